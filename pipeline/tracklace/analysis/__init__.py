@@ -1,0 +1,1 @@
+"""Metrics, summaries, reports and rendering."""

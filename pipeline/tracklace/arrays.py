@@ -1,0 +1,28 @@
+"""Array type names, and the decorator that compiles kernels over them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+Image = NDArray[np.uint8]  # (height, width, 3), RGB, upright
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Sums may be reordered, so that loops vectorise; NaN and infinity keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function with Numba on its first call, and keep the machine code on disk."""
+    return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """Compile a small helper into the kernels that call it."""
+    return cast(_Function, numba.njit(cache=True, forceinline=True, **_OPTIONS)(function))

@@ -1,0 +1,66 @@
+"""What is known of a sequence frame by frame: when each was taken, and how the camera moved."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.errors import InputError
+
+MAX_FRAMES = 20_000_000  # over a week of video at 30 fps
+DEFAULT_FPS = 30.0
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Every frame of a sequence. Row k is the frame numbered `first + k`."""
+
+    time: Floats  # (frames,) seconds, strictly increasing
+    sampled: Flags  # (frames,) whether the detector looked at the frame
+    first: int = 0
+    size: tuple[int, int] | None = None  # (width, height) of the upright image
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @property
+    def fps(self) -> float:
+        """The mean frame rate."""
+        return (len(self) - 1) / float(self.time[-1] - self.time[0]) if len(self) > 1 else DEFAULT_FPS
+
+    @classmethod
+    def regular(cls, count: int, fps: float, first: int = 0, size: tuple[int, int] | None = None) -> Self:
+        """`count` evenly spaced frames, all sampled, with frame number 0 at time 0."""
+        if count > MAX_FRAMES:
+            raise InputError(
+                f"frames {first} to {first + count - 1} are more than the limit of {MAX_FRAMES:,}; "
+                "split the sequence, or check that the frame column holds frame numbers"
+            )
+        return cls((first + np.arange(count)) / fps, np.ones(count, bool), first, size)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Camera motion, with one row for each row of `Frames`."""
+
+    warp: Floats  # (frames, 2, 3) float64; row k maps pixels of frame k-1 into frame k
+    cut: Flags  # (frames,) whether the frame opens a new shot
+
+    @classmethod
+    def still(cls, count: int) -> Self:
+        """A camera that never moves."""
+        return cls(np.tile(np.eye(2, 3), (count, 1, 1)), np.zeros(count, bool))
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """Appearance vectors for some of the detections, as the backbone or the user gave them."""
+
+    detection_id: Ints  # (embedded,)
+    vector: Floats  # (embedded, dimensions) float32
+
+    @classmethod
+    def none(cls) -> Self:
+        """No appearance at all."""
+        return cls(np.zeros(0, np.int64), np.zeros((0, 0), np.float32))

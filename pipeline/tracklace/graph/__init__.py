@@ -1,0 +1,1 @@
+"""Tracklets, candidate edges and their features."""

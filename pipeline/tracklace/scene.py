@@ -1,0 +1,124 @@
+"""One sequence's detections as the arrays that the graph, the matchers and the solver work on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Floats, Ints, kernel
+from tracklace.errors import InputError
+from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.schema import BOX
+
+MAX_BOXES_PER_FRAME = 10_000
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Detections ordered by frame, then from left to right. A "row" anywhere means a row of these arrays."""
+
+    name: str
+    frames: Frames
+    camera: Camera
+    embeddings: Embeddings
+    detection_id: Ints  # (n,) int64
+    frame: Ints  # (n,) int32 row of `frames`, not the frame's number
+    boxes: Floats  # (n, 4) float32 left, top, width, height
+    score: Floats  # (n,) float32 on the detector's own scale; NaN where it gave none
+    label: Ints  # (n,) int32 index into `label_names`
+    label_names: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @classmethod
+    def assemble(
+        cls,
+        name: str,
+        frames: Frames,
+        detections: pd.DataFrame,
+        camera: Camera | None = None,
+        embeddings: Embeddings | None = None,
+    ) -> Self:
+        """Order a valid `schema.DETECTIONS` table; the order of its rows makes no difference.
+
+        Without `camera`, the camera is still. Raises `InputError` for a frame with too many boxes.
+        """
+        label, names = pd.factorize(detections["label"], sort=True)
+        return cls(
+            name,
+            frames,
+            camera or Camera.still(len(frames)),
+            embeddings or Embeddings.none(),
+            detections["detection_id"].to_numpy(np.int64),
+            (detections["frame"].to_numpy(np.int64) - frames.first).astype(np.int32),
+            np.stack([detections[side].to_numpy(np.float32) for side in BOX], axis=1),
+            detections["score"].to_numpy(np.float32),
+            label.astype(np.int32),
+            tuple(names),
+        ).ordered()
+
+    def ordered(self) -> Self:
+        """The same detections in the order that the class promises."""
+        per_frame = np.bincount(self.frame, minlength=1)
+        if per_frame.max() > MAX_BOXES_PER_FRAME:
+            raise InputError(
+                f"{self.name}: frame {per_frame.argmax() + self.frames.first} has {per_frame.max():,} boxes, "
+                f"over the limit of {MAX_BOXES_PER_FRAME:,}; check the frame column, or drop the weakest boxes"
+            )
+        order = np.argsort(_frame_and_left(self.frame, self.boxes[:, 0].copy().view(np.int32)))
+        _break_ties(order, self.frame, self.boxes, self.score, self.label, self.detection_id)
+        return self.select(order)
+
+    def select(self, rows: Ints) -> Self:
+        """The scene with only these detections; the frames stay as they are."""
+        return replace(
+            self,
+            detection_id=self.detection_id[rows],
+            frame=self.frame[rows],
+            boxes=self.boxes.take(rows, axis=0),
+            score=self.score[rows],
+            label=self.label[rows],
+        )
+
+    @cached_property
+    def time(self) -> Floats:
+        """(n,) seconds at which each detection was made."""
+        return self.frames.time[self.frame]
+
+    @cached_property
+    def frame_start(self) -> Ints:
+        """(frames + 1,) offsets: frame k holds rows `frame_start[k]` up to `frame_start[k + 1]`."""
+        return np.searchsorted(self.frame, np.arange(len(self.frames) + 1, dtype=np.int32))
+
+    def rows_of(self, detection_ids: Ints) -> Ints:
+        """The row of each detection id, or -1 where the scene has none such."""
+        return pd.Index(self.detection_id).get_indexer(pd.Index(detection_ids))
+
+
+@kernel
+def _frame_and_left(frame: Ints, left_bits: Ints) -> Ints:
+    """One integer that sorts as (frame, left) does, since NumPy sorts a single key many times faster."""
+    keys = np.empty(len(frame), np.int64)
+    for row in range(len(frame)):
+        bits = left_bits[row]
+        keys[row] = (np.int64(frame[row]) << 32) + (bits if bits >= 0 else -(bits & 0x7FFFFFFF))
+    return keys
+
+
+@kernel
+def _break_ties(order: Ints, frame: Ints, boxes: Floats, score: Floats, label: Ints, identity: Ints) -> None:
+    """Finish `order` by insertion where boxes of one frame share their left edge."""
+    for place in range(1, len(order)):
+        while place > 0:
+            a, b = order[place - 1], order[place]
+            if boxes[a, 0] != boxes[b, 0] or frame[a] != frame[b]:
+                break
+            rank_a, rank_b = int(score[a] < score[b]), int(score[b] < score[a])
+            key_a = (boxes[a, 1], boxes[a, 2], boxes[a, 3], rank_a, label[a], identity[a])
+            if key_a <= (boxes[b, 1], boxes[b, 2], boxes[b, 3], rank_b, label[b], identity[b]):
+                break
+            order[place - 1], order[place] = b, a
+            place -= 1

@@ -1,0 +1,51 @@
+"""The columns of the tables that users see. In memory they are DataFrames, on disk Parquet.
+
+Frames count from 0, except that a plain table keeps its own numbering. Boxes are in pixels.
+"""
+
+import pyarrow as pa
+
+FORMAT_VERSION = 1
+
+BOX = ["left", "top", "width", "height"]
+DEFAULT_LABEL = "object"
+SOURCES = ("detected", "between_samples", "hidden")
+
+_BOX_FIELDS = [(name, pa.float32()) for name in BOX]
+
+DETECTIONS = pa.schema(
+    [
+        ("detection_id", pa.int64()),  # unique in a sequence, and the same on every rerun
+        ("frame", pa.int64()),
+        *_BOX_FIELDS,
+        ("score", pa.float32()),  # on the detector's own scale; NaN where it gave none
+        ("label", pa.string()),
+    ]
+)
+
+LABELS = pa.schema(
+    [
+        ("frame", pa.int64()),
+        ("track_id", pa.int64()),
+        ("label", pa.string()),
+        *_BOX_FIELDS,
+        ("counts", pa.bool_()),  # an object that a tracker must find
+        ("distractor", pa.bool_()),  # a box that matches it is neither right nor wrong
+        ("visibility", pa.float32()),  # 0 to 1; NaN where unknown
+    ]
+)
+
+TRACKS = pa.schema(
+    [
+        ("sequence", pa.string()),
+        ("frame", pa.int64()),
+        ("time", pa.float64()),
+        ("track_id", pa.int64()),  # from 1, in order of first appearance
+        ("label", pa.string()),
+        *_BOX_FIELDS,
+        ("score", pa.float32()),  # the detection's; missing on a filled frame
+        ("detection_id", pa.int64()),  # missing on a filled frame
+        ("source", pa.string()),  # one of SOURCES
+        ("link_probability", pa.float32()),  # to the track's previous detection
+    ]
+)

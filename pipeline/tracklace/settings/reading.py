@@ -1,0 +1,16 @@
+"""Settings that say how to read the user's files."""
+
+from pydantic import PositiveFloat
+
+from tracklace.settings.section import Section
+
+
+class ReadSettings(Section):
+    """What a file does not say about itself. These keys are part of the `detect` section."""
+
+    fps: PositiveFloat | None = None
+    """Frames a second, where the input does not state it."""
+    first_frame: int = 0
+    """The number that a plain table gives to the video's first frame."""
+    classes: tuple[str, ...] | None = None
+    """Track only these labels; all of them by default."""

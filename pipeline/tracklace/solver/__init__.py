@@ -1,0 +1,1 @@
+"""From a scored graph to tracks."""

@@ -1,0 +1,1 @@
+"""Simulated and labelled scenes, and the loops that learn from them."""

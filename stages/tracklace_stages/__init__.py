@@ -1,0 +1,1 @@
+"""The command line and the DVC stages: read files, call the library, write files."""
