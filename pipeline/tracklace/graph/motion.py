@@ -1,0 +1,31 @@
+"""Boxes carried from frame to frame by the camera."""
+
+import numpy as np
+
+from tracklace.arrays import Floats, inlined
+from tracklace.boxes import Box
+
+
+@inlined
+def carried(box: Box, warp: Floats, start: int, stop: int) -> Box:
+    """Where an object that stands still in frame `start` appears in the later frame `stop`."""
+    x, y, area_ratio = box[0] + 0.5 * box[2], box[1] + 0.5 * box[3], 1.0
+    for k in range(start + 1, stop + 1):
+        x, y = (
+            warp[k, 0, 0] * x + warp[k, 0, 1] * y + warp[k, 0, 2],
+            warp[k, 1, 0] * x + warp[k, 1, 1] * y + warp[k, 1, 2],
+        )
+        area_ratio *= warp[k, 0, 0] * warp[k, 1, 1] - warp[k, 0, 1] * warp[k, 1, 0]
+    zoom = np.sqrt(min(max(area_ratio, 1e-4), 1e4))  # a long drive forward would overflow
+    width, height = box[2] * zoom, box[3] * zoom
+    x, y = min(max(x, -1e7), 1e7), min(max(y, -1e7), 1e7)
+    return np.float32(x - width / 2), np.float32(y - height / 2), np.float32(width), np.float32(height)  # type: ignore[return-value]
+
+
+@inlined
+def shift(before: Box, after: Box) -> tuple[float, float]:
+    """How far the centre moved, in pixels."""
+    return (
+        after[0] - before[0] + 0.5 * (after[2] - before[2]),
+        after[1] - before[1] + 0.5 * (after[3] - before[3]),
+    )

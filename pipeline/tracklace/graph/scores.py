@@ -1,0 +1,34 @@
+"""Detector scores, brought to one scale."""
+
+import numpy as np
+
+from tracklace.arrays import Floats
+from tracklace.scene import Scene
+
+UNSCORED = 0.9  # the confidence of a box whose score says nothing
+_LARGEST_MARGIN = 12.0  # logits and SVM margins stay below this; scores above it are percentages or counts
+
+
+def confidence(scene: Scene) -> Floats:
+    """(n,) float32 in 0..1, in the order of the scores, whatever scale they came on."""
+    known = np.isfinite(scene.score)
+    scores = scene.score if known.all() else scene.score[known]
+    scaled = np.full(len(scene), UNSCORED, np.float32)
+    if is_informative(scores):
+        scaled[known] = _to_unit_range(scores)
+    return scaled
+
+
+def is_informative(scores: Floats) -> bool:
+    """Whether scores rank the boxes, rather than being absent, constant, or flags of 0 and 1."""
+    return len(scores) > 0 and scores.min() < scores.max() and not ((scores == 0) | (scores == 1)).all()
+
+
+def _to_unit_range(scores: Floats) -> Floats:
+    low, high = float(scores.min()), float(scores.max())
+    if low >= 0 and high <= 1:
+        return scores
+    if high <= _LARGEST_MARGIN:
+        return 0.5 + 0.5 * np.tanh(scores / 2)  # the logistic function, without overflow
+    floor = min(low, 0.0)
+    return (scores - floor) / np.float32(max(high, 100.0) - floor)
