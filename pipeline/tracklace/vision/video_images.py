@@ -1,0 +1,77 @@
+"""A folder of images, read as a video."""
+
+import logging
+from collections.abc import Generator
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import cv2
+import numpy as np
+from natsort import natsorted, ns
+
+from tracklace.arrays import Image, Ints
+from tracklace.errors import InputError
+from tracklace.frames import DEFAULT_FPS, Frames
+
+logger = logging.getLogger(__name__)
+
+IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+
+
+def image_files(folder: Path) -> list[Path]:
+    """The frames in natural order. Hidden files, other types and unnumbered images among numbered are strays."""
+    images = [
+        file
+        for file in folder.iterdir()
+        if file.suffix.lower() in IMAGE_SUFFIXES and not file.name.startswith(".")
+    ]
+    numbered = [file for file in images if any(map(str.isdigit, file.stem))]
+    return natsorted(numbered or images, key=lambda file: file.name, alg=ns.IGNORECASE)
+
+
+def probe_images(folder: Path, fps: float | None) -> Frames:
+    """Evenly spaced frames with the size of the first image."""
+    files = image_files(folder)
+    if not files:
+        raise InputError(f"{folder}: holds no images; frames must be one of {', '.join(IMAGE_SUFFIXES)}")
+    if fps is None:
+        logger.warning(
+            "%s: images have no frame rate, so %g is assumed; set it with --fps", folder, DEFAULT_FPS
+        )
+    height, width = _read(files, 0, grey=True).shape
+    return replace(Frames.regular(len(files), fps or DEFAULT_FPS), size=(width, height))
+
+
+def decode_images(
+    folder: Path, rows: Ints, size: tuple[int, int], grey: bool
+) -> Generator[tuple[int, Image], None, None]:
+    """The images at `rows`, scaled to `size`."""
+    files = image_files(folder)
+    height, width = _read(files, 0, grey=True).shape
+    for row in rows.tolist():
+        image = _read(files, row, grey)
+        if image.shape[:2] != (height, width):
+            raise InputError(
+                f"{files[row]}: is {image.shape[1]}x{image.shape[0]} but {files[0].name} is {width}x{height}; "
+                "move images that are not frames out of the folder"
+            )
+        if size != (width, height):
+            filtering = cv2.INTER_AREA if size[0] < width else cv2.INTER_LINEAR
+            image = cast(Image, cv2.resize(image, size, interpolation=filtering))
+        yield row, image
+
+
+def _read(files: list[Path], row: int, grey: bool) -> Image:
+    """One image in 8 bits, turned as its EXIF tag says."""
+    encoded = np.frombuffer(files[row].read_bytes(), np.uint8)
+    image = (
+        cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
+        if len(encoded)
+        else None
+    )
+    if image is None:
+        raise InputError(
+            f"{files[row]}: image {row + 1} of {len(files)} does not decode; replace or remove it"
+        )
+    return cast(Image, image)
