@@ -1,0 +1,88 @@
+"""Round probabilities to the cheapest set of disjoint paths, exactly."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.graph.structure import Graph
+from tracklace.scene import Scene
+from tracklace.settings.solve import SolveSettings
+from tracklace.solver.conflicts import winning_edges
+from tracklace.solver.contraction import certain_edges, contract
+from tracklace.solver.paths import Paths
+
+# No probability counts as surer than this, so that one saturated score cannot outweigh all the others.
+LEAST_DOUBT = 1e-6
+# Contraction is repeated while it settles this share of the edges, which keeps its total time linear.
+WORTHWHILE_SHARE = 0.1
+
+
+class Flow(NamedTuple):
+    """Disjoint paths through a graph."""
+
+    kept: Flags  # (nodes,)
+    successor: Ints  # (nodes,) int32 next node on the path, or -1
+    chosen: Flags  # (edges,)
+
+
+def cheapest_paths(scene: Scene, graph: Graph, settings: SolveSettings) -> Paths:
+    """The likeliest paths through a scored graph."""
+    node_cost = cost_of(graph.node_probability) * np.float32(settings.detection_weight)
+    node_cost[graph.node_probability == 0] = np.inf
+    path_cost = settings.entry_cost + settings.exit_cost
+    flow = disjoint_paths(node_cost, graph.source, graph.target, cost_of(graph.edge_probability), path_cost)
+    link_probability = _spread(len(scene), graph.target, graph.edge_probability, flow.chosen, np.nan)
+    return Paths(flow.kept, flow.successor, link_probability)
+
+
+def cost_of(probability: Floats) -> Floats:
+    """The log-odds against, as float32."""
+    clipped = np.clip(probability, LEAST_DOUBT, 1 - LEAST_DOUBT, dtype=np.float32)
+    odds = np.float32(1) - clipped
+    odds /= clipped
+    return np.log(odds, out=odds)
+
+
+def disjoint_paths(
+    node_cost: Floats, source: Ints, target: Ints, edge_cost: Floats, path_cost: float
+) -> Flow:
+    """The paths with the least sum of node costs, edge costs and one `path_cost` each.
+
+    Nodes are numbered in order of time: every edge has `source < target`. A node that costs infinity is
+    never kept, and one that costs minus infinity always is. Edge costs may be infinite, but not negatively.
+    """
+    source, target = np.ascontiguousarray(source, np.int32), np.ascontiguousarray(target, np.int32)
+    if (source >= target).any():
+        raise ValueError("every edge must run from a lower node to a higher one")
+    price = np.add(node_cost, path_cost, dtype=np.float32)
+    gain = np.subtract(path_cost, edge_cost, dtype=np.float32)
+    kept, chosen = _optimum(price, source, target, gain)
+    return Flow(kept, _spread(len(price), source, target, chosen, -1), chosen)
+
+
+def _optimum(price: Floats, source: Ints, target: Ints, gain: Floats) -> tuple[Flags, Flags]:
+    """The kept nodes and chosen edges: contract what is certain, then solve the smaller problem left."""
+    chosen = certain_edges(price, source, target, gain)
+    chain, price, still_open = contract(price, source, target, gain, chosen)
+    tail, head = chain[source[still_open]], chain[target[still_open]]
+    if not len(still_open):
+        kept = price <= 0
+    elif len(still_open) <= (1 - WORTHWHILE_SHARE) * len(gain):
+        kept, chosen[still_open] = _optimum(price, tail, head, gain[still_open])
+    else:
+        chosen[still_open] = won = winning_edges(price, tail, head, gain[still_open])
+        kept = price <= 0
+        kept[tail[won]] = kept[head[won]] = True
+    kept = kept.take(chain)
+    return kept, chosen & kept.take(source)
+
+
+@kernel
+def _spread(count: int, node: Ints, values: Ints | Floats, chosen: Flags, elsewhere: float) -> Ints | Floats:
+    """The value of each chosen edge, placed at its `node`."""
+    spread = np.full(count, elsewhere, values.dtype)
+    for edge in range(len(node)):
+        if chosen[edge]:
+            spread[node[edge]] = values[edge]
+    return spread
