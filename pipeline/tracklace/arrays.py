@@ -7,6 +7,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from tracklace.kernel_cache import keep_on_disk
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
@@ -20,9 +22,9 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "rea
 
 def kernel(function: _Function) -> _Function:
     """Compile a function with Numba on its first call, and keep the machine code on disk."""
-    return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+    return cast(_Function, keep_on_disk(numba.njit(**_OPTIONS)(function)))
 
 
 def inlined(function: _Function) -> _Function:
     """Compile a small helper into the kernels that call it."""
-    return cast(_Function, numba.njit(cache=True, forceinline=True, **_OPTIONS)(function))
+    return cast(_Function, keep_on_disk(numba.njit(forceinline=True, **_OPTIONS)(function)))
