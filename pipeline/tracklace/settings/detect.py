@@ -1,10 +1,23 @@
 """Settings of the detect stage."""
 
+from pydantic import Field, PositiveFloat
+
 from tracklace.settings.reading import ReadSettings
+
+DEFAULT_DETECTOR = "facebook/detr-resnet-50"
+BACKGROUND = "background"
 
 
 class DetectSettings(ReadSettings):
     """The `detect` section."""
 
     detector: str | None = None
-    """A Hugging Face id or folder, or `background`. By default, supplied detections, else the default detector."""
+    """A Hugging Face id or folder, or `background`. Unset: supplied detections, else the default detector."""
+    sample_fps: PositiveFloat = 9.0
+    """About how many frames a second a network sees; it sees up to half as many again where motion is fast."""
+    every_frame: bool = False
+    """Run the network on every frame, whatever `sample_fps` says."""
+    zoom: float = Field(1.0, ge=0.25, le=3.0)
+    """Scales the detector's input: above 1 finds smaller objects, below 1 is faster."""
+    min_score: float = Field(0.1, ge=0.0, lt=1.0)
+    """A detector's weaker boxes are dropped. Keep it low, since the tracker weighs scores itself."""

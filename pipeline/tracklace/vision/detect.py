@@ -1,0 +1,73 @@
+"""The detect stage on pixels: run a detector over one chunk of a video, and join the chunks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Flags
+from tracklace.errors import InputError
+from tracklace.frames import Frames
+from tracklace.schema import BOX, DEFAULT_LABEL
+from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
+from tracklace.vision.detected import Detected
+
+
+def detect_chunk(
+    path: Path, frames: Frames, chunk: range, settings: DetectSettings, device: str = "auto"
+) -> tuple[Flags, pd.DataFrame]:
+    """Which rows of `chunk` the detector looked at, and the `schema.DETECTIONS` that it found there.
+
+    Raises `InputError` for an unusable detector, an unknown class or a frame that does not decode.
+    """
+    name = settings.detector or DEFAULT_DETECTOR
+    if name == BACKGROUND:
+        from tracklace.vision.background import detect_moving
+
+        names: Sequence[str] = (DEFAULT_LABEL,)
+        wanted_classes(name, names, settings.classes)
+        found = detect_moving(path, frames, chunk, settings)
+    else:
+        from tracklace.vision.detect_network import load_network
+        from tracklace.vision.sampling import sample
+
+        network = load_network(name, device)
+        names = network.class_names
+        wanted = wanted_classes(name, names, settings.classes)
+        found = sample(
+            frames, chunk, settings, lambda rows: network.detect(path, frames, rows, wanted, settings)
+        )
+    return np.isin(chunk, list(found)), _table(found, names, frames.first)
+
+
+def join_chunks(frames: Frames, parts: Sequence[tuple[Flags, pd.DataFrame]]) -> tuple[Frames, pd.DataFrame]:
+    """One sequence from what `detect_chunk` gave for each chunk, in order."""
+    detections = pd.concat([table for _, table in parts], ignore_index=True)
+    detections["detection_id"] = np.arange(len(detections))
+    return replace(frames, sampled=np.concatenate([sampled for sampled, _ in parts])), detections
+
+
+def wanted_classes(detector: str, names: Sequence[str], classes: Sequence[str] | None) -> Flags:
+    """Which of a detector's class `names` are among `classes`, in any letter case."""
+    known = [name.casefold() for name in names]
+    for name in classes or ():
+        if name.casefold() not in known:
+            valid = ", ".join(sorted(set(names) - {"N/A"}))
+            raise InputError(f"detector {detector!r} has no class {name!r}; choose from {valid}")
+    return np.isin(known, [name.casefold() for name in classes or names])
+
+
+def _table(found: dict[int, Detected], names: Sequence[str], first: int) -> pd.DataFrame:
+    rows = sorted(found)
+    boxes, score, label = (np.concatenate(part) for part in zip(*(found[row] for row in rows), strict=True))
+    return pd.DataFrame(
+        {
+            "detection_id": np.arange(len(score)),
+            "frame": first + np.repeat(rows, [len(found[row].score) for row in rows]),
+            **dict(zip(BOX, boxes.T, strict=True)),
+            "score": score,
+            "label": pd.array(np.array(names, object)[label], dtype="str"),
+        }
+    )
