@@ -51,7 +51,7 @@ def _min_cost_flow(price: Floats, source: Ints, target: Ints, gain: Floats) -> F
 
 def _batches(component: Ints) -> list[Ints]:
     """Edge indices in groups of about `BATCH_EDGES`, with no component divided."""
-    order = np.argsort(component, kind="stable")
+    order: Ints = np.argsort(component, kind="stable")
     ordered = component[order]
     return np.split(order, np.unique(np.searchsorted(ordered, ordered[::BATCH_EDGES])))[1:]
 

@@ -1,8 +1,10 @@
 """Round probabilities to the cheapest set of disjoint paths, exactly."""
 
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tracklace.arrays import Flags, Floats, Ints, kernel
 from tracklace.graph.structure import Graph
@@ -10,12 +12,17 @@ from tracklace.scene import Scene
 from tracklace.settings.solve import SolveSettings
 from tracklace.solver.conflicts import winning_edges
 from tracklace.solver.contraction import certain_edges, contract
+from tracklace.solver.corrections import Corrections
+from tracklace.solver.head_count import within_head_count
 from tracklace.solver.paths import Paths
+from tracklace.solver.relinking import corrected
 
 # No probability counts as surer than this, so that one saturated score cannot outweigh all the others.
 LEAST_DOUBT = 1e-6
 # Contraction is repeated while it settles this share of the edges, which keeps its total time linear.
 WORTHWHILE_SHARE = 0.1
+
+_Value = TypeVar("_Value", bound=np.generic)
 
 
 class Flow(NamedTuple):
@@ -27,21 +34,32 @@ class Flow(NamedTuple):
 
 
 def cheapest_paths(scene: Scene, graph: Graph, settings: SolveSettings) -> Paths:
-    """The likeliest paths through a scored graph."""
+    """The likeliest paths through a scored graph, then the user's corrections and head count.
+
+    Raises `InputError` for corrections that cannot be read or cannot hold.
+    """
     node_cost = cost_of(graph.node_probability) * np.float32(settings.detection_weight)
     node_cost[graph.node_probability == 0] = np.inf
     path_cost = settings.entry_cost + settings.exit_cost
     flow = disjoint_paths(node_cost, graph.source, graph.target, cost_of(graph.edge_probability), path_cost)
     link_probability = _spread(len(scene), graph.target, graph.edge_probability, flow.chosen, np.nan)
-    return Paths(flow.kept, flow.successor, link_probability)
+    paths = Paths(flow.kept, flow.successor, link_probability)
+
+    corrections = (
+        Corrections.read(Path(settings.corrections), scene) if settings.corrections else Corrections()
+    )
+    if corrections.groups or len(corrections.forbidden):
+        break_even = 0.5 - 0.5 * np.tanh(path_cost / 2)  # the probability at which an edge pays for itself
+        paths = corrected(scene, graph, paths, corrections, break_even)
+    if settings.head_count:
+        paths = within_head_count(scene, graph, paths, settings.head_count, corrections)
+    return paths
 
 
 def cost_of(probability: Floats) -> Floats:
     """The log-odds against, as float32."""
     clipped = np.clip(probability, LEAST_DOUBT, 1 - LEAST_DOUBT, dtype=np.float32)
-    odds = np.float32(1) - clipped
-    odds /= clipped
-    return np.log(odds, out=odds)
+    return np.asarray(np.log((1 - clipped) / clipped))
 
 
 def disjoint_paths(
@@ -79,7 +97,9 @@ def _optimum(price: Floats, source: Ints, target: Ints, gain: Floats) -> tuple[F
 
 
 @kernel
-def _spread(count: int, node: Ints, values: Ints | Floats, chosen: Flags, elsewhere: float) -> Ints | Floats:
+def _spread(
+    count: int, node: Ints, values: NDArray[_Value], chosen: Flags, elsewhere: float
+) -> NDArray[_Value]:
     """The value of each chosen edge, placed at its `node`."""
     spread = np.full(count, elsewhere, values.dtype)
     for edge in range(len(node)):

@@ -1,0 +1,88 @@
+"""The user's corrections file: `sequence, source_id, target_id, action`."""
+
+import csv
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from tracklace.errors import InputError
+from tracklace.formats.delimited import TEXT, Layout, is_blank, read_columns
+from tracklace.formats.files import HEAD_BYTES, read_text
+from tracklace.formats.records import Place
+
+COLUMNS = ("sequence", "source_id", "target_id", "action")
+ACTIONS = ("link", "forbid")
+MAX_BYTES = 1_000_000  # some 25,000 rows
+
+_ID = re.compile(r"(\d{1,18})([.,]0*)?")
+
+
+class Row(NamedTuple):
+    """One correction, between two detection ids."""
+
+    position: int  # for `Place.error`
+    sequence: str  # empty where the file gives none
+    source_id: int
+    target_id: int
+    action: str
+
+    def names(self, sequence: str) -> bool:
+        """Whether the row names this sequence, with or without a spreadsheet's leading apostrophe."""
+        return self.sequence in (sequence.strip(), f"'{sequence}")
+
+
+def read_rows(path: Path) -> tuple[list[Row], Place]:
+    """Every row of the file, and how to point at one. Raises `InputError` for a malformed one."""
+    if is_blank(path):
+        return [], Place(str(path), str)
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: is over the limit of {MAX_BYTES:,} bytes for corrections; check the path")
+    layout = _layout(path)
+    table, place = read_columns(
+        layout, {name: (layout.fields.index(name), TEXT) for name in COLUMNS if name in layout.fields}
+    )
+    rows = []
+    for index, values in enumerate(table.reindex(columns=list(COLUMNS)).itertuples(index=False)):
+        sequence, source, target, action = fields = [
+            "" if pd.isna(value) else value.strip() for value in values
+        ]
+        if not any(fields) or action.lower() == "action":  # a header again, where files were joined
+            continue
+        ids = []
+        for name, text in (("source_id", source), ("target_id", target)):
+            if not (match := _ID.fullmatch(text)):
+                raise place.error(
+                    index, f"{name} is {text!r}; write a detection_id from the tracks or the report"
+                )
+            ids.append(int(match[1]))
+        if action.lower() not in ACTIONS:
+            raise place.error(index, f"action is {action!r}; write link or forbid")
+        rows.append(Row(index, sequence, ids[0], ids[1], action.lower()))
+    return rows, place
+
+
+def check_sequences(path: Path, sequences: Collection[str]) -> None:
+    """Raise `InputError` for a row that would reach none of a run's sequences, or several."""
+    rows, place = read_rows(path)
+    for row in {row.sequence: row for row in reversed(rows)}.values():
+        if not row.sequence and len(sequences) > 1:
+            raise place.error(
+                row.position, "no sequence is given, and there are several; add a sequence column"
+            )
+        if row.sequence and not any(map(row.names, sequences)):
+            known = ", ".join(map(repr, sorted(sequences)[:5])) + (", ..." if len(sequences) > 5 else "")
+            raise place.error(row.position, f"there is no sequence {row.sequence!r}; write one of {known}")
+
+
+def _layout(path: Path) -> Layout:
+    """Find the header, below any titles."""
+    for number, line in enumerate(read_text(path, HEAD_BYTES).splitlines(), start=1):
+        for delimiter in ",;\t|":
+            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            fields = tuple(re.sub(r"[\W_]*id$", "_id", name.strip().lower()) for name in names)
+            if all(fields.count(name) == 1 for name in COLUMNS[1:]):
+                return Layout(path, delimiter, fields, True, number)
+    raise InputError(f"{path}: has no header; save it as CSV that starts with the line {','.join(COLUMNS)}")

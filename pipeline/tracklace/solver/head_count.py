@@ -1,0 +1,135 @@
+"""Meet a known number of objects by joining tracks, across gaps of any length."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tracklace.arrays import Floats, Ints
+from tracklace.errors import InputError
+from tracklace.graph.appearance import Appearance
+from tracklace.graph.safe_links import safe_links
+from tracklace.graph.structure import Graph
+from tracklace.scene import Scene
+from tracklace.solver.corrections import Corrections
+from tracklace.solver.drift import Drift
+from tracklace.solver.head_count_pieces import Pieces, pieces_that_fit
+from tracklace.solver.paths import Paths
+
+HORIZON = 512  # pieces assigned at once; the first half is settled, and the rest only informs it
+SAME_TRACK_BONUS = 10.0  # log-odds, for a link of the matcher's that was opened only to make room
+BARRED = 1e6  # dearer than any honest way round
+MAX_ATTEMPTS = 50  # at keeping forbidden pairs apart, which is graph colouring in general
+MAX_PROBABILITY = 0.5  # the matcher did not believe in these links
+
+Cost = Callable[[Ints, Ints], Floats]
+
+
+def within_head_count(
+    scene: Scene, graph: Graph, paths: Paths, count: int, corrections: Corrections
+) -> Paths:
+    """At most `count` paths. Raises `InputError` if the corrections leave no way to that."""
+    identity = paths.identities()
+    if identity.max(initial=-1) < count:
+        return paths
+    pieces, allowance = pieces_that_fit(scene, graph, paths, count, corrections)
+    cost = _link_cost(scene, paths.successor, pieces)
+    previous, probability = _chain_apart(pieces, allowance, cost, corrections)
+    if previous is None:
+        raise InputError(
+            f"{scene.name}: found no way to keep the forbidden pairs apart with solve.head_count={count}; "
+            "raise it, or link each of those boxes to the track that it belongs to"
+        )
+    new_probability = paths.link_probability.copy()  # for the links that step over a dropped box
+    new_probability[pieces.first] = np.minimum(probability, MAX_PROBABILITY)
+    return paths.regrouped(np.append(_origins(previous), -1)[pieces.of_row], new_probability)
+
+
+def _link_cost(scene: Scene, successor: Ints, pieces: Pieces) -> Cost:
+    """The price of following each earlier piece with a later one, by motion and by appearance."""
+    drift = Drift.fit(scene, successor)
+    appearance = Appearance.fit(scene, safe_links(scene)) if scene.embeddings.vector.size else None
+
+    def cost(earlier: Ints, later: Ints) -> Floats:
+        tails, heads = pieces.last[earlier], pieces.first[later]
+        total: Floats = drift.cost(tails, heads) - SAME_TRACK_BONUS * (pieces.sequel[earlier] == later)
+        if appearance is not None and len(tails):
+            total -= appearance.compare(successor, tails, heads)[
+                :, Appearance.FEATURES.index("chain_log_ratio")
+            ]
+        return total
+
+    return cost
+
+
+def _chain_apart(
+    pieces: Pieces, allowance: Ints, cost: Cost, corrections: Corrections
+) -> tuple[Ints | None, Floats]:
+    """Chain each family's pieces; while a forbidden pair shares a chain, bar its weakest link."""
+    previous, probability = np.full(len(pieces.first), -1), np.zeros(len(pieces.first))
+    forbidden = pieces.of_row[corrections.forbidden]
+    forbidden = np.sort(forbidden[(forbidden >= 0).all(axis=1)], axis=1)
+    barred: list[int] = []
+
+    def cost_with_bars(earlier: Ints, later: Ints) -> Floats:
+        return cost(earlier, later) + BARRED * np.isin(earlier * len(previous) + later, barred)
+
+    for _ in range(MAX_ATTEMPTS):
+        for family in np.flatnonzero(allowance):
+            members = np.flatnonzero(pieces.family == family)
+            previous[members], probability[members] = _chain(
+                pieces, members, allowance[family], cost_with_bars
+            )
+        origin = _origins(previous)
+        together = forbidden[origin[forbidden[:, 0]] == origin[forbidden[:, 1]]]
+        if not len(together):
+            return previous, probability
+        for a, b in together:
+            between = a + 1 + np.flatnonzero(origin[a + 1 : b + 1] == origin[a])
+            link = previous[between] * len(previous) + between
+            barred.append(link[(probability[between] + np.isin(link, barred)).argmin()])
+    return None, probability
+
+
+def _chain(pieces: Pieces, members: Ints, allowance: int, cost: Cost) -> tuple[Ints, Floats]:
+    """The piece before each member (-1 for none) and that link's probability, with `allowance` chains.
+
+    No more than `allowance` pieces overlap, so whatever has been settled, each new piece finds a free chain.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    previous, probability = np.empty(len(members), np.int64), np.empty(len(members))
+    open_ends = members[:0]
+    for start in range(0, len(members), HORIZON // 2):
+        later = members[start : start + HORIZON]
+        earlier = np.concatenate([open_ends, later])
+        unused = min(allowance - len(open_ends), len(later))
+        costs = np.full((len(earlier) + unused, len(later)), np.inf)
+        rows, columns = np.nonzero(pieces.last_frame[earlier, None] < pieces.first_frame[later])
+        costs[rows, columns] = cost(earlier[rows], later[columns])
+        costs[len(earlier) :] = -BARRED / 2  # join no more tracks than the count demands
+        _, taken = linear_sum_assignment(costs.T)
+
+        settled = slice(start, start + HORIZON // 2)
+        taken = taken[: HORIZON // 2]
+        previous[settled] = np.append(earlier, np.full(unused, -1))[taken]
+        probability[settled] = _shares(costs[: len(earlier)], taken)
+        open_ends = np.setdiff1d(np.concatenate([open_ends, members[settled]]), previous[settled])
+    return previous, probability
+
+
+def _shares(costs: Floats, taken: Ints) -> Floats:
+    """For each column, the likelihood of the row that it took, as a share of all its rows'."""
+    columns = np.flatnonzero(taken < len(costs))
+    shares = np.zeros(len(taken))
+    shares[columns] = np.exp(
+        -costs[taken[columns], columns] - np.logaddexp.reduce(-costs[:, columns], axis=0)
+    )
+    return shares
+
+
+def _origins(previous: Ints) -> Ints:
+    """The first piece of each piece's chain."""
+    origin = np.where(previous >= 0, previous, np.arange(len(previous)))
+    while (origin[origin] != origin).any():
+        origin = origin[origin]
+    return origin

@@ -1,0 +1,156 @@
+"""Edit paths so that they obey the user's corrections, and change as little else as possible.
+
+The tracks that a correction names are taken apart where they might have to part. The boxes that must share
+an id are joined, and then each joint is mended, surest first, unless that would put two boxes of one frame,
+or a forbidden pair, on one track. So the corrections hold however they interact.
+"""
+
+from enum import IntEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tracklace.arrays import Floats, Ints
+from tracklace.boxes import iou_matrix
+from tracklace.graph.structure import Graph
+from tracklace.scene import Scene
+from tracklace.solver.corrections import Corrections
+from tracklace.solver.drift import Drift
+from tracklace.solver.paths import Paths, rows_by_identity
+
+EXCHANGE_PROBABILITY = 0.5  # the other half of a swap is inferred, so it stays among the doubtful links
+
+
+class Turn(IntEnum):
+    """The order in which joints are mended."""
+
+    BESIDE_NAMED_BOX = 0
+    WEAKEST_BETWEEN_NAMED_BOXES = 1
+    CROSSING = 2
+    NEW = 3
+
+
+class Joint(NamedTuple):
+    """A link that holds if the corrections allow it. Joints sort in the order of mending."""
+
+    turn: Turn
+    doubt: float
+    source: int
+    target: int
+
+
+def corrected(scene: Scene, graph: Graph, paths: Paths, corrections: Corrections, least: float) -> Paths:
+    """The paths after the corrections. A loose end may take a runner-up edge likelier than `least`."""
+    identity = _with_linked_boxes(scene, paths.identities(), corrections)
+    paths = paths.regrouped(identity, np.ones(len(scene), np.float32))
+    joints = _joints(scene, paths, rows_by_identity(identity), identity, corrections)
+    broken = np.array([joint.source for joint in joints if joint.turn != Turn.NEW], np.int64)
+    successor = paths.successor.copy()
+    successor[broken] = -1
+    tracks = _Tracks(scene, Paths(paths.kept, successor, paths.link_probability).identities(), corrections)
+    for group in corrections.groups:
+        for row in group[1:]:
+            tracks.join(group[0], row)
+
+    new_probability = np.ones(len(scene), np.float32)
+    loose = np.isin(graph.source, broken) | np.isin(graph.target, paths.successor[broken])
+    loose &= (graph.edge_probability > least) & paths.kept[graph.source] & paths.kept[graph.target]
+    runners_up = zip(1 - graph.edge_probability[loose], graph.source[loose], graph.target[loose], strict=True)
+    for turn, doubt, source, target in sorted([*joints, *(Joint(Turn.NEW, *edge) for edge in runners_up)]):
+        if turn != Turn.NEW:
+            tracks.join(source, target)
+        elif tracks.end_to_start(source, target) and tracks.join(source, target):
+            new_probability[target] = 1 - doubt
+
+    paths = paths.regrouped(tracks.identity, new_probability)
+    for group in corrections.groups:
+        paths.link_probability[group[1:][paths.successor[group[:-1]] == group[1:]]] = 1
+    return paths
+
+
+class _Tracks:
+    """Pieces of tracks, which can be joined only in ways that the frames and the corrections allow."""
+
+    def __init__(self, scene: Scene, identity: Ints, corrections: Corrections) -> None:
+        self.frame, self.identity, self.forbidden = scene.frame, identity, corrections.forbidden
+        self.rows = rows_by_identity(identity)
+
+    def end_to_start(self, source: int, target: int) -> bool:
+        return bool(
+            self.rows[self.identity[source]][-1] == source and self.rows[self.identity[target]][0] == target
+        )
+
+    def join(self, source: int, target: int) -> bool:
+        a, b = sorted(self.identity[[source, target]])
+        rows = np.sort(np.concatenate([self.rows[a], self.rows[b]]), kind="stable")
+        first, second = self.identity[self.forbidden.T]
+        forbidden = ((first == a) & (second == b)) | ((first == b) & (second == a))
+        if forbidden.any() or not np.diff(self.frame[rows]).all():
+            return False
+        self.identity[self.rows.pop(b)], self.rows[a] = a, rows
+        return True
+
+
+def _with_linked_boxes(scene: Scene, identity: Ints, corrections: Corrections) -> Ints:
+    """Bring back linked boxes that were set aside. Each takes the place of its track's box in that frame."""
+    named, unused = set(corrections.named.tolist()), identity.max() + 1
+    for group in corrections.groups:
+        tracked = group[identity[group] >= 0]
+        for row in group[identity[group] < 0]:
+            identity[row], unused = unused, unused + 1
+            if len(tracked):
+                track = identity[tracked[np.abs(tracked - row).argmin()]]
+                peers = np.arange(*scene.frame_start[scene.frame[row] :][:2])
+                for rival in set(peers[identity[peers] == track].tolist()) - named:
+                    identity[row], identity[rival] = track, -1
+    return identity
+
+
+def _joints(
+    scene: Scene, paths: Paths, tracks: dict[int, Ints], identity: Ints, corrections: Corrections
+) -> list[Joint]:
+    """Where the named tracks might have to part, and the new links that complete a swap."""
+    drift = Drift.fit(scene, paths.successor)
+    doubt = np.nan_to_num(1 - paths.link_probability, nan=1)
+    strength = np.log(np.clip((1 - doubt) / (doubt + 1e-6), 1, None))  # what it costs to break a link
+    turns: dict[int, Turn] = {}  # by the link's source
+    for track, places in rows_by_identity(identity[corrections.named]).items():
+        rows = tracks[track]
+        named = np.searchsorted(rows, corrections.named[places])
+        beside = np.concatenate([named[named > 0] - 1, named[named < len(rows) - 1]])
+        turns |= dict.fromkeys(rows[beside].tolist(), Turn.BESIDE_NAMED_BOX)
+        for start, stop in pairwise(named):
+            source, target = rows[start:stop], rows[start + 1 : stop + 1]
+            weakest = (strength[target] - drift.cost(source, target)).argmin()
+            turns[source[weakest]] = Turn.WEAKEST_BETWEEN_NAMED_BOXES
+
+    exchanges = []
+    for a, b in (pair for group in corrections.groups for pair in pairwise(group)):
+        if identity[a] != identity[b]:
+            leaving, entering = tracks[identity[a]], tracks[identity[b]]
+            left, entered = _crossing(drift, strength, leaving, entering, a, b)
+            breaks = [*leaving[:-1][left : left + 1], *entering[:entered][-1:]]
+            turns |= dict.fromkeys(breaks, Turn.CROSSING)
+            if len(breaks) == 2 and _touch(scene, breaks[1], leaving[left + 1]):
+                exchanges.append(Joint(Turn.NEW, 1 - EXCHANGE_PROBABILITY, breaks[1], leaving[left + 1]))
+    ahead = paths.successor
+    return [Joint(turn, doubt[ahead[row]], row, ahead[row]) for row, turn in turns.items()] + exchanges
+
+
+def _crossing(
+    drift: Drift, strength: Floats, leaving: Ints, entering: Ints, a: int, b: int
+) -> tuple[int, int]:
+    """The places in two tracks at which the way from box `a` to box `b` most likely changes between them."""
+    frame = drift.scene.frame
+    left = np.flatnonzero((leaving >= a) & (frame[leaving] < frame[b]))
+    entered = np.searchsorted(frame[entering], frame[leaving[left]], side="right")
+    broken = np.append(strength[leaving[1:]], 0)[left] + strength[entering[entered]]
+    source, target = leaving[left], entering[entered]
+    best = (drift.cost(source, target) + np.log(frame[target] - frame[source]) + broken).argmin()
+    return left[best], entered[best]
+
+
+def _touch(scene: Scene, source: int, target: int) -> bool:
+    overlap = iou_matrix(scene.boxes[[source]], scene.boxes[[target]])
+    return bool(scene.frame[source] < scene.frame[target] and overlap.item() > 0)
