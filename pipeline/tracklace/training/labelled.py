@@ -2,13 +2,21 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Ints
+from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
+from tracklace.boxes import Box, box_at, iou
 from tracklace.scene import Scene
+from tracklace.schema import BOX
 
 FALSE_BOX = -1  # belongs to no object, or repeats a better box of one
 UNJUDGED = -2  # lies on a distractor, so it is neither right nor wrong
+
+MATCH_IOU = 0.5  # as in the CLEAR and identity metrics
+SCORE_WEIGHT = 1.0  # of the score's rank: a strong box beats a weak duplicate that fits a little better
+CONTINUITY_WEIGHT = 0.3  # a box over two objects stays with its owner until the other fits clearly better
+CONTINUITY_SECONDS = 0.3  # bridges a few missed frames
 
 
 @dataclass(frozen=True)
@@ -18,3 +26,86 @@ class LabelledScene:
     scene: Scene
     labels: pd.DataFrame  # `schema.LABELS`, with track ids from 0
     identity: Ints  # (n,) each detection's track id, `FALSE_BOX` or `UNJUDGED`; one box per id and frame
+
+
+def label_scene(scene: Scene, labels: pd.DataFrame) -> LabelledScene:
+    """Give each detection the identity of the label that it shows, if any.
+
+    The result's labels are ordered by frame and renumbered from 0; those outside the scene's frames are gone.
+    """
+    first = scene.frames.first
+    inside = labels["frame"].between(first, first + len(scene.frames) - 1)
+    labels = labels[inside].sort_values("frame", kind="stable", ignore_index=True)
+    labels["track_id"] = pd.factorize(labels["track_id"])[0]
+    judged = labels[labels["counts"] | labels["distractor"]]
+    identity = _assign(
+        scene.boxes,
+        pd.Series(scene.score).rank(pct=True).fillna(0).to_numpy(np.float32, copy=True),
+        scene.frame_start,
+        label_boxes(judged),
+        judged["track_id"].to_numpy(np.int64, copy=True),
+        judged["distractor"].to_numpy(bool, copy=True),
+        np.searchsorted(judged["frame"].to_numpy() - first, np.arange(len(scene.frames) + 1)),
+        scene.frames.time,
+    )
+    return LabelledScene(scene, labels, identity)
+
+
+def label_boxes(labels: pd.DataFrame) -> Floats:
+    """The (n, 4) float32 boxes of a table."""
+    return np.stack([labels[side].to_numpy(np.float32) for side in BOX], axis=1)
+
+
+@kernel
+def _assign(
+    boxes: Floats,
+    score_rank: Floats,
+    box_start: Ints,
+    truth: Floats,
+    track: Ints,
+    distractor: Flags,
+    truth_start: Ints,
+    time: Floats,
+) -> Ints:
+    """Match greedily in each frame, by overlap, score and agreement with the track's previous box."""
+    identity = np.full(len(boxes), FALSE_BOX, np.int64)
+    tracks = track.max() + 1 if len(track) else 0
+    matched_at = np.full(tracks, -np.inf)
+    offset = np.zeros((tracks, 4), np.float32)  # of each track's last box from its label
+    claimed = np.zeros(len(boxes), np.bool_)
+    previous_time = time[0] if len(time) else 0.0  # of the last frame that had boxes
+    for frame in range(len(time)):
+        if box_start[frame] == box_start[frame + 1]:
+            continue
+        recent = min(previous_time, time[frame] - CONTINUITY_SECONDS)
+        pairs = []
+        for label in range(truth_start[frame], truth_start[frame + 1]):
+            target, drift = box_at(truth, label), box_at(offset, track[label])
+            for row in range(box_start[frame], box_start[frame + 1]):
+                overlap = iou(target, box_at(boxes, row))
+                if overlap >= MATCH_IOU:
+                    merit = overlap + SCORE_WEIGHT * score_rank[row]
+                    if matched_at[track[label]] >= recent:
+                        merit += CONTINUITY_WEIGHT * _overlap_after(target, drift, box_at(boxes, row))
+                    pairs.append((-merit, label, row))
+        pairs.sort()
+        for _, label, row in pairs:
+            if claimed[row]:
+                continue
+            if matched_at[track[label]] < time[frame]:
+                claimed[row] = True
+                identity[row] = UNJUDGED if distractor[label] else track[label]
+                matched_at[track[label]] = time[frame]
+                for side in range(4):
+                    offset[track[label], side] = boxes[row, side] - truth[label, side]
+            elif distractor[label]:
+                identity[row] = UNJUDGED
+        previous_time = time[frame]
+    return identity
+
+
+@inlined
+def _overlap_after(target: Box, drift: Box, box: Box) -> float:
+    """IoU of `box` with where the detector would put `target` if it erred as it last did."""
+    expected = target[0] + drift[0], target[1] + drift[1], target[2] + drift[2], target[3] + drift[3]
+    return iou(expected, box) if min(expected[2], expected[3]) > 0 else 0.0
