@@ -1,7 +1,88 @@
-"""Settings of the report stage."""
+"""Settings of the report stage: the shapes that turn tracks into counts, dwell times and metres."""
+
+from itertools import combinations
+from math import dist
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
 
 from tracklace.settings.section import Section
 
+Point = tuple[float, float]
 
-class ReportSettings(Section):
+_FLATTEST = 0.002  # a triangle's height over its base, below which a pixel's error swamps the calibration
+
+
+def _turn(a: Point, b: Point, c: Point) -> float:
+    """Twice the signed area of a triangle."""
+    return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+
+
+def _is_flat(a: Point, b: Point, c: Point) -> bool:
+    return abs(_turn(a, b, c)) <= _FLATTEST * max(dist(a, b), dist(b, c), dist(c, a)) ** 2
+
+
+def _has_length(line: tuple[Point, Point]) -> tuple[Point, Point]:
+    if line[0] == line[1]:
+        raise ValueError("the line's two ends are the same point; give two different ones")
+    return line
+
+
+def _is_outline(corners: tuple[Point, ...]) -> tuple[Point, ...]:
+    if not any(_turn(corners[0], b, c) for b, c in combinations(corners[1:], 2)):
+        raise ValueError("a zone needs three or more corners that are not on one line")
+    for (a, b), (c, d) in combinations(zip(corners, corners[1:] + corners[:1], strict=True), 2):
+        if _turn(a, b, c) * _turn(a, b, d) < 0 and _turn(c, d, a) * _turn(c, d, b) < 0:
+            raise ValueError("the zone's sides cross; list its corners in order, going round it")
+    return corners
+
+
+class ReferencePoint(Section):
+    """One spot on the ground."""
+
+    pixel: Point
+    """Where it is in the picture."""
+    metres: Point
+    """Where it is on the ground, along any two axes at right angles."""
+
+
+def _fixes_a_plane(points: tuple[ReferencePoint, ...]) -> tuple[ReferencePoint, ...]:
+    if len(points) not in (0, 4):
+        raise ValueError(f"give exactly four points, not {len(points)}")
+    mirrored = set()
+    for triple in combinations(points, 3):
+        pixels, metres = [point.pixel for point in triple], [point.metres for point in triple]
+        if _is_flat(*pixels) or _is_flat(*metres):
+            raise ValueError("three of the points lie on one line; choose four that span an area")
+        mirrored.add(_turn(*pixels) * _turn(*metres) < 0)
+    if len(mirrored) > 1:
+        raise ValueError("no camera sees flat ground like this; check that each pixel has its own metres")
+    return points
+
+
+class Shapes(Section):
+    """What is drawn on one camera's picture, in pixels from its top left corner."""
+
+    lines: dict[str, Annotated[tuple[Point, Point], AfterValidator(_has_length)]] = Field({})
+    """Segments whose crossings are counted, as `name: [[x, y], [x, y]]`."""
+    zones: dict[str, Annotated[tuple[Point, ...], AfterValidator(_is_outline)]] = Field({})
+    """Polygons in which dwell time is measured, as `name: [[x, y], [x, y], [x, y], ...]`."""
+    reference_points: Annotated[tuple[ReferencePoint, ...], AfterValidator(_fixes_a_plane)] = ()
+    """Four spots on flat ground, each `{pixel: [x, y], metres: [x, y]}`; they add results in metres."""
+    anchor: Literal["bottom", "centre"] = "bottom"
+    """The point of a box that is followed: `bottom` (feet, wheels), or `centre` for a view from above."""
+    frame_range: tuple[int, int] | None = None
+    """Report only on frames `[first, last]`, with shapes drawn on the first; all frames by default."""
+
+
+class ReportSettings(Shapes):
     """The `report` section."""
+
+    sequences: dict[str, Shapes] = Field({})
+    """For a named sequence, its own set of the keys above, which replaces the shared set."""
+    doubtful_links: int = Field(12, ge=0, le=500)
+    """How many of each sequence's least certain links the page shows."""
+
+    def shapes_for(self, sequence: str) -> Shapes:
+        """The shapes that apply to a sequence."""
+        return self.sequences.get(sequence, self)

@@ -1,0 +1,97 @@
+"""From one sequence's tracks to its summary, counts, dwell times and metres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tracklace.analysis.ground import positions, to_metres
+from tracklace.analysis.lines import crossings, line_counts
+from tracklace.analysis.summary import summarise
+from tracklace.analysis.tables import SCHEMAS
+from tracklace.analysis.trajectories import Trajectories
+from tracklace.analysis.viewpoint import Viewpoint
+from tracklace.analysis.zones import visits, zone_dwell
+from tracklace.errors import InputError
+from tracklace.frames import Camera, Frames
+from tracklace.settings.report import Shapes
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The tables, and the trajectories that they were measured on."""
+
+    tables: dict[str, pd.DataFrame]  # by the keys of `tables.SCHEMAS`
+    paths: Trajectories  # steadied, unless the viewpoint was lost
+    viewpoint: Viewpoint
+
+
+def answer(name: str, tracks: pd.DataFrame, frames: Frames, camera: Camera, shapes: Shapes) -> Answers:
+    """Measure a `schema.TRACKS` table.
+
+    Raises `InputError` rather than give a wrong count: for shapes that are not on the picture, or that do not
+    stay on one piece of ground because the camera roams or cuts.
+    """
+    span = _span(name, frames, shapes)
+    if len(span) < len(frames):
+        tracks = tracks[tracks["frame"].between(frames.first + span[0], frames.first + span[-1])]
+    as_filmed = Trajectories.follow(tracks, frames, camera, shapes.anchor)
+    _check_on_picture(name, as_filmed, shapes)
+
+    viewpoint = Viewpoint.of(as_filmed, camera, span)
+    if viewpoint.lost_at is not None and (shapes.lines or shapes.zones or shapes.reference_points):
+        first, lost = frames.first + span.start, frames.first + viewpoint.lost_at
+        raise InputError(
+            f"{name}: at frame {lost} {viewpoint.cause}, so lines, zones and reference points drawn on frame "
+            f"{first} no longer apply; set report.frame_range to a steady stretch, "
+            f"such as [{first}, {lost - 1}]"
+        )
+    paths = viewpoint.steady(as_filmed) if viewpoint.lost_at is None else as_filmed
+
+    metres = to_metres(paths.point, shapes.reference_points) if shapes.reference_points else None
+    crossed, visited = crossings(paths, shapes.lines), visits(paths, shapes.zones)
+    tables = {
+        "summary": summarise(as_filmed, camera, metres),
+        "positions": positions(paths, metres),
+        "crossings": crossed,
+        "line_counts": line_counts(crossed, shapes.lines),
+        "visits": visited,
+        "zone_dwell": zone_dwell(visited, shapes.zones),
+    }
+    for table in tables.values():
+        table["sequence"] = pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([name]))
+    return Answers({key: table[SCHEMAS[key].names] for key, table in tables.items()}, paths, viewpoint)
+
+
+def _span(name: str, frames: Frames, shapes: Shapes) -> range:
+    """The rows of `frames` to report on."""
+    if shapes.frame_range is None:
+        return range(len(frames))
+    first, last = shapes.frame_range
+    span = range(max(first - frames.first, 0), min(last + 1 - frames.first, len(frames)))
+    if not span:
+        raise InputError(
+            f"{name}: report.frame_range [{first}, {last}] holds none of its frames; "
+            f"give a first and a last frame between {frames.first} and {frames.first + len(frames) - 1}"
+        )
+    return span
+
+
+def _check_on_picture(name: str, paths: Trajectories, shapes: Shapes) -> None:
+    """Refuse shapes in fractions or from a larger picture, which would count nothing without a word."""
+    drawn = {f"line {key!r}": list(line) for key, line in shapes.lines.items()}
+    drawn |= {f"zone {key!r}": list(zone) for key, zone in shapes.zones.items()}
+    if shapes.reference_points:
+        drawn["reference_points"] = [point.pixel for point in shapes.reference_points]
+    for what, points in drawn.items():
+        low, high = np.min(points, axis=0), np.max(points, axis=0)
+        if low.min() >= 0 and high.max() <= 1 and paths.size.max(initial=0) > 1:
+            raise InputError(
+                f"{name}: the report's {what} seems to be in fractions of the picture; give pixels"
+            )
+        if paths.frames.size and ((high < 0).any() or (low > paths.frames.size).any()):
+            width, height = paths.frames.size
+            raise InputError(
+                f"{name}: the report's {what} lies outside the {width}x{height} picture; give pixels of this "
+                "picture, or give this sequence its own shapes under report.sequences"
+            )

@@ -1,0 +1,86 @@
+"""Crossings of line segments, by direction and class."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
+from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.settings.report import Point
+
+Line = tuple[Point, Point]
+
+
+def crossings(paths: Trajectories, lines: Mapping[str, Line]) -> pd.DataFrame:
+    """`tables.CROSSINGS` without `sequence`, by line and then by time."""
+    parts = [paths.identify(np.zeros(0, np.int64)).assign(line="", direction="")]
+    for name, line in lines.items():
+        across, along = _line_coordinates(paths.point, line)
+        rows = _crossing_rows(across, along, paths.size, paths.continues)
+        share_after = across[rows] / (across[rows] - across[rows - 1])
+        time = paths.time[rows] - share_after * (paths.time[rows] - paths.time[rows - 1])
+        direction = np.where(across[rows] > 0, *directions(line))
+        found = paths.identify(rows).assign(line=name, direction=direction, time=time)
+        parts.append(found.sort_values("time", kind="stable"))
+    return pd.concat(parts, ignore_index=True)
+
+
+def line_counts(crossed: pd.DataFrame, lines: Mapping[str, Line]) -> pd.DataFrame:
+    """`tables.LINE_COUNTS` without `sequence`: every line, direction and class, zeros included."""
+    keys = ["line", "direction", "label"]
+    labels = crossed["label"].cat.categories
+    every = [
+        (name, way, label) for name, line in lines.items() for way in directions(line) for label in labels
+    ]
+    counts = crossed.groupby(keys).size().reindex(pd.MultiIndex.from_tuples(every, names=keys), fill_value=0)
+    return counts.reset_index(name="crossings")
+
+
+def directions(line: Line) -> tuple[str, str]:
+    """The two ways across a line as seen in the picture, whichever end was given first."""
+    return ("rightward", "leftward") if _is_upright(line) else ("downward", "upward")
+
+
+def _is_upright(line: Line) -> bool:
+    (x0, y0), (x1, y1) = line
+    return abs(y1 - y0) >= abs(x1 - x0)
+
+
+def _line_coordinates(points: Floats, line: Line) -> tuple[Floats, Floats]:
+    """Pixels across the line, positive to its right or below it; and 0 to 1 along it."""
+    start, end = np.array(sorted(line), np.float32)
+    tangent = end - start
+    normal = np.array([tangent[1], -tangent[0]]) / np.hypot(*tangent)
+    normal *= np.sign(normal[0 if _is_upright(line) else 1])
+    offsets = points - start
+    return offsets @ normal, offsets @ (tangent / (tangent @ tangent))
+
+
+@kernel
+def _crossing_rows(across: Floats, along: Floats, size: Floats, continues: Flags) -> Ints:
+    """The first row on the far side of each crossing.
+
+    All that happens in the band of jitter around the line is settled at once, when the object leaves the
+    band or its track ends: it crossed if it changed sides and, on balance, passed between the line's ends.
+    """
+    crossed = np.zeros(len(across), np.bool_)
+    side = balance = passage = 0
+    was_clear = False
+    for row in range(len(across)):
+        here = 1 if across[row] > 0 else -1
+        if not continues[row]:
+            side, balance, was_clear = here, 0, False
+        elif (across[row] > 0) != (across[row - 1] > 0):
+            share_before = across[row - 1] / (across[row - 1] - across[row])
+            if 0 <= along[row - 1] + share_before * (along[row] - along[row - 1]) <= 1:
+                balance += here
+                if here != side:
+                    passage = row
+        is_clear = abs(across[row]) > JITTER_BOX_SIZES / 2 * size[row]
+        is_last = row + 1 == len(across) or not continues[row + 1]
+        if is_clear or (is_last and was_clear):
+            if here != side and balance * here > 0:
+                crossed[passage] = True
+            side, balance, was_clear = here, 0, True
+    return np.flatnonzero(crossed)

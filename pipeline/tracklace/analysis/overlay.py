@@ -1,0 +1,98 @@
+"""Boxes, ids and trails, drawn on one frame at a time."""
+
+import cv2
+import numpy as np
+
+from tracklace.analysis.palette import PALETTE
+from tracklace.analysis.trajectories import Trajectories
+from tracklace.analysis.viewpoint import warped
+from tracklace.arrays import Flags, Floats, Image, Ints, kernel
+from tracklace.frames import Camera
+
+_TRAIL_SECONDS = 2.0
+_TRAIL_POINTS = 16
+_DASHES_PER_SIDE = 4
+_MAX_TAGS_WITH_CLASS = 60  # in a thicker crowd, longer tags would hide the picture
+_FAR_PIXELS = 20_000  # OpenCV takes 32-bit coordinates, and long over a line that is far outside
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_INK = (15, 18, 25)
+
+
+class Overlay:
+    """Solid boxes were detected, thin ones lie between sampled frames, and dashed ones are hidden."""
+
+    def __init__(self, paths: Trajectories, camera: Camera, scale: float) -> None:
+        self._paths, self._camera, self._scale = paths, camera, scale
+        self._by_frame = np.argsort(paths.frame, kind="stable")
+        self._frame_start = np.searchsorted(paths.frame[self._by_frame], np.arange(len(paths.frames) + 1))
+        self._hidden = (paths.table["source"] == "hidden").to_numpy(bool)[paths.table_row]
+        self._pen = max(1, round(max(paths.picture[2:]) * scale / 1000))
+        self._labels = np.asarray(paths.label)
+
+    def draw(self, image: Image, frame: int) -> Image:
+        """Draw row `frame` of the sequence's frames on `image`, and return it."""
+        paths, pen = self._paths, self._pen
+        rows = self._by_frame[self._frame_start[frame] : self._frame_start[frame + 1]]
+        track = paths.track_of(rows)
+        colour = paths.track_id[track] % len(PALETTE)
+        boxes = paths.boxes(rows)
+        corners = boxes[:, None, :2] + boxes[:, None, 2:] * np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+        trails = _trails(rows, paths.point, paths.frame, paths.time, paths.continues, self._camera.warp)
+        detected, hidden = paths.detected[rows], self._hidden[rows]
+
+        for index in np.unique(colour):
+            mine = colour == index
+            for lines, thickness in [
+                (trails[mine], pen),
+                (corners[mine & detected], 2 * pen),
+                (corners[mine & ~detected & ~hidden], pen),
+                (_dashes(corners[mine & hidden]), pen),
+            ]:
+                cv2.polylines(
+                    image, list(self._on_canvas(lines)), False, PALETTE[index], thickness, cv2.LINE_AA
+                )
+
+        with_class = len(paths.label.categories) > 1 and len(rows) <= _MAX_TAGS_WITH_CLASS
+        for each, corner, index in zip(track, self._on_canvas(boxes[:, :2]).tolist(), colour, strict=True):
+            text = f"{paths.track_id[each]} {self._labels[each]}" if with_class else str(paths.track_id[each])
+            self._tag(image, text, corner, PALETTE[index])
+        self._tag(image, f"frame {paths.frames.first + frame}", [0, image.shape[0]], (235, 235, 235))
+        return image
+
+    def _on_canvas(self, points: Floats) -> Ints:
+        scaled = (points - np.array(self._paths.picture[:2])) * self._scale
+        return np.ascontiguousarray(scaled.round().clip(-_FAR_PIXELS, _FAR_PIXELS), np.int32)
+
+    def _tag(self, image: Image, text: str, corner: list[int], colour: tuple[int, int, int]) -> None:
+        """Text on a patch of colour that stands on `corner`, moved into the picture if need be."""
+        size, margin = 0.25 + 0.17 * self._pen, 1 + self._pen
+        (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
+        left, bottom = max(corner[0], 0), max(corner[1], height + 2 * margin)
+        cv2.rectangle(
+            image, (left, bottom - height - 2 * margin), (left + width + 2 * margin, bottom), colour, -1
+        )
+        cv2.putText(image, text, (left + margin, bottom - margin), _FONT, size, _INK, 1, cv2.LINE_AA)
+
+
+def _dashes(outlines: Floats) -> Floats:
+    """(n, 5, 2) closed outlines as (dashes, 2, 2) segments."""
+    shares = np.linspace(0, 1, 2 * _DASHES_PER_SIDE)[:, None]
+    dashes: Floats = outlines[:, :-1, None] + np.diff(outlines, axis=1)[:, :, None] * shares
+    return dashes.reshape(-1, 2, 2)
+
+
+@kernel
+def _trails(rows: Ints, point: Floats, frame: Ints, time: Floats, continues: Flags, warp: Floats) -> Floats:
+    """(rows, points, 2) recent places, carried along with the camera so that they stay on the ground."""
+    trails = np.empty((len(rows), _TRAIL_POINTS, 2))
+    for index, row in enumerate(rows):
+        oldest = row
+        while continues[oldest] and time[row] - time[oldest] < _TRAIL_SECONDS:
+            oldest -= 1
+        for step in range(_TRAIL_POINTS):
+            earlier = row - (row - oldest) * step // (_TRAIL_POINTS - 1)
+            x, y = float(point[earlier, 0]), float(point[earlier, 1])
+            for passed in range(frame[earlier] + 1, frame[row] + 1):
+                x, y = warped(warp, passed, x, y)
+            trails[index, step, 0], trails[index, step, 1] = x, y
+    return trails

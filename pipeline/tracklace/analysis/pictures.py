@@ -1,0 +1,90 @@
+"""The page's pictures: one whole frame, and both ends of the most doubtful links."""
+
+import base64
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tracklace.analysis.trajectories import Trajectories
+from tracklace.arrays import Image, Ints
+from tracklace.vision.video import read_frames
+
+_BACKDROP_PIXELS = 1280  # along the longer side
+_CROP_PIXELS = 176
+_CROP_BOX_SIZES = 1.6  # room for the neighbours, whom a wrong link usually leads to
+_MAX_NEIGHBOURS = 12
+_JPEG_QUALITY = 78
+
+
+def doubtful_links(paths: Trajectories, count: int) -> list[dict[str, Any]]:
+    """The least probable links, worst first, each with the boxes around its two ends."""
+    detected = np.flatnonzero(paths.detected)
+    doubt = paths.link_probability[detected]
+    doubt[np.searchsorted(detected, paths.first)] = np.nan
+    places = np.flatnonzero(~np.isnan(doubt))
+    if len(places) > count > 0:  # a full sort of every link would cost more than the rest of the page
+        places = places[doubt[places] <= np.partition(doubt[places], count)[count]]
+    places = places[np.argsort(doubt[places], kind="stable")[:count]]
+
+    ends = np.stack([detected[places - 1], detected[places]], axis=1)
+    company = np.flatnonzero(np.isin(paths.frame, paths.frame[ends], kind="table"))
+    return [
+        {
+            "track_id": int(paths.track_id[paths.track_of(rows)[0]]),
+            "probability": float(paths.link_probability[rows[1]]),
+            "seconds": float(paths.time[rows[1]] - paths.time[rows[0]]),
+            "ends": [
+                _link_end(paths, row, company[paths.frame[company] == paths.frame[row]]) for row in rows
+            ],
+        }
+        for rows in ends
+    ]
+
+
+def photograph(pixels: Path, paths: Trajectories, backdrop_row: int, links: list[dict[str, Any]]) -> str:
+    """In one pass of decoding, add a `crop` to each end of `links`; return the backdrop as a data URL."""
+    ends_by_row = defaultdict(list)
+    for link in links:
+        for end in link["ends"]:
+            ends_by_row[end["frame"] - paths.frames.first].append(end)
+    backdrop = ""
+    for row, image in read_frames(pixels, paths.frames, [backdrop_row, *ends_by_row]):
+        if row == backdrop_row:
+            backdrop = _data_url(image, _BACKDROP_PIXELS)
+        for end in ends_by_row[row]:
+            left, top, side, _ = end["window"]
+            x, y = max(int(left), 0), max(int(top), 0)
+            crop = image[y : max(int(top + side) + 1, 0), x : max(int(left + side) + 1, 0)]
+            if crop.size:
+                end["crop"] = {
+                    "url": _data_url(crop, _CROP_PIXELS),
+                    "box": [x, y, crop.shape[1], crop.shape[0]],
+                }
+    return backdrop
+
+
+def _link_end(paths: Trajectories, row: int, same_frame: Ints) -> dict[str, Any]:
+    distance = np.linalg.norm(paths.point[same_frame] - paths.point[row], axis=1)
+    nearest = same_frame[np.argsort(distance, kind="stable")[: _MAX_NEIGHBOURS + 1]]
+    box, *others = paths.boxes(np.array([row, *nearest[nearest != row]])).astype(float)
+    side = _CROP_BOX_SIZES * box[2:].max()
+    near = [other for other in others if (abs(other[:2] - box[:2] + (other[2:] - box[2:]) / 2) < side).all()]
+    return {
+        "detection_id": int(paths.table["detection_id"].iloc[int(paths.table_row[row])]),
+        "frame": int(paths.frame[row]) + paths.frames.first,
+        "window": np.round([*(box[:2] + (box[2:] - side) / 2), side, side], 3).tolist(),
+        "box": box.round(3).tolist(),
+        "neighbours": [other.round(3).tolist() for other in near],
+    }
+
+
+def _data_url(image: Image, longest_side: int) -> str:
+    import cv2
+
+    scale = min(1.0, longest_side / max(image.shape[:2]))
+    size = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
+    small = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+    jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode("ascii")

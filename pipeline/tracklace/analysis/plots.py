@@ -1,0 +1,102 @@
+"""The numbers behind the page's plots, thinned to a size that a browser draws at once."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tracklace.analysis.trajectories import Trajectories
+from tracklace.arrays import Floats, Ints
+
+MAX_TRACKS = 20_000  # beyond this the page shows the longest; the tables hold them all
+_MAX_POINTS = 120_000  # about 2 MB of JSON
+_MAX_GAPS = 20_000
+_POINTS_PER_SECOND = 8  # more would not make a trajectory look any smoother
+_TIME_BINS = 600
+_MAX_CLASSES = 6  # lines that one plot can tell apart
+
+_TRACK_COLUMNS = ["track_id", "first_frame", "last_frame", "start_time", "duration_seconds", "detections"]
+_TRACK_COLUMNS += ["path_pixels", "pixels_per_second", "path_metres", "metres_per_second", "weakest_link"]
+
+
+def track_plots(paths: Trajectories, summary: pd.DataFrame) -> dict[str, Any]:
+    """Tracks, and the points and gaps that refer to them by position, each as lists by column."""
+    shown = np.sort(np.argsort(-summary["duration_seconds"].to_numpy(), kind="stable")[:MAX_TRACKS])
+    is_shown = np.repeat(np.isin(np.arange(len(summary)), shown), np.diff(paths.start))
+    ids = paths.table["detection_id"]
+    detected = np.flatnonzero(paths.detected & is_shown)
+
+    def detection_ids(places: Ints) -> list[Any]:
+        return _listed(ids.iloc[paths.table_row[detected[places]]].to_numpy(float, na_value=np.nan), 0)
+
+    tracks = {column: _listed(summary[column].to_numpy(float)[shown], 3) for column in _TRACK_COLUMNS}
+    tracks["label"] = paths.label.codes[shown].tolist()
+    tracks["first_detection"] = detection_ids(np.searchsorted(detected, paths.first[shown]))
+    tracks["last_detection"] = detection_ids(np.searchsorted(detected, paths.last[shown], side="right") - 1)
+
+    points = _points(paths, np.flatnonzero(is_shown))
+    before, after = _gaps(paths, detected)
+    return {
+        "labels": paths.label.categories.tolist(),
+        "tracks": tracks,
+        "points": {
+            "start": [*np.searchsorted(points, paths.first[shown]).tolist(), len(points)],
+            "breaks": np.flatnonzero(~paths.continues[points]).tolist(),
+            "x": _listed(paths.point[points, 0], _pixel_decimals(paths)),
+            "y": _listed(paths.point[points, 1], _pixel_decimals(paths)),
+            "time": _listed(paths.time[points], 2),
+        },
+        "gaps": {
+            "track": np.searchsorted(shown, paths.track_of(before)).tolist(),
+            "from": _listed(paths.time[before], 2),
+            "to": _listed(paths.time[after], 2),
+        },
+    }
+
+
+def counts_over_time(paths: Trajectories, span: range) -> dict[str, Any]:
+    """The mean number of objects in view over runs of frames: in all, and of the commonest classes."""
+    edges = np.unique(np.linspace(span.start, span.stop, _TIME_BINS + 1).astype(int))
+    bins, names = len(edges) - 1, paths.label.categories
+    bin_of_frame = np.repeat(np.arange(bins), np.diff(edges))
+    cell = np.repeat(paths.label.codes.astype(np.int64) * bins, np.diff(paths.start))
+    cell += bin_of_frame[paths.frame - span.start]
+    counts = np.bincount(cell, minlength=len(names) * bins).reshape(len(names), bins) / np.diff(edges)
+    commonest = np.argsort(-counts.sum(axis=1), kind="stable")[:_MAX_CLASSES]
+    series = [{"name": names[label], "values": _listed(counts[label], 2)} for label in commonest]
+    if len(names) > 1:
+        series.insert(0, {"name": "all classes", "values": _listed(counts.sum(axis=0), 2)})
+    return {"time": _listed(paths.frames.time[edges[:-1]], 3), "series": series}
+
+
+def _points(paths: Trajectories, rows: Ints) -> Ints:
+    """Evenly spaced ones of `rows`, with both ends of every stretch that was followed."""
+    step = max(round(paths.frames.fps / _POINTS_PER_SECOND), len(rows) // _MAX_POINTS + 1)
+    is_end = ~paths.continues | ~np.roll(paths.continues, -1)
+    points: Ints = rows[is_end[rows] | (rows % step == 0)]
+    return points
+
+
+def _gaps(paths: Trajectories, detected: Ints) -> tuple[Ints, Ints]:
+    """The rows before and after the longest stretches in which the detector looked, and missed a track."""
+    looks = paths.frames.looks[paths.frame[detected]]
+    missed = np.flatnonzero(np.diff(looks) > 1)
+    before, after = detected[missed], detected[missed + 1]
+    within = np.flatnonzero(paths.track_of(before) == paths.track_of(after))
+    longest = within[np.argsort((paths.time[before] - paths.time[after])[within], kind="stable")[:_MAX_GAPS]]
+    return before[longest], after[longest]
+
+
+def _pixel_decimals(paths: Trajectories) -> int:
+    """Whole pixels, unless the boxes come in some far larger unit."""
+    return max(0, int(np.ceil(np.log10(300 / max(paths.picture[2:])))))
+
+
+def _listed(values: Floats, decimals: int) -> list[Any]:
+    """Rounded for short JSON, which has null in place of NaN."""
+    rounded = values.astype(float).round(decimals)
+    is_known = np.isfinite(rounded)
+    is_whole = (rounded[is_known] % 1 == 0).all()
+    plain = np.where(is_known, rounded, 0).astype(np.int64) if is_whole else rounded
+    listed: list[Any] = np.where(is_known, plain.astype(object), np.array(None)).tolist()
+    return listed

@@ -1,0 +1,83 @@
+"""Tracks drawn over their video, as an MP4 that plays in a browser."""
+
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from itertools import repeat
+from pathlib import Path
+
+import av
+import numpy as np
+import pandas as pd
+from av.video.reformatter import ColorRange, Colorspace
+from tqdm import tqdm
+
+from tracklace.analysis.overlay import Overlay
+from tracklace.analysis.trajectories import Trajectories
+from tracklace.arrays import Image
+from tracklace.errors import InputError
+from tracklace.frames import Camera, Frames
+from tracklace.storage import atomic_path
+from tracklace.vision.video import read_frames
+
+_LONGER_SIDE_PIXELS = (640, 1920)  # below, ids are unreadable; above, some browsers stop decoding
+_CANVAS_RGB = (20, 26, 36)
+_MIN_FPS = 1.0  # a time lapse is sped up to this
+_TICKS_PER_SECOND = 90_000  # about; a frame lasts a whole number of ticks, so players show the exact rate
+_ENCODER_OPTIONS = {"preset": "veryfast", "crf": "22"}
+
+
+def render(
+    path: Path, tracks: pd.DataFrame, frames: Frames, camera: Camera, pixels: Path | None = None
+) -> None:
+    """Write H.264 with one frame for each of `frames`, at its own time; on a plain canvas without `pixels`.
+
+    Raises `InputError` for a sequence without frames, or a video that does not decode.
+    """
+    if not len(frames):
+        raise InputError(f"{path}: the sequence has no frames, so there is nothing to render")
+    paths = Trajectories.follow(tracks, frames, camera, "bottom")
+    extent = np.array(paths.picture[2:])
+    scale = float(np.clip(extent.max(), *_LONGER_SIDE_PIXELS) / extent.max())
+    width, height = (max(1, round(side * scale)) for side in extent)
+
+    images: Iterable[Image] = repeat(np.full((height, width, 3), _CANVAS_RGB, np.uint8), len(frames))
+    if pixels is not None:
+        images = (image for _, image in read_frames(pixels, frames, range(len(frames)), size=(width, height)))
+    overlay = Overlay(paths, camera, scale)
+    drawn = (overlay.draw(_with_even_sides(image), row) for row, image in enumerate(images))
+    with (
+        atomic_path(path) as partial,
+        tqdm(drawn, path.stem, len(frames), unit="frame", disable=None) as progress,
+    ):
+        _encode(partial, iter(progress), frames)
+
+
+def _with_even_sides(image: Image) -> Image:
+    """A copy to draw on. Browsers need 4:2:0 colour, which needs even sides."""
+    return np.pad(image, [(0, image.shape[0] % 2), (0, image.shape[1] % 2), (0, 0)], mode="edge")
+
+
+def _encode(path: Path, images: Iterator[Image], frames: Frames) -> None:
+    rate = Fraction(max(frames.fps, _MIN_FPS)).limit_denominator(1001)
+    tick_seconds = Fraction(1, rate.numerator * max(1, _TICKS_PER_SECOND // rate.numerator))
+    seconds = (frames.time - frames.time[0]) * min(1, frames.fps / _MIN_FPS)
+    ticks = np.round(seconds / float(tick_seconds)).astype(np.int64)
+    with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as video:
+        stream = video.add_stream("libx264", rate, _ENCODER_OPTIONS)
+        assert isinstance(stream, av.VideoStream)
+        stream.pix_fmt = "yuv420p"
+        codec = stream.codec_context
+        codec.time_base, codec.colorspace, codec.color_range = (
+            tick_seconds,
+            Colorspace.ITU709,
+            ColorRange.MPEG,
+        )
+        for tick, image in zip(ticks.tolist(), images, strict=True):
+            if not codec.is_open:
+                stream.height, stream.width = image.shape[:2]
+            frame = av.VideoFrame.from_ndarray(image, "rgb24").reformat(
+                format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+            )
+            frame.pts, frame.time_base = tick, tick_seconds
+            video.mux(stream.encode(frame))
+        video.mux(stream.encode())

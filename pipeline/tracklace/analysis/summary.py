@@ -1,0 +1,87 @@
+"""One row for each track: when it was there, how far and fast it went, and its weakest link."""
+
+import numpy as np
+import pandas as pd
+
+from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
+from tracklace.analysis.viewpoint import MAX_ZOOM, log_zoom, moves, warped
+from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.frames import Camera
+
+
+def summarise(paths: Trajectories, camera: Camera, metres: Floats | None) -> pd.DataFrame:
+    """`tables.SUMMARY` without `sequence`. `paths` is in each frame's own pixels; `metres` is (n, 2)."""
+    waypoints, stride_pixels = _strides(paths.point, paths.size, paths.frame, paths.continues, camera.warp)
+    first_waypoint = np.searchsorted(waypoints, paths.first)
+
+    def total_over_strides(at_waypoints: Floats) -> Floats:
+        strides = np.where(paths.continues[waypoints], at_waypoints, 0)
+        return np.add.reduceat(strides, first_waypoint)
+
+    followed_seconds = total_over_strides(np.diff(paths.time[waypoints], prepend=0))
+    followed_seconds[followed_seconds == 0] = np.nan
+    camera_state = _camera_state(paths, camera)
+    path_pixels = np.where(camera_state == "refused", np.nan, total_over_strides(stride_pixels))
+    path_metres = np.full(len(path_pixels), np.nan)
+    if metres is not None:
+        steps = np.diff(metres[waypoints], axis=0, prepend=np.zeros((1, 2)))
+        path_metres = total_over_strides(np.linalg.norm(steps, axis=1))
+
+    weakest = _row_of_least(paths.link_probability, paths.start)
+    weakest_link = paths.link_probability[weakest]
+    begins = paths.identify(paths.first).rename(columns={"frame": "first_frame", "time": "start_time"})
+    return begins.assign(
+        last_frame=paths.identify(paths.last)["frame"],
+        duration_seconds=paths.time[paths.last] - paths.time[paths.first],
+        detections=np.add.reduceat(paths.detected, paths.first, dtype=np.int64),
+        camera=camera_state,
+        path_pixels=path_pixels,
+        pixels_per_second=path_pixels / followed_seconds,
+        path_metres=path_metres,
+        metres_per_second=path_metres / followed_seconds,
+        weakest_link=weakest_link,
+        weakest_link_frame=paths.identify(weakest)["frame"].astype("Int64").mask(np.isnan(weakest_link)),
+    )
+
+
+def _camera_state(paths: Trajectories, camera: Camera) -> pd.Categorical:
+    """Whether the camera's motion during each track was absent, could be taken out, or could not."""
+    moved = moves(camera)
+    frames_moved = np.cumsum(moved)[paths.frame[paths.last]] - np.cumsum(moved)[paths.frame[paths.first]]
+    state = (frames_moved > 0).astype(np.int8)
+    if state.any():
+        zoom = np.cumsum(log_zoom(camera.warp))[paths.frame]
+        zoom_range = np.maximum.reduceat(zoom, paths.first) - np.minimum.reduceat(zoom, paths.first)
+        state[~(zoom_range <= 2 * np.log(MAX_ZOOM))] = 2
+    return pd.Categorical.from_codes(state, pd.Index(["fixed", "compensated", "refused"]))
+
+
+@kernel
+def _strides(point: Floats, size: Floats, frame: Ints, continues: Flags, warp: Floats) -> tuple[Ints, Floats]:
+    """Pace out each track in strides too long to be jitter: the rows stepped on, and the stride to each.
+
+    The last waypoint is carried along with the camera, so only the object's own motion counts.
+    """
+    is_waypoint, stride = np.ones(len(point), np.bool_), np.zeros(len(point), np.float32)
+    x = y = 0.0
+    for row in range(len(point)):
+        if continues[row]:
+            for passed in range(frame[row - 1] + 1, frame[row] + 1):
+                x, y = warped(warp, passed, x, y)
+            stride[row] = np.sqrt((point[row, 0] - x) ** 2 + (point[row, 1] - y) ** 2)
+            is_last = row + 1 == len(point) or not continues[row + 1]
+            is_waypoint[row] = is_last or stride[row] > JITTER_BOX_SIZES * size[row]
+        if is_waypoint[row]:
+            x, y = point[row, 0], point[row, 1]
+    return np.flatnonzero(is_waypoint), stride[is_waypoint].astype(np.float64)
+
+
+@kernel
+def _row_of_least(values: Floats, start: Ints) -> Ints:
+    """The row of each group's least value, passing over NaN where it can."""
+    least = start[:-1].copy()
+    for group in range(len(least)):
+        for row in range(start[group], start[group + 1]):
+            if np.isnan(values[least[group]]) or values[row] < values[least[group]]:
+                least[group] = row
+    return least

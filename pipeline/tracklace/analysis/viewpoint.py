@@ -1,0 +1,97 @@
+"""Positions as one frame saw them, so that shapes drawn on that frame stay put when the camera moves."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tracklace.analysis.trajectories import Trajectories
+from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
+from tracklace.frames import Camera
+
+MAX_ZOOM = 1.05  # a growing picture mostly means a travelling camera, and no 2-D warp undoes its parallax
+_MAX_SHIFT_DIAGONALS = (
+    0.25  # an affine warp only approximates a turning camera, and worse the further it turns
+)
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """The way back from each frame of a span to the first, for as long as it can be trusted."""
+
+    span: range  # rows of `Frames`
+    to_first: Floats | None  # (len(span), 2, 3); None where the camera never moves
+    lost_at: int | None  # the first row of `Frames` with no way back
+    cause: str
+
+    @classmethod
+    def of(cls, paths: Trajectories, camera: Camera, span: range) -> Self:
+        """Compose the camera's warps over `span`. Frames after the last box do not matter."""
+        later = slice(span.start + 1, int(paths.frame.max(initial=span.start)) + 1)
+        troubles = {"the video cuts to another shot": camera.cut[later]}
+        to_first = None
+        if moves(camera)[later].any():
+            to_first = _composed_inverses(camera.warp[later])
+            left, top, width, height = paths.picture
+            centre = np.array([left + width / 2, top + height / 2, 1])
+            shift = np.linalg.norm(to_first[1:] @ centre - centre[:2], axis=1) / np.hypot(width, height)
+            troubles["the camera has zoomed or travelled"] = ~(
+                np.abs(log_zoom(to_first[1:])) <= np.log(MAX_ZOOM)
+            )
+            troubles["the camera has turned too far"] = ~(shift <= _MAX_SHIFT_DIAGONALS)
+        firsts = {
+            cause: later.start + int(flags.argmax()) for cause, flags in troubles.items() if flags.any()
+        }
+        cause = min(firsts, key=firsts.__getitem__, default="")
+        return cls(span, to_first, firsts.get(cause), cause)
+
+    def steady(self, paths: Trajectories) -> Trajectories:
+        """The trajectories in the pixels of the span's first frame."""
+        if self.to_first is None:
+            return paths
+        return replace(paths, point=_warped_points(self.to_first, paths.frame - self.span.start, paths.point))
+
+
+def moves(camera: Camera) -> Flags:
+    """(frames,) whether the camera moved since the frame before."""
+    moved: Flags = (camera.warp != np.eye(2, 3)).any(axis=(1, 2))
+    return moved
+
+
+def log_zoom(warps: Floats) -> Floats:
+    """The logarithm of the factor by which each of (n, 2, 3) warps scales lengths."""
+    with np.errstate(all="ignore"):  # a long chain of warps may collapse or overflow
+        area: Floats = warps[:, 0, 0] * warps[:, 1, 1] - warps[:, 0, 1] * warps[:, 1, 0]
+        return np.log(area) / 2
+
+
+@inlined
+def warped(warps: Floats, k: int, x: float, y: float) -> tuple[float, float]:
+    """A point after the k-th of (n, 2, 3) warps."""
+    return (
+        warps[k, 0, 0] * x + warps[k, 0, 1] * y + warps[k, 0, 2],
+        warps[k, 1, 0] * x + warps[k, 1, 1] * y + warps[k, 1, 2],
+    )
+
+
+@kernel
+def _composed_inverses(warps: Floats) -> Floats:
+    """Row k undoes the first k warps."""
+    back = np.zeros((len(warps) + 1, 2, 3))
+    back[0, 0, 0] = back[0, 1, 1] = 1
+    for k in range(len(warps)):
+        a, b, c, d = warps[k, 0, 0], warps[k, 0, 1], warps[k, 1, 0], warps[k, 1, 1]
+        for axis in range(2):
+            along_x = (back[k, axis, 0] * d - back[k, axis, 1] * c) / (a * d - b * c)
+            along_y = (back[k, axis, 1] * a - back[k, axis, 0] * b) / (a * d - b * c)
+            back[k + 1, axis, 0], back[k + 1, axis, 1] = along_x, along_y
+            back[k + 1, axis, 2] = back[k, axis, 2] - along_x * warps[k, 0, 2] - along_y * warps[k, 1, 2]
+    return back
+
+
+@kernel
+def _warped_points(warps: Floats, which: Ints, points: Floats) -> Floats:
+    result = np.empty_like(points)
+    for row in range(len(points)):
+        result[row, 0], result[row, 1] = warped(warps, which[row], points[row, 0], points[row, 1])
+    return result

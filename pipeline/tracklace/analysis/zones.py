@@ -1,0 +1,81 @@
+"""Visits to polygons, and the time spent in them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
+from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.settings.report import Point
+
+
+def visits(paths: Trajectories, zones: Mapping[str, Sequence[Point]]) -> pd.DataFrame:
+    """`tables.VISITS` without `sequence`, by zone and then by time."""
+    none = np.zeros(0, np.int64)
+    parts = [_visit_table(paths, "", none, none, np.zeros(0))]
+    for name, corners in zones.items():
+        depth = _depth_inside(paths.point, np.array(corners))
+        found = _visit_rows(depth, paths.size, paths.time, paths.continues)
+        parts.append(_visit_table(paths, name, *found).sort_values("start_time", kind="stable"))
+    return pd.concat(parts, ignore_index=True)
+
+
+def zone_dwell(visited: pd.DataFrame, zones: Mapping[str, Sequence[Point]]) -> pd.DataFrame:
+    """`tables.ZONE_DWELL` without `sequence`: every zone and class, unvisited ones included."""
+    every = pd.MultiIndex.from_product(
+        [list(zones), visited["label"].cat.categories], names=["zone", "label"]
+    )
+    totals = visited.groupby(["zone", "label"]).agg(
+        tracks=("track_id", "nunique"), visits=("track_id", "size"), total_seconds=("dwell_seconds", "sum")
+    )
+    totals = totals.reindex(every, fill_value=0).reset_index()
+    return totals.assign(mean_seconds=totals["total_seconds"] / totals["visits"])
+
+
+def _visit_table(paths: Trajectories, zone: str, first: Ints, last: Ints, seconds: Floats) -> pd.DataFrame:
+    arrivals = paths.identify(first).rename(columns={"frame": "first_frame", "time": "start_time"})
+    return arrivals.assign(zone=zone, last_frame=paths.identify(last)["frame"], dwell_seconds=seconds)
+
+
+@kernel
+def _depth_inside(points: Floats, corners: Floats) -> Floats:
+    """Each point's distance from a polygon's outline: positive inside, negative outside."""
+    depth = np.empty(len(points), np.float32)
+    for row in range(len(points)):
+        nearest_squared, inside = np.inf, False
+        for corner in range(len(corners)):
+            x, y = points[row, 0] - corners[corner, 0], points[row, 1] - corners[corner, 1]
+            side_x = corners[corner - 1, 0] - corners[corner, 0]
+            side_y = corners[corner - 1, 1] - corners[corner, 1]
+            share = min(max((x * side_x + y * side_y) / max(side_x**2 + side_y**2, 1e-12), 0.0), 1.0)
+            nearest_squared = min(nearest_squared, (x - share * side_x) ** 2 + (y - share * side_y) ** 2)
+            straddles = (corners[corner, 1] > points[row, 1]) != (corners[corner - 1, 1] > points[row, 1])
+            if straddles and x * abs(side_y) < abs(y) * side_x:
+                inside = not inside
+        depth[row] = np.sqrt(nearest_squared) if inside else -np.sqrt(nearest_squared)
+    return depth
+
+
+@kernel
+def _visit_rows(depth: Floats, size: Floats, time: Floats, continues: Flags) -> tuple[Ints, Ints, Floats]:
+    """Each visit's first and last row inside, and its seconds inside.
+
+    A visit ends only once the object is outside by more than jitter, so hovering on the outline is one visit.
+    """
+    last, seconds = np.full(len(depth), -1, np.int32), np.zeros(len(depth))
+    first = -1  # of the visit under way, whose totals are kept at that row
+    for row in range(len(depth)):
+        if not continues[row]:
+            first = -1
+        if depth[row] >= 0:
+            first = row if first < 0 else first
+            last[first] = row
+        if first >= 0 and continues[row]:
+            low, high = min(depth[row - 1], depth[row]), max(depth[row - 1], depth[row])
+            share_inside = 1.0 if low >= 0 else 0.0 if high < 0 else high / (high - low)
+            seconds[first] += share_inside * (time[row] - time[row - 1])
+        if depth[row] < -JITTER_BOX_SIZES / 2 * size[row]:
+            first = -1
+    firsts = np.flatnonzero(last >= 0)
+    return firsts, last[firsts], seconds[firsts]
