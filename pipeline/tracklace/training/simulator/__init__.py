@@ -51,11 +51,11 @@ class Kind(NamedTuple):
 KINDS = {
     "walkers": Kind(people.walkers, 22, (5, 70), 1),
     "crowd": Kind(people.crowd, 12, (70, 260), 5),
-    "strolling": Kind(roads.strolling, 7, (10, 60), 5),
+    "strolling": Kind(roads.strolling, 7, (8, 45), 5),
     "pavement": Kind(roads.pavement, 5, (8, 60), 5),
     "dancers": Kind(people.dancers, 7, (3, 30), 10),
     "athletes": Kind(people.athletes, 7, (8, 24), 7),
-    "traffic": Kind(roads.traffic, 7, (6, 70), 2),
+    "traffic": Kind(roads.traffic, 7, (12, 70), 2),
     "driving": Kind(roads.driving, 7, (8, 50), 5),
     "insects": Kind(animals.insects, 19, (5, 70), 12, perfect_share=0.6),
     "fish": Kind(animals.fish, 5, (3, 50), 7, perfect_share=0.25),

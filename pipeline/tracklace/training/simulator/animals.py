@@ -14,7 +14,7 @@ from tracklace.training.simulator.world import World
 
 def insects(rng: Generator, time: Floats, count: int) -> World:
     """A hive's entrance. Insects crawl, pause and fly; one that leaves and one that arrives are never the same."""
-    width = float(np.clip(np.sqrt(count * log_uniform(rng, 6, 40)), 7, 40))
+    width = float(np.clip(np.sqrt(count * log_uniform(rng, 4, 30)), 7, 40))
     lens = Lens.watching(rng, len(time), width, rng.uniform(0.9, np.pi / 2))
     arena = (0.55 * width, 0.55 * width * lens.size[1] / lens.size[0] / np.sin(lens.dip[0]))
     flying = rng.choice([0.0, 0.5, 0.95], p=[0.15, 0.25, 0.6])
@@ -43,7 +43,11 @@ def insects(rng: Generator, time: Floats, count: int) -> World:
     )
     out_of_focus = Gate(0, 0, *arena, flying)  # a flight may start or end anywhere in the image
     gates = edge_gates(arena, flying) + [door] * rng.integers(2, 7) + [out_of_focus] * rng.integers(0, 3)
-    bodies = roam(rng, time, count, gait, arena, gates).sized(rng, (1.0, rng.uniform(0.35, 0.65), 0.3), 0.08)
+    foragers = round(count * flying * rng.uniform(0.05, 0.6))  # they hardly land, and are gone within seconds
+    on_the_wing = gait._replace(linger=rng.uniform(0.1, 0.7), dash_share=0.7, standing=0.0)
+    bodies = roam(rng, time, count - foragers, gait, arena, gates)
+    bodies = bodies.joined(roam(rng, time, foragers, on_the_wing, arena, gates))
+    bodies = bodies.sized(rng, (1.0, rng.uniform(0.35, 0.65), 0.3), 0.08)
     airborne = np.clip((bodies.speed - 2 * gait.speed) / gait.dash_speed, 0, 1)
     wiggle = rng.uniform(0.05, 0.35) * drift(rng, bodies.track, time[bodies.frame], 0.7)[:, 0]
     wings_and_blur = 1 + np.outer(airborne, [rng.uniform(0, 0.5), rng.uniform(0, 0.7), 0])

@@ -72,8 +72,8 @@ def obstacles(rng: Generator, ground: Floats, frame_count: int) -> Bodies:
 
 def dancers(rng: Generator, time: Floats, count: int) -> World:
     """A troupe on a stage that moves partly in unison, swaps places and flings its limbs about."""
-    width = np.sqrt(count) * rng.uniform(2.0, 3.2) + 1
-    arena = (0.38 * width, width * rng.uniform(0.12, 0.25))
+    width = np.sqrt(count) * rng.uniform(1.6, 2.8) + 1
+    arena = (0.43 * width, width * rng.uniform(0.12, 0.25))
     gait = Gait(
         speed=log_uniform(rng, 0.6, 1.6),
         speed_spread=0.25,

@@ -66,7 +66,7 @@ def pavement(rng: Generator, time: Floats, count: int) -> World:
 
 def strolling(rng: Generator, time: Floats, count: int) -> World:
     """A shopping street from the hand of somebody who walks down it."""
-    half_length, half_width = rng.uniform(15, 30), rng.uniform(2.5, 7)
+    half_length, half_width = log_uniform(rng, 9, 25), rng.uniform(2.5, 7)
     ends = [Gate(x, 0, 0, half_width) for x in (-2 * half_length, 2 * half_length)]
     shops = [Gate(0, y, half_length, 0) for y in (-half_width, half_width)]
     bodies = pedestrians(rng, time, count, (half_length, half_width), ends * 4 + shops)
