@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tracklace.errors import InputError
+
 
 @dataclass(frozen=True)
 class Source:
@@ -17,3 +19,10 @@ class Source:
     fps: float | None = None
     size: tuple[int, int] | None = None  # (width, height)
     length: int | None = None  # frames
+    part: str | None = None  # which video, where one file holds several
+    fault: str | None = None  # why the sequence cannot be used, so that it fails alone
+
+    def check(self) -> None:
+        """Raise `InputError` if the sequence was found but cannot be used."""
+        if self.fault:
+            raise InputError(self.fault)

@@ -1,6 +1,6 @@
 """Settings that say how to read the user's files."""
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, PositiveInt
 
 from tracklace.settings.section import Section
 
@@ -11,6 +11,10 @@ class ReadSettings(Section):
     fps: PositiveFloat | None = None
     """Frames a second, where the input does not state it."""
     first_frame: int = 0
-    """The number that a plain table gives to the video's first frame."""
+    """The number that a plain table or a YOLO folder gives to the video's first frame."""
     classes: tuple[str, ...] | None = None
     """Track only these labels; all of them by default."""
+    image_size: tuple[PositiveInt, PositiveInt] | None = None
+    """Width and height in pixels, where the input does not state them; YOLO labels need them."""
+    image_ids_are_frames: bool = False
+    """Take the image ids of a COCO file as its frame numbers."""

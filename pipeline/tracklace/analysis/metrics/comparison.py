@@ -1,0 +1,67 @@
+"""What is left to score once the boxes that are neither right nor wrong are gone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tracklace.analysis.metrics.assignment import heaviest_matching
+from tracklace.analysis.metrics.overlaps import MATCH_IOU, ROUNDING, Boxes, overlaps
+from tracklace.arrays import Floats, Ints
+from tracklace.formats.records import IGNORE_REGION
+
+_SHARE_IN_REGION = 0.5 + ROUNDING  # KITTI's rule for a box in an area that nobody annotated
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The labels that count, the boxes that are judged, and each overlap between them, ordered by label."""
+
+    truth: Boxes
+    found: Boxes
+    truth_row: Ints  # (overlaps,)
+    found_row: Ints  # (overlaps,)
+    iou: Floats  # (overlaps,)
+
+    @cached_property
+    def object(self) -> Ints:
+        """(labels,) each label's identity, numbered from 0."""
+        return pd.factorize(self.truth.track_id)[0]
+
+    @cached_property
+    def track(self) -> Ints:
+        """(boxes,) each box's identity, numbered from 0."""
+        return pd.factorize(self.found.track_id)[0]
+
+    @cached_property
+    def pairs(self) -> tuple[Ints, Ints, Ints]:
+        """Each overlap's pair of identities; then each such pair's object, ascending, and track."""
+        tracks = max(len(self.found), 1)
+        pair, keys = pd.factorize(
+            self.object[self.truth_row] * tracks + self.track[self.found_row], sort=True
+        )
+        return pair, (keys // tracks).astype(np.int32), (keys % tracks).astype(np.int32)
+
+
+def compare(tracks: pd.DataFrame, labels: pd.DataFrame, ignored_height: float) -> Comparison:
+    """Drop boxes that match a distractor, and unmatched ones that are tiny or lie in a region to ignore."""
+    truth, found = Boxes.of(labels), Boxes.of(tracks)
+    counts, distractor = (labels[name].to_numpy(bool)[truth.row] for name in ("counts", "distractor"))
+    region = (labels["label"] == IGNORE_REGION).to_numpy()[truth.row]
+    row, column, iou = overlaps(truth, found)
+
+    ignored = found.box[:, 3] <= ignored_height if ignored_height else np.zeros(len(found), bool)
+    if region.any():
+        _, inside, share = overlaps(truth.select(region), found, share_of_second=True)
+        ignored[inside[share > _SHARE_IN_REGION]] = True
+    if distractor.any() or ignored.any():
+        close = np.flatnonzero((iou >= MATCH_IOU) & ~region[row])
+        matched = close[heaviest_matching(row[close], column[close], iou[close])]
+        ignored[column[matched]] = distractor[row[matched]]
+
+    kept = counts[row] & ~ignored[column]
+    new_row, new_column = np.cumsum(counts, dtype=np.int32) - 1, np.cumsum(~ignored, dtype=np.int32) - 1
+    return Comparison(
+        truth.select(counts), found.select(~ignored), new_row[row[kept]], new_column[column[kept]], iou[kept]
+    )

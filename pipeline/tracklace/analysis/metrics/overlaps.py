@@ -1,0 +1,78 @@
+"""Which labels and which tracked boxes overlap."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.boxes import box_at, intersection, iou
+from tracklace.schema import BOX
+
+ROUNDING = 1e-9  # an IoU of exactly a threshold must pass it
+MATCH_IOU = 0.5 - ROUNDING
+_FURTHEST_PIXEL = 2.0**17  # boxes beyond it share one place in the order, which costs only time
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """Boxes with identities, by frame and then from left to right."""
+
+    row: Ints  # in the table that they came from
+    frame: Ints
+    track_id: Ints
+    box: Floats  # (n, 4) float64
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Self:
+        """Order a table of tracks or labels."""
+        frame, track_id = table["frame"].to_numpy(np.int64), table["track_id"].to_numpy(np.int64)
+        box = np.stack([table[side].to_numpy() for side in BOX], axis=1, dtype=np.float64)
+        order = np.argsort(_position(frame, box[:, 0], frame.min(initial=2**62)))
+        return cls(order, frame[order], track_id[order], box.take(order, axis=0))
+
+    def select(self, kept: Flags) -> Self:
+        """Only these boxes."""
+        return type(self)(
+            self.row[kept], self.frame[kept], self.track_id[kept], self.box.compress(kept, axis=0)
+        )
+
+
+def overlaps(first: Boxes, second: Boxes, share_of_second: bool = False) -> tuple[Ints, Ints, Floats]:
+    """The rows of each pair that overlaps in one frame, ordered by `first`, and its IoU or share of `second`."""
+    start = second.frame.min(initial=2**62) if len(second) else 0
+    position = _position(second.frame, second.box[:, 0], start)
+    left, width = first.box[:, 0], first.box[:, 2]
+    low = np.searchsorted(position, _position(first.frame, left - second.box[:, 2].max(initial=0), start))
+    high = np.searchsorted(position, _position(first.frame, left + width, start), side="right")
+    return _overlaps(first.box, second.box, low, high, share_of_second)
+
+
+def _position(frame: Ints, x: Floats, start: int) -> Ints:
+    """One number that sorts as (frame, whole pixel) does."""
+    pixel = (x.clip(-_FURTHEST_PIXEL, _FURTHEST_PIXEL) + _FURTHEST_PIXEL).astype(np.int64)
+    return (frame - start) * int(4 * _FURTHEST_PIXEL) + pixel
+
+
+@kernel
+def _overlaps(first: Floats, second: Floats, low: Ints, high: Ints, share: bool) -> tuple[Ints, Ints, Floats]:
+    count = 0
+    for i in range(len(first)):
+        for j in range(low[i], high[i]):
+            if intersection(box_at(first, i), box_at(second, j)) > 0:
+                count += 1
+    row, column, value = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count)
+    count = 0
+    for i in range(len(first)):
+        for j in range(low[i], high[i]):
+            a, b = box_at(first, i), box_at(second, j)
+            shared = intersection(a, b)
+            if shared > 0:
+                row[count], column[count] = i, j
+                value[count] = shared / (b[2] * b[3]) if share else iou(a, b)
+                count += 1
+    return row, column, value

@@ -1,0 +1,131 @@
+"""From any reader's records to valid tables of detections, labels or tracks."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.errors import InputError
+from tracklace.formats.records import IGNORE_REGION, Records
+from tracklace.schema import BOX, DEFAULT_LABEL
+
+log = logging.getLogger(__name__)
+
+_UNLABELLED = pd.CategoricalDtype(pd.Index([DEFAULT_LABEL], dtype="str"))
+_HASH_FACTOR = np.int64(0x2545F4914F6CDD1D)  # any large odd number mixes the bits
+
+
+def as_detections(records: Records, classes: tuple[str, ...] | None) -> pd.DataFrame:
+    """A `schema.DETECTIONS` table whose ids are row numbers.
+
+    Boxes without an area, repeated boxes and those of other `classes` are dropped.
+    """
+    box, score = _box(records), _score(records)
+    if not np.isnan(score).all():
+        records.place.finite(score, "score")
+    columns = {"detection_id": np.arange(len(records)), "frame": records.frame, **box, "score": score}
+    table = pd.DataFrame(columns | {"label": _label(records)}, copy=False)
+
+    kept = (box["width"] > 0) & (box["height"] > 0)
+    if dropped := len(kept) - np.count_nonzero(kept):
+        log.warning("%s: dropped %d boxes of zero or negative size", records.place.name, dropped)
+    kept &= _are_objects(records)
+    if classes and records.label is not None and len(records):
+        kept &= _of_classes(records.label, classes, records.place.name)
+    if len(suspects := _sharing_a_hash(records.frame, *(side.view(np.int32) for side in box.values()))):
+        best_first = table.iloc[suspects].sort_values("score", ascending=False, kind="stable")
+        kept[best_first.index[best_first.duplicated(["frame", *BOX, "label"])]] = False
+    return table if kept.all() else table[kept].reset_index(drop=True)
+
+
+def as_labels(records: Records) -> pd.DataFrame:
+    """A `schema.LABELS` table."""
+    count = len(records)
+    counts = np.ones(count, bool) if records.counts is None else records.counts
+    visibility = np.full(count, np.nan) if records.visibility is None else records.visibility
+    extra = {
+        "counts": counts,
+        "distractor": np.zeros(count, bool) if records.distractor is None else records.distractor,
+        "visibility": visibility.astype(np.float32),
+    }
+    return _identified(records, extra, counts)
+
+
+def as_tracks(records: Records) -> pd.DataFrame:
+    """The columns of `schema.TRACKS` that a result file has: frame, track_id, label, the box and score."""
+    objects = _are_objects(records)
+    table = _identified(records, {"score": _score(records)}, objects)
+    return table if objects.all() else table[table["label"] != IGNORE_REGION].reset_index(drop=True)
+
+
+def _are_objects(records: Records) -> Flags:
+    if records.label is None or IGNORE_REGION not in records.label.categories.tolist():
+        return np.ones(len(records), bool)
+    return np.asarray(records.label != IGNORE_REGION)
+
+
+def _identified(records: Records, extra: dict[str, Any], objects: Flags) -> pd.DataFrame:
+    """A table in which each of the `objects` has one box a frame."""
+    if records.track_id is None:
+        raise InputError(f"{records.place.name}: has no track ids, which scoring and training need; add them")
+    track_id = records.place.whole(records.track_id, "the track id")
+    columns = {"frame": records.frame, "track_id": track_id, "label": _label(records), **_box(records)}
+    table = pd.DataFrame(columns | extra, copy=False)
+    suspects = _sharing_a_hash(records.frame, track_id)
+    if not len(suspects := suspects[objects[suspects]]):
+        return table
+    copies = table.iloc[suspects].duplicated()
+    distinct = table.iloc[suspects[~copies]]
+    if (clash := distinct.duplicated(["frame", "track_id", "label"])).any():
+        row = int(distinct.index[clash][0])
+        problem = f"id {track_id[row]} has a second box in this frame; give each object its own id"
+        raise records.place.error(row, problem)
+    return table.drop(index=suspects[copies]).reset_index(drop=True)
+
+
+def _box(records: Records) -> dict[str, Floats]:
+    with np.errstate(over="ignore"):  # too large becomes infinite, and is refused
+        sides = [np.ascontiguousarray(side, np.float32) for side in records.box]
+    return {name: records.place.finite(side, name) for name, side in zip(BOX, sides, strict=True)}
+
+
+def _score(records: Records) -> Floats:
+    if records.score is None:
+        return np.full(len(records), np.nan, np.float32)
+    return records.score.astype(np.float32, copy=False)
+
+
+def _label(records: Records) -> pd.Categorical:
+    if records.label is None:
+        return pd.Categorical.from_codes(np.zeros(len(records), np.int8), dtype=_UNLABELLED, validate=False)
+    for code, name in enumerate(records.label.categories.tolist()):
+        if "\ufffd" in name:
+            row = int(np.argmax(records.label.codes == code))
+            raise records.place.error(row, f"the label {name!r} is not UTF-8; save the file as UTF-8")
+    return records.label
+
+
+def _of_classes(label: pd.Categorical, classes: tuple[str, ...], name: str) -> Flags:
+    """Which boxes have one of the classes, in any case. Boxes without a class may be of any."""
+    wanted = {DEFAULT_LABEL, *(each.casefold() for each in classes)}
+    present = label.categories.tolist()
+    chosen: Flags = np.array([each.casefold() in wanted for each in present])[label.codes]
+    if not chosen.any():
+        message = f"{name}: has no {' or '.join(classes)}, only {', '.join(present)}"
+        if all(map(str.isdigit, present)) and not any(map(str.isdigit, classes)):
+            raise InputError(f"{message}; its classes are numbers, so give --classes numbers too")
+        log.warning("%s", message)
+    return chosen
+
+
+def _sharing_a_hash(*columns: Ints) -> Ints:
+    """The rows that may equal another. One sort of hashes is far quicker than comparing the rows."""
+    hashes = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        hashes += column
+        hashes *= _HASH_FACTOR
+    ordered = np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    return np.flatnonzero(pd.Index(hashes).isin(repeated)) if len(repeated) else repeated

@@ -1,0 +1,73 @@
+"""The names that people give to a table's columns."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from tracklace.errors import InputError
+
+# In order of preference, as `_plain` writes them.
+_SPELLINGS = {
+    "frame": "frame frameid frameindex frameidx framenumber framenum frameno framenr",
+    "left": "left bbleft bboxleft boxleft x1 xmin xtl minx bboxx1 boxx1 bboxx boxx x0 x",
+    "top": "top bbtop bboxtop boxtop y1 ymin ytl miny bboxy1 boxy1 bboxy boxy y0 y",
+    "width": "bbwidth bboxwidth boxwidth bboxw boxw w width",
+    "height": "bbheight bboxheight boxheight bboxh boxh h height",
+    "right": "right bbright bboxright x2 xmax xbr maxx bboxx2 boxx2",
+    "bottom": "bottom bbbottom bboxbottom y2 ymax ybr maxy bboxy2 boxy2",
+    "centre_x": "cx xc xcenter xcentre centerx centrex",
+    "centre_y": "cy yc ycenter ycentre centery centrey",
+    "score": "score confidence conf confidencescore detectionscore probability prob",
+    "label": "label classname categoryname class category name classid categoryid cls",
+    "track_id": "trackid trackerid instanceid objectid track identity id",
+    "time": "time times timesec timeseconds seconds",
+    "visibility": "visibility",
+    "sequence": "sequence video videoid videoname",
+    "source": "source",
+}
+_KNOWN = frozenset(" ".join(_SPELLINGS.values()).split())
+_PIXEL_UNIT = re.compile(r"[\s_(\[]+(px|pixels?)[)\]]?\s*$")
+
+# Corners come first: beside them, `width` and `height` are often the image's.
+CORNERS = ("left", "top", "right", "bottom")
+SIZES = ("left", "top", "width", "height")
+CENTRES = ("centre_x", "centre_y", "width", "height")
+
+
+def count_known(names: Iterable[object]) -> int:
+    """How many of the names are ones that a table of boxes uses."""
+    return sum(_plain(name) in _KNOWN for name in names)
+
+
+@lru_cache(maxsize=64)
+def find_columns(names: tuple[object, ...], table: str) -> dict[str, int]:
+    """The position of each column that is understood, with one spelling of the box.
+
+    Raises `InputError` if the frame or the box is missing, or a column is there twice.
+    """
+    plain = [_plain(name) for name in names]
+    found = {}
+    for column, spellings in _SPELLINGS.items():
+        if spelling := next((s for s in spellings.split() if s in plain), None):
+            if plain.count(spelling) > 1:
+                raise InputError(f"{table}: two columns are named {names[plain.index(spelling)]}; keep one")
+            found[column] = plain.index(spelling)
+    if {"x0", "y0", "x1", "y1"} <= set(plain) and "right" not in found:
+        found |= zip(CORNERS, map(plain.index, ("x0", "y0", "x1", "y1")), strict=True)
+
+    listed = ", ".join(map(str, names)) or "none"
+    if "frame" not in found:
+        raise InputError(f"{table}: no frame column among {listed}; add one named frame, of frame numbers")
+    box = next((box for box in (CORNERS, SIZES, CENTRES) if found.keys() >= set(box)), None)
+    if box is None:
+        missing = ", ".join(side for side in SIZES if side not in found)
+        raise InputError(
+            f"{table}: no column for {missing} among {listed}; "
+            "name the box left, top, width, height, or x1, y1, x2, y2, or cx, cy, w, h"
+        )
+    unused = {*CORNERS, *SIZES, *CENTRES} - set(box)
+    return {column: position for column, position in found.items() if column not in unused}
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"[\W_]", "", _PIXEL_UNIT.sub("", str(name).lower()))

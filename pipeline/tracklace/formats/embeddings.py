@@ -1,0 +1,85 @@
+"""The user's own appearance vectors, one for each row of their detections."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute
+
+from tracklace.errors import InputError
+from tracklace.formats.files import PARQUET_SUFFIXES, open_parquet, unreadable
+from tracklace.formats.loading import read_records
+from tracklace.formats.records import Numbers, Request
+from tracklace.frames import Embeddings
+from tracklace.settings.reading import ReadSettings
+from tracklace.sources import Source
+
+_COLUMN = "embedding"
+# Only the rows are counted, so any size and any frame numbers will do.
+_COUNTING = ReadSettings(image_ids_are_frames=True)
+
+
+def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
+    """The vectors of these detections, from a `.npy` file or a Parquet list column; none if there is neither."""
+    if source.detections is None:
+        return Embeddings.none()
+    ids = detections["detection_id"].to_numpy(np.int64)
+    if source.embeddings is not None:
+        path, vectors = source.embeddings, _read_array(source.embeddings)
+        request = Request("detections", _COUNTING, source.part or source.name, size=(1, 1))
+        if len(vectors) != (count := len(read_records(source.detections, request))):
+            raise InputError(
+                f"{path}: has {len(vectors):,} vectors, but {source.detections.name} has {count:,} boxes; "
+                "give one for each, in the same order"
+            )
+        rows = ids
+    elif source.detections.suffix.lower() in PARQUET_SUFFIXES:
+        path, (embedded, vectors) = source.detections, _read_column(source.detections)
+        rows = np.flatnonzero(np.isin(embedded, ids))
+        ids = embedded[rows]
+    else:
+        return Embeddings.none()
+    vectors = vectors[rows].astype(np.float32, copy=False)
+    if not (usable := np.isfinite(vectors).all(axis=1)).all():
+        raise InputError(f"{path}, row {ids[usable.argmin()]}: the embedding is not finite; compute it again")
+    return Embeddings(ids, vectors) if vectors.size else Embeddings.none()
+
+
+def _read_array(path: Path) -> Numbers:
+    wrong = InputError(f"{path}: is not a (boxes, dimensions) array of numbers; write one with numpy.save")
+    try:
+        with path.open("rb") as file:
+            vectors = np.lib.format.read_array(file, allow_pickle=False)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    except (ValueError, EOFError):
+        raise wrong from None
+    if vectors.ndim != 2 or vectors.dtype.kind not in "fiu":
+        raise wrong
+    return vectors
+
+
+def _read_column(path: Path) -> tuple[Numbers, Numbers]:
+    """The rows that have a vector, and their vectors."""
+    with open_parquet(path) as file:
+        name = next(
+            (name for name in file.schema_arrow.names if name.lower().removesuffix("s") == _COLUMN), None
+        )
+        lists = file.read([name]).column(0) if name else pa.nulls(0)
+    if lists.null_count == len(lists):
+        return np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
+    try:
+        lengths = pyarrow.compute.list_value_length(lists).fill_null(0).to_numpy()
+        values = pyarrow.compute.list_flatten(lists).cast(pa.float32()).to_numpy()
+    except pa.ArrowException:
+        raise InputError(
+            f"{path}: the {name} column must hold lists of numbers; convert or remove it"
+        ) from None
+    rows = np.flatnonzero(lengths)
+    if len(short := rows[lengths[rows] != lengths.max()]):
+        raise InputError(
+            f"{path}, row {short[0]}: the embedding has {lengths[short[0]]} numbers and others "
+            f"have {lengths.max()}; compute them all with one model"
+        )
+    return rows, values.reshape(len(rows), lengths.max())

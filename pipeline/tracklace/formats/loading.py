@@ -1,0 +1,89 @@
+"""A sequence's detections, labels or results, whatever their format."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from tracklace.errors import InputError
+from tracklace.formats import coco, cvat, kitti, mot, table, yolo
+from tracklace.formats.cleaning import as_detections, as_labels, as_tracks
+from tracklace.formats.delimited import is_blank, sniff
+from tracklace.formats.files import PARQUET_SUFFIXES
+from tracklace.formats.records import Records, Request, Role, no_records
+from tracklace.formats.timeline import check_range, frames_of
+from tracklace.frames import Frames
+from tracklace.settings.reading import ReadSettings
+from tracklace.sources import Source
+
+log = logging.getLogger(__name__)
+
+
+def load_detections(
+    source: Source, settings: ReadSettings, frames: Frames | None = None
+) -> tuple[Frames, pd.DataFrame]:
+    """The frames and `schema.DETECTIONS` of a source. `frames` are those of its video, if it has one."""
+    records = _read(source, source.detections, "detections", settings, frames)
+    stated_fps = source.fps or records.fps
+    if stated_fps and settings.fps and stated_fps != settings.fps:
+        log.warning(
+            "%s: keeps the %g fps that it states, in place of %g", source.name, stated_fps, settings.fps
+        )
+    records = replace(records, fps=stated_fps or settings.fps, length=source.length or records.length)
+    return frames_of(records, frames), as_detections(records, settings.classes)
+
+
+def load_labels(source: Source, settings: ReadSettings, frames: Frames | None = None) -> pd.DataFrame:
+    """The `schema.LABELS` of a source, numbered as `frames` are, if they are given.
+
+    Raises `InputError` if they run past the stated length or the video.
+    """
+    records = _read(source, source.labels, "labels", settings, frames)
+    if length := source.length or (len(frames) if frames is not None and source.pixels else None):
+        check_range(records, length)
+    if frames is not None:
+        records = replace(records, frame=records.frame - records.origin + frames.origin)
+    return as_labels(records)
+
+
+def read_results(path: Path, settings: ReadSettings | None = None) -> pd.DataFrame:
+    """A tracker's result file as frame, track_id, label, box and score, from frame 0 at the video's start."""
+    settings = settings or ReadSettings()
+    records = read_records(path, Request("tracks", settings, path.stem, settings.image_size))
+    return as_tracks(replace(records, frame=records.frame - records.origin))
+
+
+def read_records(path: Path, request: Request) -> Records:
+    """Read a file or a YOLO folder with the reader that its suffix and its first lines call for."""
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        return yolo.read(path, request)
+    if suffix in PARQUET_SUFFIXES:
+        return table.read_parquet(path, request)
+    if is_blank(path):
+        return no_records(path)
+    if suffix == ".json":
+        return coco.read(path, request)
+    if suffix == ".xml":
+        return cvat.read(path, request)
+    if (layout := sniff(path)) is None:
+        raise InputError(
+            f"{path}, line 1: is neither MOTChallenge or KITTI text nor a table of boxes; "
+            "a table needs a header such as frame,left,top,width,height"
+        )
+    if layout.has_header and not mot.recognises_header(layout):
+        return table.read_csv(layout, request)
+    return kitti.read(layout, request) if kitti.recognises(layout) else mot.read(layout, request)
+
+
+def _read(
+    source: Source, path: Path | None, role: Role, settings: ReadSettings, frames: Frames | None
+) -> Records:
+    source.check()
+    if path is None:
+        raise InputError(f"{source.name}: has no {role}; docs/formats.md says where they go")
+    size = (frames.size if frames is not None else None) or source.size
+    request = Request(role, settings, source.part or source.name, size or settings.image_size, source.pixels)
+    records = read_records(path, request)
+    return replace(records, size=size or records.size or settings.image_size)

@@ -1,0 +1,113 @@
+"""What every reader is asked, and what it hands back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.errors import InputError
+from tracklace.settings.reading import ReadSettings
+
+IGNORE_REGION = "DontCare"  # the label of an area in which nothing was annotated
+LARGEST_WHOLE = 2**53  # beyond it, a float64 skips whole numbers
+
+Numbers = NDArray[Any]  # integers or floats, as the input had them
+Role = Literal["detections", "labels", "tracks"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """Why a file is being read, and what is known of its sequence from elsewhere."""
+
+    role: Role
+    settings: ReadSettings
+    sequence: str = ""
+    size: tuple[int, int] | None = None
+    pixels: Path | None = None
+
+
+@dataclass(frozen=True)
+class Place:
+    """Names an input and its rows in messages."""
+
+    name: str
+    locate: Callable[[int], str]  # from a row to, say, "line 12"; may be slow
+
+    def error(self, row: int, problem: str) -> InputError:
+        """The error for one row."""
+        return InputError(f"{self.name}, {self.locate(row)}: {problem}")
+
+    def finite(self, values: Numbers, column: str) -> Numbers:
+        """The values, once it is certain that none is missing or infinite."""
+        if values.dtype.kind == "f" and not (usable := np.isfinite(values)).all():
+            problem = f"{column} is missing or not a finite number; correct or remove this row"
+            raise self.error(int(usable.argmin()), problem)
+        return values
+
+    def whole(self, values: Numbers, column: str) -> Ints:
+        """The values as int64, once it is certain that none has a fraction."""
+        if values.dtype.kind == "f":
+            wrong = (self.finite(values, column) != np.rint(values)) | (np.abs(values) > LARGEST_WHOLE)
+            if wrong.any():
+                row = int(wrong.argmax())
+                raise self.error(row, f"{column} is {values[row]:g}, but must be a whole number")
+        return values.astype(np.int64, copy=False)
+
+
+@dataclass(frozen=True)
+class Records:
+    """The boxes of one input, in its order. Whatever the input does not state is None."""
+
+    place: Place
+    frame: Ints
+    box: tuple[Numbers, ...]  # the columns left, top, width, height
+    origin: int = 0  # the value of `frame` on the video's first frame
+    own_numbering: bool = False  # whether `origin` is the user's to set
+    frame_shift: int = 0  # add it to `frame` for the number in the file
+    score: Floats | None = None
+    label: pd.Categorical | None = None
+    track_id: Numbers | None = None
+    time: Floats | None = None
+    counts: Flags | None = None
+    distractor: Flags | None = None
+    visibility: Floats | None = None
+    fps: float | None = None
+    size: tuple[int, int] | None = None
+    length: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+
+def no_records(path: Path) -> Records:
+    """What an empty file holds."""
+    nothing = np.zeros(0, np.int64)
+    return Records(Place(str(path), str), nothing, (nothing,) * 4, track_id=nothing)
+
+
+def from_corners(left: Numbers, top: Numbers, right: Numbers, bottom: Numbers) -> tuple[Numbers, ...]:
+    """Box columns from two corners."""
+    return left, top, np.subtract(right, left, dtype=float), np.subtract(bottom, top, dtype=float)
+
+
+def from_centres(x: Numbers, y: Numbers, width: Numbers, height: Numbers) -> tuple[Numbers, ...]:
+    """Box columns from a centre and a size."""
+    return x - width / 2, y - height / 2, width, height
+
+
+def in_pixels(box: tuple[Numbers, ...], size: tuple[int, int]) -> tuple[Numbers, ...]:
+    """Box columns from fractions of the image."""
+    return tuple(side * extent for side, extent in zip(box, size * 2, strict=True))
+
+
+def named(codes: Ints | Flags, names: Iterable[str]) -> pd.Categorical:
+    """`names[code]` for each code. Names may repeat, and a code of -1 takes the last one."""
+    listed = list(names)
+    code_of = {name: code for code, name in enumerate(sorted(set(listed)))}
+    recoded = np.array([code_of[name] for name in listed], np.int32).take(codes)
+    return pd.Categorical.from_codes(recoded, pd.Index(list(code_of), dtype="str"), validate=False)

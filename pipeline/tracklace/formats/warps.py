@@ -1,0 +1,36 @@
+"""Camera motion in BoT-SORT's `gmc.txt`: a frame number from 0, then the 2x3 warp from the frame before."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from tracklace.errors import InputError
+from tracklace.formats.delimited import is_blank, read_columns, sniff
+from tracklace.frames import Camera, Frames
+
+_ENTRIES = ("a11", "a12", "tx", "a21", "a22", "ty")
+
+
+def load_warps(path: Path, frames: Frames) -> Camera:
+    """The camera on these frames. It is still on a frame that the file leaves out."""
+    camera = Camera.still(len(frames))
+    if is_blank(path):
+        return camera
+    layout = sniff(path)
+    if layout is None or len(layout.fields) <= len(_ENTRIES):
+        raise InputError(f"{path}: is not camera motion; each line needs a frame number and a 2x3 warp")
+    rows, place = read_columns(
+        layout, {name: (at, pa.float64()) for at, name in enumerate(("frame", *_ENTRIES))}
+    )
+    warp = np.stack([place.finite(rows[name].to_numpy(), name) for name in _ENTRIES], axis=1).reshape(
+        -1, 2, 3
+    )
+    if (flat := warp[:, 0, 0] * warp[:, 1, 1] <= warp[:, 0, 1] * warp[:, 1, 0]).any():
+        raise place.error(
+            int(flat.argmax()), "this warp flattens or mirrors the image; write 1 0 0 0 1 0 for none"
+        )
+    row = place.whole(rows["frame"].to_numpy(), "frame") + frames.origin - frames.first
+    inside = (row > 0) & (row < len(frames))
+    camera.warp[row[inside]] = warp[inside]
+    return camera

@@ -1,0 +1,126 @@
+"""YOLO label folders: a file a frame, with lines of `class cx cy w h [score] [id]` in fractions of the image."""
+
+import logging
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tracklace.arrays import Floats, Ints
+from tracklace.errors import InputError
+from tracklace.formats.file_names import rows_among_images, split_number
+from tracklace.formats.files import read_text
+from tracklace.formats.kinds import entries, holds_yolo_labels, numbered
+from tracklace.formats.records import Place, Records, Request, from_centres, in_pixels, named, no_records
+
+log = logging.getLogger(__name__)
+
+_BOX_FIELDS, _MAX_FIELDS = 5, 7
+_NAME_FILES = ("classes.txt", "obj.names")
+_LARGEST_FRACTION = 2  # a box may stick out of the image, but not this far
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+
+
+def read(folder: Path, request: Request) -> Records:
+    """Read a folder. A sixth field is an id if it is a whole number throughout, and otherwise a score."""
+    files = _label_files(folder)
+    if not files:
+        return no_records(folder)
+    if request.size is None:
+        raise InputError(
+            f"{folder}: YOLO labels are fractions of an image whose size is unknown; "
+            "put the video beside them, or pass --set 'detect.image_size=[WIDTH,HEIGHT]'"
+        )
+    file, fields, place = _fields(folder, files)
+    if (large := fields[:, 1:_BOX_FIELDS].max(axis=1, initial=0) > _LARGEST_FRACTION).any():
+        raise place.error(
+            int(large.argmax()), "the box is not in fractions; divide by the image's width and height"
+        )
+    sixth, seventh = fields[:, 5], fields[:, 6]
+    score, track_id = sixth, seventh
+    if not (sixth % 1 > 0).any() and (np.isnan(seventh).all() or (seventh % 1 > 0).any()):
+        score, track_id = seventh, sixth
+    present, codes = np.unique(place.whole(fields[:, 0], "the class"), return_inverse=True)
+    names = _class_names(folder)
+    number, origin = _numbering(files, request)
+    return Records(
+        place,
+        number[file],
+        in_pixels(from_centres(*fields[:, 1:_BOX_FIELDS].T), request.size),
+        origin=origin,
+        own_numbering=True,
+        score=score,
+        label=named(codes, (names.get(each, str(each)) for each in present.tolist())),
+        track_id=None if len(file) and np.isnan(track_id).all() else track_id,
+    )
+
+
+def _label_files(folder: Path) -> list[Path]:
+    """The files that share the commonest name but for its number."""
+    files = [file for file in numbered(entries(folder), (".txt",)) if split_number(file.stem)[1]]
+    prefixes = [split_number(file.stem)[0] for file in files]
+    usual = next(iter(Counter(prefixes).most_common(1)), ("",))[0]
+    for prefix, file in zip(prefixes, files, strict=True):
+        if prefix != usual and holds_yolo_labels([file]):
+            raise InputError(
+                f"{folder}: {file.name} is not named like {usual}1.txt; give each video its own folder"
+            )
+    return [file for prefix, file in zip(prefixes, files, strict=True) if prefix == usual]
+
+
+def _fields(folder: Path, files: list[Path]) -> tuple[Ints, Floats, Place]:
+    """Each box's file, and its seven fields, with NaN for those that its line lacks."""
+    texts = pa.array((read_text(file).replace(",", ".") for file in files), pa.large_string())
+    by_file = pc.split_pattern(pc.replace_substring_regex(texts, r"\r\n?", "\n"), "\n")
+    lines = pc.utf8_trim(by_file.flatten(), " \t\x1a")
+    filled = np.flatnonzero(pc.binary_length(lines).to_numpy())
+    file = pc.list_parent_indices(by_file).to_numpy()[filled]
+    line = filled - by_file.offsets.to_numpy()[file] + 1
+    place = Place(str(folder), lambda row: f"{files[file[row]].name}, line {line[row]}")
+
+    words = pc.utf8_split_whitespace(lines.take(filled))
+    count = pc.list_value_length(words).to_numpy()
+    if (wrong := (count < _BOX_FIELDS) | (count > _MAX_FIELDS)).any():
+        row = int(wrong.argmax())
+        raise place.error(
+            row, f"{count[row]} fields; write class cx cy w h [score] [id], not a polygon or keypoints"
+        )
+    fields = np.full((len(file), _MAX_FIELDS), np.nan)
+    try:
+        fields[np.arange(_MAX_FIELDS) < count[:, None]] = words.flatten().cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        word = pc.index(pc.match_substring_regex(words.flatten(), _NUMBER), False).as_py()
+        row = pc.list_parent_indices(words)[word].as_py()
+        raise place.error(
+            row, f"{words.flatten()[word].as_py()!r} is not a number; correct this line"
+        ) from None
+    return file, fields, place
+
+
+def _numbering(files: list[Path], request: Request) -> tuple[Ints, int]:
+    """Each file's frame number, and the number of the video's first frame."""
+    origin = request.settings.first_frame
+    if (rows := rows_among_images([file.stem for file in files], request.pixels)) is not None:
+        return rows + origin, origin
+    number = np.array([split_number(file.stem)[1] for file in files], np.int64)
+    if len(same := np.flatnonzero(np.diff(number) == 0)):
+        raise InputError(f"{files[same[0]]}: {files[same[0] + 1].name} has the same frame number; keep one")
+    if origin == 0 and number.min() > 0:
+        if all(re.search(r"_[1-9]\d*$", file.stem) for file in files):
+            return number, 1  # Ultralytics names a video's frames clip_1, clip_2, ...
+        log.warning("%s: has no frame 0; if its frames count from 1, pass --first-frame 1", files[0].parent)
+    return number, origin
+
+
+def _class_names(folder: Path) -> dict[int, str]:
+    for path in (parent / name for parent in (folder, folder.parent) for name in _NAME_FILES):
+        if path.is_file():
+            return {
+                number: name
+                for number, name in enumerate(map(str.strip, read_text(path).splitlines()))
+                if name
+            }
+    return {}
