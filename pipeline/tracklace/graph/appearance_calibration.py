@@ -14,11 +14,10 @@ from tracklace.graph.appearance_samples import Samples
 from tracklace.graph.appearance_space import FOLDS, unit_length
 
 # Fitted by maximum likelihood to labelled re-appearances in the training videos.
-HONESTY = 0.9  # an object that was lost and found has changed more than one that stayed in plain view
-NOISY_VIEWS = 0.3  # this much evidence gives a look that is half signal
+NOISY_VIEWS = 0.25  # this much evidence gives a look that is half signal
 FADE_SECONDS = 1.0
-LASTING_SHARE = 0.7  # of the lift, which no time wears away
-SPREAD_MARGIN = 1.0
+LASTING_SHARE = 0.45  # of the lift, which no time wears away
+SPREAD_MARGIN = 1.25  # objects that were lost and found vary more than those that stayed in plain view
 MAX_LOG_RATIO = 6.0  # some strangers dress alike, and some boxes show the wrong object
 
 MIN_SEPARATION = 0.7  # in spreads; below it appearance is noise
@@ -73,7 +72,7 @@ class Calibration:
         self, cosine: Floats, evidence_a: Floats, evidence_b: Floats, gap_seconds: Floats
     ) -> Floats:
         """In nats, as float32; exactly 0 where either side has no evidence."""
-        lift = HONESTY * self.lift * _kept_share(evidence_a, evidence_b, gap_seconds)
+        lift = self.lift * _kept_share(evidence_a, evidence_b, gap_seconds)
         ratio = lift * (cosine - self.stranger - lift / 2) / (SPREAD_MARGIN * self.spread) ** 2
         return np.asarray(MAX_LOG_RATIO * np.tanh(ratio / MAX_LOG_RATIO), np.float32)
 

@@ -42,7 +42,7 @@ def unit_length(vectors: Floats) -> Floats:
 
 
 def _projection(change: Floats, spread: Floats) -> Floats:
-    """Whiten by the covariance within tracklets, then keep the directions in which the most spread is left."""
+    """Whiten by the covariance within tracklets, then keep the directions with the most spread left."""
     size = len(spread)
     within = change.T @ change
     shrinkage = max(MIN_SHRINKAGE, size / (size + 2 * len(change)))

@@ -1,7 +1,20 @@
 """Settings of the embed stage."""
 
+from pydantic import Field
+
 from tracklace.settings.section import Section
+
+HISTOGRAMS, NO_BACKBONE = "histograms", "none"
 
 
 class EmbedSettings(Section):
     """The `embed` section."""
+
+    backbone: str = Field(HISTOGRAMS, min_length=1)
+    """What describes a box: `histograms`, a timm or transformers model's Hugging Face id or folder, or `none`."""
+
+    add_histograms: bool = True
+    """Whether colour and texture histograms join a network's features; a ReID network can do without."""
+
+    frames_per_second: float = Field(10, gt=0)
+    """At most this many frames a second have their boxes described; fewer is cheaper and less sure."""

@@ -45,7 +45,7 @@ class Embedder:
             identity=rng.uniform(*identity[kind]),
             kit=rng.uniform(0.8, 2.5) if kind == "uniforms" else rng.uniform(0, 0.6),
             kits=int(rng.integers(1, 4) if kind == "uniforms" else rng.integers(3, 9)),
-            drift=rng.uniform(0.3, 0.7),
+            drift=rng.uniform(0.4, 1),
             drift_seconds=float(np.exp(rng.uniform(np.log(0.5), np.log(8)))),
             place=rng.uniform(0.1, 0.6),
             noise=rng.uniform(0.3, 0.6),
@@ -88,11 +88,12 @@ def _objects(scene: Scene, identity: Ints, embedder: Embedder, rng: np.random.Ge
     kits = embedder.kit * rng.standard_normal((embedder.kits, DIMENSIONS))
     # Some dress plainly and some stand out.
     own = embedder.identity * rng.lognormal(0, 0.3, (count, 1)) * rng.standard_normal((count, DIMENSIONS))
-    looks = (own + kits[rng.integers(embedder.kits, size=count)]) * profile / np.sqrt(np.mean(profile**2))
+    profile /= np.sqrt(np.mean(profile**2))
+    looks = (own + kits[rng.integers(embedder.kits, size=count)]) * profile
     drift = _wander(
         who, scene.time / embedder.drift_seconds, rng.standard_normal((len(who), DIMENSIONS)), count
     )
-    return np.asarray((looks[who] + embedder.drift * drift) * (identity >= 0)[:, None])
+    return np.asarray((looks[who] + embedder.drift * np.sqrt(profile) * drift) * (identity >= 0)[:, None])
 
 
 def _places(scene: Scene, rng: np.random.Generator) -> Floats:

@@ -1,0 +1,99 @@
+"""Camera motion and hard cuts, from the pixels."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.frames import Camera, Frames
+from tracklace.graph.camera_steps import STILL, Steps, warps_from_steps
+from tracklace.schema import BOX
+from tracklace.settings.camera import CameraSettings
+from tracklace.vision.camera_cuts import CONTEXT_SECONDS, CONTEXT_STEPS, find_cuts, thumbnail
+from tracklace.vision.camera_flow import BackgroundFollower
+from tracklace.vision.video import read_frames
+
+WORKING_PIXELS = 480 * 270  # enough to place the background within a tenth of a pixel of this size
+MAX_FRAMES_PER_SECOND = 30.0
+MASK_SECONDS = 0.3  # boxes older than this no longer say where the objects are
+BRIDGE_SECONDS = 0.5  # a pan is taken to go on through a flash or blur this long
+
+
+def camera_chunk(
+    path: Path, frames: Frames, chunk: range, detections: pd.DataFrame, settings: CameraSettings
+) -> Camera:
+    """The camera in the frames `chunk` of the video or image folder at `path`, ignoring `detections`' pixels.
+
+    Only frames that the detector looked at are compared, except around a suspected cut.
+    """
+    if settings.motion == "fixed" or len(chunk) == 0:
+        return Camera.still(len(chunk))
+    rows = _rows_to_compare(frames, chunk)
+    camera = _measure(path, frames, rows, detections)
+    for step in np.flatnonzero(camera.cut[rows[1:] - rows[0]] & (np.diff(rows) > 1)):
+        before, after = rows[step], rows[step + 1]
+        near = _with_context(frames, np.arange(rows[0], rows[-1] + 1), range(before + 1, after + 1))
+        closer = _measure(path, frames, near, detections)
+        here, there = (slice(before + 1 - first, after + 1 - first) for first in (rows[0], near[0]))
+        camera.warp[here], camera.cut[here] = closer.warp[there], closer.cut[there]
+    inside = slice(chunk.start - rows[0], chunk.stop - rows[0])
+    return Camera(camera.warp[inside], camera.cut[inside])
+
+
+def _rows_to_compare(frames: Frames, chunk: range) -> Ints:
+    sampled = np.flatnonzero(frames.sampled)
+    stride = max(1, round(len(sampled) / len(frames) * frames.fps / MAX_FRAMES_PER_SECOND))
+    return _with_context(frames, np.union1d(sampled[::stride], [0, len(frames) - 1]), chunk)
+
+
+def _with_context(frames: Frames, rows: Ints, span: range) -> Ints:
+    """The `rows` in `span`, and enough on either side to tell a cut at its edge from a flash."""
+    start, stop = np.searchsorted(rows, [span.start, span.stop])
+    seconds = frames.time[[span.start, span.stop - 1]] + [-CONTEXT_SECONDS, CONTEXT_SECONDS]
+    early, late = np.searchsorted(frames.time[rows], seconds)
+    return rows[max(min(start - CONTEXT_STEPS, early) - 1, 0) : max(stop + CONTEXT_STEPS, late) + 1]
+
+
+def _measure(path: Path, frames: Frames, rows: Ints, detections: pd.DataFrame) -> Camera:
+    """The camera in every frame from the first of `rows` to the last, by comparing each with the next."""
+    assert frames.size is not None
+    full = np.array(frames.size)
+    width, height = np.maximum(1, np.rint(full * min(1, np.sqrt(WORKING_PIXELS / full.prod())))).astype(int)
+    scale = max(width, height) / full.max()
+    follower, motions, thumbnails = BackgroundFollower(), [], []
+    images = read_frames(path, frames, rows, size=(int(width), int(height)), grey=True)
+    for (row, image), boxes in zip(images, _boxes_near(frames, rows, detections), strict=True):
+        motions.append(follower.follow(image, scale * boxes, frames.time[row]))
+        thumbnails.append(thumbnail(image))
+    lost = np.array([motion is None for motion in motions[1:]], bool)
+    steps = np.array([motion or STILL for motion in motions[1:]], complex).reshape(-1, 2) / [1, scale]
+    cut = np.zeros(rows[-1] - rows[0] + 1, bool)
+    cuts = find_cuts(np.stack(thumbnails), frames.time[rows], lost)
+    cut[rows[1:] - rows[0]] = cuts
+    _bridge(steps, frames.time[rows], lost, cuts)
+    return Camera(warps_from_steps(len(cut), rows - rows[0], steps), cut)
+
+
+def _boxes_near(frames: Frames, rows: Ints, detections: pd.DataFrame) -> list[Floats]:
+    """For each of `rows`, the (n, 4) boxes of the nearest frame that has any, unless that is far."""
+    table = detections[detections["frame"].between(rows[0] + frames.first, rows[-1] + frames.first)]
+    table = table.sort_values("frame")
+    known, starts = np.unique(table["frame"].to_numpy(np.int64) - frames.first, return_index=True)
+    if not len(known):
+        return [np.zeros((0, 4))] * len(rows)
+    boxes = np.split(table[BOX].to_numpy(np.float64), starts[1:])
+    nearest = np.rint(np.interp(rows, known, np.arange(len(known)))).astype(int)
+    fresh = np.abs(frames.time[known[nearest]] - frames.time[rows]) <= MASK_SECONDS
+    return [
+        boxes[index] if usable else np.zeros((0, 4)) for index, usable in zip(nearest, fresh, strict=True)
+    ]
+
+
+def _bridge(steps: Steps, time: Floats, lost: Flags, cuts: Flags) -> None:
+    """Give a short run of lost steps within a shot the mean of the steps on either side."""
+    edges = np.flatnonzero(np.diff(lost, prepend=False, append=False))
+    for start, stop in edges.reshape(-1, 2):
+        enclosed = start > 0 and stop < len(steps) and not cuts[start:stop].any()
+        if enclosed and time[stop] - time[start] <= BRIDGE_SECONDS:
+            steps[start:stop] = (steps[start - 1] + steps[stop]) / 2

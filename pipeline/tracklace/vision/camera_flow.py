@@ -1,0 +1,109 @@
+"""Following the background from frame to frame by sparse optical flow. Lengths are in the images' pixels."""
+
+import cv2
+import numpy as np
+
+from tracklace.arrays import Floats, Image
+from tracklace.graph.camera_steps import STILL
+
+Motion = tuple[complex, complex]  # one of `camera_steps.Steps`
+
+CELL = 24  # one corner per cell, so that a richly textured object cannot outvote a plain background
+MIN_CORNER_STRENGTH = 1e-4  # above the noise of compression
+MASK_MARGIN = 6  # half the flow window, which must not reach an object
+MIN_POINTS = 8
+MIN_EXTENT = 0.12  # the points' standard deviation over the image's diagonal; less is one unboxed object
+MIN_FOLLOWED_SHARE = 0.3  # a logo or scoreboard that survives a cut holds fewer of the corners
+ROUND_TRIP_ERROR = 0.7
+INLIER_ERROR = 1.0
+STILL_SHIFT, STILL_SHARE = 0.3, 0.35  # the camera is still if this share of the points moved less
+REFERENCE_SECONDS = 1.0
+
+_FLOW = {
+    "winSize": (13, 13),
+    "maxLevel": 3,
+    "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.03),
+}
+
+
+class BackgroundFollower:
+    """Compares each frame with a reference, which stays while the camera does.
+
+    A fixed camera thus gives exactly no motion, and a slow pan adds up until it can be told from noise.
+    """
+
+    def __init__(self) -> None:
+        self._reference = np.zeros((1, 1), np.uint8)
+        self._corners: Floats = np.zeros((0, 2), np.float32)
+        self._since = -np.inf
+
+    def follow(self, image: Image, boxes: Floats, seconds: float) -> Motion | None:
+        """The motion since the previous grey image, or None if the background was not found again."""
+        motion, followed_share = self._compare(image)
+        if motion != STILL or followed_share < 0.8 or seconds - self._since >= REFERENCE_SECONDS:
+            self._reference, self._corners, self._since = image, _corners(image, boxes), seconds
+        return motion
+
+    def _compare(self, image: Image) -> tuple[Motion | None, float]:
+        if len(self._corners) < MIN_POINTS:
+            return None, 0
+        before, after = _flow(self._reference, image, self._corners, np.zeros(2))
+        if len(before) < len(self._corners) / 2:  # perhaps a jump too far for flow, or a change of exposure
+            jump, _ = cv2.phaseCorrelate(self._reference.astype(np.float32), image.astype(np.float32))
+            again = _flow(
+                self._reference, _exposed_like(self._reference, image), self._corners, np.array(jump)
+            )
+            before, after = again if len(again[0]) > len(before) else (before, after)
+        share = len(before) / len(self._corners)
+        if len(before) < MIN_POINTS or share < MIN_FOLLOWED_SHARE:
+            return None, share
+        return _fit(before, after, float(np.hypot(*image.shape))), share
+
+
+def _corners(image: Image, boxes: Floats) -> Floats:
+    """(n, 2) the strongest corner outside `boxes` in each cell that has one."""
+    strength = cv2.cornerMinEigenVal(image, 5)
+    corners = np.hstack([boxes[:, :2] - MASK_MARGIN, boxes[:, :2] + boxes[:, 2:] + MASK_MARGIN])
+    for left, top, right, bottom in corners.clip(0, max(image.shape)).astype(int):
+        strength[top:bottom, left:right] = 0
+    cell = max(2, min(CELL, min(image.shape) // 8))
+    rows, columns = image.shape[0] // cell, image.shape[1] // cell
+    cells = strength[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell).swapaxes(1, 2)
+    cells = cells.reshape(rows, columns, cell * cell)
+    row, column = np.nonzero(cells.max(axis=2) > MIN_CORNER_STRENGTH)
+    y, x = np.divmod(cells.argmax(axis=2)[row, column], cell)
+    return np.stack([column * cell + x, row * cell + y], axis=1).astype(np.float32)
+
+
+def _flow(first: Image, second: Image, points: Floats, jump: Floats) -> tuple[Floats, Floats]:
+    """The points that flow into `second`, searching from `jump` away, and back; and where they went."""
+
+    def carry(source: Image, target: Image, start: Floats, guess: Floats) -> tuple[Floats, Floats]:
+        end, found, _ = cv2.calcOpticalFlowPyrLK(
+            source, target, start, guess.astype(np.float32), flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **_FLOW
+        )
+        return end, found.ravel()
+
+    there, found = carry(first, second, points, points + jump)
+    back, found_back = carry(second, first, there, there - jump)
+    kept = (found & found_back > 0) & (np.linalg.norm(back - points, axis=1) < ROUND_TRIP_ERROR)
+    return points[kept], there[kept]
+
+
+def _exposed_like(reference: Image, image: Image) -> Image:
+    gain = reference.std() / max(image.std(), 1)
+    return np.asarray((reference.mean() + gain * (image - image.mean())).clip(0, 255), np.uint8)
+
+
+def _fit(before: Floats, after: Floats, diagonal: float) -> Motion:
+    if np.mean(np.linalg.norm(after - before, axis=1) < STILL_SHIFT) >= STILL_SHARE:
+        return STILL
+    warp, inlier = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=INLIER_ERROR)
+    agreeing = before[inlier.ravel() > 0]
+    if (
+        warp is None
+        or len(agreeing) < MIN_POINTS
+        or np.linalg.norm(agreeing.std(axis=0)) < MIN_EXTENT * diagonal
+    ):
+        return STILL
+    return complex(warp[0, 0], warp[1, 0]), complex(warp[0, 2], warp[1, 2])
