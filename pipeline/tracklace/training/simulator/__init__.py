@@ -34,8 +34,8 @@ FRAME_RATES = {
     120: 0.7,
 }
 CLIP_SECONDS = (10.0, 40.0)
-SHORTEST_SECONDS = 6.0  # even a crowded clip outlasts the longest link
-CLIP_BOXES = 12_000  # a crowded clip is cut towards this, so that many clips fit in a training set
+SHORTEST_SECONDS = 8.0  # even a crowded clip outlasts the longest link
+CLIP_BOXES = 9_000  # a crowded clip is cut towards this, so that many clips fit in a training set
 
 
 class Kind(NamedTuple):

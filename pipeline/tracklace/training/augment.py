@@ -1,0 +1,159 @@
+"""Other ways in which the same footage could have reached the tracker."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.graph.scores import confidence, is_informative
+from tracklace.scene import Scene
+from tracklace.training.labelled import LabelledScene, label_scene
+from tracklace.training.simulator.chance import log_uniform, pick
+
+LOWER_RATES = {
+    2: 0.4,
+    3: 0.4,
+    5: 1.5,
+    7: 2.5,
+    10: 3.0,
+    15: 2.5,
+}  # frames a second, and how often each is drawn
+SAMPLED_RATES = (5.0, 12.0)  # looks a second, when a video's detector skips frames
+
+
+def refilmed(rng: Generator, labelled: LabelledScene) -> LabelledScene:
+    """Perhaps mirrored, backwards, faster or slower: more motion out of little real footage."""
+    if rng.random() < 0.5:
+        labelled = mirrored(labelled)
+    if rng.random() < 0.35:
+        labelled = played_backwards(labelled)
+    if rng.random() < 0.4:
+        frames = labelled.scene.frames
+        labelled = _with(labelled, frames=replace(frames, time=frames.time * log_uniform(rng, 0.75, 1.33)))
+    return labelled
+
+
+def degraded(rng: Generator, labelled: LabelledScene) -> LabelledScene:
+    """Perhaps with skipped frames, other scores, a worse camera or no image size, as users' inputs come."""
+    scene = labelled.scene
+    stride = round(scene.frames.fps / rng.uniform(*SAMPLED_RATES))
+    if stride > 1 and rng.random() < 0.18:
+        labelled = sampled(labelled, _looks(rng, len(scene.frames), stride))
+    if is_informative(scene.score):
+        labelled = _rescored(rng, labelled)
+    elif rng.random() < 0.3:
+        labelled = _with(labelled, score=np.full_like(labelled.scene.score, np.nan))
+    if rng.random() < 0.12:
+        labelled = _with(labelled, frames=replace(labelled.scene.frames, size=None))
+    still = Camera.still(len(scene.frames))
+    return _with(labelled, camera=still) if rng.random() < 0.06 else labelled
+
+
+def draw_stride(rng: Generator, fps: float) -> int:
+    """Mostly 1, but sometimes a step between frames that gives a lower frame rate."""
+    return max(round(fps / pick(rng, LOWER_RATES)), 1) if rng.random() < 0.25 else 1
+
+
+def excerpt(labelled: LabelledScene, rows: range) -> LabelledScene:
+    """Only these frames, renumbered from 0: a crop in time, at a lower frame rate if `rows` has a step."""
+    scene, kept = labelled.scene, np.array(rows)
+    time = scene.frames.time[kept]
+    frames = Frames(time - time[0], scene.frames.sampled[kept], size=scene.frames.size)
+    steps = _square(scene.camera.warp)
+    camera = Camera.still(len(kept))
+    for ahead in range(1, rows.step + 1):
+        camera.warp[1:] = (steps[kept[:-1] + ahead] @ _square(camera.warp[1:]))[:, :2]
+        camera.cut[1:] |= scene.camera.cut[kept[:-1] + ahead]
+    return _renumbered(labelled, kept, frames, camera)
+
+
+def played_backwards(labelled: LabelledScene) -> LabelledScene:
+    """The last frame first."""
+    scene = labelled.scene
+    time = scene.frames.time
+    frames = Frames(time[-1] - time[::-1], scene.frames.sampled[::-1].copy(), size=scene.frames.size)
+    camera = Camera.still(len(time))
+    camera.warp[1:] = np.linalg.inv(_square(scene.camera.warp[:0:-1]))[:, :2]
+    camera.cut[1:] = scene.camera.cut[:0:-1]
+    return _renumbered(labelled, np.arange(len(time))[::-1], frames, camera)
+
+
+def mirrored(labelled: LabelledScene) -> LabelledScene:
+    """Left for right. Where the image's size is unknown, the boxes keep their rightmost edge."""
+    scene, labels = labelled.scene, labelled.labels
+    width = scene.frames.size[0] if scene.frames.size else float((labels["left"] + labels["width"]).max())
+    boxes = scene.boxes.copy()
+    boxes[:, 0] = width - boxes[:, 0] - boxes[:, 2]
+    flip = np.array([[-1.0, 0, width], [0, 1, 0], [0, 0, 1]])
+    warp = np.ascontiguousarray((flip @ _square(scene.camera.warp) @ flip)[:, :2])
+    scene = replace(scene, boxes=boxes, camera=Camera(warp, scene.camera.cut)).ordered()
+    return label_scene(scene, labels.assign(left=width - labels["left"] - labels["width"]))
+
+
+def sampled(labelled: LabelledScene, looks: Flags) -> LabelledScene:
+    """The detector looked only at these frames. The labels stay on all of them."""
+    frames = replace(labelled.scene.frames, sampled=labelled.scene.frames.sampled & looks)
+    return _keeping(replace(labelled.scene, frames=frames), looks[labelled.scene.frame], labelled.labels)
+
+
+def cut_at(labelled: LabelledScene, floor: float) -> LabelledScene:
+    """Without the boxes whose confidence is below `floor`."""
+    return _keeping(labelled.scene, confidence(labelled.scene) >= floor, labelled.labels)
+
+
+def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
+    """Perhaps cut at a higher floor, then bent monotonically, rounded or dropped."""
+    style = pick(rng, {"kept": 55, "bent": 30, "rounded": 7, "dropped": 8})
+    if len(labelled.scene) and (
+        style == "dropped" or rng.random() < 0.12
+    ):  # whoever drops scores has cut first
+        sure = confidence(labelled.scene)
+        labelled = cut_at(labelled, min(rng.uniform(0.2, 0.7), float(np.median(sure))))
+    sure = confidence(labelled.scene)
+    if style == "bent":
+        odds = (sure / np.maximum(1 - sure, 1e-6)) ** log_uniform(rng, 0.6, 1.7) * log_uniform(rng, 0.35, 2.8)
+        return _with(labelled, score=(odds / (1 + odds)).astype(np.float32))
+    if style == "rounded":
+        return _with(labelled, score=sure.round(2))
+    return (
+        _with(labelled, score=np.full_like(sure, rng.choice([1, np.nan]))) if style == "dropped" else labelled
+    )
+
+
+def _looks(rng: Generator, count: int, stride: int) -> Flags:
+    """Every `stride`th frame and the last one, and sometimes a few stretches of every frame."""
+    looks = np.arange(count) % stride == 0
+    looks[-1] = True
+    for start in rng.integers(count, size=rng.choice([0, 0, 2, 6])):
+        looks[start : start + stride * rng.integers(1, 6)] = True
+    return looks
+
+
+def _with(labelled: LabelledScene, **changes: Frames | Camera | Floats) -> LabelledScene:
+    """Change parts of the scene that have no bearing on the truth."""
+    return replace(labelled, scene=replace(labelled.scene, **changes))  # type: ignore[arg-type]
+
+
+def _renumbered(labelled: LabelledScene, kept: Ints, frames: Frames, camera: Camera) -> LabelledScene:
+    """Frame row `kept[k]` becomes frame k."""
+    scene, labels = labelled.scene, labelled.labels
+    number = np.full(len(scene.frames), -1, np.int32)
+    number[kept] = np.arange(len(kept))
+    labels = labels.assign(frame=number[labels["frame"].to_numpy() - scene.frames.first].astype(np.int64))
+    scene = replace(scene, frames=frames, camera=camera, frame=number[scene.frame])
+    return _keeping(scene, scene.frame >= 0, labels)
+
+
+def _keeping(scene: Scene, kept: Flags, labels: pd.DataFrame) -> LabelledScene:
+    scene = scene.select(np.flatnonzero(kept)).ordered()
+    has_box = np.isin(scene.embeddings.detection_id, scene.detection_id)
+    embeddings = Embeddings(scene.embeddings.detection_id[has_box], scene.embeddings.vector[has_box])
+    return label_scene(replace(scene, embeddings=embeddings), labels)
+
+
+def _square(warp: Floats) -> Floats:
+    """(n, 2, 3) warps as (n, 3, 3) matrices, which compose and invert."""
+    return np.concatenate([warp, np.broadcast_to([0.0, 0.0, 1.0], (len(warp), 1, 3))], axis=1)

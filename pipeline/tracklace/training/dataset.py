@@ -1,0 +1,154 @@
+"""The mix of real, redetected and simulated clips that a model is trained on."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from tqdm import tqdm
+
+from tracklace.settings import Settings
+from tracklace.training import augment
+from tracklace.training.labelled import LabelledScene
+from tracklace.training.sets import load_sets
+from tracklace.training.simulator import KINDS, clip_seconds, redetect, simulate
+
+__all__ = ["load_sets", "mix_scenes", "training_scenes"]
+
+DEFAULT_BOXES = 1_500_000
+SIMULATED_SHARE = 0.45
+REDETECTED_SHARE = 0.5  # of the rest, where there are real detections too
+PLAIN_SHARE = 0.3  # of the clips with real detections: left exactly as they came
+LEAST_CLIP_COST = 200  # boxes, so that a source of empty clips does not keep its turn for ever
+
+
+class _Supply(NamedTuple):
+    """A source of clips, and the share of all boxes that it should give."""
+
+    draw: Callable[[Generator], LabelledScene]
+    share: float
+
+
+def training_scenes(
+    set_dirs: Sequence[Path],
+    seed: int,
+    *,
+    boxes: int = DEFAULT_BOXES,
+    simulated_share: float = SIMULATED_SHARE,
+    settings: Settings | None = None,
+) -> list[LabelledScene]:
+    """Read labelled sequences, and mix them with simulated ones. See `load_sets` and `mix_scenes`."""
+    sequences = load_sets(set_dirs, settings or Settings())
+    return mix_scenes(sequences, seed, boxes=boxes, simulated_share=simulated_share)
+
+
+def mix_scenes(
+    sequences: Sequence[LabelledScene],
+    seed: int,
+    *,
+    boxes: int = DEFAULT_BOXES,
+    simulated_share: float = SIMULATED_SHARE,
+    redetected_share: float = REDETECTED_SHARE,
+    set_weights: Mapping[str, float] | None = None,
+) -> list[LabelledScene]:
+    """Shuffled clips with about `boxes` detections in all; without `sequences`, all of them simulated.
+
+    A clip is named `real/<set>/<sequence>`, `redetected/<set>/<sequence>` or `simulated/<kind>`.
+    `set_weights` scales the share of the clips whose names start with a key, such as `real/mot15`.
+    """
+    real = _balanced(
+        _real_clip, sequences, [len(each.scene) for each in sequences], "real", set_weights or {}
+    )
+    label_counts = [int(each.labels["counts"].sum()) for each in sequences]
+    redetected = _balanced(_redetected_clip, sequences, label_counts, "redetected", set_weights or {})
+    simulated = [_Supply(partial(_simulated_clip, name), kind.share) for name, kind in KINDS.items()]
+    rest = 1 - simulated_share
+    supplies = [
+        *_scaled(real, rest * (1 - redetected_share)),
+        *_scaled(redetected, rest * redetected_share if real else rest),
+        *_scaled(simulated, simulated_share if redetected else 1.0),
+    ]
+    return _draw(np.random.default_rng(seed), supplies, boxes)
+
+
+def _draw(rng: Generator, supplies: list[_Supply], boxes: int) -> list[LabelledScene]:
+    """Draw at random, in proportion to the boxes that each supply still owes."""
+    owed = np.array([supply.share for supply in supplies])
+    owed *= boxes / owed.sum()
+    clips = []
+    with tqdm(
+        total=boxes, desc="making clips", unit="box", unit_scale=True, disable=None, leave=False
+    ) as bar:
+        while owed.sum() > 0:
+            debts = np.maximum(owed, 0)
+            turn = rng.choice(len(supplies), p=debts / debts.sum())
+            clip = supplies[turn].draw(rng)
+            owed[turn] -= max(len(clip.scene), LEAST_CLIP_COST)
+            if len(clip.scene):
+                clips.append(clip)
+                bar.update(len(clip.scene))
+    return [clips[index] for index in rng.permutation(len(clips))]
+
+
+def _balanced(
+    make: Callable[[Generator, LabelledScene], LabelledScene],
+    sequences: Sequence[LabelledScene],
+    sizes: list[int],
+    origin: str,
+    set_weights: Mapping[str, float],
+) -> list[_Supply]:
+    """A supply for each set. Square roots keep a crowded sequence, or a set of many, from drowning the others."""
+    sets = defaultdict(list)
+    for sequence, size in zip(sequences, sizes, strict=True):
+        name = f"{origin}/{sequence.scene.name}"
+        if size:
+            named = replace(sequence, scene=replace(sequence.scene, name=name))
+            sets[name.rpartition("/")[0]].append((named, np.sqrt(size)))
+
+    def draw(members: list[tuple[LabelledScene, float]], rng: Generator) -> LabelledScene:
+        weights = np.array([weight for _, weight in members])
+        return make(rng, members[rng.choice(len(members), p=weights / weights.sum())][0])
+
+    return [
+        _Supply(
+            partial(draw, members), np.sqrt(sum(weight for _, weight in members)) * set_weights.get(name, 1)
+        )
+        for name, members in sets.items()
+    ]
+
+
+def _scaled(supplies: list[_Supply], share: float) -> list[_Supply]:
+    total = sum(supply.share for supply in supplies)
+    return [_Supply(draw, share * own / total) for draw, own in supplies if own > 0]
+
+
+def _real_clip(rng: Generator, sequence: LabelledScene) -> LabelledScene:
+    if rng.random() < PLAIN_SHARE:
+        return _stretch(rng, sequence, stride=1)
+    clip = _stretch(rng, sequence, augment.draw_stride(rng, sequence.scene.frames.fps))
+    return augment.degraded(rng, augment.refilmed(rng, clip))
+
+
+def _redetected_clip(rng: Generator, sequence: LabelledScene) -> LabelledScene:
+    clip = augment.refilmed(rng, _stretch(rng, sequence, augment.draw_stride(rng, sequence.scene.frames.fps)))
+    frames = replace(clip.scene.frames, sampled=np.ones(len(clip.scene.frames), bool))
+    return augment.degraded(rng, redetect(rng, clip.scene.name, clip.labels, frames, clip.scene.camera))
+
+
+def _simulated_clip(kind: str, rng: Generator) -> LabelledScene:
+    return augment.degraded(rng, simulate(rng, kind))
+
+
+def _stretch(rng: Generator, sequence: LabelledScene, stride: int) -> LabelledScene:
+    """A random part of a sequence, as long as its crowding allows."""
+    count, fps = len(sequence.scene.frames), sequence.scene.frames.fps
+    boxes_per_frame = max(len(sequence.scene), int(sequence.labels["counts"].sum())) / count
+    length = min(max(round(clip_seconds(rng, boxes_per_frame * fps / stride) * fps), 2), count)
+    start = int(rng.integers(count - length + 1))
+    return augment.excerpt(
+        sequence, range(start + int(rng.integers(min(stride, length))), start + length, stride)
+    )
