@@ -118,13 +118,9 @@ def _notes(answers: Answers) -> list[str]:
             "in the picture, not on the ground."
         )
     elif viewpoint.to_first is not None:
-        notes.append(
-            f"Camera motion is taken out: places are as frame {first + viewpoint.span.start} sees them."
-        )
+        notes.append(f"Camera motion is taken out: places are those in frame {first + viewpoint.span.start}.")
     if unplaced := int(answers.tables["positions"]["x_metres"].isna().sum()):
-        notes.append(
-            f"{unplaced:,} boxes are too near the horizon to place in metres."
-        )
+        notes.append(f"{unplaced:,} boxes are too near the horizon to place in metres.")
     if len(answers.paths.track_id) > MAX_TRACKS:
         notes.append(f"The trajectories and the timeline show the {MAX_TRACKS:,} longest tracks.")
     return notes

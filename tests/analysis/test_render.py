@@ -1,0 +1,85 @@
+import av
+import cv2
+import numpy as np
+import pytest
+
+from tracklace.analysis.palette import PALETTE
+from tracklace.analysis.render import render
+from tracklace.errors import InputError
+from tracklace.frames import Camera, Frames
+
+
+@pytest.fixture
+def rendered(tmp_path):
+    def images(tracks, frames, camera=None, pixels=None):
+        render(tmp_path / "out.mp4", tracks, frames, camera or Camera.still(len(frames)), pixels)
+        with av.open(tmp_path / "out.mp4") as video:
+            return [frame.to_ndarray(format="rgb24").astype(int) for frame in video.decode()]
+
+    return images
+
+
+def inked(patch):
+    """Where a patch of the plain canvas has been drawn on."""
+    return patch.max(axis=-1) > 110
+
+
+def test_odd_sized_pixels_become_a_file_that_browsers_play(tmp_path, tracks_along, rendered):
+    (tmp_path / "images").mkdir()
+    for index in range(3):
+        cv2.imwrite(tmp_path / f"images/{index}.png", np.full((361, 641, 3), (30, 70 * index, 200), np.uint8))
+    frames = Frames.regular(3, 30000 / 1001, size=(641, 361))
+    images = rendered(tracks_along([(100, 100)] * 3), frames, pixels=tmp_path / "images")
+    for index, image in enumerate(images):
+        assert image.shape == (362, 642, 3)
+        np.testing.assert_allclose(image[200, 400], (200, 70 * index, 30), atol=5)
+        np.testing.assert_allclose(image[80, 120], PALETTE[1], atol=50)
+    with av.open(tmp_path / "out.mp4") as video:
+        stream = video.streams.video[0]
+        assert (stream.codec.name, stream.format.name, stream.frames) == ("h264", "yuv420p", 3)
+        assert stream.average_rate * 1001 == 30000
+    content = (tmp_path / "out.mp4").read_bytes()
+    assert content.index(b"moov") < content.index(b"mdat")
+
+
+def test_frames_keep_their_own_times(tmp_path, tracks_along, rendered):
+    times = np.array([0, 0.04, 0.05, 0.5, 0.54])
+    rendered(tracks_along([(100, 100)] * 5), Frames(7 + times, np.ones(5, bool)))
+    with av.open(tmp_path / "out.mp4") as video:
+        np.testing.assert_allclose([frame.time for frame in video.decode()], times, atol=1e-4)
+
+
+def test_filled_boxes_look_different(tracks_along, rendered):
+    tracks = tracks_along([(100, 100)], [(200, 100)], [(300, 100)]).assign(width=80.0, height=80.0)
+    tracks["source"] = ["detected", "between_samples", "hidden"]
+    (image,) = rendered(tracks, Frames.regular(1, 10, size=(640, 360)))
+    solid, thin, dashed = (inked(image[135:146, left : left + 80]) for left in (80, 180, 280))
+    assert solid.any(axis=0).all() and thin.any(axis=0).all()
+    assert solid.sum() > 1.5 * thin.sum()
+    assert 0.4 < dashed.any(axis=0).mean() < 0.8
+
+
+@pytest.mark.parametrize(("pan", "has_trail"), [(0, True), (5, False)])
+def test_a_trail_shows_motion_over_the_ground(tracks_along, walk, rendered, pan, has_trail):
+    camera = Camera.still(21)
+    camera.warp[1:, 0, 2] = pan
+    last = rendered(
+        tracks_along(walk((100, 200), (200, 200))), Frames.regular(21, 10, size=(640, 360)), camera
+    )[-1]
+    assert inked(last[197:204, 105:170]).any(axis=0).tolist() == [has_trail] * 65
+
+
+@pytest.mark.parametrize("boxes", [0, 2])
+def test_a_table_of_unknown_size_gets_a_canvas(tracks_along, rendered, boxes):
+    tracks = tracks_along([(-300, 50), (9000, 4000)], first_frame=50)[:boxes]
+    images = rendered(tracks, Frames.regular(2, 0.01, first=50))
+    assert len(images) == 2
+    assert images[0].shape[1] == (1920 if boxes else 640)
+
+
+def test_a_failure_leaves_no_file(tmp_path, tracks_along, rendered):
+    (tmp_path / "images").mkdir()
+    (tmp_path / "images/0.png").write_bytes(b"not a picture")
+    with pytest.raises(InputError):
+        rendered(tracks_along([(9, 9)]), Frames.regular(1, 10, size=(64, 64)), pixels=tmp_path / "images")
+    assert [path.name for path in tmp_path.iterdir()] == ["images"]

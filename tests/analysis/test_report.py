@@ -1,0 +1,140 @@
+import base64
+import html
+import json
+import re
+import shutil
+import subprocess
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+
+from tracklace.analysis import report
+from tracklace.analysis.report import report_sequence, write_report
+from tracklace.frames import Camera, Frames
+from tracklace.settings.report import ReportSettings
+from tracklace.solver.corrections_file import read_rows
+
+AWKWARD = "=a, \"é\" </script><script>alert('x')</script>"
+
+
+def section_of(tracks, name="s", settings=None, **more):
+    frames = Frames.regular(int(tracks["frame"].to_numpy().max(initial=0)) + 1, 10, size=(640, 360))
+    _, section = report_sequence(
+        name, tracks, frames, Camera.still(len(frames)), ReportSettings.parse(settings), **more
+    )
+    return json.loads(json.dumps(section, allow_nan=False))
+
+
+@pytest.fixture
+def page_of(tmp_path):
+    def page(*sections, settings=None, **more):
+        write_report(tmp_path / "index.html", sections, ReportSettings.parse(settings), **more)
+        return (tmp_path / "index.html").read_text(encoding="utf-8")
+
+    return page
+
+
+@pytest.fixture
+def tracks(tracks_along, walk):
+    """Track 1 is hidden in frames 4 to 6, then doubtfully found again. Track 2 begins after it ends."""
+    later = np.concatenate([np.full((12, 2), np.nan), walk((300, 200), (320, 200))])
+    tracks = tracks_along(walk((100, 200), (150, 200)), later, labels=["person", AWKWARD])
+    tracks.loc[4:6, ["source", "detection_id", "link_probability"]] = ["hidden", None, np.nan]
+    tracks.loc[7, "link_probability"] = 0.5
+    return tracks
+
+
+def test_the_most_doubtful_link_comes_first_with_crops_of_its_detections(tmp_path, tracks):
+    for frame in range(17):
+        image = np.zeros((360, 640, 3), np.uint8)
+        image[160:200, 80 + 5 * frame : 120 + 5 * frame, 2] = 100 + 9 * frame
+        cv2.imwrite(tmp_path / f"{frame}.png", image)
+    links = section_of(tracks, settings={"doubtful_links": 3}, pixels=tmp_path)["detail"]["links"]
+    assert [link["probability"] for link in links] == pytest.approx([0.5, 0.99, 0.99])
+    assert [(end["frame"], end["detection_id"]) for end in links[0]["ends"]] == [(3, 103), (7, 107)]
+    for end in links[0]["ends"]:
+        jpeg = base64.b64decode(end["crop"]["url"].split(",")[1])
+        crop = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
+        np.testing.assert_allclose(crop[32, 32], [100 + 9 * end["frame"], 0, 0], atol=5)
+
+
+def test_plots_hold_gaps_and_counts(tracks):
+    plots = section_of(tracks)["detail"]["plots"]
+    assert plots["gaps"] == {"track": [0], "from": [0.3], "to": [0.7]}
+    assert plots["counts"]["series"][0]["values"] == [1] * 11 + [0] + [1] * 5
+
+
+def test_users_text_stays_text_and_nothing_is_fetched(tracks, page_of):
+    settings = {"lines": {AWKWARD: [[120, 0], [120, 300]]}, "sequences": {AWKWARD + "?": {}}}
+    section = section_of(tracks, AWKWARD, settings)
+    page = page_of(section, section, settings=settings, failures={AWKWARD: AWKWARD})
+    assert page.count("<script") == page.count("</script") == 3
+    assert AWKWARD in html.unescape(page)
+    assert "no sequence has that name" in page
+    assert not re.search(r"https?:|(src|href)=\"(?!data:|#)", page)
+
+
+def test_labels_add_scores_and_switches(tracks, page_of):
+    switches = pd.DataFrame({"frame": [12], "label_id": [77], "from_track": [1], "to_track": [2]})
+    scored = page_of(section_of(tracks, scores={"HOTA": 61.27, "IDSW": 1}, switches=switches))
+    assert "<dt>HOTA</dt><dd>61.3</dd>" in scored
+    assert "<td>12<td>1.2 s<td>77" in scored
+    assert "HOTA" not in page_of(section_of(tracks))
+
+
+def test_ten_thousand_tracks_make_a_small_page(tracks, page_of):
+    track, age = np.divmod(np.arange(500_000), 50)
+    many = tracks.iloc[np.ones(len(track), int)].assign(
+        track_id=track + 1, frame=track + age, left=track % 600 + age, detection_id=np.arange(len(track))
+    )
+    section = section_of(many)
+    assert len(section["detail"]["plots"]["tracks"]["track_id"]) == 10_000
+    assert len(page_of(section)) < 3_000_000
+
+
+def test_past_the_size_limit_sequences_keep_their_figures(tracks, page_of, monkeypatch):
+    section = section_of(tracks, scores={"HOTA": 50.0})
+    monkeypatch.setattr(report, "MAX_PAGE_BYTES", 1.5 * len(json.dumps(section)))
+    page = page_of(section, section, section)
+    assert (page.count("<h2>Trajectories"), page.count("<dt>HOTA")) == (1, 3)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_in_a_browser_clicks_make_a_corrections_file(tmp_path, tracks, page_of):
+    clicks = """<script>
+      overview[1].click();
+      const shown = document.querySelector("section:not([hidden])");
+      const get = (name) => shown.querySelector(name);
+      get("[data-action=forbid]").click();
+      get("[data-track]").click();
+      get(".join input").value = 2;
+      get(".join button").click();
+      const drawn = [...shown.querySelectorAll("canvas")].map(
+        (plot) => plot.getContext("2d").getImageData(0, 0, plot.width, plot.height).data.some(Boolean));
+      document.body.textContent = JSON.stringify({drawn, csv: document.querySelector("textarea").value});
+    </script></body>"""
+    page = page_of(section_of(tracks[:0], "empty"), section_of(tracks, AWKWARD))
+    (tmp_path / "clicked.html").write_text(page.replace("</body>", clicks), encoding="utf-8")
+    flags = "headless no-sandbox disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync dump-dom enable-logging=stderr"
+    command = [
+        "chromium",
+        *(f"--{flag}" for flag in flags.split()),
+        f"--user-data-dir={tmp_path / 'profile'}",
+    ]
+    browser = subprocess.run(
+        [*command, (tmp_path / "clicked.html").as_uri()], capture_output=True, encoding="utf-8", timeout=120
+    )
+    assert "Uncaught" not in browser.stderr
+    result = json.loads(html.unescape(re.search(r"<body>(.*?)\s*</body>", browser.stdout, re.S)[1]))
+    assert result["drawn"] == [True] * 4
+
+    (tmp_path / "corrections.csv").write_text(result["csv"], encoding="utf-8")
+    rows, _ = read_rows(tmp_path / "corrections.csv")
+    assert [(row.source_id, row.target_id, row.action) for row in rows] == [
+        (103, 107, "forbid"),
+        (110, 111, "link"),
+    ]
+    assert all(row.names(AWKWARD) and not row.sequence.startswith("=") for row in rows)

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from tracklace.errors import InputError
+from tracklace.frames import Camera
+
+GATE = {"gate": [[500, 100], [500, 300]]}
+
+
+def moving(frames, shift=0.0, zoom=1.0, turn=0.0):
+    """A camera that pans, and zooms and rolls about the picture's centre, by as much in every frame."""
+    linear = zoom * np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+    camera = Camera.still(frames)
+    camera.warp[1:] = np.column_stack([linear, (np.eye(2) - linear) @ [500, 300] + [shift, 0]])
+    return camera
+
+
+def seen_by(camera, path):
+    seen, total = [], np.eye(3)
+    for warp, point in zip(camera.warp, path, strict=True):
+        total = np.vstack([warp, [0, 0, 1]]) @ total
+        seen.append(total[:2] @ [*point, 1])
+    return np.array(seen)
+
+
+def test_a_pan_is_taken_out_of_counts_paths_and_metres(ask, walk):
+    camera = moving(41, shift=5, turn=0.002, zoom=1.0002)
+    standing, walking = np.tile([450, 200], (41, 1)), walk((602, 200), (402, 200))
+    square = [{"pixel": [x, y], "metres": [x / 100, y / 100]} for x in (0, 500) for y in (0, 500)]
+    paths = seen_by(camera, standing), seen_by(camera, walking)
+    tables = ask(*paths, camera=camera, lines=GATE, reference_points=square)
+    assert tables["crossings"][["track_id", "direction", "frame"]].to_numpy().tolist() == [
+        [2, "leftward", 21]
+    ]
+    assert tables["summary"]["camera"].tolist() == ["compensated"] * 2
+    assert tables["summary"]["path_pixels"].tolist() == pytest.approx([0, 200], abs=1.5)
+    assert tables["summary"]["path_metres"].tolist() == pytest.approx([0, 2], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("camera", "message"),
+    [
+        (moving(100, shift=10), r"frame 30 the camera has turned too far.*\[0, 29\]"),
+        (moving(100, zoom=1.01), r"frame 5 the camera has zoomed or travelled.*\[0, 4\]"),
+        (Camera(moving(100).warp, np.arange(100) == 60), r"frame 60 the video cuts.*\[0, 59\]"),
+    ],
+)
+def test_shapes_are_refused_once_the_view_is_lost(ask, stand, camera, message):
+    with pytest.raises(InputError, match=message):
+        ask(stand((450, 200)), camera=camera, lines=GATE)
+
+
+def test_a_frame_range_picks_one_shot(ask, walk):
+    path = walk((402, 200), (602, 200), (402, 200))
+    camera = Camera(moving(81).warp, np.arange(81) == 40)
+    crossings = ask(path, camera=camera, lines=GATE, frame_range=[40, 999])["crossings"]
+    assert crossings[["direction", "frame"]].to_numpy().tolist() == [["leftward", 61]]
+
+
+def test_without_shapes_a_long_pan_is_compensated_and_travel_refused(ask):
+    standing = np.tile([450, 200], (100, 1))
+    pan, travel = moving(100, shift=10), moving(100, zoom=1.01)
+    panned, travelled = (
+        ask(seen_by(each, standing), camera=each)["summary"].squeeze() for each in (pan, travel)
+    )
+    assert (panned["camera"], panned["path_pixels"]) == ("compensated", 0)
+    assert travelled["camera"] == "refused"
+    assert travelled[["path_pixels", "pixels_per_second"]].isna().all()
