@@ -7,14 +7,17 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tracklace.errors import InputError
+from tracklace.locations import is_local
 from tracklace.schema import FORMAT_VERSION
+
+Table: TypeAlias = pd.DataFrame | pa.Table
 
 PARTIAL_FILES = (
     ".*.tracklace-partial"  # hidden and without a data suffix, so no reader takes one for a result
@@ -22,6 +25,10 @@ PARTIAL_FILES = (
 
 _NOTES_KEY = b"tracklace"
 _ROWS_PER_GROUP = 1 << 20  # only this many rows are ever held twice while writing
+
+
+class DamagedTableError(InputError):
+    """A file that ought to be a table cannot be read at all."""
 
 
 @contextmanager
@@ -32,17 +39,20 @@ def atomic_path(path: Path) -> Iterator[Path]:
     `path` may be a `upath.UPath`. Missing folders are made.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    is_local = isinstance(path, os.PathLike)
-    folder = Path(path.parent if is_local else tempfile.gettempdir())
+    folder = Path(path.parent if is_local(path) else tempfile.gettempdir())
     partial = folder / PARTIAL_FILES.replace("*", secrets.token_hex(8))
     try:
         yield partial
-        if is_local:
+        if is_local(path):
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
             partial.replace(path)
         else:  # an object store shows an upload only once it is complete
             path.fs.put_file(str(partial), path.path)  # type: ignore[attr-defined]
+    except OSError as error:
+        if error.errno and not error.filename:  # as from a full disk
+            error.filename = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -54,53 +64,68 @@ def write_text(text: str, path: Path) -> None:
 
 
 def write_table(
-    table: pd.DataFrame, path: Path, schema: pa.Schema | None = None, notes: Mapping[str, Any] | None = None
+    table: Table, path: Path, schema: pa.Schema | None = None, notes: Mapping[str, Any] | None = None
 ) -> None:
     """Write Parquet atomically, with the format version and any JSON `notes` in its metadata.
 
-    With `schema`, the file has exactly those columns and types. NaN is written as null.
+    With `schema`, the file has exactly those columns and types. A DataFrame's NaN is written as null.
     """
-    blank = table.iloc[:0][schema.names if schema else table.columns]
-    blank = blank.astype(dict.fromkeys(blank.select_dtypes("category").columns, "str"))
-    natural = pa.Schema.from_pandas(blank, preserve_index=False)  # its metadata keeps nullable integers so
+    columns = as_arrow(table, schema)
     stamp = {_NOTES_KEY: json.dumps({"format": FORMAT_VERSION, **(notes or {})})}
-    schema = (schema or natural).with_metadata(natural.metadata | stamp)
-    repetitive = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
-    with atomic_path(path) as partial, pq.ParquetWriter(partial, schema, use_dictionary=repetitive) as writer:
-        for start in range(0, max(len(table), 1), _ROWS_PER_GROUP):
-            rows = table.iloc[start : start + _ROWS_PER_GROUP]
-            columns = [pa.array(rows[field.name], from_pandas=True).cast(field.type) for field in schema]
-            writer.write_table(pa.table(columns, schema=schema))
+    schema = (schema or columns.schema).with_metadata((columns.schema.metadata or {}) | stamp)
+    with (
+        atomic_path(path) as partial,
+        pq.ParquetWriter(partial, schema, use_dictionary=_text_columns(schema)) as writer,
+    ):
+        for start in range(0, max(len(columns), 1), _ROWS_PER_GROUP):
+            writer.write_table(columns.slice(start, _ROWS_PER_GROUP).cast(schema))
+
+
+def as_arrow(table: Table, schema: pa.Schema | None = None) -> pa.Table:
+    """The table's columns, or those that `schema` names, without copying their numbers."""
+    if isinstance(table, pd.DataFrame):
+        table = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
+    return table.select(schema.names) if schema else table
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
     """A table from `write_table`, with text columns as categories. Raises as `read_notes` does."""
-    with _opened(path) as (file, _):
-        table: pd.DataFrame = file.read(columns).to_pandas(
-            strings_to_categorical=True, split_blocks=True, self_destruct=True
-        )
+    table: pd.DataFrame = read_arrow(path, columns).to_pandas(split_blocks=True, self_destruct=True)
+    for name in table.select_dtypes("category"):  # so that sorting by one is sorting by its text
+        table[name] = table[name].cat.reorder_categories(sorted(table[name].cat.categories))
+    pa.default_memory_pool().release_unused()
     return table
+
+
+def read_arrow(path: Path, columns: list[str] | None = None) -> pa.Table:
+    """As `read_table`, for columns that pandas has no type for."""
+    with path.open("rb") as stream:
+        footer, _ = _footer(stream, path)
+        text = _text_columns(footer.schema.to_arrow_schema())
+        return pq.ParquetFile(stream, metadata=footer, read_dictionary=text, pre_buffer=False).read(columns)
 
 
 def read_notes(path: Path) -> dict[str, Any]:
     """The notes in a table's metadata. Raises `InputError` for a damaged, foreign or newer file."""
-    with _opened(path) as (_, notes):
-        return notes
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
     with path.open("rb") as stream:
-        try:
-            file = pq.ParquetFile(stream)
-        except (pa.ArrowInvalid, OSError) as error:
-            raise InputError(f"{path}: not a whole Parquet file; delete it and run again") from error
-        notes = json.loads((file.schema_arrow.metadata or {}).get(_NOTES_KEY, "null"))
-        if notes is None:
-            raise InputError(f"{path}: not written by tracklace; move it away, or choose another folder")
-        if notes["format"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path}: has format version {notes['format']}, and this tracklace reads up to "
-                f"{FORMAT_VERSION}; upgrade tracklace"
-            )
-        yield file, notes
+        return _footer(stream, path)[1]
+
+
+def _footer(stream: BinaryIO, path: Path) -> tuple[pq.FileMetaData, dict[str, Any]]:
+    try:
+        footer = pq.read_metadata(stream)
+    except (pa.ArrowInvalid, OSError) as error:
+        raise DamagedTableError(f"{path}: not a whole Parquet file; rerun the stage that makes it") from error
+    notes = json.loads((footer.metadata or {}).get(_NOTES_KEY, "null"))
+    if notes is None:
+        raise InputError(f"{path}: not written by tracklace; move it away, or choose another folder")
+    if notes["format"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: has format version {notes['format']}, and this tracklace reads up to "
+            f"{FORMAT_VERSION}; upgrade tracklace"
+        )
+    return footer, notes
+
+
+def _text_columns(schema: pa.Schema) -> list[str]:
+    return [field.name for field in schema if field.type in (pa.string(), pa.large_string())]

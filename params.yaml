@@ -1,0 +1,97 @@
+# After a change here, `dvc repro` reruns the stages that it affects.
+
+detect:
+  # Frames a second, where the input does not state it.
+  fps: null
+  # The number that a plain table or a YOLO folder gives to the video's first frame.
+  first_frame: 0
+  # Track only these labels; all of them by default.
+  classes: null
+  # Width and height in pixels, where the input does not state them; YOLO labels need them.
+  image_size: null
+  # Take the image ids of a COCO file as its frame numbers.
+  image_ids_are_frames: false
+  # A Hugging Face id or folder, or `background`. Unset: supplied detections, else the default
+  # detector.
+  detector: background
+  # About how many frames a second a network sees; it sees up to half as many again where motion is
+  # fast. (above 0)
+  sample_fps: 9.0
+  # Run the network on every frame, whatever `sample_fps` says.
+  every_frame: false
+  # Scales the detector's input: above 1 finds smaller objects, below 1 is faster. (at least 0.25,
+  # at most 3.0)
+  zoom: 1.0
+  # A detector's weaker boxes are dropped. Keep it low, since the tracker weighs scores itself. (at
+  # least 0.0, below 1.0)
+  min_score: 0.1
+
+camera:
+  # `auto` reads it from pixels, else `gmc.txt`, else the boxes; `fixed` declares no motion and no
+  # cuts. (`auto`, `boxes`, `fixed`)
+  motion: auto
+
+embed:
+  # What describes a box: `histograms`, the id or folder of a timm or transformers model, or `none`.
+  backbone: histograms
+  # Whether colour and texture histograms join a network's features; a ReID network can do without.
+  add_histograms: true
+  # At most this many frames a second have their boxes described; fewer is cheaper and less sure.
+  # (above 0)
+  frames_per_second: 10.0
+
+graph:
+  # The longest absence that motion alone may bridge. (above 0, at most 60)
+  max_gap_seconds: 5.0
+  # The longest absence after which an object keeps its id, when its appearance supports that. (at
+  # least 0)
+  reidentify_seconds: 30.0
+
+classify:
+  # The method that scores the graph. (`mpn`, `mpn-dense`, `hypergraph`, `sgt`, `flow`, `kalman`)
+  matcher: mpn
+  # The matcher's weights: `default`, `simulated`, or a file from `tracklace train`.
+  model: default
+
+solve:
+  # The price of starting a track. Higher joins across more doubtful links, and drops more short
+  # tracks. (at least 0, at most 1,000)
+  entry_cost: 0.25
+  # The price of ending a track, with the same effect. (at least 0, at most 1,000)
+  exit_cost: 0.25
+  # How much a box's own probability counts beside its links'. Higher drops more doubtful tracks.
+  # (at least 0, at most 1,000)
+  detection_weight: 1.0
+  # The most identities that a sequence may have; tracks are joined, across any gap, to meet it. (at
+  # least 1, at most 10,000)
+  head_count: null
+  # A CSV file of links to force or forbid: `sequence, source_id, target_id, action`.
+  corrections: null
+  # The longest absence that may be filled with boxes; 0 leaves hidden frames empty. (at least 0)
+  max_fill_seconds: 5.0
+  # Correct and smooth the detector's boxes; false keeps them exactly as they came.
+  smooth: true
+
+evaluate:
+  # Score only these classes; by default, every class that the labels count.
+  classes: null
+  # A box this low or lower that matches no label is not an error; KITTI's benchmark uses 25. (at
+  # least 0)
+  ignored_height_pixels: 0.0
+
+report:
+  # Segments whose crossings are counted, as `name: [[x, y], [x, y]]`.
+  lines: {}
+  # Polygons in which dwell time is measured, as `name: [[x, y], [x, y], [x, y], ...]`.
+  zones: {}
+  # Four spots on flat ground, each `{pixel: [x, y], metres: [x, y]}`; they add results in metres.
+  reference_points: []
+  # The point of a box that is followed: `bottom` (feet, wheels), or `centre` for a view from above.
+  # (`bottom`, `centre`)
+  anchor: bottom
+  # Report only on frames `[first, last]`, with shapes drawn on the first; all frames by default.
+  frame_range: null
+  # For a named sequence, its own set of the keys above, which replaces the shared set.
+  sequences: {}
+  # How many of each sequence's least certain links the page shows. (at least 0, at most 500)
+  doubtful_links: 12

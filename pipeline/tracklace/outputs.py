@@ -1,0 +1,110 @@
+"""One sequence's tables in an output folder, and the objects that they stand for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tracklace.errors import InputError
+from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.graph.structure import Graph
+from tracklace.scene import Scene
+from tracklace.schema import DETECTIONS, TRACKS
+from tracklace.storage import read_arrow, read_table
+
+WRITTEN_BY = {
+    "frames": "detect",
+    "detections": "detect",
+    "camera": "camera",
+    "embeddings": "embed",
+    "graph/nodes": "graph",
+    "graph/edges": "graph",
+    "scored/nodes": "classify",
+    "scored/edges": "classify",
+    "tracks": "solve",
+    "switches": "evaluate",
+}
+SCHEMAS = {"detections": DETECTIONS, "tracks": TRACKS}
+SCENE_TABLES = ("frames", "detections", "camera", "embeddings")
+
+_SIZE = ["width", "height"]
+_WARP = ["xx", "xy", "shift_x", "yx", "yy", "shift_y"]  # the 2x3 matrix, row by row
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The tables of the sequence `name` in `folder`. Reading one that is not there raises `InputError`."""
+
+    folder: Path
+    name: str
+
+    def path(self, table: str) -> Path:
+        """Where a table belongs."""
+        return self.folder / table / f"{self.name}.parquet"
+
+    def existing(self, table: str) -> Path:
+        """The path of a table that has been written."""
+        path = self.path(table)
+        if not path.is_file():
+            raise InputError(f"{path}: not there yet; run `tracklace {WRITTEN_BY[table]}` first")
+        return path
+
+    def table(self, table: str, columns: list[str] | None = None) -> pd.DataFrame:
+        """A table as it is stored."""
+        return read_table(self.existing(table), columns)
+
+    def frames(self) -> Frames:
+        """The inverse of `frames_table`."""
+        table = self.table("frames")
+        first, in_video = int(table["frame"][0]), int(table["video_frame"][0])
+        width, height = map(int, table[_SIZE].iloc[0].fillna(0))
+        time, sampled = table["time"].to_numpy(copy=True), table["sampled"].to_numpy(copy=True)
+        return Frames(time, sampled, first, (width, height) if width else None, first - in_video)
+
+    def camera(self) -> Camera:
+        """The inverse of `camera_table`."""
+        table = self.table("camera")
+        warp = np.stack([table[entry].to_numpy() for entry in _WARP], axis=1).reshape(-1, 2, 3)
+        return Camera(warp, table["cut"].to_numpy(copy=True))
+
+    def embeddings(self) -> Embeddings:
+        """The inverse of `embeddings_table`."""
+        table = read_arrow(self.existing("embeddings"))
+        if not len(table):
+            return Embeddings.none()
+        vector = np.concatenate([part.flatten().to_numpy() for part in table["vector"].chunks])
+        return Embeddings(table["detection_id"].to_numpy().copy(), vector.reshape(len(table), -1))
+
+    def scene(self) -> Scene:
+        """All that the detect, camera and embed stages found."""
+        return Scene.assemble(
+            self.name, self.frames(), self.table("detections"), self.camera(), self.embeddings()
+        )
+
+    def graph(self, scene: Scene, kind: str = "scored") -> Graph:
+        """The `scored` graph, or the unscored `graph`."""
+        return Graph.from_tables(scene, self.table(f"{kind}/nodes"), self.table(f"{kind}/edges"))
+
+
+def frames_table(frames: Frames) -> pa.Table:
+    """A row for each frame. `video_frame` counts from the video's start; an unknown size is null."""
+    number = frames.first + np.arange(len(frames))
+    columns = {"frame": number, "video_frame": number - frames.origin, "time": frames.time}
+    size = [pa.repeat(pa.scalar(side, pa.int32()), len(frames)) for side in frames.size or (None, None)]
+    return pa.table(columns | {"sampled": frames.sampled} | dict(zip(_SIZE, size, strict=True)))
+
+
+def camera_table(camera: Camera, first_frame: int) -> pa.Table:
+    """A row for each frame, with the warp from the frame before."""
+    warp = dict(zip(_WARP, camera.warp.reshape(-1, 6).T, strict=True))
+    return pa.table({"frame": first_frame + np.arange(len(camera.cut)), **warp, "cut": camera.cut})
+
+
+def embeddings_table(embeddings: Embeddings) -> pa.Table:
+    """A row for each embedded detection."""
+    count, dimensions = embeddings.vector.shape
+    values = pa.array(embeddings.vector.ravel(), pa.float32())
+    vector = pa.LargeListArray.from_arrays(np.arange(count + 1) * dimensions, values)
+    return pa.table({"detection_id": pa.array(embeddings.detection_id, pa.int64()), "vector": vector})

@@ -1,0 +1,178 @@
+"""What each subcommand does with its parsed arguments. A stage's module is imported only when it runs."""
+
+import json
+import logging
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+
+from tracklace.errors import InputError
+from tracklace.formats.discovery import discover
+from tracklace.locations import local_copy, locate
+from tracklace.settings import Settings
+from tracklace_stages.machines import Machines
+from tracklace_stages.params import load_settings, parse_assignment
+from tracklace_stages.records import read_records
+from tracklace_stages.run import Run, open_run
+from tracklace_stages.under_dvc import as_dvc_stage, warn_of_linked_folders
+
+logger = logging.getLogger(__name__)
+
+_SHOWN_SCORES = ("HOTA", "MOTA", "MOTP", "IDF1", "IDSW", "FP", "FN")
+
+
+def track(arguments: Namespace) -> None:
+    """Every stage up to solve on the inputs; then scores and a report of all that the folder holds."""
+    from tracklace_stages import camera, classify, detect, embed, export, graph, solve
+
+    settings, formats = _settings(arguments), export.parse_formats(arguments.export)
+    sources = discover([locate(text) for text in arguments.inputs])
+    with _open(arguments, settings) as run:
+        detect.run_stage(run, sources, mirrored=[])
+        for module in (camera, embed, graph, classify):
+            module.run_stage(run)
+        solve.run_stage(run, formats)
+        if run.jobs:
+            print(f"Tracks: {run.out / 'tracks'}")
+            _score_and_report(run)
+
+
+def detect(arguments: Namespace) -> None:
+    """The first stage, which decides what sequences the folder holds."""
+    from tracklace_stages.detect import run_stage
+
+    settings, inputs = _settings(arguments), [locate(text) for text in arguments.inputs]
+    sources = discover(inputs)
+    with _open(arguments, settings) as run:
+        if arguments.under_dvc:
+            warn_of_linked_folders(inputs)
+        run_stage(run, sources, mirrored=inputs)
+
+
+def stage(arguments: Namespace) -> None:
+    """A later stage, or `render`."""
+    with _reopen(arguments) as run:
+        import_module(f"tracklace_stages.{arguments.command}").run_stage(run)
+
+
+def evaluate(arguments: Namespace) -> None:
+    """Score TRACKS against LABELS; without them, the evaluate stage."""
+    from tracklace_stages.compare import compare
+    from tracklace_stages.evaluate import run_stage
+
+    if arguments.tracks is None:
+        with _reopen(arguments) as run:
+            _print_scores(run_stage(run), arguments.json)
+    elif arguments.labels is None:
+        raise InputError("evaluate: give both TRACKS and LABELS, or neither to score the folder of --out")
+    else:
+        _print_scores(
+            compare(locate(arguments.tracks), locate(arguments.labels), _settings(arguments)), arguments.json
+        )
+
+
+def report(arguments: Namespace) -> None:
+    """The report stage. Outside DVC it scores the tracks first, so that the page is never behind them."""
+    if arguments.under_dvc:
+        stage(arguments)
+    else:
+        with _reopen(arguments) as run:
+            _score_and_report(run)
+
+
+def export(arguments: Namespace) -> None:
+    """Write the folder's tracks in other formats."""
+    from tracklace_stages.export import parse_formats, run_stage
+
+    formats = parse_formats(arguments.export)
+    with _reopen(arguments) as run:
+        run_stage(run, formats)
+
+
+def train(arguments: Namespace) -> None:
+    """Train or fine-tune a matcher, and print what it scores on held-out data."""
+    settings, out = _settings(arguments), locate(arguments.out)
+    if out.is_dir():
+        raise InputError(f"{out}: is a folder; give --out a file such as model.safetensors")
+    from tracklace.training import fit
+
+    with ExitStack() as copies:
+        sets = [copies.enter_context(local_copy(locate(text))) for text in arguments.sets]
+        options = {"start": arguments.start, "seed": arguments.seed, "simulated_only": arguments.simulated}
+        scores = fit.train(sets, out, settings=settings, **options)
+    _print_table(scores)
+    print(f"Model: {out}")
+
+
+def init(arguments: Namespace) -> None:
+    """Make a DVC project."""
+    from tracklace_stages.project import create
+
+    create(folder := Path(arguments.folder).expanduser())
+    print(f"Put videos or detections in {folder / 'data'}, then run `dvc repro` in {folder}")
+
+
+def _settings(arguments: Namespace) -> Settings:
+    """Each overrides the last: the defaults, the params file, `--set`, and options such as `--fps`."""
+    params = Path(arguments.params) if arguments.params else None
+    if params is None and arguments.reads_params and Path("params.yaml").exists():
+        params = Path("params.yaml")
+    flags = [(key, value) for key, value in vars(arguments).items() if "." in key and value is not None]
+    return load_settings(params, [*map(parse_assignment, arguments.set), *flags])
+
+
+@contextmanager
+def _open(arguments: Namespace, settings: Settings) -> Iterator[Run]:
+    with (
+        open_run(locate(arguments.out), settings, Machines.chosen(arguments)) as run,
+        as_dvc_stage(run, arguments.command) if arguments.under_dvc else nullcontext(),
+    ):
+        yield run
+
+
+@contextmanager
+def _reopen(arguments: Namespace) -> Iterator[Run]:
+    settings = _settings(arguments)
+    if not read_records(locate(arguments.out)):
+        raise InputError(f"{arguments.out}: holds no sequences; check --out, or run `tracklace detect` first")
+    with _open(arguments, settings) as run:
+        run.take_up_recorded()
+        yield run
+
+
+def _score_and_report(run: Run) -> None:
+    """Covers the whole folder. Bad labels, and faults in an earlier run's sequences, are only noted."""
+    from tracklace_stages import evaluate, report
+
+    own = {*run.jobs, *run.failures}
+    run.take_up_recorded()
+    scoring = replace(run, failures={})
+    scores = evaluate.run_stage(scoring)
+    report.run_stage(run)
+    earlier = {name: run.failures.pop(name) for name in run.failures.keys() - own}
+    for name, error in (scoring.failures | earlier).items():
+        logger.warning("%s is left out of the %s: %s", name, "report" if name in earlier else "scores", error)
+    print(f"Report: {run.out / report.PAGE}")
+    _print_scores(scores, as_json=False)
+
+
+def _print_scores(table: dict[str, dict[str, float]], as_json: bool) -> None:
+    from tracklace_stages.evaluate import POOLED
+
+    if as_json:
+        print(json.dumps(table.get(POOLED, {})))
+    elif table:
+        _print_table(table)
+    else:
+        print("No labels, so there is nothing to score.")
+
+
+def _print_table(table: dict[str, dict[str, float]]) -> None:
+    if table:
+        scores = pd.DataFrame.from_dict(table, orient="index").filter(_SHOWN_SCORES)
+        print(scores.to_string(float_format="{:.2f}".format))

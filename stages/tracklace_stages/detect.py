@@ -1,0 +1,101 @@
+"""The detect stage: import the user's detections, or run a detector over the pixels."""
+
+import logging
+from pathlib import Path
+
+import pyarrow as pa
+
+from tracklace.frames import Frames
+from tracklace.outputs import frames_table
+from tracklace.settings.detect import BACKGROUND, DetectSettings
+from tracklace.sources import Source
+from tracklace.storage import read_table
+from tracklace.vision import video
+from tracklace_stages.job import Job
+from tracklace_stages.records import lies_in, read_records, with_free_names, write_record
+from tracklace_stages.removal import remove_sequence
+from tracklace_stages.run import Run
+from tracklace_stages.step import ASSOCIATION_CODE, Step, Tables
+
+logger = logging.getLogger(__name__)
+
+
+def run_stage(run: Run, sources: list[Source], mirrored: list[Path]) -> None:
+    """Write `frames/` and `detections/`. What has gone from the `mirrored` inputs loses its outputs."""
+    earlier = read_records(run.out)
+    others = {name: source for name, source in earlier.items() if not lies_in(source, mirrored)}
+    run.jobs = {job.source.name: job for job in with_free_names(list(map(run.job, sources)), others)}
+    for name in sorted(earlier.keys() - others.keys() - run.jobs.keys()):
+        logger.warning("%s is no longer among the inputs, so its outputs are removed", name)
+        remove_sequence(run.job(earlier[name]))
+    run.advance("detect", lambda job: Detect(job) if _needs_detector(job) else Import(job))
+    for name, job in run.jobs.items():
+        if earlier.get(name) != job.source:
+            write_record(job.source, run.out)
+
+
+def _needs_detector(job: Job) -> bool:
+    job.source.check()
+    wanted = job.settings.detect.detector is not None
+    if wanted and job.source.pixels is None:
+        logger.warning("%s has no pixels for the detector, so its own detections are used", job.source.name)
+    return job.source.pixels is not None and (wanted or job.source.detections is None)
+
+
+class Import(Step):
+    stage = "detect"
+    unused_code = ASSOCIATION_CODE
+
+    def opens(self) -> list[str]:
+        return ["detections", "pixels"]
+
+    def compute(self, source: Source) -> Tables:
+        from tracklace.formats import load_detections
+
+        settings = self.settings.detect
+        frames, detections = load_detections(
+            source, settings, _probe(source, settings) if source.pixels else None
+        )
+        return {"frames": frames_table(frames), "detections": detections}
+
+
+class Detect(Step):
+    stage = "detect"
+    unused_code = ASSOCIATION_CODE
+
+    def opens(self) -> list[str]:
+        return ["pixels"]
+
+    def wants_gpu(self) -> bool:
+        return self.settings.detect.detector != BACKGROUND
+
+    def chunks(self, source: Source) -> list[range]:
+        return video.chunks(_probe(source, self.settings.detect))
+
+    def compute_chunk(self, source: Source, chunk: range) -> Tables:
+        from tracklace.vision.detect import detect_chunk
+
+        assert source.pixels is not None
+        settings = self.settings.detect
+        sampled, detections = detect_chunk(
+            source.pixels, _probe(source, settings), chunk, settings, self.job.device
+        )
+        return {"frames": pa.table({"sampled": sampled}), "detections": detections}
+
+    def compute(self, source: Source) -> Tables:
+        from tracklace.vision.detect import join_chunks
+
+        parts = [
+            (
+                read_table(self.part("frames", chunk))["sampled"].to_numpy(),
+                read_table(self.part("detections", chunk)),
+            )
+            for chunk in self.chunks(source)
+        ]
+        frames, detections = join_chunks(_probe(source, self.settings.detect), parts)
+        return {"frames": frames_table(frames), "detections": detections}
+
+
+def _probe(source: Source, settings: DetectSettings) -> Frames:
+    assert source.pixels is not None
+    return video.probe(source.pixels, source.fps or settings.fps)

@@ -1,0 +1,56 @@
+"""The evaluate stage: scores of the sequences that have labels, as DVC metrics and plots."""
+
+import json
+
+import pandas as pd
+
+from tracklace.analysis.metrics import Evaluation, evaluate, pool
+from tracklace.formats import load_labels
+from tracklace.outputs import Outputs
+from tracklace.settings.detect import DetectSettings
+from tracklace.sources import Source
+from tracklace.storage import read_notes, write_table, write_text
+from tracklace_stages.job import Job
+from tracklace_stages.removal import remove_tables
+from tracklace_stages.run import Run
+
+METRICS = "metrics.json"
+POOLED = "all/pooled"  # no sequence's name holds a slash
+SCORED_COLUMNS = ["frame", "track_id", "label", "left", "top", "width", "height"]
+
+Scores = dict[str, float]
+
+
+def run_stage(run: Run) -> dict[str, Scores]:
+    """Write `switches/`, `metrics.json` and `plots/`. Gives the `score_table`, empty without labels."""
+    evaluations = {name: found for name, found in run.map("evaluate", _evaluate).items() if found is not None}
+    table = score_table(evaluations) if evaluations else {}
+    write_text(json.dumps(table.get(POOLED, {}), indent=2) + "\n", run.out / METRICS)
+    rows = [{"sequence": name, **table[name]} for name in evaluations]
+    write_text(json.dumps(rows, indent=2) + "\n", run.out / "plots" / "scores.json")
+    return table
+
+
+def score_table(evaluations: dict[str, Evaluation]) -> dict[str, Scores]:
+    """Each sequence's scores, then those of all of them together."""
+    return {name: one.scores() for name, one in (evaluations | {POOLED: pool(evaluations.values())}).items()}
+
+
+def labels_for(outputs: Outputs, source: Source) -> pd.DataFrame:
+    """A source's labels, read as the detections behind these outputs were, and numbered as their frames."""
+    reading = DetectSettings.parse(read_notes(outputs.existing("frames"))["settings"]["detect"])
+    return load_labels(source, reading, outputs.frames())
+
+
+def _evaluate(job: Job) -> Evaluation | None:
+    remove_tables(job, ["switches"])
+    if job.source.labels is None:
+        return None
+    lineage = job.lineage(["frames", "tracks"], ["labels"])
+    # A YOLO folder is read beside the images' names; a video would be fetched for nothing.
+    with job.local_source(["labels", "pixels"] if job.source.labels.is_dir() else ["labels"]) as source:
+        labels = labels_for(job.outputs, source)
+    evaluation = evaluate(job.outputs.table("tracks", SCORED_COLUMNS), labels, job.settings.evaluate)
+    notes = {"lineage": lineage, "scores": evaluation.scores()}
+    write_table(evaluation.switches, job.outputs.path("switches"), notes=notes)
+    return evaluation

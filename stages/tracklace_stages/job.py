@@ -1,0 +1,75 @@
+"""One sequence in one run: all that a worker needs in order to do a stage's work on it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tracklace.cache import Cache
+from tracklace.errors import InputError
+from tracklace.locations import forget_listings, local_copy
+from tracklace.outputs import Outputs
+from tracklace.settings import Settings
+from tracklace.sources import Source
+from tracklace.storage import read_notes
+
+STATE = ".tracklace"  # inside the output folder: all that is not a result
+
+_CLASS_NAME_FILES = ("labels.txt", "classes.txt", "obj.names")
+
+Lineage = dict[str, str]  # the key of each stage, and the digest of each input file, that led to a table
+
+
+@dataclass(frozen=True)
+class Job:
+    """Paths are absolute, since a worker has a working directory of its own."""
+
+    source: Source
+    out: Path
+    settings: Settings
+    device: str = "auto"
+
+    @property
+    def outputs(self) -> Outputs:
+        """The sequence's tables."""
+        return Outputs(self.out, self.source.name)
+
+    @property
+    def cache(self) -> Cache:
+        """The output folder's cache."""
+        return Cache(self.out / STATE / "cache")
+
+    def lineage(self, tables: Iterable[str], files: Iterable[str] = ()) -> Lineage:
+        """Where these tables and fields of the source come from. Raises `InputError` if they disagree."""
+        forget_listings(self.out)
+        paths = {field: path for field in files if (path := getattr(self.source, field))}
+        paths |= {f"{field}/{file.name}": file for field in paths for file in _beside(field, paths[field])}
+        digests = {origin: (path, self.cache.content_digest(path)) for origin, path in paths.items()}
+        for table in tables:
+            path = self.outputs.existing(table)
+            for origin, key in read_notes(path)["lineage"].items():
+                other, known = digests.setdefault(origin, (path, key))
+                if known != key:
+                    raise InputError(
+                        f"{path} and {other} come from different runs; "
+                        "run the stages again in order, or `tracklace track`"
+                    )
+        return {origin: key for origin, (_, key) in sorted(digests.items())}
+
+    @contextmanager
+    def local_source(self, files: Iterable[str]) -> Iterator[Source]:
+        """The source, with these fields copied to this machine if they are URLs."""
+        with ExitStack() as copies:
+            paths = {field: path for field in files if (path := getattr(self.source, field))}
+            local: dict[str, Any] = {
+                field: copies.enter_context(local_copy(path, *_beside(field, path)))
+                for field, path in paths.items()
+            }
+            yield replace(self.source, **local)
+
+
+def _beside(field: str, path: Path) -> list[Path]:
+    """The files next to a file or folder of boxes that its reader may take the classes' names from."""
+    names = _CLASS_NAME_FILES if field in ("detections", "labels") else ()
+    return [file for name in names if (file := path.with_name(name)).is_file()]

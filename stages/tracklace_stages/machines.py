@@ -1,0 +1,34 @@
+"""Where a run's work is done. It is no setting, so `dvc repro` takes it from the environment."""
+
+import os
+import re
+from argparse import Namespace
+from dataclasses import dataclass
+from typing import Self
+
+from tracklace.errors import InputError
+
+MAX_WORKERS = 256
+
+
+@dataclass(frozen=True)
+class Machines:
+    """`workers` local processes, unless there is a `scheduler`; networks run on `device`."""
+
+    workers: int
+    scheduler: str | None
+    device: str
+
+    @classmethod
+    def chosen(cls, arguments: Namespace) -> Self:
+        """From the options, else the environment. Raises `InputError` for a value that cannot be meant."""
+
+        def given(name: str, default: str) -> str:
+            return getattr(arguments, name) or os.environ.get(f"TRACKLACE_{name.upper()}") or default
+
+        workers, device = given("workers", "1"), given("device", "auto")
+        if not workers.isdecimal() or not 1 <= int(workers) <= MAX_WORKERS:
+            raise InputError(f"--workers {workers}: give a whole number from 1 to {MAX_WORKERS}")
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
+            raise InputError(f"--device {device}: choose from auto, cpu, cuda, cuda:N and mps")
+        return cls(int(workers), None if arguments.workers else given("scheduler", "") or None, device)

@@ -1,0 +1,32 @@
+"""Take a sequence out of an output folder."""
+
+from contextlib import suppress
+
+from tracklace.errors import InputError
+from tracklace.outputs import WRITTEN_BY
+from tracklace.storage import read_notes
+from tracklace_stages import export
+from tracklace_stages.job import Job
+from tracklace_stages.records import record_path
+
+
+def remove_sequence(job: Job) -> None:
+    """Delete its tables and exports. Its record goes last, so that an interrupted removal resumes."""
+    export.remove_all(job)
+    remove_tables(job, [*WRITTEN_BY, *report_tables()])
+    record_path(job.out, job.source.name).unlink()
+
+
+def remove_tables(job: Job, tables: list[str]) -> None:
+    """Delete these tables of a sequence, but no file that something else has put in their place."""
+    for path in map(job.outputs.path, tables):
+        with suppress(FileNotFoundError, InputError):
+            read_notes(path)
+            path.unlink()
+
+
+def report_tables() -> list[str]:
+    """The folders of the report stage's tables."""
+    from tracklace.analysis.tables import SCHEMAS
+
+    return [f"report/{name}" for name in SCHEMAS]

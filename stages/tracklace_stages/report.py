@@ -1,0 +1,42 @@
+"""The report stage: answer tables for each sequence, and one page for them all."""
+
+import json
+
+from tracklace.analysis.report import PageSection, report_sequence, write_report
+from tracklace.analysis.tables import SCHEMAS
+from tracklace.storage import read_notes, write_table
+from tracklace_stages.evaluate import METRICS
+from tracklace_stages.job import Job
+from tracklace_stages.removal import remove_tables, report_tables
+from tracklace_stages.run import Run
+
+PAGE = "report/index.html"
+
+
+def run_stage(run: Run) -> None:
+    """Write `report/`, after the evaluate stage."""
+    sections = run.map("report", _report)
+    scores = json.loads((run.out / METRICS).read_bytes())
+    failures = {name: str(error) for name, error in run.failures.items()}
+    write_report(run.out / PAGE, sections.values(), run.settings.report, scores=scores, failures=failures)
+
+
+def _report(job: Job) -> PageSection:
+    remove_tables(job, report_tables())  # so that answers which are now refused do not stay
+    outputs = job.outputs
+    scored = outputs.path("switches").exists()
+    lineage = job.lineage(["frames", "camera", "tracks", *(["switches"] if scored else [])], ["pixels"])
+    with job.local_source(["pixels"]) as source:
+        tables, section = report_sequence(
+            source.name,
+            outputs.table("tracks"),
+            outputs.frames(),
+            outputs.camera(),
+            job.settings.report,
+            pixels=source.pixels,
+            scores=read_notes(outputs.path("switches"))["scores"] if scored else None,
+            switches=outputs.table("switches") if scored else None,
+        )
+    for name, table in tables.items():
+        write_table(table, outputs.path(f"report/{name}"), SCHEMAS[name], {"lineage": lineage})
+    return section

@@ -1,0 +1,44 @@
+"""The solve stage: from the scored graph to tracks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tracklace.errors import InputError
+from tracklace.outputs import SCENE_TABLES
+from tracklace.settings import Settings
+from tracklace.solver import solve
+from tracklace.sources import Source
+from tracklace.storage import read_notes
+from tracklace_stages import export
+from tracklace_stages.records import read_records
+from tracklace_stages.run import Run
+from tracklace_stages.step import FILE_MARK, Step, Tables
+
+
+def run_stage(run: Run, formats: Sequence[str] = ()) -> None:
+    """Write `tracks/`, and export them in these formats and in any that they had been exported in."""
+    if run.settings.solve.corrections:
+        from tracklace.solver.corrections_file import check_sequences
+
+        check_sequences(Path(run.settings.solve.corrections), {*read_records(run.out), *run.failures})
+    run.advance("solve", Solve)
+    export.run_stage(run, formats)
+
+
+class Solve(Step):
+    stage = "solve"
+    reads = (*SCENE_TABLES, "scored/nodes", "scored/edges")
+
+    def compute(self, source: Source) -> Tables:
+        scene = self.outputs.scene()
+        return {"tracks": solve(scene, self.outputs.graph(scene), self._settings_as_scored())}
+
+    def _settings_as_scored(self) -> Settings:
+        """The matcher's model refines boxes too, so solve keeps to the one that scored the graph."""
+        path = self.outputs.path("scored/edges")
+        values = read_notes(path)["settings"] | {"solve": self.settings.solve}
+        if (model := values["classify"]["model"]).startswith(FILE_MARK):
+            if self.portable_settings(["classify"])["classify"]["model"] != model:
+                raise InputError(f"{path}: was scored by a model file; give solve the same one with --model")
+            values["classify"]["model"] = self.settings.classify.model
+        return Settings.parse(values)

@@ -1,0 +1,95 @@
+"""What a stage declares about its work on one sequence, and the key that follows from that."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar, cast
+
+import tracklace
+from tracklace.cache import code_digest, digest
+from tracklace.outputs import WRITTEN_BY, Outputs
+from tracklace.sources import Source
+from tracklace.storage import Table
+from tracklace_stages.job import Job
+from tracklace_stages.params import named_files
+from tracklace_stages.records import facts_of
+
+Tables = dict[str, Table]
+_Loaded = TypeVar("_Loaded")
+
+FILE_MARK = "file:"
+PACKAGES = (Path(tracklace.__file__).parent, Path(__file__).parent)
+ASSOCIATION_CODE = ("analysis", "matchers", "models", "solver", "training")  # no pixel stage uses it
+
+
+class Step(ABC):
+    """A stage's work on one sequence. It declares all that it uses, so that its key covers it.
+
+    Work on pixels comes in chunks of frames, which are cached and which any worker may take; `compute` then
+    joins their parts. In every `source` argument, the files that the step opens are on this machine.
+    """
+
+    stage: ClassVar[str]
+    reads: ClassVar[tuple[str, ...]] = ()  # tables
+    other_sections: ClassVar[tuple[str, ...]] = ()  # of the settings, beside the stage's own
+    unused_code: ClassVar[tuple[str, ...]] = ("analysis",)  # folders of the library
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.settings, self.outputs = job, job.settings, job.outputs
+        self.writes = [table for table, stage in WRITTEN_BY.items() if stage == self.stage]
+
+    def opens(self) -> list[str]:
+        """The fields of the source whose files it reads, where the source has them."""
+        return []
+
+    @abstractmethod
+    def compute(self, source: Source) -> Tables:
+        """The stage's tables, by name."""
+
+    def chunks(self, source: Source) -> list[range]:
+        """The runs of frames for `compute_chunk`."""
+        return []
+
+    def compute_chunk(self, source: Source, chunk: range) -> Tables:
+        """The chunk's part of each table."""
+        raise NotImplementedError
+
+    def wants_gpu(self) -> bool:
+        """Whether the chunks run a network."""
+        return False
+
+    def part(self, table: str, chunk: range) -> Path:
+        """Where the cache holds a chunk's part of a table."""
+        return self.job.cache.chunks(self.stage, self.key) / f"{chunk.start}-{chunk.stop}.{table}.parquet"
+
+    def once(self, load: Callable[[Outputs], _Loaded]) -> _Loaded:
+        """What `load` returns, read once for all the chunks that a process takes in a row."""
+        return cast(_Loaded, last_loaded(load, self.outputs, self.key))
+
+    def portable_settings(self, sections: list[str]) -> dict[str, Any]:
+        """These sections as a dict, with each file named by what it holds rather than by where it lies."""
+        settings = self.settings.model_dump(mode="json", include=set(sections))
+        for (section, key), path in named_files(settings).items():
+            settings[section][key] = FILE_MARK + self.job.cache.content_digest(path)
+        return settings
+
+    @functools.cached_property
+    def notes(self) -> dict[str, Any]:
+        """What the tables record: the settings used, and their lineage, which ends in this step's key."""
+        settings = self.portable_settings([self.stage, *self.other_sections])
+        lineage = self.job.lineage(self.reads, self.opens())
+        code = [code_digest(package, self.unused_code) for package in PACKAGES]
+        own = digest([lineage, settings, facts_of(self.job.source), code])
+        return {"settings": settings, "lineage": lineage | {self.stage: own}}
+
+    @property
+    def key(self) -> str:
+        """The same for two steps only if they give the same tables."""
+        return str(self.notes["lineage"][self.stage])
+
+
+@functools.lru_cache(1)
+def last_loaded(load: Callable[[Outputs], object], outputs: Outputs, key: str) -> object:
+    """The memory behind `Step.once`."""
+    return load(outputs)

@@ -1,0 +1,90 @@
+"""What a stage adds when DVC runs it, since DVC stops at an error and sees only what `dvc.yaml` lists.
+
+Each stage has a folder, `.tracklace/dvc/<stage>`, that is one of its outputs and the next stage's dependency.
+It holds the failures so far, the digest of the code, and a link to each file that a setting names. DVC reads
+through those links, so a changed model or corrections file looks like a changed output and reruns the stage.
+"""
+
+import json
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tracklace.cache import code_digest, files_in, remove
+from tracklace.errors import InputError
+from tracklace.outputs import WRITTEN_BY
+from tracklace.storage import write_text
+from tracklace_stages.job import STATE
+from tracklace_stages.params import named_files
+from tracklace_stages.run import Run
+from tracklace_stages.step import PACKAGES
+
+logger = logging.getLogger(__name__)
+
+STAGES = (*dict.fromkeys(WRITTEN_BY.values()), "report")
+
+
+@contextmanager
+def as_dvc_stage(run: Run, stage: str) -> Iterator[None]:
+    """Skip sequences that failed earlier, and hold failures back while a stage and a sequence remain."""
+    if stage == STAGES[0]:
+        _link_installed_code(run.out)
+    failed = _failures_before(run.out, stage)
+    run.failures |= {name: InputError(failure["message"]) for name, failure in failed.items()}
+    for table in (table for table, writer in WRITTEN_BY.items() if writer == stage):
+        (run.out / table).mkdir(parents=True, exist_ok=True)  # DVC wants every output, if only empty
+    yield
+    failed = {name: {"stage": stage, "message": str(error)} for name, error in run.failures.items()} | failed
+    if stage == STAGES[-1] or not run.jobs:
+        for failure in failed.values():  # a changed output, so that the next `dvc repro` tries again
+            write_text("", _folder(run.out, failure["stage"]) / "retry")
+        return
+    folder = _folder(run.out, stage)
+    remove(folder)
+    status = {"code": [code_digest(package) for package in PACKAGES], "failures": failed}
+    write_text(json.dumps(status, indent=2), folder / "status.json")
+    sections = {stage, "classify"} if stage == "graph" else {stage}
+    for path in named_files(run.settings.model_dump(include=sections)).values():
+        for file in files_in(path):
+            _link(folder / f"uses-{file.name}", file, run.out)
+    for name in run.failures:
+        if failed[name]["stage"] == stage:
+            logger.warning("%s has failed; the other sequences go on, and the last stage says why", name)
+    run.failures.clear()
+
+
+def warn_of_linked_folders(inputs: list[Path]) -> None:
+    """DVC does not look inside a linked folder, so it would miss a change there."""
+    for link in (
+        entry for folder in inputs for entry in folder.glob("*") if entry.is_symlink() and entry.is_dir()
+    ):
+        logger.warning("%s is a link to a folder, in which DVC sees no change; link its files instead", link)
+
+
+def _folder(out: Path, stage: str) -> Path:
+    return out / STATE / "dvc" / stage
+
+
+def _failures_before(out: Path, stage: str) -> dict[str, dict[str, str]]:
+    if stage == STAGES[0]:
+        return {}
+    status = _folder(out, STAGES[STAGES.index(stage) - 1]) / "status.json"
+    if not status.exists():
+        raise InputError(f"{status}: not there yet; run `dvc repro`")
+    return dict(json.loads(status.read_bytes())["failures"])
+
+
+def _link_installed_code(out: Path) -> None:
+    """To the packages' parents: DVC fails on a dead link, but takes a path through one as deleted."""
+    for name, package in zip(("library", "stages"), PACKAGES, strict=True):
+        _link(out / STATE / "installed" / name, package.parent, out)
+
+
+def _link(link: Path, target: Path, out: Path) -> None:
+    """Relative inside the project, which may then be moved or copied."""
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    inside = target.is_relative_to(out.parent)
+    link.symlink_to(os.path.relpath(target, link.parent.resolve()) if inside else target, target.is_dir())

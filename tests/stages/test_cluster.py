@@ -1,0 +1,105 @@
+"""Real Dask processes, on loopback."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import distributed
+import psutil
+import pytest
+
+from tracklace import execution_dask
+from tracklace.execution import ClusterLostError, open_executor
+
+PIXELS = "--detector background --export mot"
+
+
+@pytest.fixture
+def cluster(start, free_port, tmp_path, wait_until):
+    """A scheduler's address, and a way to add a worker, whose working directory is not the test's."""
+    address, quiet = f"tcp://127.0.0.1:{free_port}", {"stderr": subprocess.DEVNULL, "cwd": tmp_path / "far"}
+    quiet["cwd"].mkdir()
+    private = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    start("dask", "scheduler", "--port", free_port, *private, **quiet)
+    with distributed.Client(address, timeout=120, set_as_default=False) as client:
+
+        def add_workers(*options_of_each):
+            before = len(client.nthreads())
+            command = ["dask", "worker", address, "--nthreads", "1", "--no-nanny", *private]
+            workers = [start(*command, *options.split(), **quiet) for options in options_of_each]
+            wait_until(lambda: len(client.nthreads()) == before + len(workers))
+            return workers
+
+        yield address, add_workers
+
+
+def test_local_workers_give_the_same_tracks_and_listen_only_on_loopback(
+    cli, video, table, start, same_tracks, wait_until
+):
+    video("data/long.mp4", frames=360), video("data/short.mp4", seed=1), table("data/walk.csv")
+    Path("data/bad.mp4").write_bytes(b"not a video")
+    cli(f"track data --out one --fps 25 {PIXELS}", status=2)
+
+    line = f"tracklace track data --out two --fps 25 {PIXELS}"
+    run = start(*line.split(), env=os.environ | {"TRACKLACE_WORKERS": "2"}, stderr=subprocess.PIPE, text=True)
+    wait_until(lambda: Path("two/frames").exists() or run.poll() is not None)
+    family = [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]
+    ends = [
+        end for process in family for link in process.net_connections() for end in (link.laddr, link.raddr)
+    ]
+    errors = run.communicate()[1]
+
+    assert {end.ip for end in ends if end} == {"127.0.0.1"}
+    assert run.returncode == 2 and "bad.mp4" in errors and "Traceback" not in errors
+    assert "walk has no pixels" in errors
+    same_tracks("one", "two")
+
+
+def test_a_worker_killed_mid_run_changes_nothing(cli, video, cluster, start, stamps, same_tracks, wait_until):
+    address, add_workers = cluster
+    doomed, _ = add_workers("", "")
+    video("data/long.mp4", frames=720)
+    Path("fixes.csv").write_text("sequence,source_id,target_id,action\nlong,10,11,forbid\n")
+    options = f"{PIXELS} --matcher flow --set solve.corrections=fixes.csv"
+    cli(f"track data --out one {options}")
+
+    run = start(*f"tracklace track data --out many --scheduler {address} {options}".split())
+    wait_until(lambda: stamps("many/.tracklace/cache") or run.poll() is not None)
+    doomed.kill()
+    assert not Path("many/tracks").exists()
+
+    assert run.wait() == 0
+    same_tracks("one", "many")
+
+
+def test_gpu_work_goes_to_gpu_workers_and_never_waits_for_one(cluster, monkeypatch):
+    monkeypatch.setattr(execution_dask, "CHECK_SECONDS", 0.1)
+    monkeypatch.setattr(execution_dask, "PATIENCE_SECONDS", 1)
+    address, add_workers = cluster
+    with_gpu, without = add_workers("--resources GPU=1", "")
+    log = Path("pids").resolve()
+
+    def note_worker(is_fatal_with_gpu):
+        if is_fatal_with_gpu and os.getpid() == gpu_pid:
+            os._exit(1)
+        with log.open("a") as file:
+            print(os.getpid(), file=file)
+
+    def workers_of(items):
+        log.write_text("")
+        assert len(list(executor.spread(note_worker, items, gpu=True))) == len(items)
+        return set(map(int, log.read_text().split()))
+
+    gpu_pid = with_gpu.pid
+    with open_executor(scheduler=address) as executor:
+        assert workers_of([False] * 8) == {with_gpu.pid}
+        assert workers_of([True] * 3) == {without.pid}
+        without.kill()
+        with pytest.raises(ClusterLostError, match="no workers"):
+            executor.call(os.getpid)
+
+
+def test_an_absent_scheduler_gives_one_line(cli, table, free_port, monkeypatch):
+    monkeypatch.setattr(execution_dask, "CONNECT_SECONDS", 0.5)
+    [message] = cli(f"track --out o --scheduler tcp://127.0.0.1:{free_port}", table("a.csv"), status=2).errors
+    assert "no Dask scheduler" in message

@@ -1,0 +1,99 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+import tracklace
+from tracklace.settings import Settings
+from tracklace_stages import project, reference
+from tracklace_stages.params import load_settings
+from tracklace_stages.under_dvc import STAGES
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def stages_run(output):
+    return tuple(re.findall(r"Running stage '(\w+)'", output))
+
+
+def change_params(old, new):
+    text = Path("params.yaml").read_text()
+    assert old in text
+    Path("params.yaml").write_text(text.replace(old, new))
+
+
+def test_the_generated_files_are_current():
+    """If not, run `python -m tracklace_stages.reference`."""
+    assert (CHECKOUT / "params.yaml").read_text("utf-8") == reference.params_text(reference.DEMO_SETTINGS)
+    assert (CHECKOUT / "docs" / "settings.md").read_text("utf-8") == reference.page_text()
+    assert (CHECKOUT / "dvc.yaml").read_text() == project.PIPELINE.read_text()
+    assert (CHECKOUT / ".dvc" / "config").read_text() == project.DVC_CONFIG
+    assert "None" not in re.findall(r"# (\w+)", reference.params_text(Settings())), (
+        "a setting lacks a docstring"
+    )
+
+
+def test_init_writes_the_defaults_and_keeps_the_users_files(cli):
+    cli("init fresh")
+    assert load_settings(Path("fresh/params.yaml"), []) == Settings()
+
+    Path("used").mkdir()
+    Path("used/params.yaml").write_text("solve: {smooth: false}")
+    Path("used/.gitignore").write_text("*.log")
+    assert "params.yaml" in cli("init used").errors[0]
+    cli("init used")
+    assert Path("used/params.yaml").read_text() == "solve: {smooth: false}"
+    assert Path("used/.gitignore").read_text() == "*.log\n/outputs/\n"
+
+
+def test_the_demo_runs_once_and_a_solve_setting_reruns_what_follows(cli, shell, same_tracks, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    shutil.copytree(CHECKOUT / "data", "data")
+    Path(".dvc").mkdir()
+    for name in ("dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
+        shutil.copy(CHECKOUT / name, name)
+    shell("git", "init")
+
+    assert stages_run(shell("dvc", "repro")) == STAGES
+    assert json.loads(Path("outputs/metrics.json").read_text())["HOTA"] > 50
+    assert len(pd.read_parquet("outputs/embeddings"))
+    assert "up to date" in shell("dvc", "repro")
+    assert "HOTA" in shell("dvc", "metrics", "show")
+    assert "HOTA by sequence" in shell("dvc", "plots", "show", "--json")
+    cli("track data --out o --params params.yaml")
+    same_tracks("outputs", "o")
+
+    change_params("smooth: true", "smooth: false")
+    assert stages_run(shell("dvc", "repro")) == ("solve", "evaluate", "report")
+
+
+def test_a_project_outlasts_a_bad_video_and_sees_changed_files_and_code(cli, shell, table, monkeypatch):
+    installed = Path("site/tracklace").resolve()
+    shutil.copytree(Path(tracklace.__file__).parent, installed)
+    monkeypatch.setenv("PYTHONPATH", str(installed.parent))
+    cli("init project")
+    monkeypatch.chdir("project")
+    change_params("matcher: mpn", "matcher: flow")
+    change_params("corrections: null", "corrections: fixes.csv")
+    Path("fixes.csv").write_text("sequence,source_id,target_id,action\n")
+    table("data/walk.csv")
+    Path("data/bad.mp4").write_bytes(b"not a video")
+
+    output = shell("dvc", "repro", ok=False)
+    assert stages_run(output) == STAGES
+    assert "bad.mp4" in output.partition("Running stage 'report'")[2]
+    assert pd.read_parquet("outputs/tracks")["track_id"].nunique() == 3
+    assert stages_run(shell("dvc", "repro", ok=False)) == ("detect", "report")
+
+    Path("data/bad.mp4").unlink()
+    shell("dvc", "repro")
+    Path("fixes.csv").write_text("sequence,source_id,target_id,action\nwalk,57,60,forbid\n")
+    assert stages_run(shell("dvc", "repro")) == ("solve", "evaluate", "report")
+    assert pd.read_parquet("outputs/tracks")["track_id"].nunique() == 4
+
+    assert json.loads(shell("dvc", "status", "--json")) == {}
+    source = installed / "__init__.py"
+    source.write_text(source.read_text().replace(tracklace.__version__, "99.0"))
+    assert stages_run(shell("dvc", "repro", "camera")) == ("detect", "camera")
