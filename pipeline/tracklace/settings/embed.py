@@ -11,7 +11,7 @@ class EmbedSettings(Section):
     """The `embed` section."""
 
     backbone: str = Field(HISTOGRAMS, min_length=1)
-    """What describes a box: `histograms`, a timm or transformers model's Hugging Face id or folder, or `none`."""
+    """What describes a box: `histograms`, the id or folder of a timm or transformers model, or `none`."""
 
     add_histograms: bool = True
     """Whether colour and texture histograms join a network's features; a ReID network can do without."""
