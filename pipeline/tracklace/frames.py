@@ -1,6 +1,7 @@
 """What is known of a sequence frame by frame: when each was taken, and how the camera moved."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -20,6 +21,7 @@ class Frames:
     sampled: Flags  # (frames,) whether the detector looked at the frame
     first: int = 0
     size: tuple[int, int] | None = None  # (width, height) of the upright image
+    origin: int = 0  # the number of the video's first frame, which exports and camera files count from
 
     def __len__(self) -> int:
         return len(self.time)
@@ -28,6 +30,17 @@ class Frames:
     def fps(self) -> float:
         """The mean frame rate."""
         return (len(self) - 1) / float(self.time[-1] - self.time[0]) if len(self) > 1 else DEFAULT_FPS
+
+    @cached_property
+    def looks(self) -> Ints:
+        """(frames,) how many frames up to and including each were sampled."""
+        return np.cumsum(self.sampled)
+
+    @cached_property
+    def look_seconds(self) -> float:
+        """The mean time from one sampled frame to the next."""
+        looks = np.count_nonzero(self.sampled)
+        return float(self.time[-1] - self.time[0]) / (looks - 1) if looks > 1 else 1 / self.fps
 
     @classmethod
     def regular(cls, count: int, fps: float, first: int = 0, size: tuple[int, int] | None = None) -> Self:
@@ -46,6 +59,11 @@ class Camera:
 
     warp: Floats  # (frames, 2, 3) float64; row k maps pixels of frame k-1 into frame k
     cut: Flags  # (frames,) whether the frame opens a new shot
+
+    @cached_property
+    def shot(self) -> Ints:
+        """(frames,) the number of each frame's shot."""
+        return np.cumsum(self.cut)
 
     @classmethod
     def still(cls, count: int) -> Self:

@@ -29,3 +29,16 @@ def shift(before: Box, after: Box) -> tuple[float, float]:
         after[0] - before[0] + 0.5 * (after[2] - before[2]),
         after[1] - before[1] + 0.5 * (after[3] - before[3]),
     )
+
+
+@inlined
+def partway(still: Box, arrival: Box, goal: Box, share: float) -> Box:
+    """An object's box within a gap, a `share` of the way through it.
+
+    Had it stood still, the camera would show it at `still` now and at `arrival` in the end; it ends at `goal`.
+    """
+    left = still[0] + share * (goal[0] - arrival[0])
+    top = still[1] + share * (goal[1] - arrival[1])
+    width = max(still[2] + share * (goal[2] - arrival[2]), min(still[2], goal[2]) / 2)
+    height = max(still[3] + share * (goal[3] - arrival[3]), min(still[3], goal[3]) / 2)
+    return np.float32(left), np.float32(top), np.float32(width), np.float32(height)  # type: ignore[return-value]

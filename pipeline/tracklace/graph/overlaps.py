@@ -33,7 +33,7 @@ class Crowding(NamedTuple):
 def next_sampled(scene: Scene) -> Ints:
     """(frames,) the next frame of the same shot that the detector looked at, or -1."""
     sampled = np.flatnonzero(scene.frames.sampled).astype(np.int32)
-    shot = np.cumsum(scene.camera.cut)[sampled]
+    shot = scene.camera.shot[sampled]
     following = np.full(len(scene.frames), -1, np.int32)
     following[sampled[:-1]] = np.where(shot[1:] == shot[:-1], sampled[1:], -1)
     return following

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from tracklace.graph.structure import Graph
+from tracklace.matchers.windows import in_windows
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 
@@ -25,9 +26,13 @@ def matcher_named(name: str) -> Matcher:
 
 def build_graph(scene: Scene, settings: Settings) -> Graph:
     """The graph stage."""
-    return matcher_named(settings.classify.matcher).build(scene, settings)
+    matcher = matcher_named(settings.classify.matcher)
+    return in_windows(scene, None, lambda part, _: matcher.build(part, settings), settings.graph)
 
 
 def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     """The classify stage."""
-    return matcher_named(settings.classify.matcher).classify(scene, graph, settings)
+    matcher = matcher_named(settings.classify.matcher)
+    return in_windows(
+        scene, graph, lambda part, piece: matcher.classify(part, cast(Graph, piece), settings), settings.graph
+    )

@@ -1,5 +1,6 @@
 """The optimisation loop that every learned part shares."""
 
+import logging
 from collections.abc import Callable
 
 import torch
@@ -39,4 +40,6 @@ def optimise(
             optimiser.step()
         losses.append(loss.item())
     module.eval()
-    return float(torch.tensor(losses[-max(steps // 10, 1) :]).mean())
+    final = float(torch.tensor(losses[-max(steps // 10, 1) :]).mean())
+    logging.getLogger(__name__).info("%s: loss %.4f after %d steps", title, final, steps)
+    return final

@@ -1,0 +1,92 @@
+"""Boxes linked into chains, which grow from round to round."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.boxes import box_at
+from tracklace.graph.motion import carried, shift
+from tracklace.scene import Scene
+
+
+class Chains(NamedTuple):
+    """The links made so far, with one entry for each box."""
+
+    successor: Ints  # row, or -1
+    predecessor: Ints
+    step: Floats  # (n, 4) change of centre x, y and of log width, height since the predecessor, less the camera's
+    settled: Flags  # whether the link to the successor is beyond question
+    discarded: Flags  # the box turned out to repeat another
+
+
+class Tracklets(NamedTuple):
+    """The runs of settled links, in order of their first frame."""
+
+    first: Ints  # row
+    last: Ints
+    length: Ints  # boxes
+    of_box: Ints  # (n,) each box's tracklet; -1 if it was discarded
+
+
+def unlinked(count: int) -> Chains:
+    """Every box on its own."""
+    successor, predecessor = np.full((2, count), -1, np.int32)
+    return Chains(successor, predecessor, np.zeros((count, 4), np.float32), *np.zeros((2, count), bool))
+
+
+def link(chains: Chains, scene: Scene, tails: Ints, heads: Ints) -> Ints:
+    """Join each tail to its head, and return the heads as joined.
+
+    A head that starts before its tail has ended is a duplicate at first: those boxes are discarded.
+    """
+    heads = heads.copy()
+    _link(chains, scene.boxes, scene.frame, scene.camera.warp, tails, heads)
+    return heads
+
+
+@kernel
+def _link(chains: Chains, boxes: Floats, frame: Ints, warp: Floats, tails: Ints, heads: Ints) -> None:
+    for k in range(len(tails)):
+        tail, head = tails[k], heads[k]
+        while frame[head] <= frame[tail]:
+            duplicate, head = head, chains.successor[head]
+            chains.discarded[duplicate], chains.settled[duplicate] = True, False
+            chains.successor[duplicate] = chains.predecessor[duplicate] = -1
+        heads[k] = head
+        chains.successor[tail], chains.predecessor[head], chains.settled[tail] = head, tail, True
+        before, after = carried(box_at(boxes, tail), warp, frame[tail], frame[head]), box_at(boxes, head)
+        chains.step[head, 0], chains.step[head, 1] = shift(before, after)
+        chains.step[head, 2], chains.step[head, 3] = (
+            np.log(after[2] / before[2]),
+            np.log(after[3] / before[3]),
+        )
+
+
+@kernel
+def drop_unsettled(chains: Chains) -> None:
+    """Undo the links that were reopened."""
+    for row in range(len(chains.successor)):
+        if chains.successor[row] >= 0 and not chains.settled[row]:
+            chains.predecessor[chains.successor[row]] = -1
+            chains.successor[row] = -1
+
+
+@kernel
+def tracklets_of(chains: Chains) -> Tracklets:
+    """Number the runs of settled links."""
+    boxes = len(chains.successor)
+    first, last, length = np.empty(boxes, np.int32), np.empty(boxes, np.int32), np.empty(boxes, np.int32)
+    of_box, count = np.full(boxes, -1, np.int32), 0
+    for row in range(boxes):
+        if chains.discarded[row]:
+            continue
+        before = chains.predecessor[row]
+        if before >= 0 and chains.settled[before]:
+            tracklet = of_box[before]
+        else:
+            tracklet, first[count], length[count] = count, row, 0
+            count += 1
+        of_box[row], last[tracklet] = tracklet, row
+        length[tracklet] += 1
+    return Tracklets(first[:count], last[:count], length[:count], of_box)

@@ -1,0 +1,86 @@
+"""What stays the same through all rounds: the boxes that became nodes, and those set aside."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.graph.overlaps import crowding
+from tracklace.graph.scores import confidence
+from tracklace.scene import Scene
+
+MAX_GRID_CELLS = 40  # along each side
+
+
+class Cues(NamedTuple):
+    """Plain arrays, so that kernels can take them whole."""
+
+    boxes: Floats
+    frame: Ints
+    time: Floats
+    confidence: Floats
+    real: Floats  # triage's probability
+    overlap: Floats  # the highest IoU with another node
+    hidden: Floats  # the share covered by a box nearer the camera
+    cell: Ints  # place on a grid of about one box per cell
+    cell_boxes: Ints  # (cells,)
+    frame_start: Ints  # (frames + 1,)
+    frame_time: Floats  # (frames,)
+    looks: Ints  # (frames,) how many frames up to this one were sampled
+    warp: Floats
+    image: Floats  # left, top, right, bottom
+    weak_boxes: Floats
+    weak_real: Floats
+    weak_start: Ints  # (frames + 1,)
+
+
+def gather_cues(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, Cues]:
+    """The scene of the kept boxes, of which there is at least one, and its cues."""
+    rows, weak_rows = np.flatnonzero(kept), np.flatnonzero(~kept)
+    nodes = scene.select(rows)
+    crowd = crowding(nodes, nodes.boxes[:, 1] + nodes.boxes[:, 3])
+    image = image_bounds(nodes)
+    cell = _cells(nodes.boxes, image)
+    return nodes, Cues(
+        boxes=nodes.boxes,
+        frame=nodes.frame,
+        time=nodes.time,
+        confidence=confidence(scene)[rows],
+        real=real[rows],
+        overlap=np.maximum(crowd.iou_above, crowd.iou_below),
+        hidden=crowd.covered,
+        cell=cell,
+        cell_boxes=np.bincount(cell),
+        frame_start=nodes.frame_start,
+        frame_time=scene.frames.time,
+        looks=scene.frames.looks,
+        warp=scene.camera.warp,
+        image=image,
+        weak_boxes=scene.boxes.take(weak_rows, axis=0),
+        weak_real=real[weak_rows],
+        weak_start=scene.frame_start - nodes.frame_start,
+    )
+
+
+def image_bounds(scene: Scene) -> Floats:
+    """Left, top, right and bottom of the image; where its size is unknown, of all that the boxes reach."""
+    if scene.frames.size:
+        return np.array([0, 0, *scene.frames.size], np.float32)
+    left, top, width, height = scene.boxes.T
+    right, bottom = (left + 0.9 * width).max(), (top + 0.9 * height).max()
+    return np.array(
+        [min(0, (left + width / 2).min()), min(0, (top + height / 2).min()), right, bottom], np.float32
+    )
+
+
+@kernel
+def _cells(boxes: Floats, image: Floats) -> Ints:
+    width, height = image[2] - image[0], image[3] - image[1]
+    size = np.sqrt(boxes[:, 2].mean() * boxes[:, 3].mean())
+    columns, rows = int(min(width / size + 1, MAX_GRID_CELLS)), int(min(height / size + 1, MAX_GRID_CELLS))
+    cell = np.empty(len(boxes), np.int32)
+    for k in range(len(boxes)):
+        x = (boxes[k, 0] + boxes[k, 2] / 2 - image[0]) / width
+        y = (boxes[k, 1] + boxes[k, 3] / 2 - image[1]) / height
+        cell[k] = min(max(int(y * rows), 0), rows - 1) * columns + min(max(int(x * columns), 0), columns - 1)
+    return cell

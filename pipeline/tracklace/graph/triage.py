@@ -1,0 +1,110 @@
+"""Which boxes are worth a node. A small network decides, because no score cut suits every detector."""
+
+import numpy as np
+from torch import nn
+
+from tracklace.arrays import Floats, Ints, kernel
+from tracklace.graph import scores
+from tracklace.graph.classes import families
+from tracklace.graph.overlaps import Crowding, Partners, crowding, partners
+from tracklace.graph.records import Records, as_matrix, features, width
+from tracklace.matchers.layers import mlp
+from tracklace.models.inference import loaded, predict
+from tracklace.scene import Scene
+
+MISMATCH_PENALTY = 0.25  # keeps a strong box from following its weak duplicate
+MEMORY = 0.8  # per box, for the running means along a chain
+SCORE_BINS = 32
+
+SIDE = ("overlap", "partner_confidence", "chain_confidence", "chain_duplicate", "chain_length")
+BOX_FEATURES = features(
+    *("confidence", "log_odds", "rank", "iou_above", "iou_below", "covered", "covering", "height", "aspect"),
+    *("steadiness_at_score", "video_confidence", "video_steadiness", "video_duplicates", "video_scored"),
+    behind=len(SIDE),
+    ahead=len(SIDE),
+)
+
+
+def triage_network() -> nn.Module:
+    """Box features in, the log-odds of a real object out."""
+    return mlp(width(BOX_FEATURES), 32, 16, 1)
+
+
+def real_probability(scene: Scene, model: str = "default", family: Ints | None = None) -> Floats:
+    """(n,) P(the box is the best one on a real object), judged from its score and its neighbours."""
+    network = loaded(triage_network, model, "triage")
+    return (
+        predict(network, box_features(scene, families(scene) if family is None else family))
+        .sigmoid()
+        .numpy()[:, 0]
+    )
+
+
+def box_features(scene: Scene, family: Ints) -> Floats:
+    """(n, features) for the triage network."""
+    confidence = scores.confidence(scene)
+    found = np.empty(len(scene), BOX_FEATURES)
+    if len(scene):
+        ahead, behind = partners(scene, family, confidence, MISMATCH_PENALTY)
+        crowd = crowding(scene, confidence)
+        log_odds = np.log((confidence + 0.002) / (1.002 - confidence)) / 4  # within 1.6 of zero
+        scored = scores.is_informative(scene.score[np.isfinite(scene.score)])
+        log_width, log_height = np.log(scene.boxes[:, 2]), np.log(scene.boxes[:, 3])
+        _describe_boxes(confidence, log_odds, log_width, log_height, crowd, ahead, behind, scored, found)
+        _follow_chains(confidence, crowd.iou_above, behind, ahead, 1, found["behind"])
+        _follow_chains(confidence, crowd.iou_above, ahead, behind, -1, found["ahead"])
+    return as_matrix(found)
+
+
+@kernel
+def _describe_boxes(
+    confidence: Floats,
+    log_odds: Floats,
+    log_width: Floats,
+    log_height: Floats,
+    crowd: Crowding,
+    ahead: Partners,
+    behind: Partners,
+    scored: bool,
+    found: Records,
+) -> None:
+    """What a score means in this video shows in how steadily the boxes with that score recur."""
+    score_bin = ((log_odds + np.float32(1.6)) * np.float32(SCORE_BINS / 3.2)).astype(np.int32)
+    count, steadiness = np.zeros(SCORE_BINS), np.zeros(SCORE_BINS)
+    for row in range(len(found)):
+        count[score_bin[row]] += 1
+        steadiness[score_bin[row]] += (ahead.overlap[row] + behind.overlap[row]) / 2
+    video_steadiness = steadiness.sum() / len(found)
+    steadiness = (steadiness + 10 * video_steadiness) / (count + 10) - video_steadiness
+    rank = (np.cumsum(count) - count / 2) / len(found)
+    usual_height = (log_height * confidence).sum() / (confidence.sum() + 1e-9)
+    usual_width = (log_width * confidence).sum() / (confidence.sum() + 1e-9)
+    video_confidence, video_duplicates = confidence.mean(), crowd.iou_above.mean()
+    for row in range(len(found)):
+        box = found[row]
+        box.confidence, box.log_odds = 2 * confidence[row] - 1, log_odds[row]
+        box.rank, box.steadiness_at_score = 2 * rank[score_bin[row]] - 1, 4 * steadiness[score_bin[row]]
+        box.iou_above, box.iou_below = 2 * crowd.iou_above[row], 2 * crowd.iou_below[row]
+        box.covered, box.covering = crowd.covered[row], crowd.covering[row]
+        box.height = min(max(log_height[row] - usual_height, -1.5), 1.5)
+        box.aspect = min(max(log_width[row] - usual_width - log_height[row] + usual_height, -1), 1)
+        box.video_confidence, box.video_steadiness = 2 * video_confidence - 1, 2 * video_steadiness - 1
+        box.video_duplicates, box.video_scored = 2 * video_duplicates, scored
+
+
+@kernel
+def _follow_chains(
+    confidence: Floats, duplicate: Floats, side: Partners, other_side: Partners, direction: int, found: Floats
+) -> None:
+    """Fill the `SIDE` columns with running means along chains of mutual best matches."""
+    rows = range(len(found)) if direction > 0 else range(len(found) - 1, -1, -1)
+    for row in rows:
+        partner = side.row[row]
+        found[row, 0] = side.overlap[row]
+        found[row, 1] = confidence[partner] if partner >= 0 else 0
+        if partner >= 0 and other_side.row[partner] == row:
+            found[row, 2] = MEMORY * found[partner, 2] + (1 - MEMORY) * confidence[partner]
+            found[row, 3] = MEMORY * found[partner, 3] + (1 - MEMORY) * duplicate[partner]
+            found[row, 4] = MEMORY * found[partner, 4] + (1 - MEMORY)
+        else:
+            found[row, 2] = found[row, 3] = found[row, 4] = 0

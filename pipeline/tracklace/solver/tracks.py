@@ -1,0 +1,114 @@
+"""From paths to the table of tracks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Floats, Ints, kernel
+from tracklace.graph.cues import image_bounds
+from tracklace.graph.scores import confidence
+from tracklace.models.inference import shared_model
+from tracklace.scene import Scene
+from tracklace.schema import BOX, SOURCES
+from tracklace.settings import Settings
+from tracklace.solver.box_features import Surroundings
+from tracklace.solver.gaps import Timeline, fill_gaps, walk
+from tracklace.solver.paths import Paths
+from tracklace.solver.refinement import refine
+
+BATCH_BOXES = 200_000  # bounds the memory that features take
+DETECTED, BETWEEN_SAMPLES, HIDDEN = map(np.int8, range(len(SOURCES)))
+_SOURCE = pd.CategoricalDtype(SOURCES)
+
+
+def tracks_table(scene: Scene, paths: Paths, settings: Settings) -> pd.DataFrame:
+    """Fill and smooth the paths, as `schema.TRACKS` ordered by frame and track."""
+    order, track_id = walk(paths.kept, paths.successor)
+    shown = [(order[:0], order[:0], np.zeros(0, np.int8), scene.boxes[:0])]
+    shown += (
+        _shown(scene, around, line, settings) for around, line in timelines(scene, paths, order, settings)
+    )
+    frame, row, source, boxes = map(np.concatenate, zip(*shown, strict=True))
+    del shown
+    by_frame = _stable_order(frame, len(scene.frames))
+    frame, row, source = frame[by_frame], row[by_frame], source[by_frame]
+    filled, missing = source != DETECTED, np.float32(np.nan)
+    label = _voted_labels(order, track_id, scene.label, confidence(scene), len(scene.label_names))
+    columns = {
+        "sequence": pd.Categorical.from_codes(np.zeros(len(row), np.int8), [scene.name], validate=False),
+        "frame": frame + np.int64(scene.frames.first),
+        "time": scene.frames.time[frame],
+        "track_id": track_id[row].astype(np.int64),
+        "label": pd.Categorical.from_codes(label[row], list(scene.label_names), validate=False),
+        **{side: boxes[by_frame, axis] for axis, side in enumerate(BOX)},
+        "score": np.where(filled, missing, scene.score[row]),
+        "detection_id": pd.arrays.IntegerArray(scene.detection_id[row], filled),
+        "source": pd.Categorical.from_codes(source, dtype=_SOURCE, validate=False),
+        "link_probability": np.where(filled, missing, paths.link_probability[row]),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def timelines(
+    scene: Scene, paths: Paths, order: Ints, settings: Settings
+) -> Iterator[tuple[Surroundings, Timeline]]:
+    """The filled paths, in batches."""
+    if not len(order):
+        return
+    frames, image = scene.frames, image_bounds(scene)
+    around = Surroundings(
+        scene.boxes,
+        scene.frame,
+        scene.frame_start,
+        frames.time,
+        frames.looks,
+        image,
+        confidence(scene),
+        paths.kept,
+        paths.successor,
+        paths.link_probability,
+    )
+    for rows in np.array_split(order, len(order) // BATCH_BOXES + 1):
+        yield around, fill_gaps(scene, paths, rows, settings.solve.max_fill_seconds)
+
+
+def _shown(
+    scene: Scene, around: Surroundings, line: Timeline, settings: Settings
+) -> tuple[Ints, Ints, Ints, Floats]:
+    """The frame, row, source and box of the entries that go into the table."""
+    boxes, likely = refine(scene, around, line, shared_model(settings))
+    looks, after = scene.frames.looks, around.successor[line.row]
+    missed = looks[scene.frame[after]] - looks[scene.frame[line.row]] > 1
+    source = np.where(line.filled, np.where(missed, HIDDEN, BETWEEN_SAMPLES), DETECTED)
+    keep = np.flatnonzero(likely | (source != HIDDEN))
+    boxes = boxes if settings.solve.smooth else line.boxes
+    return line.frame[keep], line.row[keep], source[keep], boxes.take(keep, axis=0)
+
+
+@kernel
+def _stable_order(frame: Ints, frame_count: int) -> Ints:
+    """A counting sort, which keeps the entries of each frame in order of track."""
+    place = np.zeros(frame_count + 1, np.int64)
+    for k in frame:
+        place[k + 1] += 1
+    place, order = np.cumsum(place), np.empty(len(frame), np.int64)
+    for entry in range(len(frame)):
+        order[place[frame[entry]]] = entry
+        place[frame[entry]] += 1
+    return order
+
+
+@kernel
+def _voted_labels(order: Ints, track_id: Ints, label: Ints, confidence: Floats, label_count: int) -> Ints:
+    """(n,) for each kept box, the label with the most confidence in its track."""
+    voted, votes, start = np.zeros(len(label), np.int32), np.zeros(label_count), 0
+    for place in range(len(order)):
+        row = order[place]
+        votes[label[row]] += confidence[row] + 1e-3
+        if place + 1 == len(order) or track_id[order[place + 1]] != track_id[row]:
+            winner = votes.argmax()
+            for member in order[start : place + 1]:
+                voted[member] = winner
+            votes[:], start = 0, place + 1
+    return voted

@@ -1,0 +1,85 @@
+"""The Python call: detections in, tracks out."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tracklace.errors import InputError
+from tracklace.formats.table import detections_from_table
+from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.graph.box_camera import camera_from_boxes
+from tracklace.matchers import build_graph, classify
+from tracklace.scene import Scene
+from tracklace.settings import Settings
+from tracklace.solver import solve
+
+DEFAULT_NAME = "sequence"
+
+
+def track(
+    detections: pd.DataFrame,
+    fps: float | None = None,
+    *,
+    size: tuple[int, int] | None = None,
+    embeddings: ArrayLike | None = None,
+    camera: ArrayLike | None = None,
+    settings: Settings | Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Link one sequence's detections into tracks.
+
+    Args:
+        detections: `frame`, `left`, `top`, `width` and `height`, and optionally `score`, `label` and `time`.
+        fps: Frames a second, where there is no `time` column.
+        size: The image's width and height. Without it, the reach of the boxes stands in.
+        embeddings: (n, d) appearance vectors, one for each row of `detections`.
+        camera: (frames, 2, 3) warps, row k taking frame k-1 into frame k. Without them, the camera's motion
+            is estimated from the boxes.
+        settings: `Settings`, or a dict laid out as params.yaml is.
+
+    Returns:
+        A row for each track and frame, as in `schema.TRACKS`; `detection_id` is a position in `detections`.
+
+    Raises:
+        InputError: An argument cannot be used; the message says why.
+    """
+    settings = Settings.parse(settings)
+    if not isinstance(detections, pd.DataFrame):
+        raise InputError(f"detections: expected a pandas DataFrame, not {type(detections).__name__}")
+    stated = {key: value for key, value in {"fps": fps, "image_size": size}.items() if value is not None}
+    reading = Settings.parse({"detect": settings.detect.model_dump() | stated}).detect
+    frames, table = detections_from_table(detections, reading)
+    vectors = None if embeddings is None else _embeddings(embeddings, len(detections), table)
+    scene = Scene.assemble(DEFAULT_NAME, frames, table, embeddings=vectors)
+    motion = camera_from_boxes(scene) if camera is None else _camera(camera, frames)
+    return track_scene(replace(scene, camera=motion), settings)
+
+
+def track_scene(scene: Scene, settings: Settings) -> pd.DataFrame:
+    """The graph, classify and solve stages, in memory."""
+    return solve(scene, classify(scene, build_graph(scene, settings), settings), settings)
+
+
+def _embeddings(given: ArrayLike, rows: int, table: pd.DataFrame) -> Embeddings:
+    vectors = np.asarray(given, np.float32)
+    if vectors.ndim != 2 or len(vectors) != rows:
+        raise InputError(f"embeddings: shape {vectors.shape}; give ({rows}, d), one row for each detection")
+    kept = table["detection_id"].to_numpy()
+    return Embeddings(kept, vectors if len(kept) == rows else vectors[kept])
+
+
+def _camera(given: ArrayLike, frames: Frames) -> Camera:
+    warps = np.array(given, np.float64)
+    if warps.shape[1:] != (2, 3) or not np.isfinite(warps).all():
+        raise InputError(f"camera: expected finite numbers of shape (frames, 2, 3), not {warps.shape}")
+    # Exactly one warp for each of the table's frames can only mean those frames, whatever their numbers.
+    start = 0 if len(warps) == len(frames) else frames.first - frames.origin
+    if start < 0 or start + len(frames) > len(warps):
+        raise InputError(
+            f"camera: covers frames {frames.origin} to {frames.origin + len(warps) - 1}, but the detections span "
+            f"{frames.first} to {frames.first + len(frames) - 1}; give a warp for each, or set detect.first_frame"
+        )
+    return Camera(warps[start : start + len(frames)], np.zeros(len(frames), bool))

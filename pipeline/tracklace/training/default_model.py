@@ -1,0 +1,163 @@
+"""Training the default model's three parts in turn, each on what the parts before it produce."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch_geometric.data import Batch, Data
+from tqdm import tqdm
+
+from tracklace.arrays import Floats
+from tracklace.graph.classes import families
+from tracklace.graph.structure import Graph
+from tracklace.graph.triage import box_features, triage_network
+from tracklace.matchers import mpn
+from tracklace.matchers.mpn.network import Linker
+from tracklace.matchers.mpn.rounds import Question, link_in_rounds
+from tracklace.models.inference import inference, predict
+from tracklace.settings import Settings
+from tracklace.solver.flow import cheapest_paths
+from tracklace.solver.refinement import blend, refiner_network
+from tracklace.training import checkpoints
+from tracklace.training.box_examples import box_examples, paired_iou
+from tracklace.training.labelled import UNJUDGED, LabelledScene
+from tracklace.training.link_examples import answers, pieces
+from tracklace.training.loop import optimise
+
+TRIAGE_BOXES_PER_SCENE = 2500
+BATCH_ROWS = 2048
+BATCH_PIECES = 12
+ROW_EPOCHS = 6
+LINKER_EPOCHS = (1, 3, 8)  # the graphs are rebuilt by the network itself before each of these
+MIN_STEPS = 60
+LEARNING_RATE = 6e-3
+FINE_TUNING_RATE = 1.5e-3
+
+
+def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.Module:
+    """Triage, linker and refiner, from nothing or from the weights in `start`."""
+    torch.manual_seed(seed)
+    rng = np.random.default_rng(seed)
+    triage, linker, refiner = triage_network(), Linker(), refiner_network()
+    model = nn.ModuleDict({"triage": triage, "linker": linker, "refiner": refiner})
+    if start:
+        checkpoints.load(model, start, "mpn")
+    rate = FINE_TUNING_RATE if start else LEARNING_RATE
+    train_triage(triage, scenes, rng, rate)
+    graphs = [(labelled, first_graph(triage, labelled)) for labelled in scenes]
+    graphs = [(labelled, graph) for labelled, graph in graphs if graph.node_probability.any()]
+    for stage, epochs in enumerate(LINKER_EPOCHS):
+        guide = linker if start or stage else None
+        train_linker(linker, link_examples(guide, graphs, rng), epochs, rng, rate)
+    train_refiner(refiner, linker, graphs, rng, rate)
+    return model
+
+
+def first_graph(triage: nn.Module, labelled: LabelledScene) -> Graph:
+    """The graph stage, with a triage network that is not on disk yet."""
+    scene, family = labelled.scene, families(labelled.scene)
+    real = predict(triage, box_features(scene, family)).sigmoid().numpy()[:, 0]
+    return mpn.first_graph(scene, family, real, Settings().graph)
+
+
+def train_triage(
+    triage: nn.Module, scenes: list[LabelledScene], rng: np.random.Generator, rate: float
+) -> None:
+    """Learn which boxes are the best on a real object."""
+    examples = []
+    for labelled in scenes:
+        rows = rng.permutation(np.flatnonzero(labelled.identity != UNJUDGED))[:TRIAGE_BOXES_PER_SCENE]
+        features = box_features(labelled.scene, families(labelled.scene))[rows]
+        examples.append((torch.from_numpy(features), torch.from_numpy(labelled.identity[rows] >= 0).float()))
+    _fit_rows(
+        triage, examples, lambda features, real: cross_entropy(triage(features)[:, 0], real), rate, "triage"
+    )
+
+
+def link_examples(
+    guide: Linker | None, graphs: list[tuple[LabelledScene, Graph]], rng: np.random.Generator
+) -> list[Data]:
+    """The graphs that `guide` meets on its way through the rounds; without one, the truth leads the way."""
+    examples: list[Data] = []
+
+    def judge(question: Question) -> tuple[Floats, Floats]:
+        examples.extend(pieces(question, identity, rng))
+        if guide is not None:
+            with inference():
+                return mpn.judge(guide, question)
+        real, _, link, _ = answers(question, identity)
+        return real, link * rng.uniform(0.7, 1, len(link)).astype(np.float32)
+
+    for labelled, graph in tqdm(graphs, "posing graphs", disable=None, leave=False):
+        identity = labelled.identity[graph.node_probability > 0]
+        link_in_rounds(labelled.scene, graph, Settings().graph, judge)
+    return examples
+
+
+def train_linker(
+    linker: Linker, examples: list[Data], epochs: int, rng: np.random.Generator, rate: float
+) -> None:
+    """Cross-entropy on the nodes, and on the edges after every step."""
+
+    def batches() -> Iterator[Batch]:
+        while True:
+            for group in np.array_split(rng.permutation(len(examples)), len(examples) // BATCH_PIECES + 1):
+                yield Batch.from_data_list([examples[k] for k in group])
+
+    def loss(batch: Batch) -> Tensor:
+        real, steps = linker(batch.x, batch.edge_attr, *batch.edge_index)
+        link_losses = [cross_entropy(step, batch.link, batch.edge_weight, reduction="sum") for step in steps]
+        total = link_losses[-1] + 0.15 * sum(link_losses[:-1])
+        return (total + 0.5 * cross_entropy(real, batch.real, batch.node_weight, reduction="sum")) / (
+            100 * BATCH_PIECES
+        )
+
+    stream = batches()
+    steps = max(epochs * len(examples) // BATCH_PIECES, MIN_STEPS)
+    optimise(linker, lambda: loss(next(stream)), steps=steps, learning_rate=rate, title="linker")
+
+
+def train_refiner(
+    refiner: nn.Module,
+    linker: Linker,
+    graphs: list[tuple[LabelledScene, Graph]],
+    rng: np.random.Generator,
+    rate: float,
+) -> None:
+    """Raise each box's overlap with the truth, and learn to foresee that overlap."""
+    examples, settings = [], Settings()
+    for labelled, graph in tqdm(graphs, "tracking", disable=None, leave=False):
+        with inference():
+            scored = link_in_rounds(labelled.scene, graph, settings.graph, partial(mpn.judge, linker))
+        examples += box_examples(labelled, cheapest_paths(labelled.scene, scored, settings.solve), rng)
+
+    def loss(features: Tensor, proposals: Tensor, plain: Tensor, truth: Tensor, wanted: Tensor) -> Tensor:
+        output = refiner(features)
+        move, growth = blend(output, proposals).split(2, dim=1)
+        growth = growth.maximum(-plain[:, 2:] / 2)
+        overlap = paired_iou(plain + torch.cat([move - growth / 2, growth], dim=1), truth) * wanted
+        return 0.2 * cross_entropy(output[:, -1], overlap.detach()) - overlap.mean()
+
+    _fit_rows(refiner, examples, loss, rate, "refiner")
+
+
+def _fit_rows(
+    network: nn.Module,
+    examples: list[tuple[Tensor, ...]],
+    loss: Callable[..., Tensor],
+    rate: float,
+    title: str,
+) -> None:
+    """Train on shuffled batches of independent rows."""
+    if not examples:
+        return
+    columns = [torch.cat(column) for column in zip(*examples, strict=True)]
+    order = torch.randperm(len(columns[0])).split(BATCH_ROWS)
+    batches = cycle([[column[rows] for column in columns] for rows in order])
+    steps = max(ROW_EPOCHS * len(order), MIN_STEPS)
+    optimise(network, lambda: loss(*next(batches)), steps=steps, learning_rate=rate, title=title)
