@@ -1,0 +1,28 @@
+"""`flow`: the classical maximum a posteriori formulation. Costs are likelihoods; `solve` does the rest."""
+
+from scipy.special import expit
+
+from tracklace.graph.structure import Graph
+from tracklace.graph.triage import real_probability
+from tracklace.matchers.pairwise.evidence import Evidence
+from tracklace.matchers.pairwise.offline import candidate_graph, scored
+from tracklace.matchers.pairwise.tracks import look_log_ratio
+from tracklace.scene import Scene
+from tracklace.settings import Settings
+
+MAX_GAP_SECONDS = 2.0
+END_COST = 4.0  # nats: loose ends crowd around occlusions, so a new track there is no great surprise
+TEMPERATURE = 2.0  # successive boxes err alike, so their likelihoods overstate the evidence
+
+
+def build(scene: Scene, settings: Settings) -> Graph:
+    """Confident detections, with transition and skip edges."""
+    evidence = Evidence.gather(scene, real_probability(scene))
+    return candidate_graph(scene, evidence, min(MAX_GAP_SECONDS, settings.graph.max_gap_seconds))
+
+
+def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
+    """Each edge's likelihood under motion, forward and backward, and under appearance."""
+    pairs = graph.edge_features
+    motion = (pairs["motion_log_odds"] + pairs["backward_motion_log_odds"]) / 2
+    return scored(graph, expit((motion + look_log_ratio(pairs) - END_COST) / TEMPERATURE))

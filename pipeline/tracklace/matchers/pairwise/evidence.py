@@ -1,0 +1,106 @@
+"""All that is known of a scene's boxes before any of them is matched."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tracklace.arrays import Floats, Ints
+from tracklace.graph.appearance import Appearance
+from tracklace.graph.appearance_looks import predecessors
+from tracklace.graph.classes import families
+from tracklace.graph.cues import image_bounds
+from tracklace.graph.overlaps import crowding, partners
+from tracklace.graph.scores import confidence
+from tracklace.matchers.pairwise.bayes import Dynamics, Observations
+from tracklace.matchers.pairwise.looks import Looks, remember
+from tracklace.matchers.pairwise.noise import Noise, measure_noise
+from tracklace.scene import Scene
+
+CONFIDENT = 0.5  # P(real) from which a box takes part in steady links
+STEADY_OVERLAP, STEADY_LEAD = 0.35, 0.25  # looser than safe links, since these only lend motion and looks
+# How much weakness and overlap add to a box's measurement variance; fitted with the filter's constants.
+WEAK_DOUBT, OVERLAP_DOUBT = 4.0, 4.0
+
+BOX_FEATURES = (
+    *("real", "real_log_odds", "confidence", "duplicate", "overlap", "hidden", "side_border", "end_border"),
+    *("video_fps", "video_jitter", "video_swerve", "video_speed_x", "video_speed_y"),
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Arrays have one entry for each row of the scene."""
+
+    seen: Observations
+    features: Floats  # (n, `BOX_FEATURES`) float32
+    successor: Ints  # along steady links, or -1
+    predecessor: Ints
+    appearance: Appearance | None
+    ahead: Looks  # each box's look, pooled with those that follow it along steady links
+
+    @classmethod
+    def gather(cls, scene: Scene, real: Floats) -> Self:
+        """Given triage's probabilities."""
+        rows, family, level = np.flatnonzero(real >= CONFIDENT), families(scene), confidence(scene)
+        confident = scene.select(rows)
+        steady = _steady_links(confident, family[rows])
+        successor = np.full(len(scene), -1, np.int32)
+        successor[rows] = np.where(steady >= 0, rows[steady], -1)
+        noise = measure_noise(scene, successor)
+        columns = _box_features(scene, real, level, rows, noise)
+        doubt = 1 + WEAK_DOUBT * (1 - real) + OVERLAP_DOUBT * columns["overlap"]
+        frames, camera = scene.frames, scene.camera
+        seen = Observations(
+            *(scene.boxes, scene.frame, family, real, level, doubt.astype(np.float32)),
+            *(frames.time, frames.looks, camera.shot, camera.warp, Dynamics.of(noise)),
+        )
+        features = np.stack(
+            np.broadcast_arrays(*(columns[name] for name in BOX_FEATURES)), 1, dtype=np.float32
+        )
+        appearance, ahead = _appearance(confident, steady, rows, scene), Looks.blank(len(scene))
+        if appearance:
+            remember(ahead, appearance.views, real, rows[::-1].copy(), successor)
+        return cls(seen, features, successor, predecessors(successor), appearance, ahead)
+
+
+def _steady_links(scene: Scene, family: Ints) -> Ints:
+    ahead, behind = partners(scene, family, np.zeros(len(scene), np.float32), 0)
+    rival = np.maximum(ahead.runner_up, behind.runner_up[ahead.row])
+    return np.where((ahead.overlap > STEADY_OVERLAP) & (ahead.overlap - rival > STEADY_LEAD), ahead.row, -1)
+
+
+def _appearance(confident: Scene, steady: Ints, rows: Ints, scene: Scene) -> Appearance | None:
+    """Fitted to the confident boxes, and renumbered for the whole scene."""
+    appearance = Appearance.fit(confident, steady)
+    if appearance is None:
+        return None
+    slot = np.full(len(scene), -1, np.int32)
+    slot[rows] = appearance.slot
+    return replace(appearance, views=appearance.views._replace(slot=slot), time=scene.time)
+
+
+def _box_features(
+    scene: Scene, real: Floats, level: Floats, confident: Ints, noise: Noise
+) -> dict[str, Floats]:
+    left, top, width, height = scene.boxes.T
+    image = image_bounds(scene) if len(scene) else np.zeros(4)
+    duplicate = crowding(scene, real).iou_above
+    crowd = crowding(scene.select(confident), (top + height)[confident])
+    overlap, hidden = duplicate.copy(), np.zeros(len(scene), np.float32)
+    overlap[confident], hidden[confident] = np.maximum(crowd.iou_above, crowd.iou_below), crowd.covered
+    return {
+        "real": 2 * real - 1,
+        "real_log_odds": np.log((real + 0.002) / (1.002 - real)) / 4,
+        "confidence": 2 * level - 1,
+        "duplicate": 2 * duplicate,
+        "overlap": overlap,
+        "hidden": hidden,
+        "side_border": 1 - np.clip(np.minimum(left - image[0], image[2] - left - width) / width, -1, 1),
+        "end_border": 1 - np.clip(np.minimum(top - image[1], image[3] - top - height) / height, -1, 1),
+        "video_fps": np.log(np.clip(1 / scene.frames.look_seconds, 1, 60) / 15),
+        "video_jitter": np.log(noise.jitter.mean() / 0.04),
+        "video_swerve": np.log(noise.swerve.mean() / 0.3),
+        "video_speed_x": np.log(noise.speed[0]) / 2,
+        "video_speed_y": np.log(noise.speed[1]) / 2,
+    }

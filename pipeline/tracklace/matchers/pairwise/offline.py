@@ -1,0 +1,91 @@
+"""The graph of the offline methods: single detections, their near neighbours in time, and long skips."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tracklace.arrays import Floats, Ints
+from tracklace.graph.records import Records
+from tracklace.graph.structure import Graph
+from tracklace.matchers.pairwise import bayes
+from tracklace.matchers.pairwise.bayes import BELIEF, Observations
+from tracklace.matchers.pairwise.evidence import CONFIDENT, Evidence
+from tracklace.matchers.pairwise.search import likeliest
+from tracklace.matchers.pairwise.tracks import PAIR, Tracks, motion_pairs
+from tracklace.scene import Scene
+
+NEAR_FRAMES = 4.5  # sampled frames within which any two boxes may be linked
+NEAR_CANDIDATES = 3
+SKIP_CANDIDATES = 6  # between the loose ends of steady links, over any gap
+
+_BACKWARD = (
+    *("step_x", "miss_x", "miss_y", "miss_width", "miss_height", "miss_along"),
+    *("forecast_iou", "deviation", "log_volume", "motion_log_odds"),
+)
+EDGE_FEATURES = (*(PAIR.names or ()), *(f"backward_{name}" for name in _BACKWARD))
+
+
+def steady_tracks(evidence: Evidence) -> Tracks:
+    """The confident boxes, filtered along their steady links."""
+    tracks, rows = Tracks.empty(evidence), np.flatnonzero(evidence.seen.real >= CONFIDENT)
+    tracks.extend(rows, evidence.predecessor[rows])
+    return tracks
+
+
+def backward_beliefs(evidence: Evidence) -> Records:
+    """For each row, the belief of a filter that runs from the end of the video to its start."""
+    count = len(evidence.successor)
+    beliefs, following = np.zeros(count, BELIEF), evidence.successor[::-1]
+    previous = np.where(following >= 0, count - 1 - following, -1).astype(np.int32)
+    bayes.update(beliefs, _rewound(evidence.seen), np.arange(count), previous)
+    return beliefs[::-1]
+
+
+def candidate_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) -> Graph:
+    """Edges with `EDGE_FEATURES` among the confident boxes; the other boxes have probability 0."""
+    tracks, seen = steady_tracks(evidence), evidence.seen
+    source, target = _candidates(tracks, NEAR_FRAMES * scene.frames.look_seconds, max_gap_seconds)
+    last = len(seen.frame) - 1
+    forward = tracks.pairs(source, target)
+    backward = motion_pairs(
+        backward_beliefs(evidence)[::-1].copy(), _rewound(seen), last - target, last - source
+    )
+    columns = [*(forward[name] for name in PAIR.names or ()), *(backward[name] for name in _BACKWARD)]
+    return Graph(
+        np.where(seen.real >= CONFIDENT, seen.real, np.float32(0)),
+        source.astype(np.int32),
+        target.astype(np.int32),
+        np.full(len(source), np.nan, np.float32),
+        {name: column.copy() for name, column in zip(EDGE_FEATURES, columns, strict=True)},
+    )
+
+
+def scored(graph: Graph, probability: Floats) -> Graph:
+    """The graph with these edge probabilities, and without the features that gave them."""
+    return replace(graph, edge_probability=probability.astype(np.float32), edge_features={}, node_features={})
+
+
+def _candidates(tracks: Tracks, near_seconds: float, max_gap_seconds: float) -> tuple[Ints, Ints]:
+    evidence, seen = tracks.evidence, tracks.evidence.seen
+    rows = np.flatnonzero(seen.real >= CONFIDENT)
+    loose_ends = rows[evidence.successor[rows] < 0], rows[evidence.predecessor[rows] < 0]
+    keys = []
+    for tails, heads, seconds, count in (
+        (rows, rows, min(near_seconds, max_gap_seconds), NEAR_CANDIDATES),
+        (*loose_ends, max_gap_seconds, SKIP_CANDIDATES),
+    ):
+        tail, head = likeliest(tracks, tails, heads, max_gap_seconds=seconds, per_tail=count, per_head=count)
+        keys.append(tails[tail] * len(seen.frame) + heads[head])
+    return np.divmod(np.union1d(*keys), len(seen.frame))
+
+
+def _rewound(seen: Observations) -> Observations:
+    """The same scene played backward: its row k is the k-th from the end."""
+    undo = np.linalg.pinv(seen.warp[:, :, :2])
+    inverse = np.concatenate([undo, -undo @ seen.warp[:, :, 2:]], axis=2)
+    last_frame = np.int32(len(seen.frame_time) - 1)
+    arrays = (
+        *(seen.boxes, last_frame - seen.frame, seen.family, seen.real, seen.confidence, seen.doubt),
+        *(-seen.frame_time, -seen.looks, seen.shot, np.roll(inverse, -1, axis=0)),
+    )
+    return Observations._make([*(array[::-1].copy() for array in arrays), seen.dynamics])

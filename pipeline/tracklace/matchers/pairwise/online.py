@@ -1,0 +1,83 @@
+"""The frame-by-frame loop of the online methods, which differ only in how they score one frame's pairs."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from tqdm import tqdm
+
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.graph.structure import Graph
+from tracklace.matchers.pairwise.evidence import Evidence
+from tracklace.matchers.pairwise.graphs import ACCEPTED, committed
+from tracklace.matchers.pairwise.tracks import Tracks
+
+BIRTH_PROBABILITY = 0.7  # of being real, from which an unmatched box starts a track
+RUNNER_UP_FLOOR = 0.01  # less likely pairs are not worth storing
+PATIENCE = 4.0  # a lost track is remembered for this many times as long as it was followed,
+LEAST_PATIENCE_FRAMES = 3  # and at least for this many sampled frames
+
+
+class Scores(NamedTuple):
+    """What a method makes of one frame."""
+
+    track: Ints  # (pairs,) place among the live tracks
+    box: Ints  # (pairs,) place among the frame's boxes
+    probability: Floats  # (pairs,)
+    real: Floats  # (boxes,) P(real); 0 for a box that must be left out
+    chosen: Flags  # (pairs,) the links to make
+
+
+# Takes the tracks so far, the latest row of each live one, and the rows of a frame.
+Associate = Callable[[Tracks, Ints, Ints], Scores]
+
+
+def follow(evidence: Evidence, rows: Ints, associate: Associate, memory_seconds: float) -> Graph:
+    """Go through the increasing `rows`. The graph holds the links that were made, and their runners-up."""
+    tracks, seen = Tracks.empty(evidence), evidence.seen
+    node_probability, live = np.zeros(len(seen.frame), np.float32), np.zeros(0, np.int64)
+    edges = [(live, live, np.zeros(0, np.float32))]
+    frames = np.split(rows, np.flatnonzero(np.diff(seen.frame[rows])) + 1) if len(rows) else []
+    for boxes in tqdm(frames, "matching", unit="frame", leave=False, disable=None, delay=2):
+        live = live[_remembered(tracks, live, seen.frame[boxes[0]], memory_seconds)]
+        track, box, probability, real, chosen = associate(tracks, live, boxes)
+        previous, support = np.full(len(boxes), -1), np.zeros(len(boxes))
+        previous[box[chosen]], support[box[chosen]] = live[track[chosen]], probability[chosen]
+        kept = (previous >= 0) | (real >= BIRTH_PROBABILITY)
+        tracks.extend(boxes[kept], previous[kept])
+        node_probability[boxes[kept]] = np.maximum(real + (1 - real) * support, 0.5)[kept]
+        worthy = kept[box] & (probability > RUNNER_UP_FLOOR) | chosen
+        edges.append((live[track[worthy]], boxes[box[worthy]], committed(probability, chosen)[worthy]))
+        live = np.concatenate([np.delete(live, track[chosen]), boxes[kept]])
+    source, target, probability = map(np.concatenate, zip(*edges, strict=True))
+    return Graph(node_probability, source.astype(np.int32), target.astype(np.int32), probability)
+
+
+def assign(track: Ints, box: Ints, gain: Floats) -> Flags:
+    """The pairs with the greatest total gain, no track or box twice.
+
+    A cell worth nothing stands for the pseudo nodes: its track is missed, and its box is born or left out.
+    """
+    gainful, chosen = np.flatnonzero(gain > 0), np.zeros(len(gain), bool)
+    if len(gainful):
+        cell = track[gainful], box[gainful]
+        pair = np.full((cell[0].max() + 1, cell[1].max() + 1), -1)
+        pair[cell] = gainful
+        best = pair[linear_sum_assignment(np.where(pair >= 0, gain[pair], 0), maximize=True)]
+        chosen[best[best >= 0]] = True
+    return chosen
+
+
+def assign_likely(track: Ints, box: Ints, probability: Floats) -> Flags:
+    """The best assignment among the pairs that reach the threshold."""
+    return assign(track, box, np.where(probability >= ACCEPTED, probability, 0))
+
+
+def _remembered(tracks: Tracks, live: Ints, frame: int, memory_seconds: float) -> Flags:
+    seen = tracks.evidence.seen
+    last = seen.frame[live]
+    gap = seen.frame_time[frame] - seen.frame_time[last]
+    just_seen = seen.looks[frame] - seen.looks[last] <= LEAST_PATIENCE_FRAMES
+    awaited = just_seen | (gap <= PATIENCE * tracks.beliefs["seconds"][live])
+    return np.asarray(awaited & (gap <= memory_seconds) & (seen.shot[last] == seen.shot[frame]))
