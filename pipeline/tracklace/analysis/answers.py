@@ -44,7 +44,7 @@ def answer(name: str, tracks: pd.DataFrame, frames: Frames, camera: Camera, shap
         raise InputError(
             f"{name}: at frame {lost} {viewpoint.cause}, so lines, zones and reference points drawn on frame "
             f"{first} no longer apply; set report.frame_range to a steady stretch, "
-            f"such as [{first}, {lost - 1}]"
+            f"such as [{first}, {lost - 1}], or camera.motion to fixed if the camera never moves"
         )
     paths = viewpoint.steady(as_filmed) if viewpoint.lost_at is None else as_filmed
 

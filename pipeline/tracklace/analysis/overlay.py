@@ -5,9 +5,9 @@ import numpy as np
 
 from tracklace.analysis.palette import PALETTE
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.analysis.viewpoint import warped
 from tracklace.arrays import Flags, Floats, Image, Ints, kernel
 from tracklace.frames import Camera
+from tracklace.graph.motion import carried
 
 _TRAIL_SECONDS = 2.0
 _TRAIL_POINTS = 16
@@ -91,8 +91,8 @@ def _trails(rows: Ints, point: Floats, frame: Ints, time: Floats, continues: Fla
             oldest -= 1
         for step in range(_TRAIL_POINTS):
             earlier = row - (row - oldest) * step // (_TRAIL_POINTS - 1)
-            x, y = float(point[earlier, 0]), float(point[earlier, 1])
-            for passed in range(frame[earlier] + 1, frame[row] + 1):
-                x, y = warped(warp, passed, x, y)
-            trails[index, step, 0], trails[index, step, 1] = x, y
+            then = (point[earlier, 0], point[earlier, 1], 0.0, 0.0)
+            trails[index, step, 0], trails[index, step, 1], _, _ = carried(
+                then, warp, frame[earlier], frame[row]
+            )
     return trails

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.arrays import Image, Ints
+from tracklace.arrays import Floats, Image, Ints
+from tracklace.boxes import iou_matrix
 from tracklace.vision.video import read_frames
 
 _BACKDROP_PIXELS = 1280  # along the longer side
@@ -18,7 +19,7 @@ _MAX_NEIGHBOURS = 12
 _JPEG_QUALITY = 78
 
 
-def doubtful_links(paths: Trajectories, count: int) -> list[dict[str, Any]]:
+def doubtful_links(paths: Trajectories, count: int, has_pixels: bool) -> list[dict[str, Any]]:
     """The least probable links, worst first, each with the boxes around its two ends."""
     detected = np.flatnonzero(paths.detected)
     doubt = paths.link_probability[detected]
@@ -30,17 +31,7 @@ def doubtful_links(paths: Trajectories, count: int) -> list[dict[str, Any]]:
 
     ends = np.stack([detected[places - 1], detected[places]], axis=1)
     company = np.flatnonzero(np.isin(paths.frame, paths.frame[ends], kind="table"))
-    return [
-        {
-            "track_id": int(paths.track_id[paths.track_of(rows)[0]]),
-            "probability": float(paths.link_probability[rows[1]]),
-            "seconds": float(paths.time[rows[1]] - paths.time[rows[0]]),
-            "ends": [
-                _link_end(paths, row, company[paths.frame[company] == paths.frame[row]]) for row in rows
-            ],
-        }
-        for rows in ends
-    ]
+    return [_link(paths, rows, company, has_pixels) for rows in ends]
 
 
 def photograph(pixels: Path, paths: Trajectories, backdrop_row: int, links: list[dict[str, Any]]) -> str:
@@ -65,19 +56,41 @@ def photograph(pixels: Path, paths: Trajectories, backdrop_row: int, links: list
     return backdrop
 
 
-def _link_end(paths: Trajectories, row: int, same_frame: Ints) -> dict[str, Any]:
-    distance = np.linalg.norm(paths.point[same_frame] - paths.point[row], axis=1)
-    nearest = same_frame[np.argsort(distance, kind="stable")[: _MAX_NEIGHBOURS + 1]]
-    box, *others = paths.boxes(np.array([row, *nearest[nearest != row]])).astype(float)
-    side = _CROP_BOX_SIZES * box[2:].max()
-    near = [other for other in others if (abs(other[:2] - box[:2] + (other[2:] - box[2:]) / 2) < side).all()]
+def _link(paths: Trajectories, rows: Ints, company: Ints, has_pixels: bool) -> dict[str, Any]:
+    """Crops look closely at each end. Without them, one window over both ends shows the jump."""
+    boxes = paths.boxes(rows).astype(float)
+    windows = [_window(box[None] if has_pixels else boxes) for box in boxes]
+    ends = [
+        {
+            "detection_id": int(paths.table["detection_id"].iloc[int(paths.table_row[row])]),
+            "frame": int(paths.frame[row]) + paths.frames.first,
+            "box": box.round(3).tolist(),
+            "window": window.round(3).tolist(),
+            "neighbours": _neighbours(paths, row, company, window).round(3).tolist(),
+        }
+        for row, box, window in zip(rows, boxes, windows, strict=True)
+    ]
     return {
-        "detection_id": int(paths.table["detection_id"].iloc[int(paths.table_row[row])]),
-        "frame": int(paths.frame[row]) + paths.frames.first,
-        "window": np.round([*(box[:2] + (box[2:] - side) / 2), side, side], 3).tolist(),
-        "box": box.round(3).tolist(),
-        "neighbours": [other.round(3).tolist() for other in near],
+        "track_id": int(paths.track_id[paths.track_of(rows)[0]]),
+        "probability": float(paths.link_probability[rows[1]]),
+        "seconds": float(paths.time[rows[1]] - paths.time[rows[0]]),
+        "ends": ends,
     }
+
+
+def _window(boxes: Floats) -> Floats:
+    """A square box around (n, 4) boxes."""
+    low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
+    side = _CROP_BOX_SIZES * (high - low).max()
+    return np.array([*(low + high - side) / 2, side, side])
+
+
+def _neighbours(paths: Trajectories, row: int, company: Ints, window: Floats) -> Floats:
+    """The other boxes of a row's frame that overlap the window most."""
+    others = paths.boxes(company[(paths.frame[company] == paths.frame[row]) & (company != row)]).astype(float)
+    overlap = iou_matrix(window[None], others)[0]
+    nearest = np.argsort(-overlap, kind="stable")[:_MAX_NEIGHBOURS]
+    return others[nearest[overlap[nearest] > 0]]
 
 
 def _data_url(image: Image, longest_side: int) -> str:

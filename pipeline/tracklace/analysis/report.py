@@ -44,7 +44,7 @@ def report_sequence(
     shapes = settings.shapes_for(name)
     answers = answer(name, tracks, frames, camera, shapes)
     paths, span = answers.paths, answers.viewpoint.span
-    links = doubtful_links(paths, settings.doubtful_links)
+    links = doubtful_links(paths, settings.doubtful_links, has_pixels=pixels is not None)
     switched = _switches(switches, frames, span)
     section = {
         "name": name,
@@ -114,8 +114,8 @@ def _notes(answers: Answers) -> list[str]:
     notes = []
     if viewpoint.lost_at is not None:
         notes.append(
-            f"At frame {first + viewpoint.lost_at} {viewpoint.cause}, so trajectories show where objects were "
-            "in the picture, not on the ground."
+            f"At frame {first + viewpoint.lost_at} {viewpoint.cause}, so trajectories show where objects "
+            "were in the picture, not on the ground."
         )
     elif viewpoint.to_first is not None:
         notes.append(f"Camera motion is taken out: places are those in frame {first + viewpoint.span.start}.")

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
-from tracklace.analysis.viewpoint import MAX_ZOOM, log_zoom, moves, warped
+from tracklace.analysis.viewpoint import MAX_ZOOM, log_zoom, moves
 from tracklace.arrays import Flags, Floats, Ints, kernel
 from tracklace.frames import Camera
+from tracklace.graph.motion import carried
 
 
 def summarise(paths: Trajectories, camera: Camera, metres: Floats | None) -> pd.DataFrame:
@@ -44,11 +45,10 @@ def summarise(paths: Trajectories, camera: Camera, metres: Floats | None) -> pd.
     )
 
 
-def _camera_state(paths: Trajectories, camera: Camera) -> pd.Categorical:
+def _camera_state(paths: Trajectories, camera: Camera) -> "pd.Categorical[str]":
     """Whether the camera's motion during each track was absent, could be taken out, or could not."""
-    moved = moves(camera)
-    frames_moved = np.cumsum(moved)[paths.frame[paths.last]] - np.cumsum(moved)[paths.frame[paths.first]]
-    state = (frames_moved > 0).astype(np.int8)
+    moves_so_far: Ints = np.cumsum(moves(camera))
+    state = np.sign(moves_so_far[paths.frame[paths.last]] - moves_so_far[paths.frame[paths.first]])
     if state.any():
         zoom = np.cumsum(log_zoom(camera.warp))[paths.frame]
         zoom_range = np.maximum.reduceat(zoom, paths.first) - np.minimum.reduceat(zoom, paths.first)
@@ -66,8 +66,7 @@ def _strides(point: Floats, size: Floats, frame: Ints, continues: Flags, warp: F
     x = y = 0.0
     for row in range(len(point)):
         if continues[row]:
-            for passed in range(frame[row - 1] + 1, frame[row] + 1):
-                x, y = warped(warp, passed, x, y)
+            x, y, _, _ = carried((x, y, 0.0, 0.0), warp, frame[row - 1], frame[row])
             stride[row] = np.sqrt((point[row, 0] - x) ** 2 + (point[row, 1] - y) ** 2)
             is_last = row + 1 == len(point) or not continues[row + 1]
             is_waypoint[row] = is_last or stride[row] > JITTER_BOX_SIZES * size[row]

@@ -75,7 +75,7 @@ class Trajectories:
         return self.table["track_id"].to_numpy(np.int64)[self.table_row[self.first]]
 
     @cached_property
-    def label(self) -> pd.Categorical:
+    def label(self) -> "pd.Categorical[str]":
         """(tracks,) each track's class; the categories are sorted."""
         return pd.Categorical(self.table["label"].iloc[self.table_row[self.first]].astype(str))
 

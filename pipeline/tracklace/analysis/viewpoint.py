@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
+from tracklace.arrays import Flags, Floats, Ints, kernel
 from tracklace.frames import Camera
 
 MAX_ZOOM = 1.05  # a growing picture mostly means a travelling camera, and no 2-D warp undoes its parallax
@@ -65,15 +65,6 @@ def log_zoom(warps: Floats) -> Floats:
         return np.log(area) / 2
 
 
-@inlined
-def warped(warps: Floats, k: int, x: float, y: float) -> tuple[float, float]:
-    """A point after the k-th of (n, 2, 3) warps."""
-    return (
-        warps[k, 0, 0] * x + warps[k, 0, 1] * y + warps[k, 0, 2],
-        warps[k, 1, 0] * x + warps[k, 1, 1] * y + warps[k, 1, 2],
-    )
-
-
 @kernel
 def _composed_inverses(warps: Floats) -> Floats:
     """Row k undoes the first k warps."""
@@ -92,6 +83,8 @@ def _composed_inverses(warps: Floats) -> Floats:
 @kernel
 def _warped_points(warps: Floats, which: Ints, points: Floats) -> Floats:
     result = np.empty_like(points)
-    for row in range(len(points)):
-        result[row, 0], result[row, 1] = warped(warps, which[row], points[row, 0], points[row, 1])
+    for row, k in enumerate(which):
+        x, y = points[row, 0], points[row, 1]
+        for axis in range(2):
+            result[row, axis] = warps[k, axis, 0] * x + warps[k, axis, 1] * y + warps[k, axis, 2]
     return result

@@ -64,7 +64,7 @@ function traceTrack(pen, view, scale, track) {
 function drawTrajectories(view, canvas) {
   const pen = blank(canvas), scale = pictureScale(view, canvas), count = view.visible.length;
   pen.lineWidth = count > 300 ? 1 : 1.8; // hairlines are also far quicker to draw
-  pen.globalAlpha = Math.max(0.15, Math.min(0.95, 16 / Math.sqrt(count)));
+  pen.globalAlpha = Math.max(0.04, Math.min(0.95, (150 / count) ** 0.75));
   for (const track of view.visible) {
     const end = traceTrack(pen, view, scale, track);
     pen.strokeStyle = pen.fillStyle = colourOf(view, track);
