@@ -28,6 +28,7 @@ class Shifts(NamedTuple):
 
     shift: Floats  # (steps, 2) pixels
     scatter: Floats  # (steps, 2) variance of single boxes about it
+    deformation: Floats  # (steps,) mean change of width plus height, as a share of a box's size
     own_motion: Floats  # (steps,) mean square of how far the objects moved by themselves
     witnesses: Floats  # (steps,) boxes that it rests on
     size: Floats  # (steps,) their mean size
@@ -37,8 +38,8 @@ class Shifts(NamedTuple):
 def common_shifts(boxes: Floats, start: Ints, seconds: Floats) -> Shifts:
     """Sampled frame k holds `boxes[start[k]:start[k + 1]]`, from left to right; step k takes `seconds[k]`."""
     count = len(seconds)
-    pairs, singles = np.zeros((2, count, 2), _F), np.zeros((3, count), _F)
-    found = Shifts(pairs[0], pairs[1], singles[0], singles[1], singles[2])
+    pairs, singles = np.zeros((2, count, 2), _F), np.zeros((4, count), _F)
+    found = Shifts(pairs[0], pairs[1], singles[0], singles[1], singles[2], singles[3])
     followed = np.zeros(len(boxes), np.bool_)
     row, match, age = np.zeros(WITNESSES, np.int64), np.zeros(WITNESSES, np.int64), np.zeros(WITNESSES, _F)
     own, moved, doubt = (
@@ -67,6 +68,9 @@ def common_shifts(boxes: Floats, start: Ints, seconds: Floats) -> Shifts:
                 moved[kept, axis] = boxes[b, axis] - boxes[a, axis] + growth - own[k, axis] * dt
                 # A box that changed size is unsteady, and a newcomer's own velocity is unknown.
                 doubt[kept, axis] = (_F(JITTER) * side) ** 2 + growth**2 + (side * dt / (1 + 2 * age[k])) ** 2
+            found.deformation[step] += (
+                abs(boxes[b, 2] - boxes[a, 2]) + abs(boxes[b, 3] - boxes[a, 3])
+            ) / side
             row[kept], age[kept], followed[b] = b, age[k] + 1, True
             kept, size = kept + 1, size + side
         held, pan_x, pan_y = kept, _F(0), _F(0)
@@ -78,6 +82,7 @@ def common_shifts(boxes: Floats, start: Ints, seconds: Floats) -> Shifts:
             for k in range(held):
                 found.own_motion[step] += (own[k, 0] ** 2 + own[k, 1] ** 2) * dt**2 / held
             found.witnesses[step], found.size[step] = held, size / held
+            found.deformation[step] /= held
             pan_x, pan_y = found.shift[step, 0] / dt, found.shift[step, 1] / dt
     return found
 
