@@ -6,7 +6,7 @@ import pytest
 
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Embeddings
-from tracklace.solver import head_count
+from tracklace.solver import head_count, head_count_pieces
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def test_tracks_are_joined_across_a_long_gap_and_no_box_is_lost(two_return):
     tracks = two_return.solve(head_count=2)
     assert initials(tracks) == ["ac", "bd"]
     assert sum(map(len, tracks)) == 120
-    assert two_return.link_probability["c630"] <= 0.5
+    assert two_return.link_probability["c630"] <= 0.25
 
 
 def test_no_more_is_joined_than_the_count_demands(two_return):
@@ -62,15 +62,34 @@ def test_appearance_decides_who_is_who_after_a_cut(sketch):
 
 
 def test_only_the_boxes_of_an_overfull_frame_go_and_from_the_weaker_track(sketch):
-    sketch.track("a", range(20), 0)
-    sketch.track("b", range(18, 30), 5)
-    assert sketch.solve(head_count=1) == [sketch.run("a", 0, 20) + sketch.run("b", 20, 30)]
+    sketch.track("a", range(30), 0)
+    sketch.track("b", range(10, 15), 50)
+    sketch.track("c", range(28, 58), 5)
+    assert sketch.solve(head_count=1) == [sketch.run("a", 0, 29) + sketch.run("c", 29, 58)]
+
+
+def test_a_briefly_missed_object_does_not_lend_out_its_identity(sketch):
+    sketch.track("a", range(32), 0)
+    sketch.track("b", range(28, 60), 2)
+    sketch.track("c", [*range(27), *range(33, 60)], 200)
+    assert initials(sketch.solve(head_count=2)) == ["ab", "c"]
+
+
+def test_objects_that_hold_their_course_are_followed_as_they_pass_unseen(sketch):
+    for name, frames, left, speed in [
+        ("a", 0, 0, 4),
+        ("b", 0, 600, -4),
+        ("c", 110, 0, 4),
+        ("d", 110, 600, -4),
+    ]:
+        sketch.track(name, range(frames, frames + 50), left, speed)
+    assert initials(sketch.solve(head_count=2)) == ["ac", "bd"]
 
 
 def test_a_piece_goes_into_the_gap_of_a_track(sketch):
-    sketch.track("a", [0, 1, 2, 8, 9], 0)
+    sketch.track("a", [0, 1, 2, 28, 29], 0)
     sketch.track("b", [4, 5], 5)
-    assert sketch.solve(head_count=1) == [["a0", "a1", "a2", "b4", "b5", "a8", "a9"]]
+    assert sketch.solve(head_count=1) == [["a0", "a1", "a2", "b4", "b5", "a28", "a29"]]
 
 
 def test_unrelated_classes_are_not_joined(sketch):
@@ -96,6 +115,7 @@ def test_corrections_that_need_more_identities_are_refused(two_return, correctio
 @pytest.mark.parametrize("horizon", [4, 512])
 def test_every_frame_keeps_as_many_boxes_as_the_count_allows(random_sketch, monkeypatch, horizon):
     monkeypatch.setattr(head_count, "HORIZON", horizon)
+    monkeypatch.setattr(head_count_pieces, "BRIEF_SECONDS", 0)
 
     def per_frame(tracks):
         return Counter(box[1:] for track in tracks for box in track)

@@ -15,39 +15,70 @@ LEAST_SAMPLES = 20
 LEAST_SPREAD = 0.01  # in box sizes; boxes that never move would otherwise make any motion impossible
 UNKNOWN_SPREAD = (0.5, 0.5, 0.1)  # where the tracks are too short to measure it
 CAMERA_MEMORY_SECONDS = 10.0  # camera motion composed over longer than this is mostly error
+VELOCITY_SECONDS = 0.4  # long enough to see past a detector's jitter
+MOMENTA = np.linspace(0, 1, 6)  # the shares of its velocity that an object may be found to keep
 
 
 @dataclass(frozen=True)
 class Drift:
-    """The median change in x, y (in box sizes) and log height along a scene's own tracks, by time elapsed."""
+    """How a scene's own tracks change in x, y (in box sizes) and log height, by time elapsed."""
 
     scene: Scene
+    behind: Ints  # (n,) the row about `VELOCITY_SECONDS` back on each row's track, or else the track's first
     seconds: Floats  # (lags,) increasing
-    spread: Floats  # (lags, 3)
+    momentum: Floats  # (lags,) the share of the present velocity that best predicts the change
+    spread: Floats  # (lags, 3) the median error of that prediction
 
     @classmethod
     def fit(cls, scene: Scene, successor: Ints) -> Self:
         """Measure the drift over 1, 2, 4, ... links."""
-        seconds, spread = [], []
-        later = successor
+        behind, later = _behind(scene, successor), successor
+        seconds, momentum, spread = [], [], []
         while len(rows := np.flatnonzero(later >= 0)) >= LEAST_SAMPLES:
             rows = rows[:: 1 + len(rows) // SAMPLES]
-            seconds.append(np.median(scene.time[later[rows]] - scene.time[rows]))
-            spread.append(np.median(np.abs(_changes(scene, rows, later[rows])), axis=0))
+            elapsed = scene.time[later[rows]] - scene.time[rows]
+            coasting = _velocity(scene, behind, rows) * elapsed[:, None]
+            errors = _changes(scene, rows, later[rows]) - MOMENTA[:, None, None] * coasting
+            spreads = np.median(np.abs(errors), axis=1) + LEAST_SPREAD
+            best = spreads.prod(axis=1).argmin()
+            seconds.append(np.median(elapsed))
+            momentum.append(MOMENTA[best])
+            spread.append(spreads[best])
             later = np.where(later >= 0, later[later], -1)
         if not seconds:
-            return cls(scene, np.ones(1), np.array([UNKNOWN_SPREAD]))
-        return cls(scene, np.maximum.accumulate(seconds), np.maximum.accumulate(spread) + LEAST_SPREAD)
+            return cls(scene, behind, np.ones(1), np.zeros(1), np.array([UNKNOWN_SPREAD]))
+        rising = np.maximum.accumulate
+        return cls(scene, behind, rising(seconds), np.minimum.accumulate(momentum), rising(spread))
 
     def cost(self, source: Ints, target: Ints) -> Floats:
         """The negative log-likelihood of each move, with heavy (Cauchy) tails."""
-        elapsed = self.scene.time[target] - self.scene.time[source]
+        scene = self.scene
+        elapsed = scene.time[target] - scene.time[source]
         spread = np.stack([np.interp(elapsed, self.seconds, column) for column in self.spread.T], axis=1)
-        change = _changes(self.scene, source, target)
-        shot = self.scene.camera.shot
-        across_cut = shot[self.scene.frame[source]] != shot[self.scene.frame[target]]
-        spread[across_cut] = change[across_cut] = self.spread[-1]  # a new shot says nothing of the old place
-        return np.asarray(np.log(spread + change**2 / spread).sum(axis=1))
+        # No track shows that a course is held for longer than the lag after the last one measured.
+        coasted = np.interp(elapsed, self.seconds, self.momentum) * np.minimum(elapsed, 2 * self.seconds[-1])
+        rows, which = np.unique(source, return_inverse=True)
+        error = (
+            _changes(scene, source, target) - _velocity(scene, self.behind, rows)[which] * coasted[:, None]
+        )
+        across_cut = scene.camera.shot[scene.frame[source]] != scene.camera.shot[scene.frame[target]]
+        spread[across_cut] = error[across_cut] = self.spread[-1]  # a new shot says nothing of the old place
+        return np.asarray(np.log(spread + error**2 / spread).sum(axis=1))
+
+
+def _behind(scene: Scene, successor: Ints) -> Ints:
+    behind, linked = np.arange(len(scene), dtype=np.int32), np.flatnonzero(successor >= 0)
+    behind[successor[linked]] = linked
+    links = VELOCITY_SECONDS * scene.frames.fps * scene.frames.sampled.mean()
+    for _ in range(round(np.log2(max(links, 1)))):
+        behind = behind[behind]
+    return behind
+
+
+def _velocity(scene: Scene, behind: Ints, rows: Ints) -> Floats:
+    """(rows, 3) change a second. That of a young track is damped, since it is mostly jitter."""
+    elapsed = np.maximum(scene.time[rows] - scene.time[behind[rows]], VELOCITY_SECONDS / 2)
+    return _changes(scene, behind[rows], rows) / elapsed[:, None]
 
 
 def _changes(scene: Scene, source: Ints, target: Ints) -> Floats:

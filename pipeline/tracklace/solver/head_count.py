@@ -19,7 +19,7 @@ HORIZON = 512  # pieces assigned at once; the first half is settled, and the res
 SAME_TRACK_BONUS = 10.0  # log-odds, for a link of the matcher's that was opened only to make room
 BARRED = 1e6  # dearer than any honest way round
 MAX_ATTEMPTS = 50  # at keeping forbidden pairs apart, which is graph colouring in general
-MAX_PROBABILITY = 0.5  # the matcher did not believe in these links
+MAX_PROBABILITY = 0.25  # the matcher turned these links down, or never thought of them
 
 Cost = Callable[[Ints, Ints], Floats]
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
@@ -11,6 +12,10 @@ from tracklace.graph.structure import Graph
 from tracklace.scene import Scene
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.paths import Paths, rows_by_identity
+
+# An object missed for no longer than this is still there. Were its identity lent out, two tracks of one
+# object that overlap for a moment would swap it with a bystander.
+BRIEF_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -31,48 +36,54 @@ def pieces_that_fit(
 ) -> tuple[Pieces, Ints]:
     """The pieces, and how many of the `count` identities each family of labels gets.
 
-    Boxes go only from frames that have too many, weakest track first. Then a track is opened wherever it is
-    hidden while its identity may be needed for another. Neither touches the way between two linked boxes.
+    Each box claims an identity for its frame, and for the gap after it if that is brief. Where a frame has
+    too many claims, the weakest lose. Tracks are then opened at unclaimed gaps where their ids may be needed.
     """
-    identity, successor = paths.identities(), paths.successor
-    rows: Ints = np.flatnonzero(paths.kept)
-    track_family = families(scene)[rows[np.unique(identity[rows], return_index=True)[1]]]
+    identity, look = paths.identities(), scene.frames.looks[scene.frame]
+    track_family = families(scene)[_first_rows(identity)]
     family = np.append(track_family, -1)[identity]
     held, held_link = _between_linked_boxes(identity, corrections)
-    members = rows_by_identity(family)
+    ahead = np.where(paths.successor >= 0, paths.successor, np.arange(len(scene), dtype=np.int32))
+    claims_gap = held_link | (scene.time[ahead] - scene.time <= BRIEF_SECONDS)
+    until = np.maximum(np.where(claims_gap, look[ahead], 0), look + 1)
 
-    def held_and_all(rows: Ints) -> tuple[Ints, Ints]:
-        """How many identities each frame needs for the corrections, and with the other boxes too."""
-        needed = _boxes(scene, rows[held[rows]]) + _gaps(scene, rows[held_link[rows]], successor)
-        return needed, needed + _boxes(scene, rows[~held[rows]])
-
-    needs = {name: held_and_all(rows) for name, rows in members.items()}
-    if sum(needed.max() for needed, _ in needs.values()) > count:
+    members, looks = rows_by_identity(family), int(until.max())
+    present = {name: _cover(look[rows], until[rows], looks) for name, rows in members.items()}
+    needed = {
+        name: _cover(look[rows[held[rows]]], until[rows[held[rows]]], looks).max()
+        for name, rows in members.items()
+    }
+    if sum(needed.values()) > count:
         raise InputError(
             f"{scene.name}: the corrections link more objects at once than solve.head_count={count}; "
             "raise it, or remove some of them"
         )
-    allowance = _share_out(count, needs, np.bincount(track_family))
-    weight = np.bincount(identity[rows], graph.node_probability[rows]).astype(float)
+    allowance = _share_out(count, present, needed, np.bincount(track_family))
+
+    strength = np.where(held, np.inf, _depth(identity, graph.node_probability))
     for name, rows in members.items():
-        rows = rows[~held[rows]]
-        identity[_surplus(scene, rows, weight[identity[rows]], needs[name][1] - allowance[name])] = -1
+        loser, lost_look = _lost_claims(rows, look, until, strength, present[name] - allowance[name])
+        identity[loser[lost_look == look[loser]]] = -1
+        claims_gap[loser] = False
 
     whole = paths.regrouped(identity, paths.link_probability)
+    claims_gap &= whole.successor == paths.successor
     opened = whole.successor.copy()
     for name, rows in members.items():
         rows = rows[identity[rows] >= 0]
-        linked = rows[opened[rows] >= 0]
-        crowded = np.cumsum(_boxes(scene, rows) + _gaps(scene, linked, opened) > allowance[name])
-        in_the_way = crowded[scene.frame[opened[linked]] - 1] > crowded[scene.frame[linked]]
-        opened[linked[in_the_way & ~held_link[linked]]] = -1
+        start, stop = look[rows], np.where(opened[rows] >= 0, look[opened[rows]], look[rows] + 1)
+        crowded = np.cumsum(_cover(start, stop, looks) > allowance[name])
+        opened[rows[(crowded[stop - 1] > crowded[start]) & ~claims_gap[rows]]] = -1
 
     piece = Paths(whole.kept, opened, whole.link_probability).identities()
-    first = np.flatnonzero(np.diff(np.maximum.accumulate(piece), prepend=-1))
-    last = np.flatnonzero(whole.kept & (opened < 0))
+    first, last = _first_rows(piece), np.flatnonzero(whole.kept & (opened < 0))
     last = last[np.argsort(piece[last])]
     sequel = np.where(whole.successor[last] >= 0, piece[whole.successor[last]], -1)
     return Pieces(piece, first, last, scene.frame[first], scene.frame[last], family[first], sequel), allowance
+
+
+def _first_rows(identity: Ints) -> Ints:
+    return np.flatnonzero(np.diff(np.maximum.accumulate(identity), prepend=-1))
 
 
 def _between_linked_boxes(identity: Ints, corrections: Corrections) -> tuple[Flags, Flags]:
@@ -84,32 +95,38 @@ def _between_linked_boxes(identity: Ints, corrections: Corrections) -> tuple[Fla
     return held, held_link
 
 
-def _boxes(scene: Scene, rows: Ints) -> Ints:
-    """How many of the rows each frame holds."""
-    return np.bincount(scene.frame[rows], minlength=len(scene.frames))
+def _cover(start: Ints, stop: Ints, length: int) -> Ints:
+    """How many of the ranges hold each place."""
+    return np.cumsum(np.bincount(start, minlength=length + 1) - np.bincount(stop, minlength=length + 1))
 
 
-def _gaps(scene: Scene, sources: Ints, successor: Ints) -> Ints:
-    """How many of the links from `sources` pass over each frame."""
-    leaving = _boxes(scene, sources)
-    return np.cumsum(leaving - _boxes(scene, successor[sources])) - leaving
-
-
-def _share_out(count: int, needs: dict[int, tuple[Ints, Ints]], tracks: Ints) -> Ints:
+def _share_out(count: int, present: dict[int, Ints], needed: dict[int, int], tracks: Ints) -> Ints:
     """Give each identity to the family where it saves most boxes; spare ones go by the number of tracks."""
     family, worth = [], []
-    for name, (needed, present) in needs.items():
+    for name, claims in present.items():
         nth = np.arange(min(tracks[name], count))
-        saved = len(present) - np.searchsorted(np.sort(present), nth, side="right")
+        saved = len(claims) - np.searchsorted(np.sort(claims), nth, side="right")
         family.append(np.full(len(nth), name))
-        worth.append(np.where(nth < needed.max(), np.inf, saved - nth / tracks[name]))
+        worth.append(np.where(nth < needed[name], np.inf, saved - nth / tracks[name]))
     best = np.argsort(-np.concatenate(worth), kind="stable")[:count]
     return np.bincount(np.concatenate(family)[best], minlength=len(tracks))
 
 
-def _surplus(scene: Scene, rows: Ints, weight: Floats, excess: Ints) -> Ints:
-    """The `excess` lightest rows of each frame."""
-    crowded = excess[scene.frame[rows]] > 0
-    rows, frame = rows[crowded], scene.frame[rows[crowded]]
-    rank = np.arange(len(rows)) - np.searchsorted(frame, frame)
-    return rows[np.lexsort((weight[crowded], frame))[rank < excess[frame]]]
+def _depth(identity: Ints, probability: Floats) -> Floats:
+    """The evidence between each box and the nearer end of its track, since trimming an end breaks nothing."""
+    by_track = pd.Series(probability).groupby(identity)
+    before, total = by_track.cumsum().to_numpy(), by_track.transform("sum").to_numpy()
+    return np.asarray(np.minimum(before, total - before + probability) * np.sqrt(total))
+
+
+def _lost_claims(rows: Ints, look: Ints, until: Ints, strength: Floats, excess: Ints) -> tuple[Ints, Ints]:
+    """The row and the look of the `excess` weakest claims on each look."""
+    overfull = np.flatnonzero(excess > 0)
+    first = np.searchsorted(overfull, look[rows])
+    claims = np.searchsorted(overfull, until[rows]) - first
+    row = np.repeat(rows, claims)
+    claimed = overfull[np.arange(len(row)) + np.repeat(first + claims - np.cumsum(claims), claims)]
+    order = np.lexsort((strength[row], claimed))
+    row, claimed = row[order], claimed[order]
+    lost = np.arange(len(row)) - np.searchsorted(claimed, claimed) < excess[claimed]
+    return row[lost], claimed[lost]
