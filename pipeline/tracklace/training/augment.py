@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.graph.box_camera import camera_from_boxes
 from tracklace.graph.scores import confidence, is_informative
 from tracklace.scene import Scene
 from tracklace.training.labelled import LabelledScene, label_scene
@@ -49,6 +50,9 @@ def degraded(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     if rng.random() < 0.12:
         labelled = _with(labelled, frames=replace(labelled.scene.frames, size=None))
     still = Camera.still(len(scene.frames))
+    # Real footage whose camera motion nobody measured looks still here, and tracking would estimate it.
+    if rng.random() < (0.8 if np.array_equal(scene.camera.warp, still.warp) else 0.3):
+        return _with(labelled, camera=camera_from_boxes(replace(labelled.scene, camera=still)))
     return _with(labelled, camera=still) if rng.random() < 0.06 else labelled
 
 

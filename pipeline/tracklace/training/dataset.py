@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from tracklace.settings import Settings
 from tracklace.training import augment
-from tracklace.training.labelled import LabelledScene
+from tracklace.training.labelled import LabelledScene, labelled_span
 from tracklace.training.sets import load_sets
 from tracklace.training.simulator import KINDS, clip_seconds, redetect, simulate
 
@@ -60,6 +60,7 @@ def mix_scenes(
     A clip is named `real/<set>/<sequence>`, `redetected/<set>/<sequence>` or `simulated/<kind>`.
     `set_weights` scales the share of the clips whose names start with a key, such as `real/mot15`.
     """
+    sequences = [each for each in sequences if len(each.labels)]
     real = _balanced(
         _real_clip, sequences, [len(each.scene) for each in sequences], "real", set_weights or {}
     )
@@ -88,7 +89,7 @@ def _draw(rng: Generator, supplies: list[_Supply], boxes: int) -> list[LabelledS
             turn = rng.choice(len(supplies), p=debts / debts.sum())
             clip = supplies[turn].draw(rng)
             owed[turn] -= max(len(clip.scene), LEAST_CLIP_COST)
-            if len(clip.scene):
+            if len(clip.scene) and len(clip.scene.frames) > 1:
                 clips.append(clip)
                 bar.update(len(clip.scene))
     return [clips[index] for index in rng.permutation(len(clips))]
@@ -101,7 +102,7 @@ def _balanced(
     origin: str,
     set_weights: Mapping[str, float],
 ) -> list[_Supply]:
-    """A supply for each set. Square roots keep a crowded sequence, or a set of many, from drowning the others."""
+    """A supply for each set. Square roots keep a crowded sequence or a large set from drowning the rest."""
     sets = defaultdict(list)
     for sequence, size in zip(sequences, sizes, strict=True):
         name = f"{origin}/{sequence.scene.name}"
@@ -144,11 +145,14 @@ def _simulated_clip(kind: str, rng: Generator) -> LabelledScene:
 
 
 def _stretch(rng: Generator, sequence: LabelledScene, stride: int) -> LabelledScene:
-    """A random part of a sequence, as long as its crowding allows."""
-    count, fps = len(sequence.scene.frames), sequence.scene.frames.fps
-    boxes_per_frame = max(len(sequence.scene), int(sequence.labels["counts"].sum())) / count
+    """A random part of what is labelled, as long as its crowding allows."""
+    span = labelled_span(sequence.labels, sequence.scene.frames.first)
+    count, fps = len(span), sequence.scene.frames.fps
+    boxes_per_frame = max(
+        len(sequence.scene) / len(sequence.scene.frames), sequence.labels["counts"].sum() / count
+    )
     length = min(max(round(clip_seconds(rng, boxes_per_frame * fps / stride) * fps), 2), count)
-    start = int(rng.integers(count - length + 1))
+    start = span.start + int(rng.integers(count - length + 1))
     return augment.excerpt(
         sequence, range(start + int(rng.integers(min(stride, length))), start + length, stride)
     )

@@ -11,7 +11,7 @@ from tracklace.scene import Scene
 from tracklace.schema import BOX
 
 FALSE_BOX = -1  # belongs to no object, or repeats a better box of one
-UNJUDGED = -2  # lies on a distractor, so it is neither right nor wrong
+UNJUDGED = -2  # lies on a distractor or outside the labelled frames, so it is neither right nor wrong
 
 MATCH_IOU = 0.5  # as in the CLEAR and identity metrics
 SCORE_WEIGHT = 1.0  # of the score's rank: a strong box beats a weak duplicate that fits a little better
@@ -48,7 +48,16 @@ def label_scene(scene: Scene, labels: pd.DataFrame) -> LabelledScene:
         np.searchsorted(judged["frame"].to_numpy() - first, np.arange(len(scene.frames) + 1)),
         scene.frames.time,
     )
+    span = labelled_span(labels, first)
+    identity[(scene.frame < span.start) | (scene.frame >= span.stop)] = UNJUDGED
     return LabelledScene(scene, labels, identity)
+
+
+def labelled_span(labels: pd.DataFrame, first: int) -> range:
+    """The frame rows from the first label to the last. People often label only a part of a video."""
+    return (
+        range(labels["frame"].min() - first, labels["frame"].max() - first + 1) if len(labels) else range(0)
+    )
 
 
 def label_boxes(labels: pd.DataFrame) -> Floats:

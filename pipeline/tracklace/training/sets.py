@@ -11,6 +11,7 @@ from tracklace import formats
 from tracklace.errors import InputError
 from tracklace.formats.discovery import discover
 from tracklace.frames import Frames
+from tracklace.graph.box_camera import camera_from_boxes
 from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS
 from tracklace.settings import Settings
@@ -45,14 +46,16 @@ def _sets_in(path: Path) -> list[Path]:
 
 
 def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
-    name, video = f"{folder.resolve().name}/{source.name}", _video(source, settings)
+    folder = folder.resolve()
+    set_name = folder.parent.name if source.name in (folder.name, folder.stem) else folder.name
+    name, video = f"{set_name}/{source.name}", _video(source, settings)
     if source.detections is None:  # the labels then say what the frames are
         frames = formats.load_detections(replace(source, detections=source.labels), settings.detect, video)[0]
         detections: pd.DataFrame = DETECTIONS.empty_table().to_pandas()
     else:
         frames, detections = formats.load_detections(source, settings.detect, video)
     scene = Scene.assemble(name, frames, detections, embeddings=formats.load_embeddings(source, detections))
-    camera = formats.load_warps(source.warps, frames) if source.warps else scene.camera
+    camera = formats.load_warps(source.warps, frames) if source.warps else camera_from_boxes(scene)
     labels = formats.load_labels(source, settings.detect, frames)
     return label_scene(replace(scene, camera=camera), labels)
 

@@ -13,13 +13,13 @@ from tracklace.training.simulator.world import World
 
 
 def insects(rng: Generator, time: Floats, count: int) -> World:
-    """A hive's entrance. Insects crawl, pause and fly; one that leaves and one that arrives are never the same."""
+    """A hive's entrance. Insects crawl, pause and fly, and each that arrives is a new one."""
     width = float(np.clip(np.sqrt(count * log_uniform(rng, 4, 30)), 7, 40))
     lens = Lens.watching(rng, len(time), width, rng.uniform(0.9, np.pi / 2))
     arena = (0.55 * width, 0.55 * width * lens.size[1] / lens.size[0] / np.sin(lens.dip[0]))
     flying = rng.choice([0.0, 0.5, 0.95], p=[0.15, 0.25, 0.6])
     gait = Gait(
-        speed=log_uniform(rng, 0.6, 3.0),
+        speed=log_uniform(rng, 0.7, 5.0),
         speed_spread=rng.uniform(0.25, 0.5),
         response_seconds=log_uniform(rng, 0.06, 0.25),
         wander=rng.uniform(0.3, 0.9),
@@ -31,7 +31,7 @@ def insects(rng: Generator, time: Floats, count: int) -> World:
         pause_seconds=log_uniform(rng, 0.3, 3),
         standing=rng.choice([0, 0.1, 0.3]),
         dash_share=flying * rng.uniform(0, 0.4),
-        dash_speed=log_uniform(rng, 6, 35),
+        dash_speed=log_uniform(rng, 8, 40),
         absence_seconds=log_uniform(rng, 0.1, 1.5),
     )
     door = Gate(
@@ -43,7 +43,7 @@ def insects(rng: Generator, time: Floats, count: int) -> World:
     )
     out_of_focus = Gate(0, 0, *arena, flying)  # a flight may start or end anywhere in the image
     gates = edge_gates(arena, flying) + [door] * rng.integers(2, 7) + [out_of_focus] * rng.integers(0, 3)
-    foragers = round(count * flying * rng.uniform(0.05, 0.6))  # they hardly land, and are gone within seconds
+    foragers = round(count * flying * rng.uniform(0.1, 0.75))  # they hardly land, and are gone within seconds
     on_the_wing = gait._replace(linger=rng.uniform(0.1, 0.7), dash_share=0.7, standing=0.0)
     bodies = roam(rng, time, count - foragers, gait, arena, gates)
     bodies = bodies.joined(roam(rng, time, foragers, on_the_wing, arena, gates))

@@ -29,7 +29,7 @@ class Bodies:
 
     @classmethod
     def from_grid(cls, track: Ints, ground: Floats, heading: Floats, speed: Floats) -> Self:
-        """Unit cubes from (frames, slots) arrays, with (frames, slots, 2) `ground`. Track -1 is an empty slot."""
+        """Unit cubes from (frames, slots) arrays; `ground` adds x and y. Track -1 is an empty slot."""
         here = track >= 0
         count = int(here.sum())
         position = np.column_stack([ground[here], np.zeros(count)])

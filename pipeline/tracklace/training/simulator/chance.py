@@ -31,7 +31,7 @@ def sway(rng: Generator, along: Floats, period: float) -> Floats:
 
 
 def drift(rng: Generator, track: Ints, time: Floats, seconds: float, channels: int = 1) -> Floats:
-    """(n, channels) unit normal noise that each track remembers for about `seconds`. Rows are in time order."""
+    """(n, channels) unit normal noise, for rows in time order, that each track remembers for `seconds`."""
     noise = rng.standard_normal((len(track), channels), np.float32)
     _remember(noise, track.astype(np.int64), time, float(seconds))
     return noise

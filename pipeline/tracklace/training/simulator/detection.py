@@ -111,7 +111,7 @@ def _findings(rng: Generator, detector: Detector, objects: _Objects) -> tuple[In
 
 
 def _duplicates(rng: Generator, detector: Detector, objects: _Objects) -> tuple[Ints, Floats, Floats]:
-    """Bursts of loose boxes on an object or between it and the one in front, most often where it is half hidden."""
+    """Bursts of loose boxes on an object or between it and the one in front, mostly when half hidden."""
     layers = 1 + int(3 * detector.duplicates)
     excess = _errors(rng, objects.track, objects.time, detector.flicker, layers, SLOW_SHARE)
     excess += NormalDist().inv_cdf(detector.duplicates / layers)
@@ -168,7 +168,7 @@ def _scene(frames: Frames, camera: Camera, frame: Ints, boxes: Floats, score: Fl
 def _merge(
     boxes: Floats, evidence: Floats, truth: Floats, cover: Ints, merge_iou: Floats, owner: Floats
 ) -> None:
-    """Where two objects overlap enough, the front one's box spans both and glides between them, as `owner` drifts."""
+    """Where two objects overlap enough, the front one's box spans both, and glides as `owner` drifts."""
     for row, front in enumerate(cover):
         excess = iou(box_at(truth, row), box_at(truth, front)) - merge_iou[row]
         if front == row or excess < -0.15:

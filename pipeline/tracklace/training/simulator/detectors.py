@@ -1,7 +1,7 @@
 """Families of detectors, described by their errors.
 
-The first five are fitted to the output of public detectors on the training halves of DanceTrack, MOT17,
-KITTI and MOT15, as measured by `benchmarks/detector_errors.py`; the rest are set by hand, starting from those.
+The first five are fitted to the output of public detectors on the training sets from DanceTrack, MOT17 and
+KITTI, as `benchmarks/detector_errors.py` measures it. The rest are estimates that start from those.
 """
 
 from dataclasses import dataclass, replace

@@ -33,7 +33,7 @@ class Lens:
     def watching(
         cls, rng: Generator, frame_count: int, width: float, dip: float, height: float = 0.0
     ) -> Self:
-        """A still camera that looks along y at a point `height` above the origin, and sees `width` across there."""
+        """A still camera that looks along y at a point `height` above the origin, where it sees `width`."""
         size = pick(rng, IMAGE_SIZES)
         distance = width * log_uniform(rng, 0.8, 2.2)
         position = (0.0, -distance * np.cos(dip), height + distance * np.sin(dip))
@@ -84,7 +84,7 @@ class Lens:
         return boxes, depth
 
     def camera(self, rng: Generator) -> Camera:
-        """The similarity that best follows the backdrop from frame to frame, a little off as estimates are."""
+        """The similarity that best follows the backdrop between frames, a little off as estimates are."""
         camera = Camera.still(len(self.yaw))
         if not np.ptp(np.column_stack([self.position, self.yaw, self.dip, self.focal]), axis=0).any():
             return camera

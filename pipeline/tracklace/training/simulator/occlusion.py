@@ -67,7 +67,7 @@ def clip_boxes(boxes: Floats, size: tuple[int, int]) -> Floats:
 
 
 def visibility_of(labels: pd.DataFrame) -> Floats:
-    """The visibility of labels ordered by frame. Where they state none, or always 1, lower boxes hide higher ones."""
+    """The visibility of labels ordered by frame. If they state none, or only 1, low boxes hide high ones."""
     stated = labels["visibility"].to_numpy(np.float32)
     if (stated < 1).any() and (stated >= 0).all():
         return stated

@@ -45,10 +45,10 @@ def pedestrians(
     company = rng.uniform(0, 0.5)
     room = 4 * arena[0] * arena[1] / count  # square metres each; a crush is slow
     gait = Gait(
-        speed=rng.uniform(0.9, 1.5) * min(1.0, 0.35 + room / 6),
+        speed=rng.uniform(0.7, 1.5) * min(1.0, 0.35 + room / 6),
         speed_spread=rng.uniform(0.1, 0.3),
         response_seconds=rng.uniform(0.35, 0.8),
-        wander=log_uniform(rng, 0.04, 0.3),
+        wander=log_uniform(rng, 0.05, 0.4),
         wander_seconds=log_uniform(rng, 1, 4),
         spacing=rng.uniform(0.7, 1.1),
         linger=rng.choice([0.05, 0.3, 0.75], p=[0.5, 0.3, 0.2]),
@@ -60,7 +60,8 @@ def pedestrians(
         dash_speed=3.0,
     )
     bodies = roam(rng, time, max(1, round(count / (1 + company))), gait, arena, gates)
-    return _striding(rng, _accompanied(rng, bodies, time, company).sized(rng, PERSON, 0.07), time)
+    bodies = _accompanied(rng, bodies, time, company).sized(rng, PERSON, 0.07)
+    return _striding(rng, bodies.flexing(rng, time, (0.05, 0.05, 0.012), 1.5), time)
 
 
 def obstacles(rng: Generator, ground: Floats, frame_count: int) -> Bodies:
@@ -75,7 +76,7 @@ def dancers(rng: Generator, time: Floats, count: int) -> World:
     width = np.sqrt(count) * rng.uniform(1.6, 2.8) + 1
     arena = (0.43 * width, width * rng.uniform(0.12, 0.25))
     gait = Gait(
-        speed=log_uniform(rng, 0.6, 1.6),
+        speed=log_uniform(rng, 0.35, 1.5),
         speed_spread=0.25,
         response_seconds=rng.uniform(0.2, 0.5),
         wander=0.5,
@@ -83,13 +84,13 @@ def dancers(rng: Generator, time: Floats, count: int) -> World:
         spacing=0.8,
         linger=1.0,
         reach=width * rng.uniform(0.15, 0.4),
-        pauses_per_second=log_uniform(rng, 0.15, 0.8),
+        pauses_per_second=log_uniform(rng, 0.2, 1.2),
         pause_seconds=log_uniform(rng, 1, 5),
     )
     bodies = roam(rng, time, count, gait, arena, edge_gates(arena)).sized(rng, (0.7, 0.75, 1.62), 0.05)
     beat, vigour = log_uniform(rng, 0.9, 2.5), rng.uniform(0.5, 1.3)
     unison = [sway(rng, time, beat * period)[bodies.frame] * vigour for period in (2, 3, 1, 1.5)]
-    bodies = bodies.moved(0.2 * unison[0], 0.1 * unison[1], 0.2 * np.maximum(unison[3] - 1, 0))
+    bodies = bodies.moved(0.13 * unison[0], 0.1 * unison[1], 0.2 * np.maximum(unison[3] - 1, 0))
     pose = np.column_stack([0.18 * unison[2], 0.18 * unison[2], -0.08 * np.maximum(-unison[3], 0) ** 2])
     bodies = replace(bodies, extent=bodies.extent * np.exp(pose))
     bodies = bodies.flexing(rng, time, (0.22 * vigour, 0.22 * vigour, 0.06 * vigour), 0.6)
@@ -102,23 +103,23 @@ def athletes(rng: Generator, time: Floats, count: int) -> World:
     width = log_uniform(rng, 14, 50)
     arena = (width * rng.uniform(0.25, 0.55), min(width * rng.uniform(0.25, 0.5), 20))
     gait = Gait(
-        speed=rng.uniform(1.2, 2.5),
+        speed=rng.uniform(1.4, 3.0),
         speed_spread=0.25,
-        response_seconds=rng.uniform(0.3, 0.7),
-        wander=0.4,
-        wander_seconds=1.0,
+        response_seconds=rng.uniform(0.2, 0.55),
+        wander=0.6,
+        wander_seconds=0.7,
         spacing=rng.uniform(0.6, 1.0),
         linger=1.0,
-        reach=width * 0.2,
-        pauses_per_second=0.15,
-        pause_seconds=1.5,
+        reach=width * rng.uniform(0.1, 0.25),
+        pauses_per_second=0.25,
+        pause_seconds=0.8,
         dash_share=0.3,
         dash_speed=5.0,
     )
     bodies = roam(rng, time, count, gait, arena, edge_gates(arena)).sized(rng, (0.65, 0.7, 1.8), 0.05)
     play = width * rng.uniform(0.05, 0.25) * sway(rng, time, rng.uniform(14, 30))
     jump = 0.5 * np.maximum(drift(rng, bodies.track, time[bodies.frame], 0.8)[:, 0] - 1.8, 0)
-    bodies = _striding(rng, bodies, time).flexing(rng, time, (0.18, 0.18, 0.06), 0.5)
+    bodies = _striding(rng, bodies, time).flexing(rng, time, (0.22, 0.22, 0.06), 0.5)
     lens = Lens.watching(rng, len(time), width, rng.uniform(0.15, 0.55), 0.9)
     lens = replace(lens, yaw=lens.yaw - np.arctan(play / lens.backdrop)).operated(rng, time, 0.6)
     return World(

@@ -4,7 +4,9 @@ import numpy as np
 from numpy.random import Generator
 
 from tracklace.arrays import Floats, Ints, kernel
+from tracklace.boxes import box_at
 from tracklace.frames import Camera
+from tracklace.graph.motion import carried
 from tracklace.training.simulator.chance import drift
 from tracklace.training.simulator.detectors import Detector
 
@@ -22,7 +24,7 @@ SHOWN_SHARE = 0.55  # of its life, for the average phantom
 def phantoms(
     rng: Generator, detector: Detector, frame: Ints, boxes: Floats, time: Floats, camera: Camera
 ) -> tuple[Ints, Floats, Floats]:
-    """The frame, box and evidence of each. They borrow their size and height in the image from real `boxes`."""
+    """The frame, box and evidence of each. They borrow their size and place from real `boxes`."""
     fps = (len(time) - 1) / (time[-1] - time[0]) if len(time) > 1 else 1.0
     mean_frames = 1 + min(np.dot(LIFE_SECONDS, LIFE_CHANCES) * fps, len(time) / 2)
     count = rng.poisson(detector.phantoms * len(frame) / SHOWN_SHARE / mean_frames)
@@ -37,29 +39,24 @@ def phantoms(
 
     track = np.repeat(np.arange(count), life)
     shown_in = np.arange(len(track)) + np.repeat(first - np.cumsum(life) + life, life)
-    carried = _carried(np.hstack([corner, size]), first, life, camera.warp)
+    placed = _with_background(np.hstack([corner, size], dtype=np.float32), first, life, camera.warp)
     noise = drift(rng, track, time[shown_in], 0.3, 5)
     noise += np.sqrt(detector.flicker) * rng.standard_normal(noise.shape, np.float32)
-    carried += noise[:, :4] * np.tile(carried[:, 2:] * detector.jitter, 2)
+    placed += noise[:, :4] * np.tile(placed[:, 2:] * detector.jitter, 2)
     likeness = rng.exponential(np.where(rng.random(count) < CONVINCING_SHARE, 3.0, 0.7))
     strength = likeness[track] - 0.5 + 0.8 * noise[:, 4]
-    return shown_in, carried, strength * detector.false_evidence
+    return shown_in, placed, strength * detector.false_evidence
 
 
 @kernel
-def _carried(boxes: Floats, first: Ints, life: Ints, warp: Floats) -> Floats:
-    """Each box in each frame of its life, moving with the background."""
-    carried = np.empty((life.sum(), 4), np.float32)
+def _with_background(boxes: Floats, first: Ints, life: Ints, warp: Floats) -> Floats:
+    """Each box in each frame of its life, as the camera moves."""
+    placed = np.empty((life.sum(), 4), np.float32)
     row = 0
     for index in range(len(boxes)):
-        x, y, width, height = boxes[index]
-        for k in range(first[index], first[index] + life[index]):
-            if k > first[index]:
-                x, y = (
-                    warp[k, 0, 0] * x + warp[k, 0, 1] * y + warp[k, 0, 2],
-                    warp[k, 1, 0] * x + warp[k, 1, 1] * y + warp[k, 1, 2],
-                )
-                width, height = width * warp[k, 0, 0], height * warp[k, 1, 1]
-            carried[row, 0], carried[row, 1], carried[row, 2], carried[row, 3] = x, y, width, height
+        box = box_at(boxes, index)
+        for frame in range(first[index], first[index] + life[index]):
+            box = carried(box, warp, max(frame - 1, first[index]), frame)
+            placed[row, 0], placed[row, 1], placed[row, 2], placed[row, 3] = box
             row += 1
-    return carried
+    return placed

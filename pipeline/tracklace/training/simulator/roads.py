@@ -141,7 +141,7 @@ def _from_the_road(
 
 
 def _around(bodies: Bodies, centre: Floats, block: float, behind: float) -> Bodies:
-    """Repeat the road every `block`, and keep the copy of each body that is by `centre`. Copies are new objects."""
+    """Repeat the road every `block`, and keep each body's copy by `centre`. Each copy is a new object."""
     lap = np.floor((bodies.position[:, 0] - centre[bodies.frame] + behind) / block)
     track = np.unique(lap * bodies.track_count + bodies.track, return_inverse=True)[1]
     return replace(bodies.moved(x=-lap * block), track=track)

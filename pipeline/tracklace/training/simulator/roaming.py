@@ -60,7 +60,7 @@ def edge_gates(arena: tuple[float, float], dash_share: float = 0.0) -> list[Gate
 def roam(
     rng: Generator, time: Floats, count: int, gait: Gait, arena: tuple[float, float], gates: list[Gate]
 ) -> Bodies:
-    """Up to `count` agents at a time over evenly spaced `time`, in an arena of this half width and half depth."""
+    """Up to `count` agents at once over evenly spaced `time`; `arena` is a half width and half depth."""
     frame_seconds = float(time[1] - time[0])
     substeps = int(np.ceil(frame_seconds / LONGEST_STEP_SECONDS))
     warm_up = int(np.ceil(WARM_UP_SECONDS / frame_seconds))

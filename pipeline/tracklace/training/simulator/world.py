@@ -44,7 +44,7 @@ def draw_labels(rng: Generator, world: World, time: Floats) -> pd.DataFrame:
 
     bodies, boxes = world.bodies.select(rows), (inside if world.clipped else boxes)[rows]
     slip = drift(rng, bodies.track, time[bodies.frame], LABEL_SLIP_SECONDS, 4)
-    slip *= world.label_slip * log_uniform(rng, 0.15, 1.0)
+    slip *= world.label_slip * log_uniform(rng, 0.08, 1.0)
     boxes += np.column_stack([slip[:, :2] - slip[:, 2:] / 2, slip[:, 2:]]) * np.tile(boxes[:, 2:], 2)
     if world.clipped:
         boxes = clip_boxes(boxes, world.lens.size)

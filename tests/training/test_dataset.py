@@ -1,0 +1,83 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from tracklace.errors import InputError
+from tracklace.settings import Settings
+from tracklace.training.dataset import load_sets, mix_scenes, training_scenes
+from tracklace.training.labelled import FALSE_BOX
+
+
+def write_sequence(folder, objects=4, frames=100, detections=True, labelled_frames=None):
+    rows = [(f + 1, k + 1, f"{60 * k + f},100,40,90") for f in range(frames) for k in range(objects)]
+    (folder / "gt").mkdir(parents=True)
+    labels = [f"{f},{k},{box},1,1,1\n" for f, k, box in rows if f <= (labelled_frames or frames)]
+    (folder / "gt" / "gt.txt").write_text("".join(labels))
+    (folder / "seqinfo.ini").write_text(f"[Sequence]\nframeRate=25\nseqLength={frames}\n")
+    if detections:
+        (folder / "det").mkdir()
+        (folder / "det" / "det.txt").write_text("".join(f"{f},-1,{box},0.9\n" for f, _, box in rows))
+
+
+def boxes_by(clips, part):
+    counts = Counter()
+    for clip in clips:
+        counts[clip.scene.name.split("/")[part]] += len(clip.scene)
+    return {name: count / counts.total() for name, count in counts.items()}
+
+
+def test_a_sequence_a_set_and_a_folder_of_sets_all_load(tmp_path):
+    write_sequence(tmp_path / "found" / "one")
+    write_sequence(tmp_path / "drawn" / "one", detections=False)
+    drawn, found = load_sets([tmp_path], Settings())
+    assert (drawn.scene.name, len(drawn.scene), len(drawn.labels)) == ("drawn/one", 0, 400)
+    assert (found.scene.name, found.scene.frames.fps) == ("found/one", pytest.approx(25))
+    assert np.bincount(found.identity).tolist() == [100] * 4
+    for path in (tmp_path / "found", tmp_path / "found" / "one"):
+        assert [each.scene.name for each in load_sets([path], Settings())] == ["found/one"]
+
+
+def test_a_folder_without_labels_is_refused(tmp_path):
+    (tmp_path / "boxes.csv").write_text("frame,left,top,width,height\n0,1,1,5,5\n")
+    with pytest.raises(InputError, match="has no labels to train on"):
+        load_sets([tmp_path], Settings())
+
+
+def test_without_sets_all_is_simulated_and_the_seed_decides():
+    first, again, other = (training_scenes([], seed, boxes=10_000) for seed in (1, 1, 2))
+    assert boxes_by(first, 0) == {"simulated": 1}
+    assert all(np.array_equal(a.scene.boxes, b.scene.boxes) for a, b in zip(first, again, strict=True))
+    assert not np.array_equal(first[0].scene.boxes, other[0].scene.boxes)
+
+
+def test_one_short_sequence_fills_a_training_set(tmp_path):
+    write_sequence(tmp_path / "one")
+    clips = training_scenes([tmp_path / "one"], 0, boxes=15_000, simulated_share=0)
+    assert sum(len(clip.scene) for clip in clips) == pytest.approx(15_000, rel=0.1)
+    assert boxes_by(clips, 0) == pytest.approx({"real": 0.5, "redetected": 0.5}, abs=0.05)
+
+
+def test_a_crowded_set_does_not_drown_a_sparse_one(tmp_path):
+    write_sequence(tmp_path / "crowded" / "one", objects=32, frames=25)
+    write_sequence(tmp_path / "sparse" / "one", objects=2, frames=200)
+    write_sequence(tmp_path / "crowded" / "two", objects=32, frames=100)
+    clips = training_scenes([tmp_path], 0, boxes=40_000, simulated_share=0)
+    assert boxes_by(clips, 1)["sparse"] > 0.25  # it has 9% of the boxes
+
+
+def test_the_unlabelled_rest_of_a_video_is_not_trained_on(tmp_path):
+    write_sequence(tmp_path / "one", frames=500, labelled_frames=50)
+    clips = mix_scenes(
+        load_sets([tmp_path], Settings()), 0, boxes=3000, simulated_share=0, redetected_share=0
+    )
+    assert max(len(clip.scene.frames) for clip in clips) == 50
+    assert not any((clip.identity == FALSE_BOX).any() for clip in clips)
+
+
+@pytest.mark.parametrize("frames", [1, 2, 3])
+def test_a_sequence_of_a_few_frames_gives_only_clips_with_something_to_link(tmp_path, frames):
+    write_sequence(tmp_path / "one", objects=1, frames=frames)
+    clips = training_scenes([tmp_path], 0, boxes=6000, simulated_share=0)
+    assert bool(clips) == (frames > 1)
+    assert all(len(clip.scene) and len(clip.scene.frames) > 1 for clip in clips)

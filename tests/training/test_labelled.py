@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tracklace.frames import Frames
+from tracklace.scene import Scene
+from tracklace.training.labelled import FALSE_BOX, UNJUDGED, label_scene
+
+
+def identities(detections, labels, first=0, distractors=(), ignored=()):
+    """Detections are (frame, left, score) and labels (frame, id, left); every box is 100 pixels square."""
+    square = {"top": 0.0, "width": 100.0, "height": 100.0, "label": "object"}
+    found = pd.DataFrame(detections, columns=["frame", "left", "score"]).assign(**square)
+    truth = pd.DataFrame(labels, columns=["frame", "track_id", "left"]).assign(**square, visibility=np.nan)
+    truth["distractor"] = truth["track_id"].isin(distractors)
+    truth["counts"] = ~truth["track_id"].isin([*distractors, *ignored])
+    scene = Scene.assemble("", Frames.regular(5, 25, first), found.assign(detection_id=found.index))
+    return label_scene(scene, truth).identity[np.argsort(scene.detection_id)].tolist()
+
+
+def test_a_match_needs_an_iou_of_one_half():
+    assert identities([(0, 33, 1), (1, 34, 1)], [(0, 7, 0), (1, 7, 0)]) == [0, FALSE_BOX]
+
+
+def test_a_strong_box_beats_a_weak_duplicate_that_fits_better():
+    assert identities([(0, 0, 0.1), (0, 10, 0.9)], [(0, 1, 0)]) == [FALSE_BOX, 0]
+
+
+def test_without_scores_the_closest_box_wins():
+    assert identities([(0, 10, np.nan), (0, 1, np.nan)], [(0, 1, 0)]) == [FALSE_BOX, 0]
+
+
+def test_a_box_between_two_objects_keeps_its_owner_until_it_clearly_leaves():
+    labels = [(frame, track, 20 * track) for frame in range(5) for track in (0, 1)]
+    lefts = [8, 11, 9, 12, 45]
+    assert identities([(frame, left, 1) for frame, left in enumerate(lefts)], labels) == [0, 0, 0, 0, 1]
+
+
+def test_every_box_on_a_distractor_is_unjudged_but_one_on_scenery_is_false():
+    detections, labels = [(0, 0, 0.9), (0, 5, 0.5), (0, 500, 0.9)], [(0, 1, 0), (0, 2, 500)]
+    assert identities(detections, labels, distractors=[1], ignored=[2]) == [UNJUDGED, UNJUDGED, FALSE_BOX]
+
+
+def test_boxes_outside_the_labelled_part_of_a_video_are_unjudged():
+    found = identities([(frame, 0, 1) for frame in range(5)], [(1, 1, 0), (3, 1, 0)])
+    assert found == [UNJUDGED, 0, FALSE_BOX, 0, UNJUDGED]
+
+
+@pytest.mark.parametrize("first", [0, 10**9])
+def test_frames_may_start_anywhere_and_labels_come_in_any_order(first):
+    labels = [(first + 1, 50, 300), (first + 9, 3, 0), (first, 90, 0)]
+    assert identities([(first, 0, 1), (first + 1, 300, 1)], labels, first) == [0, 1]
