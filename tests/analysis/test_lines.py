@@ -71,4 +71,4 @@ def test_counts_list_every_direction_and_class(ask, walk):
 def test_the_anchor_chooses_the_point_that_crosses(ask, walk):
     feet_only, lines = walk((500, 100), (500, 215)), {"kerb": [[400, 200], [600, 200]]}
     assert directions(ask(feet_only, lines=lines)) == ["downward"]
-    assert directions(ask(feet_only, lines=lines, anchor="centre")) == []
+    assert directions(ask(feet_only, lines=lines, anchor="center")) == []

@@ -7,9 +7,7 @@ import pandas as pd
 
 from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
 from tracklace.arrays import Flags, Floats, Ints, kernel
-from tracklace.settings.report import Point
-
-Line = tuple[Point, Point]
+from tracklace.settings.report import Line
 
 
 def crossings(paths: Trajectories, lines: Mapping[str, Line]) -> pd.DataFrame:

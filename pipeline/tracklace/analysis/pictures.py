@@ -90,7 +90,7 @@ def _neighbours(paths: Trajectories, row: int, company: Ints, window: Floats) ->
     others = paths.boxes(company[(paths.frame[company] == paths.frame[row]) & (company != row)]).astype(float)
     overlap = iou_matrix(window[None], others)[0]
     nearest = np.argsort(-overlap, kind="stable")[:_MAX_NEIGHBOURS]
-    return others[nearest[overlap[nearest] > 0]]
+    return others.take(nearest[overlap[nearest] > 0], axis=0)
 
 
 def _data_url(image: Image, longest_side: int) -> str:

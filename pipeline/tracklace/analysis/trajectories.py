@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from tracklace.arrays import Flags, Floats, Ints
 from tracklace.boxes import Box
 from tracklace.frames import Camera, Frames
 from tracklace.schema import BOX
+from tracklace.settings.report import Anchor
 
 JITTER_BOX_SIZES = 0.5  # a standing object's box wanders within a band about this wide
 
@@ -36,9 +37,7 @@ class Trajectories:
         return len(self.frame)
 
     @classmethod
-    def follow(
-        cls, table: pd.DataFrame, frames: Frames, camera: Camera, anchor: Literal["bottom", "centre"]
-    ) -> Self:
+    def follow(cls, table: pd.DataFrame, frames: Frames, camera: Camera, anchor: Anchor) -> Self:
         """Follow one point of each box. A long absence or a cut interrupts a track."""
         track = pd.factorize(table["track_id"].to_numpy(), sort=True)[0]
         frame = (table["frame"].to_numpy() - frames.first).astype(np.int32)

@@ -1,16 +1,16 @@
 """Visits to polygons, and the time spent in them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
 from tracklace.arrays import Flags, Floats, Ints, kernel
-from tracklace.settings.report import Point
+from tracklace.settings.report import Zone
 
 
-def visits(paths: Trajectories, zones: Mapping[str, Sequence[Point]]) -> pd.DataFrame:
+def visits(paths: Trajectories, zones: Mapping[str, Zone]) -> pd.DataFrame:
     """`tables.VISITS` without `sequence`, by zone and then by time."""
     none = np.zeros(0, np.int64)
     parts = [_visit_table(paths, "", none, none, np.zeros(0))]
@@ -21,7 +21,7 @@ def visits(paths: Trajectories, zones: Mapping[str, Sequence[Point]]) -> pd.Data
     return pd.concat(parts, ignore_index=True)
 
 
-def zone_dwell(visited: pd.DataFrame, zones: Mapping[str, Sequence[Point]]) -> pd.DataFrame:
+def zone_dwell(visited: pd.DataFrame, zones: Mapping[str, Zone]) -> pd.DataFrame:
     """`tables.ZONE_DWELL` without `sequence`: every zone and class, unvisited ones included."""
     every = pd.MultiIndex.from_product(
         [list(zones), visited["label"].cat.categories], names=["zone", "label"]

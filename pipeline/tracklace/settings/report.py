@@ -2,15 +2,36 @@
 
 from itertools import combinations
 from math import dist
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from tracklace.settings.section import Section
 
 Point = tuple[float, float]
 
 _FLATTEST = 0.002  # a triangle's height over its base, below which a pixel's error swamps the calibration
+
+
+def _written_as(form: str) -> WrapValidator:
+    """Answer a wrongly nested value with the right form, since pydantic's words on tuples help nobody."""
+
+    def check(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(value)
+        except ValidationError as error:
+            if error.errors()[0]["type"] == "value_error":
+                raise
+            raise ValueError(f"write {form}, not {value!r}") from None
+
+    return WrapValidator(check)
 
 
 def _turn(a: Point, b: Point, c: Point) -> float:
@@ -60,18 +81,30 @@ def _fixes_a_plane(points: tuple[ReferencePoint, ...]) -> tuple[ReferencePoint, 
     return points
 
 
+Line = Annotated[tuple[Point, Point], _written_as("[[x, y], [x, y]]"), AfterValidator(_has_length)]
+Zone = Annotated[tuple[Point, ...], _written_as("[[x, y], [x, y], [x, y], ...]"), AfterValidator(_is_outline)]
+ReferencePoints = Annotated[
+    tuple[ReferencePoint, ...],
+    _written_as("a list of four {pixel: [x, y], metres: [x, y]}"),
+    AfterValidator(_fixes_a_plane),
+]
+Anchor = Annotated[
+    Literal["bottom", "centre"], BeforeValidator(lambda word: "centre" if word == "center" else word)
+]
+
+
 class Shapes(Section):
     """What is drawn on one camera's picture, in pixels from its top left corner."""
 
-    lines: dict[str, Annotated[tuple[Point, Point], AfterValidator(_has_length)]] = Field({})
+    lines: Annotated[dict[str, Line], _written_as("{name: [[x, y], [x, y]]}")] = Field({})
     """Segments whose crossings are counted, as `name: [[x, y], [x, y]]`."""
-    zones: dict[str, Annotated[tuple[Point, ...], AfterValidator(_is_outline)]] = Field({})
+    zones: Annotated[dict[str, Zone], _written_as("{name: [[x, y], [x, y], [x, y], ...]}")] = Field({})
     """Polygons in which dwell time is measured, as `name: [[x, y], [x, y], [x, y], ...]`."""
-    reference_points: Annotated[tuple[ReferencePoint, ...], AfterValidator(_fixes_a_plane)] = ()
+    reference_points: ReferencePoints = ()
     """Four spots on flat ground, each `{pixel: [x, y], metres: [x, y]}`; they add results in metres."""
-    anchor: Literal["bottom", "centre"] = "bottom"
+    anchor: Anchor = "bottom"
     """The point of a box that is followed: `bottom` (feet, wheels), or `centre` for a view from above."""
-    frame_range: tuple[int, int] | None = None
+    frame_range: Annotated[tuple[int, int] | None, _written_as("[first, last]")] = None
     """Report only on frames `[first, last]`, with shapes drawn on the first; all frames by default."""
 
 
