@@ -1,6 +1,8 @@
 """From any reader's records to valid tables of detections, labels or tracks."""
 
 import logging
+import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -8,12 +10,15 @@ import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
-from tracklace.formats.records import IGNORE_REGION, Records
+from tracklace.formats.records import IGNORE_REGION, Records, named
 from tracklace.schema import BOX, DEFAULT_LABEL
 
 log = logging.getLogger(__name__)
 
 _UNLABELLED = pd.CategoricalDtype(pd.Index([DEFAULT_LABEL], dtype="str"))
+_SPACING = re.compile(r"[\s\x00-\x1f]+")
+_NOT_UNICODE = re.compile("[\ufffd\ud800-\udfff]")
+_MAX_PIXELS = 1e8  # far past any image, and small enough for an area to fit in a float32
 _HASH_FACTOR = np.int64(0x2545F4914F6CDD1D)  # any large odd number mixes the bits
 
 
@@ -25,15 +30,16 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> pd.DataF
     box, score = _box(records), _score(records)
     if not np.isnan(score).all():
         records.place.finite(score, "score")
-    columns = {"detection_id": np.arange(len(records)), "frame": records.frame, **box, "score": score}
-    table = pd.DataFrame(columns | {"label": _label(records)}, copy=False)
+    label = _label(records)
+    columns = {"detection_id": np.arange(len(records)), "frame": records.frame, **box}
+    table = pd.DataFrame(columns | {"score": score, "label": label}, copy=False)
 
     kept = (box["width"] > 0) & (box["height"] > 0)
     if dropped := len(kept) - np.count_nonzero(kept):
         log.warning("%s: dropped %d boxes of zero or negative size", records.place.name, dropped)
     kept &= _are_objects(records)
-    if classes and records.label is not None and len(records):
-        kept &= _of_classes(records.label, classes, records.place.name)
+    if classes and len(records):
+        kept &= _of_classes(label, classes, records.place.name)
     if len(suspects := _sharing_a_hash(records.frame, *(side.view(np.int32) for side in box.values()))):
         best_first = table.iloc[suspects].sort_values("score", ascending=False, kind="stable")
         kept[best_first.index[best_first.duplicated(["frame", *BOX, "label"])]] = False
@@ -43,11 +49,12 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> pd.DataF
 def as_labels(records: Records) -> pd.DataFrame:
     """A `schema.LABELS` table."""
     count = len(records)
-    counts = np.ones(count, bool) if records.counts is None else records.counts
+    objects = _are_objects(records)
+    counts = objects if records.counts is None else objects & records.counts
     visibility = np.full(count, np.nan) if records.visibility is None else records.visibility
     extra = {
         "counts": counts,
-        "distractor": np.zeros(count, bool) if records.distractor is None else records.distractor,
+        "distractor": ~objects if records.distractor is None else ~objects | records.distractor,
         "visibility": visibility.astype(np.float32),
     }
     return _identified(records, extra, counts)
@@ -86,9 +93,15 @@ def _identified(records: Records, extra: dict[str, Any], objects: Flags) -> pd.D
 
 
 def _box(records: Records) -> dict[str, Floats]:
-    with np.errstate(over="ignore"):  # too large becomes infinite, and is refused
-        sides = [np.ascontiguousarray(side, np.float32) for side in records.box]
-    return {name: records.place.finite(side, name) for name, side in zip(BOX, sides, strict=True)}
+    box = {}
+    for name, side in zip(BOX, records.box, strict=True):
+        if not -_MAX_PIXELS <= side.min(initial=0) <= side.max(initial=0) <= _MAX_PIXELS:
+            row = int(np.abs(records.place.finite(side, name)).argmax())
+            raise records.place.error(
+                row, f"{name} is {side[row]:g}, far outside any image; correct or remove it"
+            )
+        box[name] = np.ascontiguousarray(side, np.float32)
+    return box
 
 
 def _score(records: Records) -> Floats:
@@ -98,20 +111,33 @@ def _score(records: Records) -> Floats:
 
 
 def _label(records: Records) -> pd.Categorical:
+    """The labels, trimmed. Those that differ only in case or Unicode form take the commonest spelling."""
     if records.label is None:
         return pd.Categorical.from_codes(np.zeros(len(records), np.int8), dtype=_UNLABELLED, validate=False)
-    for code, name in enumerate(records.label.categories.tolist()):
-        if "\ufffd" in name:
-            row = int(np.argmax(records.label.codes == code))
+    codes, given = records.label.codes, records.label.categories.tolist()
+    for code, name in enumerate(given):
+        if _NOT_UNICODE.search(name):
+            row = int(np.argmax(codes == code))
             raise records.place.error(row, f"the label {name!r} is not UTF-8; save the file as UTF-8")
-    return records.label
+    names = [unicodedata.normalize("NFC", _SPACING.sub(" ", name).strip()) or DEFAULT_LABEL for name in given]
+    if len(set(map(_folded, names))) < len(names):
+        rarest_first = np.argsort(np.bincount(codes[codes >= 0], minlength=len(names)), kind="stable")
+        spelling = {_folded(names[code]): names[code] for code in rarest_first}
+        names = [spelling[_folded(name)] for name in names]
+    if codes.min(initial=0) < 0:
+        names.append(DEFAULT_LABEL)
+    return records.label if names == given else named(codes, names)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _of_classes(label: pd.Categorical, classes: tuple[str, ...], name: str) -> Flags:
     """Which boxes have one of the classes, in any case. Boxes without a class may be of any."""
-    wanted = {DEFAULT_LABEL, *(each.casefold() for each in classes)}
+    wanted = {DEFAULT_LABEL, *map(_folded, classes)}
     present = label.categories.tolist()
-    chosen: Flags = np.array([each.casefold() in wanted for each in present])[label.codes]
+    chosen: Flags = np.array([_folded(each) in wanted for each in present])[label.codes]
     if not chosen.any():
         message = f"{name}: has no {' or '.join(classes)}, only {', '.join(present)}"
         if all(map(str.isdigit, present)) and not any(map(str.isdigit, classes)):

@@ -13,13 +13,15 @@ import pandas as pd
 from tracklace.arrays import Ints
 from tracklace.errors import InputError
 from tracklace.formats.file_names import frames_of_names
-from tracklace.formats.files import read_text
+from tracklace.formats.files import read_text, system_errors
 from tracklace.formats.records import IGNORE_REGION, Place, Records, Request, named
 from tracklace.formats.writing import filled_score, video_frame, write_lines
 from tracklace.frames import Frames
 from tracklace.schema import BOX, DEFAULT_LABEL
 
 Entry = dict[str, Any]
+
+MAX_BYTES = 500_000_000  # about 3 million boxes; parsed JSON takes several times its size in memory
 
 
 def video_names(path: Path) -> list[str]:
@@ -38,7 +40,9 @@ def read(path: Path, request: Request) -> Records:
         place = Place(str(path), lambda row: f"annotation {annotations[row].get('id', f'number {row + 1}')}")
         rows = pd.DataFrame(annotations, columns=None if annotations else ["image_id", "bbox"])
         frame = _frames(rows, images, video, request, place)
-        categories = {each["id"]: str(each["name"]) for each in content.get("categories", [])}
+        categories = {
+            each["id"]: str(each.get("name") or each["id"]) for each in content.get("categories", [])
+        }
         size = (
             (int(images[0]["width"]), int(images[0]["height"])) if images and images[0].get("width") else None
         )
@@ -102,6 +106,11 @@ def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
 @contextmanager
 def _opened(path: Path) -> Iterator[Entry]:
     """The file's content. While it is open, a key or a type that is not COCO's is the file's fault."""
+    with system_errors(path):
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(
+                f"{path}: is over the {MAX_BYTES // 10**6} MB limit for JSON; convert it to CSV or Parquet"
+            )
     try:
         content = json.loads(read_text(path))
         yield {"annotations": content} if isinstance(content, list) else content

@@ -18,7 +18,7 @@ _SPELLINGS = {
     "centre_x": "cx xc xcenter xcentre centerx centrex",
     "centre_y": "cy yc ycenter ycentre centery centrey",
     "score": "score confidence conf confidencescore detectionscore probability prob",
-    "label": "label classname categoryname class category name classid categoryid cls",
+    "label": "label classname categoryname class category classid categoryid cls",
     "track_id": "trackid trackerid instanceid objectid track identity id",
     "time": "time times timesec timeseconds seconds",
     "visibility": "visibility",
@@ -52,6 +52,8 @@ def find_columns(names: tuple[object, ...], table: str) -> dict[str, int]:
             if plain.count(spelling) > 1:
                 raise InputError(f"{table}: two columns are named {names[plain.index(spelling)]}; keep one")
             found[column] = plain.index(spelling)
+    if {"class", "name"} <= set(plain):  # as Ultralytics writes a class's number and its name
+        found["label"] = plain.index("name")
     if {"x0", "y0", "x1", "y1"} <= set(plain) and "right" not in found:
         found |= zip(CORNERS, map(plain.index, ("x0", "y0", "x1", "y1")), strict=True)
 

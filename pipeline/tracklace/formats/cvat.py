@@ -2,16 +2,16 @@
 
 from array import array
 from collections.abc import Iterator
+from html import escape
 from pathlib import Path
 from xml.etree import ElementTree
-from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
-from tracklace.formats.files import unreadable
+from tracklace.formats.files import system_errors
 from tracklace.formats.records import Place, Records, Request, from_corners, named
 from tracklace.formats.writing import corners, video_frame, write_lines
 from tracklace.frames import MAX_FRAMES, Frames
@@ -23,7 +23,7 @@ _KEYFRAME = np.dtype([(name, float) for name in ("track", "label", "frame", "out
 
 
 def read(path: Path, request: Request) -> Records:
-    """Read every visible box, interpolating between keyframes. A track that is never closed runs to the end."""
+    """Read every visible box, interpolating between keyframes. An unclosed track runs to the end."""
     values, labels, meta = array("d"), dict[str, int](), ElementTree.Element("meta")
     for element in _children(path):
         if element.tag == "meta":
@@ -66,7 +66,7 @@ def read(path: Path, request: Request) -> Records:
 
 
 def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
-    """Write each box as a keyframe, and end each visible run with an outside box, so that none is invented."""
+    """Write each box as a keyframe, and end each visible run with an outside box."""
     last_frame = frames.first - frames.origin + len(frames) - 1
     track, frame = tracks["track_id"].to_numpy(), video_frame(tracks, frames)
     order = np.argsort(track, kind="stable")
@@ -78,7 +78,7 @@ def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
 
     codes, labels = pd.factorize(tracks["label"].astype(str), sort=True)
     openings = [
-        f'<track id="{track[row]}" label={quoteattr(labels[codes[row]])} source="auto">\n'
+        f'<track id="{track[row]}" label="{escape(labels[codes[row]])}" source="auto">\n'
         for row in rows[opens]
     ]
     columns = {side: values[rows] for side, values in corners(tracks).items()} | {
@@ -102,7 +102,7 @@ def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
 def _children(path: Path) -> Iterator[ElementTree.Element]:
     """The file's meta, track and image elements, each emptied after use."""
     try:
-        with path.open("rb") as file:
+        with system_errors(path), path.open("rb") as file:
             for _, element in ElementTree.iterparse(file):
                 if element.tag in ("meta", "track", "image"):
                     yield element
@@ -111,8 +111,6 @@ def _children(path: Path) -> Iterator[ElementTree.Element]:
         raise InputError(
             f"{path}, line {error.position[0]}: the XML is broken or cut off; export it again"
         ) from None
-    except OSError as error:
-        raise unreadable(path, error) from None
     if element.tag != "annotations":
         raise InputError(f"{path}: holds <{element.tag}>, not <annotations>; export it as CVAT for video 1.1")
 

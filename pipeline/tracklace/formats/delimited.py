@@ -1,11 +1,7 @@
 """Text with one record a line, as programs write it and as spreadsheets save it."""
 
-import csv
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,62 +9,31 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tracklace.errors import InputError
-from tracklace.formats.columns import count_known
-from tracklace.formats.files import HEAD_BYTES, read_text
+from tracklace.formats.files import HEAD_BYTES, open_text
+from tracklace.formats.numerals import has_decimal_commas, parse_numbers
 from tracklace.formats.records import Place
+from tracklace.formats.sniffing import PADDING, Layout, is_blank, split_fields
+
+__all__ = ["TEXT", "Layout", "is_blank", "read_columns"]
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
 
-_DELIMITERS = (";", "\t", "|", ",", " ")  # the comma is late, since it may be a decimal mark
-_MIN_FIELDS = 5  # a frame and a box
-_MIN_KNOWN_NAMES = 3  # a title may well hold a word such as "frame" or "time"
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|$)")
-_PADDING = " \t\x1a\ufeff\xa0"
+Columns = dict[str, tuple[int, pa.DataType]]  # each column's position and type
+
+_BLOCK_CHARACTERS = 1 << 22
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Where a file's records start, and how their fields are separated."""
-
-    path: Path
-    delimiter: str
-    fields: tuple[str, ...]  # of the header, or else of the first record
-    has_header: bool
-    skipped_lines: int  # titles and the header
-
-
-def sniff(path: Path) -> Layout | None:
-    """Find the header or the first record, below any titles. None if the file's head has neither."""
-    for number, line in enumerate(_lines(read_text(path, HEAD_BYTES))):
-        for delimiter in _DELIMITERS:
-            fields = _split(line, delimiter)
-            numbers = sum(bool(_NUMBER.fullmatch(field)) for field in fields)
-            if numbers >= _MIN_FIELDS and 2 * numbers > sum(map(bool, fields)):
-                return Layout(path, delimiter, fields, False, number)
-            known = count_known(fields)
-            if known >= _MIN_KNOWN_NAMES and (delimiter != " " or 2 * known > len(fields)):
-                return Layout(path, delimiter, fields, True, number + 1)
-    return None
-
-
-def is_blank(path: Path) -> bool:
-    """Whether the file holds nothing but white space."""
-    return not read_text(path, HEAD_BYTES).strip(_PADDING + "\r\n")
-
-
-def read_columns(layout: Layout, columns: dict[str, tuple[int, pa.DataType]]) -> tuple[pd.DataFrame, Place]:
+def read_columns(layout: Layout, columns: Columns) -> tuple[pd.DataFrame, Place]:
     """Read the fields at these positions, as these types. An empty field is NaN, and a blank row is skipped.
 
     Raises `InputError` for a line with too few or too many fields, or with text in place of a number.
     """
     body = _body(layout)
-    decimal_comma = _has_decimal_commas(body, layout.delimiter)
-    place = Place(str(layout.path), lambda row: f"line {_line_of(layout, row)}")
+    place = Place(str(layout.path), lambda row: f"line {next(islice(_record_lines(layout), row, None))[0]}")
     try:
-        table = _parse(body, layout, columns, decimal_comma)
+        table = _parse(body, layout, columns, has_decimal_commas(body[:HEAD_BYTES], layout.delimiter))
     except pa.ArrowInvalid:
-        raise _diagnose(body, layout, columns, decimal_comma, place) from None
+        table = _parse_slowly(body, layout, columns, place)
     del body
     rows = table.to_pandas(split_blocks=True, self_destruct=True)
     if not rows.iloc[:, 0].hasnans:
@@ -77,34 +42,21 @@ def read_columns(layout: Layout, columns: dict[str, tuple[int, pa.DataType]]) ->
     return rows.iloc[kept], Place(place.name, lambda row: place.locate(kept[row]))
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (match[1] for match in _LINE.finditer(text))
-
-
-def _split(line: str, delimiter: str) -> tuple[str, ...]:
-    if delimiter == " ":
-        return tuple(line.removeprefix("#").split())
-    return tuple(field.strip() for field in next(csv.reader([line], delimiter=delimiter), []))
-
-
-def _body(layout: Layout) -> bytes:
+def _body(layout: Layout) -> bytearray:
     """The records, as UTF-8, with single spaces where spaces separate."""
-    text = read_text(layout.path)
-    if layout.skipped_lines:
-        text = text[next(islice(_LINE.finditer(text), layout.skipped_lines - 1, None)).end() :]
-    if layout.delimiter == " " and any(run in text for run in ("  ", "\t", " \n", " \r", "\n ")):
-        text = "\n".join(" ".join(line.split()) for line in text.splitlines())
-    return (text.strip(" ") if layout.delimiter == " " else text).encode() or b"\n"
+    body = bytearray(b"\n")  # the parser refuses an empty buffer
+    with open_text(layout.path) as file:
+        for _ in range(layout.skipped_lines):
+            file.readline()
+        while block := file.read(_BLOCK_CHARACTERS):
+            block = f"\n{block}{file.readline()}\n"
+            if layout.delimiter == " " and any(run in block for run in ("  ", "\t", " \n", "\n ")):
+                block = "\n".join(" ".join(line.split()) for line in block.split("\n"))
+            body += block.encode()
+    return body
 
 
-def _has_decimal_commas(body: bytes, delimiter: str) -> bool:
-    mark, pattern = (b'"', rb'"-?\d+,\d+"') if delimiter == "," else (b",", rb"\d,\d+(?![^\s;|\"eE])")
-    return mark in body and re.search(pattern, body) is not None
-
-
-def _parse(
-    body: bytes, layout: Layout, columns: dict[str, tuple[int, pa.DataType]], decimal_comma: bool
-) -> pa.Table:
+def _parse(body: bytearray, layout: Layout, columns: Columns, decimal_comma: bool) -> pa.Table:
     names = [str(position) for position in range(len(layout.fields))]
     for name, (position, _) in columns.items():
         names[position] = name
@@ -114,7 +66,7 @@ def _parse(
         pyarrow.csv.ParseOptions(
             delimiter=layout.delimiter,
             newlines_in_values=b'"' in body,
-            invalid_row_handler=lambda row: "error" if _is_record(row.text, layout) else "skip",
+            invalid_row_handler=lambda row: "error" if _is_broken(row.text, layout) else "skip",
         ),
         pyarrow.csv.ConvertOptions(
             column_types={name: kind for name, (_, kind) in columns.items()},
@@ -126,52 +78,44 @@ def _parse(
     )
 
 
-def _is_record(line: str, layout: Layout) -> bool:
-    """Whether a line with the wrong number of fields is a broken record, and not a blank or a comment."""
-    return line.strip(_PADDING + layout.delimiter)[:1] not in ("", "#")
+def _parse_slowly(body: bytearray, layout: Layout, columns: Columns, place: Place) -> pa.Table:
+    """Read unusual numbers, or find the line at fault, which the parallel parser does not know."""
+    decimal_comma = has_decimal_commas(body, layout.delimiter)
+    as_text = {name: (at, kind if kind == TEXT else pa.string()) for name, (at, kind) in columns.items()}
+    try:
+        table = _parse(body, layout, as_text, decimal_comma)
+    except pa.ArrowInvalid:
+        raise _ragged_line(layout) from None
+    for index, (name, (_, kind)) in enumerate(columns.items()):
+        if kind != TEXT:
+            numbers = parse_numbers(table[name].to_pandas(), name, place, decimal_comma)
+            table = table.set_column(index, name, pa.array(numbers).cast(kind, safe=False))
+    return table
+
+
+def _is_broken(line: str, layout: Layout) -> bool:
+    """Whether a line with the wrong number of fields is a record: not blank, a comment or a code fence."""
+    return line.strip(PADDING + layout.delimiter)[:1] not in ("", "#", "`")
 
 
 def _record_lines(layout: Layout) -> Iterator[tuple[int, int]]:
     """The number of each line that `_parse` does not skip, and how many fields it has."""
-    lines = enumerate(_lines(read_text(layout.path)), start=1)
-    for number, line in islice(lines, layout.skipped_lines, None):
-        simple = layout.delimiter != " " and '"' not in line
-        count = line.count(layout.delimiter) + 1 if simple else len(_split(line, layout.delimiter))
-        if count == len(layout.fields) or _is_record(line, layout):
-            yield number, count
+    with open_text(layout.path) as file:
+        for number, line in islice(enumerate(file, start=1), layout.skipped_lines, None):
+            simple = layout.delimiter != " " and '"' not in line
+            count = line.count(layout.delimiter) + 1 if simple else len(split_fields(line, layout.delimiter))
+            if count == len(layout.fields) or _is_broken(line, layout):
+                yield number, count
 
 
-def _line_of(layout: Layout, row: int) -> int:
-    return next(islice(_record_lines(layout), row, None))[0]
-
-
-def _diagnose(
-    body: bytes,
-    layout: Layout,
-    columns: dict[str, tuple[int, pa.DataType]],
-    decimal_comma: bool,
-    place: Place,
-) -> InputError:
-    """Find the line that the parser, which works on many blocks at once, stopped at."""
-    try:
-        texts = _parse(body, layout, {name: (at, pa.string()) for name, (at, _) in columns.items()}, False)
-    except pa.ArrowInvalid:
-        expected = len(layout.fields)
-        for number, count in _record_lines(layout):
-            if count != expected:
-                advice = "it may be cut off; complete or remove it"
-                if count > expected:
-                    advice = "if numbers have decimal commas, save with semicolons between fields"
-                return InputError(
-                    f"{place.name}, line {number}: {count} fields in place of {expected}; {advice}"
-                )
-        return InputError(f"{place.name}: a quotation mark is never closed; correct the quoting")
-    mark, other = (",", ".") if decimal_comma else (".", ",")
-    for name in (name for name, (_, kind) in columns.items() if kind != TEXT):
-        values = texts[name].to_pandas()
-        number = values.str.strip(" \t").str.fullmatch(_NUMBER.pattern, case=False)
-        wrong = np.flatnonzero(values.notna() & (~number | values.str.contains(other, regex=False)))
-        if len(wrong):
-            problem = f"{name} is {values[wrong[0]]!r}; write a plain number, such as 1234{mark}5"
-            return place.error(wrong[0], problem)
-    return InputError(f"{place.name}: holds values that are not plain numbers; save it as CSV")
+def _ragged_line(layout: Layout) -> InputError:
+    expected = len(layout.fields)
+    for number, count in _record_lines(layout):
+        if count != expected:
+            advice = "it may be cut off; complete or remove it"
+            if count > expected:
+                advice = "make all lines alike, with semicolons between fields if numbers have decimal commas"
+            return InputError(
+                f"{layout.path}, line {number}: {count} fields in place of {expected}; {advice}"
+            )
+    return InputError(f"{layout.path}: a quotation mark is never closed; correct the quoting")

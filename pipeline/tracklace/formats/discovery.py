@@ -9,8 +9,9 @@ from pathlib import Path
 
 from tracklace.errors import InputError
 from tracklace.formats import coco
-from tracklace.formats.kinds import VIDEO_SUFFIXES, entries, holds_boxes, is_box_file
-from tracklace.formats.layouts import beside, is_companion, pixels_beside, sequence_folder, sequence_name
+from tracklace.formats.files import system_errors
+from tracklace.formats.kinds import VIDEO_SUFFIXES, entries, holds_boxes, is_box_file, role_of, sequence_name
+from tracklace.formats.layouts import is_companion, pixels_beside, sequence_folder, with_companions
 from tracklace.sources import Source
 
 log = logging.getLogger(__name__)
@@ -28,12 +29,13 @@ def discover(inputs: Sequence[Path]) -> list[Source]:
     Raises `InputError` for an input that is missing or holds nothing. A sequence that cannot be read is
     returned with a `fault`.
     """
-    found: dict[str, Found] = {}
+    found: dict[tuple[str, ...], Found] = {}
     for given in inputs:
-        if not given.exists():
-            raise InputError(f"{given}: no such file or folder; check the path")
+        with system_errors(given):
+            if not given.exists():
+                raise InputError(f"{given}: no such file or folder; check the path")
         path = given.resolve() if given.name in ("", "..") else given
-        within = list(_in_folder(path, 0)) if path.is_dir() else [(path, _of_file(path))]
+        within = _sequences(path, depth=0)
         if not within:
             raise InputError(
                 f"{given}: holds no video, images or detections; put some there, or check the path"
@@ -52,47 +54,40 @@ def discover_labels(inputs: Sequence[Path]) -> list[Source]:
     return [replace(source, labels=source.detections, detections=None) for source in lone]
 
 
-def _in_folder(folder: Path, depth: int) -> Iterator[Found]:
+def _sequences(path: Path, depth: int) -> list[Found]:
+    """The sequences in a file or a folder; one with a fault if it cannot be read."""
+    name = path.name
     try:
-        paths = entries(folder)
-        source = sequence_folder(folder, paths)
+        with system_errors(path):
+            if role_of(path) or not path.is_dir():
+                name = sequence_name(path)
+                return [(path, with_companions(path, _of_file(path, name)))]
+            if depth > _MAX_DEPTH or (depth and (path / _OUTPUT_MARK).exists()):
+                return []
+            paths = entries(path)
+            if source := sequence_folder(path, paths):
+                return [(path, with_companions(path, source))]
+            return [found for each in paths if _is_input(each) for found in _sequences(each, depth + 1)]
     except InputError as error:
-        source = Source(folder.name, fault=str(error))
-    if source is not None:
-        yield folder, beside(folder, source)
-        return
-    for path in paths:
-        if is_companion(path):
-            continue
-        if path.is_dir():
-            if depth < _MAX_DEPTH and not _is_output(path):
-                yield from _in_folder(path, depth + 1)
-        elif path.suffix.lower() in VIDEO_SUFFIXES or holds_boxes(path):
-            yield path, _of_file(path)
-        else:
-            log.debug("%s: ignored, as neither a video nor boxes", path)
+        return [(path, Source(name, fault=str(error)))]
 
 
-def _is_output(folder: Path) -> bool:
-    try:
-        return (folder / _OUTPUT_MARK).exists()
-    except OSError:  # listing the folder will say why
-        return False
+def _is_input(path: Path) -> bool:
+    return (path.suffix.lower() in VIDEO_SUFFIXES or path.is_dir() or holds_boxes(path)) and not is_companion(
+        path
+    )
 
 
-def _of_file(path: Path) -> Source:
-    name = sequence_name(path)
-    if not is_box_file(path):
-        return beside(path, Source(name, pixels=path))
-    if name == path.stem:
-        return beside(path, Source(name, detections=path))
-    return beside(path, Source(name, pixels=pixels_beside(path)))
+def _of_file(path: Path, name: str) -> Source:
+    if role := role_of(path):
+        return Source(name, pixels_beside(path), detections=path if role == ".det" else None)
+    return Source(name, detections=path) if is_box_file(path) else Source(name, pixels=path)
 
 
-def _identity(path: Path, source: Source) -> str:
+def _identity(path: Path, source: Source) -> tuple[str, ...]:
     """The same for a sequence that is named twice, or through two of its files."""
-    named_after = source.pixels or source.detections or source.labels or path
-    return str(named_after.parent.resolve() / named_after.name)
+    files = [file for file in (source.pixels, source.detections, source.labels) if file] or [path]
+    return source.name, *(str(file.parent.resolve() / file.name) for file in files)
 
 
 def _paired(found: list[Found]) -> Iterator[Found]:
@@ -120,24 +115,29 @@ def _parts(path: Path, source: Source) -> list[Found]:
     )
 
 
-def _uniquely_named(found: list[Found]) -> Iterator[Source]:
+def _uniquely_named(found: list[Found]) -> list[Source]:
     """Set namesakes apart by their folders, else by their suffixes, else by a digest of their paths."""
-    choices = [_names_for(path, source.name) for path, source in found]
-    # Case does not set two files apart on every file system.
-    claims = Counter(name for names in choices for name in {name.casefold() for name in names})
-    own = Counter(source.name.casefold() for _, source in found)
-    for (_, source), names in zip(found, choices, strict=True):
-        if own[source.name.casefold()] == 1:
-            yield source
-        else:
-            name = next(name for name in names[1:] if claims[name.casefold()] == 1)
-            log.warning("%s: another input has this name, so one is called %s", source.name, name)
-            yield replace(source, name=name)
+    named: dict[str, Source] = {}  # by folded name, since some file systems ignore case
+    waiting = [(source, _names_for(path, source.name)) for path, source in found]
+    while proposals := [(source, names, next(names)) for source, names in waiting]:
+        claims = Counter(name.casefold() for _, _, name in proposals)
+        waiting = []
+        for source, names, name in proposals:
+            if claims[name.casefold()] > 1 or name.casefold() in named:
+                waiting.append((source, names))
+                continue
+            if name != source.name:
+                log.warning("%s: another input has this name, so one is called %s", source.name, name)
+            named[name.casefold()] = replace(source, name=name)
+    return list(named.values())
 
 
-def _names_for(path: Path, name: str) -> list[str]:
+def _names_for(path: Path, name: str) -> Iterator[str]:
+    yield name
     folder = path.parent.resolve()
-    parents = [parent.name for parent in (folder, *folder.parents) if parent.name][:_MAX_PREFIXES]
-    prefixed = ["-".join([*reversed(parents[:count]), name]) for count in range(len(parents) + 1)]
-    digest = hashlib.sha256(f"{folder}/{path.name}/{name}".encode(errors="replace")).hexdigest()[:12]
-    return [*prefixed, f"{name}-{path.suffix[1:] or 'folder'}", f"{name}-{digest}"]
+    parents = [parent.name for parent in (folder, *folder.parents) if parent.name]
+    for depth in range(1, _MAX_PREFIXES + 1):
+        yield "-".join([*reversed(parents[:depth]), name])
+    yield f"{name}-{path.suffix[1:] or 'folder'}"
+    digest = hashlib.sha256(f"{folder}/{path.name}/{name}".encode(errors="replace")).hexdigest()
+    yield from (f"{name}-{digest[:length]}" for length in range(8, len(digest)))

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 from tracklace.errors import InputError
-from tracklace.formats.files import PARQUET_SUFFIXES, open_parquet, unreadable
+from tracklace.formats.files import PARQUET_SUFFIXES, open_parquet, system_errors
 from tracklace.formats.loading import read_records
 from tracklace.formats.records import Numbers, Request
 from tracklace.frames import Embeddings
@@ -21,7 +21,7 @@ _COUNTING = ReadSettings(image_ids_are_frames=True)
 
 
 def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
-    """The vectors of these detections, from a `.npy` file or a Parquet list column; none if there is neither."""
+    """The vectors of these detections, from a `.npy` file or a Parquet list column, if there is one."""
     if source.detections is None:
         return Embeddings.none()
     ids = detections["detection_id"].to_numpy(np.int64)
@@ -49,10 +49,10 @@ def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
 def _read_array(path: Path) -> Numbers:
     wrong = InputError(f"{path}: is not a (boxes, dimensions) array of numbers; write one with numpy.save")
     try:
-        with path.open("rb") as file:
+        with system_errors(path), path.open("rb") as file:
             vectors = np.lib.format.read_array(file, allow_pickle=False)
-    except OSError as error:
-        raise unreadable(path, error) from None
+    except InputError:
+        raise
     except (ValueError, EOFError):
         raise wrong from None
     if vectors.ndim != 2 or vectors.dtype.kind not in "fiu":

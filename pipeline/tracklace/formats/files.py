@@ -1,9 +1,11 @@
 """Opening the user's files, with failures in the user's terms."""
 
+import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -14,34 +16,36 @@ PARQUET_SUFFIXES = (".parquet", ".pq")
 HEAD_BYTES = 1 << 16  # enough to tell a file's format
 
 
-def read_bytes(path: Path, limit: int = -1) -> bytes:
-    """The file's first `limit` bytes, or all of them."""
+@contextmanager
+def system_errors(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to read a file or folder into an `InputError`."""
     try:
-        with path.open("rb") as file:
-            return file.read(limit)
+        yield
     except OSError as error:
-        raise unreadable(path, error) from None
+        reason = error.strerror or type(error).__name__
+        raise InputError(f"{path}: cannot be read ({reason}); check the path and its permissions") from None
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """The file as Unicode text. Bytes that are not become U+FFFD, which no number or label may hold."""
+    with system_errors(path), path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+        file.seek(0)
+        yield io.TextIOWrapper(file, encoding, errors="replace")
 
 
 def read_text(path: Path, limit: int = -1) -> str:
-    """The file as Unicode text. Bytes that are not become U+FFFD, which no number or label may hold."""
-    data = read_bytes(path, limit)
-    return data.decode(json.detect_encoding(data), errors="replace")
+    """The file's first `limit` characters, or all of them."""
+    with open_text(path) as file:
+        return file.read(limit)
 
 
 @contextmanager
 def open_parquet(path: Path) -> Iterator[pyarrow.parquet.ParquetFile]:
     """The file, open for reading column by column."""
-    try:
-        with path.open("rb") as file:
+    with system_errors(path), path.open("rb") as file:
+        try:
             yield pyarrow.parquet.ParquetFile(file)
-    except pa.ArrowException:
-        raise InputError(f"{path}: is not a whole Parquet file; write or copy it again") from None
-    except OSError as error:
-        raise unreadable(path, error) from None
-
-
-def unreadable(path: Path, error: OSError) -> InputError:
-    """The error for a file or folder that the system will not open."""
-    reason = error.strerror or type(error).__name__
-    return InputError(f"{path}: cannot be read ({reason}); check the path and its permissions")
+        except (pa.ArrowException, OSError):
+            raise InputError(f"{path}: is not a whole Parquet file; write or copy it again") from None

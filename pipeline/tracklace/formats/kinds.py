@@ -6,8 +6,8 @@ from pathlib import Path
 from natsort import natsorted, ns
 
 from tracklace.errors import InputError
-from tracklace.formats.delimited import sniff
-from tracklace.formats.files import HEAD_BYTES, PARQUET_SUFFIXES, read_text, unreadable
+from tracklace.formats.files import HEAD_BYTES, PARQUET_SUFFIXES, read_text, system_errors
+from tracklace.formats.sniffing import MIN_FIELDS, sniff
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 VIDEO_SUFFIXES = (
@@ -16,6 +16,7 @@ VIDEO_SUFFIXES = (
 )
 BOX_SUFFIXES = (".txt", ".csv", ".tsv", *PARQUET_SUFFIXES, ".json", ".xml")
 
+_ROLES = (".det", ".gt", ".gmc")
 _SYSTEM_PREFIXES = (".", "~$", "__MACOSX", "__pycache__", "@eaDir")
 _MARKS = {".json": r'"(images|annotations|bbox|categories|licenses|videos)"\s*:', ".xml": r"<annotations\b"}
 _YOLO_LINE = re.compile(r"\s*\d+(\.0+)?([ \t]+-?[01]([.,]\d+)?(e-\d+)?){4}(\s|$)", re.IGNORECASE)
@@ -24,10 +25,8 @@ _FILES_TO_SAMPLE = 20  # some frames' label files are empty
 
 def entries(folder: Path) -> list[Path]:
     """The folder's contents in natural order, without hidden and system files."""
-    try:
+    with system_errors(folder):
         visible = [path for path in folder.iterdir() if not path.name.startswith(_SYSTEM_PREFIXES)]
-    except OSError as error:
-        raise unreadable(folder, error) from None
     return natsorted(visible, key=lambda path: path.name, alg=ns.IGNORECASE)
 
 
@@ -41,6 +40,17 @@ def numbered(paths: list[Path], suffixes: tuple[str, ...]) -> list[Path]:
     return [path for path in with_suffix(paths, suffixes) if any(map(str.isdigit, path.stem))]
 
 
+def role_of(path: Path) -> str:
+    """`.det` for `clip.det.csv` and for the folder `clip.det`; likewise `.gt` and `.gmc`; else nothing."""
+    name = path.stem if path.suffix.lower() in BOX_SUFFIXES else path.name
+    return next((role for role in _ROLES if name.endswith(role)), "")
+
+
+def sequence_name(path: Path) -> str:
+    """`clip`, for `clip.mp4`, `clip.det.csv` and the folder `clip.det`."""
+    return path.stem.removesuffix(role_of(path))
+
+
 def image_files(folder: Path) -> list[Path]:
     """The frames in an image folder, in order. Beside numbered images, an unnumbered one is a stray."""
     paths = entries(folder)
@@ -49,7 +59,7 @@ def image_files(folder: Path) -> list[Path]:
 
 def holds_yolo_labels(paths: list[Path]) -> bool:
     """Whether these contents of a folder are YOLO label files."""
-    texts = numbered(paths, (".txt",))
+    texts = [path for path in numbered(paths, (".txt",)) if not role_of(path)]
     sample = texts[:: 1 + len(texts) // _FILES_TO_SAMPLE]
     return any(_YOLO_LINE.match(read_text(path, HEAD_BYTES)) for path in sample if path.is_file())
 
@@ -60,17 +70,19 @@ def holds_boxes(path: Path) -> bool:
     if suffix not in BOX_SUFFIXES or suffix in PARQUET_SUFFIXES:
         return suffix in PARQUET_SUFFIXES
     try:
-        head = read_text(path, HEAD_BYTES)
+        if not (head := read_text(path, HEAD_BYTES)).strip():
+            return True
         if suffix in _MARKS:
             return re.search(_MARKS[suffix], head) is not None
-        return (
-            not head.strip() or re.match(r"\s*\d+\s*[,;]\s*-?\d", head) is not None or sniff(path) is not None
-        )
+        layout = sniff(path)
+        return layout is not None and (len(layout.fields) >= MIN_FIELDS or not layout.skipped_lines)
     except InputError:
         return True
 
 
 def is_box_file(path: Path) -> bool:
-    """Whether a file that the user named is boxes. If not, it is left to the video decoder, which knows many."""
+    """Whether a file that the user named holds boxes. Any other is left to the video decoder."""
     suffix = path.suffix.lower()
-    return suffix in BOX_SUFFIXES or (suffix not in VIDEO_SUFFIXES and sniff(path) is not None)
+    if suffix in BOX_SUFFIXES or suffix in VIDEO_SUFFIXES:
+        return suffix in BOX_SUFFIXES
+    return "\0" not in read_text(path, HEAD_BYTES)

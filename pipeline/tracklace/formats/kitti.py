@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from tracklace.formats.columns import CORNERS
-from tracklace.formats.delimited import TEXT, Layout, read_columns
-from tracklace.formats.records import IGNORE_REGION, Records, Request, from_corners, named
+from tracklace.formats.delimited import TEXT, read_columns
+from tracklace.formats.records import Records, Request, from_corners, named
+from tracklace.formats.sniffing import Layout
 from tracklace.formats.writing import corners, filled_score, video_frame, write_rows
 from tracklace.frames import Frames
 
@@ -38,7 +39,6 @@ def read(layout: Layout, request: Request) -> Records:
     rows, place = read_columns(
         layout, {name: each for name, each in types.items() if each[0] < len(layout.fields)}
     )
-    region = (rows["type"] == IGNORE_REGION).to_numpy()
     records = Records(
         place,
         place.whole(rows["frame"].to_numpy(), "frame"),
@@ -49,7 +49,7 @@ def read(layout: Layout, request: Request) -> Records:
     )
     if request.role != "labels":
         return records
-    ignored = region | (rows["truncated"] > 0).to_numpy() | (rows["occluded"] > _MOST_OCCLUDED).to_numpy()
+    ignored = (rows["truncated"] > 0).to_numpy() | (rows["occluded"] > _MOST_OCCLUDED).to_numpy()
     # Results leave occlusion at -1, and their "person" is a pedestrian.
     ignored |= (rows["type"].str.lower().isin(_LOOKALIKES) & (rows["occluded"] >= 0)).to_numpy()
     return replace(records, counts=~ignored, distractor=ignored)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tracklace.errors import InputError
+from tracklace.formats.files import system_errors
 from tracklace.formats.kinds import (
     BOX_SUFFIXES,
     IMAGE_SUFFIXES,
@@ -11,84 +12,90 @@ from tracklace.formats.kinds import (
     entries,
     holds_boxes,
     holds_yolo_labels,
+    image_files,
     numbered,
+    role_of,
+    sequence_name,
     with_suffix,
 )
 from tracklace.formats.sequence_info import SequenceInfo, read_sequence_info
 from tracklace.sources import Source
 
-_ROLES = (".det", ".gt", ".gmc")  # as in clip.det.csv
-_MOT_PARTS = {"seqinfo.ini", "img1", "det", "gt"}
+_MOT_PARTS = ("seqinfo.ini", "img1", "det", "gt")
 _PROJECT_INPUTS = "data"  # a DVC project's folder of sequences, never a sequence itself
+_THUMBNAILS_PER_SEQUENCE = 10  # up to this many pictures beside a video or a sequence folder are not frames
 
 
 def sequence_folder(folder: Path, paths: list[Path]) -> Source | None:
     """The sequence that a folder with these contents is, or None if it is a folder of sequences."""
     named = {path.name.lower(): path for path in paths}
     videos = with_suffix(paths, VIDEO_SUFFIXES)
-    only_video = videos[0] if len(videos) == 1 else None
-    if named.keys() & _MOT_PARTS or (
-        len(paths) == 1 and "video.mp4" in named and folder.name != _PROJECT_INPUTS
-    ):
-        if len(videos) <= 1 or "seqinfo.ini" in named:
-            return _mot_folder(folder, named, named.get("video.mp4") or only_video)
-    labels = named.get("labels")
-    if labels and len(videos) <= 1 and labels.is_dir() and holds_yolo_labels(entries(labels)):
-        return Source(folder.name, pixels=only_video or named.get("images"), detections=labels)
+    if "seqinfo.ini" in named:
+        return _mot_folder(folder, named, named.get("video.mp4") or (videos[0] if len(videos) == 1 else None))
+    if len(videos) > 1:
+        return None
+    video = videos[0] if videos else None
+    if named.keys() & _MOT_PARTS or (list(named) == ["video.mp4"] and folder.name != _PROJECT_INPUTS):
+        return _mot_folder(folder, named, video)
+    if (labels := named.get("labels")) and labels.is_dir() and holds_yolo_labels(entries(labels)):
+        return Source(folder.name, pixels=video or named.get("images"), detections=labels)
     images = numbered(paths, IMAGE_SUFFIXES) or with_suffix(paths, IMAGE_SUFFIXES)
     if holds_yolo_labels(paths):
-        return Source(sequence_name(folder), pixels=folder if images else only_video, detections=folder)
-    # A few pictures among videos, tables or folders are thumbnails.
-    others = len(videos) + len(with_suffix(paths, BOX_SUFFIXES)) + sum(not path.suffix for path in paths)
-    return Source(folder.name, pixels=folder) if len(images) > others else None
-
-
-def sequence_name(path: Path) -> str:
-    """`clip`, for `clip.mp4`, `clip.det.csv` and the folder `clip.det`."""
-    name = path.name if path.is_dir() else path.stem
-    return next((name.removesuffix(role) for role in _ROLES if name.endswith(role)), name)
+        return Source(folder.name, pixels=video or (folder if images else None), detections=folder)
+    if images and len(images) > sum(map(_weight_against_images, paths)):
+        return Source(folder.name, pixels=folder)
+    return None
 
 
 def is_companion(path: Path) -> bool:
     """Whether this is part of another entry's sequence, such as `clip.gt.txt` beside `clip.mp4`."""
-    name = sequence_name(path)
-    if name in (path.name, path.stem) and path.suffix not in _ROLES:
-        return False
-    if ".gmc" in path.suffixes or pixels_beside(path):
+    role, name = role_of(path), sequence_name(path)
+    if role == ".gt" and (_files_named(path.parent, name) or _files_named(path.parent, f"{name}.det")):
         return True
-    return ".gt" in path.suffixes and bool(
-        _boxes_at(path.parent, name, folder=False) or _boxes_at(path.parent, f"{name}.det")
-    )
+    return role == ".gmc" or bool(role and pixels_beside(path))
 
 
 def pixels_beside(path: Path) -> Path | None:
     """The video or the image folder that a file such as `clip.det.csv` is named after."""
     name = sequence_name(path)
-    suffixes = (*VIDEO_SUFFIXES, *map(str.upper, VIDEO_SUFFIXES), "")
-    return next((pixels for suffix in suffixes if (pixels := path.with_name(name + suffix)).exists()), None)
+    for suffix in (*VIDEO_SUFFIXES, *map(str.upper, VIDEO_SUFFIXES)):
+        if video := _existing(path.parent / f"{name}{suffix}"):
+            return video
+    folder = path.parent / name
+    return folder if folder.is_dir() and image_files(folder) else None
 
 
-def beside(path: Path, source: Source) -> Source:
+def with_companions(path: Path, source: Source) -> Source:
     """The source, completed by the files beside `path` that are named after it."""
     folder, name = path.parent, source.name
-    try:
+    with system_errors(path):
         return replace(
             source,
-            detections=source.detections or _boxes_at(folder, f"{name}.det"),
-            labels=source.labels or _boxes_at(folder, f"{name}.gt"),
+            detections=source.detections or _only(_files_named(folder, f"{name}.det")),
+            labels=source.labels or _only(_files_named(folder, f"{name}.gt")),
             warps=source.warps or _existing(folder / f"{name}.gmc.txt"),
-            embeddings=source.embeddings
-            or _existing(folder / f"{name}.npy")
-            or _existing(folder / f"{name}.det.npy"),
+            embeddings=source.embeddings or _existing(folder / f"{name}.npy", folder / f"{name}.det.npy"),
         )
-    except InputError as error:
-        return replace(source, fault=str(error))
+
+
+def _weight_against_images(path: Path) -> int:
+    """How many images an entry outweighs, as a sign that its folder holds sequences and not frames."""
+    suffix = path.suffix.lower()
+    if suffix in IMAGE_SUFFIXES:
+        return 0
+    if path.is_dir():
+        return _THUMBNAILS_PER_SEQUENCE if any((path / part).exists() for part in _MOT_PARTS) else 1
+    if suffix in VIDEO_SUFFIXES:
+        return _THUMBNAILS_PER_SEQUENCE
+    return int(holds_boxes(path) and path.is_file() and path.stat().st_size > 0)
 
 
 def _mot_folder(folder: Path, named: dict[str, Path], video: Path | None) -> Source:
     info = read_sequence_info(named["seqinfo.ini"]) if "seqinfo.ini" in named else SequenceInfo()
     images = named.get(info.image_folder.lower())
-    has_images = images and images.is_dir() and with_suffix(entries(images), IMAGE_SUFFIXES)
+    has_images = (
+        images and images.is_dir() and any(p.suffix.lower() in IMAGE_SUFFIXES for p in images.iterdir())
+    )
     return Source(
         folder.name,
         pixels=images if has_images else video,
@@ -103,7 +110,7 @@ def _mot_folder(folder: Path, named: dict[str, Path], video: Path | None) -> Sou
 
 
 def _boxes_in(folder: Path | None) -> Path | None:
-    """`det/det.txt`, or another format's file in that folder, or the folder itself if it holds YOLO labels."""
+    """`det/det.txt`, or another format's file in that folder, or the folder, if it holds YOLO labels."""
     if folder is None or not folder.is_dir():
         return None
     if usual := _existing(folder / f"{folder.name.lower()}.txt"):
@@ -111,21 +118,19 @@ def _boxes_in(folder: Path | None) -> Path | None:
     paths = entries(folder)
     if holds_yolo_labels(paths):
         return folder
-    return _boxes_at(folder, folder.name) or _only([path for path in paths if holds_boxes(path)])
+    return _only(_files_named(folder, folder.name) or [path for path in paths if holds_boxes(path)])
 
 
-def _boxes_at(parent: Path, stem: str, folder: bool = True) -> Path | None:
-    suffixes = (*BOX_SUFFIXES, "") if folder else BOX_SUFFIXES
-    return _only([path for suffix in suffixes if (path := parent / f"{stem}{suffix}").exists()])
+def _files_named(folder: Path, stem: str) -> list[Path]:
+    """The files of boxes, or the YOLO folder, with this stem."""
+    return [path for suffix in (*BOX_SUFFIXES, "") if (path := folder / f"{stem}{suffix}").exists()]
 
 
 def _only(paths: list[Path]) -> Path | None:
     if len(paths) > 1:
-        raise InputError(
-            f"{paths[0]}: {paths[1].name} beside it would serve the same purpose; keep one of them"
-        )
+        raise InputError(f"{paths[0]}: {paths[1].name} beside it serves the same purpose; keep one of them")
     return paths[0] if paths else None
 
 
-def _existing(path: Path) -> Path | None:
-    return path if path.is_file() else None
+def _existing(*paths: Path) -> Path | None:
+    return next((path for path in paths if path.is_file()), None)

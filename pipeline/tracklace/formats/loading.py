@@ -9,15 +9,17 @@ import pandas as pd
 from tracklace.errors import InputError
 from tracklace.formats import coco, cvat, kitti, mot, table, yolo
 from tracklace.formats.cleaning import as_detections, as_labels, as_tracks
-from tracklace.formats.delimited import is_blank, sniff
 from tracklace.formats.files import PARQUET_SUFFIXES
 from tracklace.formats.records import Records, Request, Role, no_records
+from tracklace.formats.sniffing import is_blank, sniff
 from tracklace.formats.timeline import check_range, frames_of
 from tracklace.frames import Frames
 from tracklace.settings.reading import ReadSettings
 from tracklace.sources import Source
 
 log = logging.getLogger(__name__)
+
+_USUAL_PLACES = {"detections": "det/det.txt, or add a video", "labels": "gt/gt.txt"}
 
 
 def load_detections(
@@ -61,12 +63,12 @@ def read_records(path: Path, request: Request) -> Records:
         return yolo.read(path, request)
     if suffix in PARQUET_SUFFIXES:
         return table.read_parquet(path, request)
-    if is_blank(path):
-        return no_records(path)
     if suffix == ".json":
         return coco.read(path, request)
     if suffix == ".xml":
         return cvat.read(path, request)
+    if is_blank(path):
+        return no_records(path)
     if (layout := sniff(path)) is None:
         raise InputError(
             f"{path}, line 1: is neither MOTChallenge or KITTI text nor a table of boxes; "
@@ -82,7 +84,7 @@ def _read(
 ) -> Records:
     source.check()
     if path is None:
-        raise InputError(f"{source.name}: has no {role}; docs/formats.md says where they go")
+        raise InputError(f"{source.name}: has no {role}; put them in {_USUAL_PLACES[role]}")
     size = (frames.size if frames is not None else None) or source.size
     request = Request(role, settings, source.part or source.name, size or settings.image_size, source.pixels)
     records = read_records(path, request)

@@ -1,4 +1,4 @@
-"""MOTChallenge text: `frame, id, left, top, width, height, score or flag, class, visibility`, from frame 1."""
+"""MOTChallenge text, from frame 1: `frame, id, left, top, width, height, score or flag, class, visibility`"""
 
 import zipfile
 from dataclasses import replace
@@ -11,9 +11,10 @@ import pyarrow as pa
 from tracklace.arrays import Flags, Ints
 from tracklace.errors import InputError
 from tracklace.formats.columns import find_columns
-from tracklace.formats.delimited import Layout, read_columns
+from tracklace.formats.delimited import read_columns
 from tracklace.formats.files import read_text
 from tracklace.formats.records import Records, Request, named
+from tracklace.formats.sniffing import Layout
 from tracklace.formats.writing import filled_score, video_frame, write_rows
 from tracklace.frames import Frames
 from tracklace.schema import BOX
@@ -64,6 +65,8 @@ def read(layout: Layout, request: Request) -> Records:
     rows, place = read_columns(layout, types)
     if len(fractional := np.flatnonzero(rows["id"].to_numpy() % 1 > 0)):
         raise place.error(fractional[0], f"field 2 is not an id; {no_header}")
+    if 0 < rows["height"].max() <= 1:
+        raise place.error(0, f"field 6 is never a height in pixels; {no_header}")
     records = Records(
         place,
         place.whole(rows["frame"].to_numpy(), "frame") - 1,

@@ -13,8 +13,9 @@ from tracklace.arrays import Floats
 from tracklace.errors import InputError
 from tracklace.formats.cleaning import as_detections
 from tracklace.formats.columns import CENTRES, CORNERS, SIZES, find_columns
-from tracklace.formats.delimited import TEXT, Layout, read_columns
+from tracklace.formats.delimited import TEXT, read_columns
 from tracklace.formats.files import open_parquet
+from tracklace.formats.numerals import parse_numbers
 from tracklace.formats.records import (
     Numbers,
     Place,
@@ -25,6 +26,7 @@ from tracklace.formats.records import (
     in_pixels,
     named,
 )
+from tracklace.formats.sniffing import Layout
 from tracklace.formats.timeline import frames_of
 from tracklace.formats.writing import write_rows
 from tracklace.frames import Frames
@@ -45,6 +47,8 @@ def detections_from_table(
     request = Request("detections", settings, size=size or settings.image_size)
     if table.shape == (0, 0):
         table = pd.DataFrame(columns=["frame", *SIZES], dtype=float)
+    if table.index.name == "frame" and "frame" not in table:
+        table = table.reset_index()
     names = table.columns.tolist()
     columns = {column: table[names[at]] for column, at in _wanted(names, "detections", request).items()}
     records = _records(columns, Place("detections", lambda row: f"row {row}"), request)
@@ -61,7 +65,8 @@ def read_csv(layout: Layout, request: Request) -> Records:
     if records.label is None:
         return records
     names = (
-        name[1:] if name[0] == "'" and _FORMULA.match(name) else name for name in records.label.categories
+        name[1:] if name.startswith("'") and _FORMULA.match(name) else name
+        for name in records.label.categories
     )
     return replace(records, label=named(records.label.codes, names))
 
@@ -118,10 +123,7 @@ def _records(columns: dict[str, "pd.Series[Any]"], place: Place, request: Reques
 def _numbers(values: "pd.Series[Any]", name: str, place: Place) -> Numbers:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiu":
         return values.to_numpy()
-    numbers: Floats = pd.to_numeric(values.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
-    if len(wrong := np.flatnonzero(np.isnan(numbers) & values.notna())):
-        raise place.error(wrong[0], f"{name} is {values.iloc[wrong[0]]!r}; write a plain number")
-    return numbers
+    return parse_numbers(values.astype("str"), name, place)
 
 
 def _box(numbers: dict[str, Numbers], size: tuple[int, int] | None) -> tuple[Numbers, ...]:
@@ -137,7 +139,7 @@ def _box(numbers: dict[str, Numbers], size: tuple[int, int] | None) -> tuple[Num
 
 def _label(values: "pd.Series[Any]") -> pd.Categorical:
     codes, distinct = pd.factorize(values)
-    names = [re.sub(r"^(\d+)\.0$", r"\1", str(name).strip()) or DEFAULT_LABEL for name in distinct.tolist()]
+    names = [re.sub(r"^(\d+)\.0$", r"\1", str(name).strip()) for name in distinct.tolist()]
     return named(codes, [*names, DEFAULT_LABEL] if codes.min(initial=0) < 0 else names)
 
 
@@ -151,7 +153,7 @@ def _track_id(values: "pd.Series[Any]") -> Numbers:
 
 
 def _seconds(values: "pd.Series[Any]", place: Place) -> Floats:
-    """Seconds from numbers, from durations such as 0:01:02.5, or from dates, which count from the earliest."""
+    """Seconds from numbers, from durations such as 0:01:02.5, or since the earliest of dates."""
     if values.dtype.kind in "fiu":
         return values.to_numpy(float, na_value=np.nan)
     codes, distinct = pd.factorize(values)
@@ -162,7 +164,7 @@ def _seconds(values: "pd.Series[Any]", place: Place) -> Floats:
     elif texts.str.contains(":").any():
         seconds = pd.to_timedelta(texts, errors="coerce").dt.total_seconds()
     else:
-        seconds = pd.to_numeric(texts, errors="coerce")
+        seconds = pd.to_numeric(texts, errors="coerce").astype(float)
     if seconds.hasnans:
         row = int(np.argmax(codes == seconds.isna().argmax()))
         raise place.error(row, f"time is {values.iloc[row]!r}; write seconds, H:MM:SS.f or an ISO 8601 date")

@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 # With fewer frames than this, boxes that are never adjacent may be a coincidence.
 _MIN_FRAMES_OF_A_PATTERN = 5
+_SUSPECT_PERIOD_SECONDS = 4  # the time of 240 fps video in milliseconds looks like this, or slower
 
 
 def frames_of(records: Records, video: Frames | None = None) -> Frames:
@@ -80,6 +81,8 @@ def _stated_time(records: Records, rows: Ints, occupied: Ints, regular: Frames) 
         raise records.place.error(row, problem)
     span = occupied[-1] - occupied[0]
     period = (known[-1] - known[0]) / span if span else 1 / regular.fps
+    if period > _SUSPECT_PERIOD_SECONDS:
+        log.warning("%s: time is read as seconds, which makes a frame every %g s", records.place.name, period)
     every = np.arange(len(regular))
     time: Floats = np.interp(every, occupied, known) + period * (
         every - every.clip(occupied[0], occupied[-1])

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from tracklace.errors import InputError
-from tracklace.formats.delimited import is_blank, read_columns, sniff
+from tracklace.formats.delimited import read_columns
+from tracklace.formats.sniffing import is_blank, sniff
 from tracklace.frames import Camera, Frames
 
 _ENTRIES = ("a11", "a12", "tx", "a21", "a22", "ty")

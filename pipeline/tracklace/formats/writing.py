@@ -35,7 +35,7 @@ def corners(tracks: pd.DataFrame) -> dict[str, Floats]:
 
 
 def write_rows(columns: Mapping[str, Any], path: Path, *, delimiter: str = ",", header: bool = False) -> None:
-    """Write columns as delimited text, with every digit of each float. An int stands for a constant column."""
+    """Write columns as delimited text, with all digits of each float. An int is a constant column."""
     count = len(next(iter(columns.values())))
     arrays = {
         name: np.full(count, values, np.int16)

@@ -1,4 +1,4 @@
-"""YOLO label folders: a file a frame, with lines of `class cx cy w h [score] [id]` in fractions of the image."""
+"""YOLO label folders: a file a frame, of lines `class cx cy w h [score] [id]` in fractions of the image."""
 
 import logging
 import re
@@ -74,7 +74,7 @@ def _label_files(folder: Path) -> list[Path]:
 def _fields(folder: Path, files: list[Path]) -> tuple[Ints, Floats, Place]:
     """Each box's file, and its seven fields, with NaN for those that its line lacks."""
     texts = pa.array((read_text(file).replace(",", ".") for file in files), pa.large_string())
-    by_file = pc.split_pattern(pc.replace_substring_regex(texts, r"\r\n?", "\n"), "\n")
+    by_file = pc.split_pattern(texts, "\n")
     lines = pc.utf8_trim(by_file.flatten(), " \t\x1a")
     filled = np.flatnonzero(pc.binary_length(lines).to_numpy())
     file = pc.list_parent_indices(by_file).to_numpy()[filled]

@@ -1,4 +1,4 @@
-"""Maximum-weight matching in a sparse bipartite graph, by shortest augmenting paths (Jonker and Volgenant)."""
+"""Maximum-weight matching in a sparse bipartite graph, by shortest augmenting paths."""
 
 import numpy as np
 

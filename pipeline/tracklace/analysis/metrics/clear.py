@@ -47,7 +47,7 @@ def clear_counts(comparison: Comparison) -> tuple[dict[str, float], pd.DataFrame
 def _follow(
     frame_start: Ints, row: Ints, column: Ints, iou: Floats, identity: Ints, track: Ints
 ) -> tuple[Flags, Ints, Flags]:
-    """Match frame by frame. For each overlap: whether it is a match, its object's last box, and if it was lost."""
+    """For each overlap: whether it is a match, its object's last matched box, and whether it ends a gap."""
     matched, resumes = np.zeros(len(row), np.bool_), np.zeros(len(row), np.bool_)
     earlier, weight = np.full(len(row), -1), iou.copy()
     last_box, last_frame = np.full(len(identity), -1), np.full(len(identity), -2)

@@ -21,7 +21,7 @@ class Evaluation:
     switches: pd.DataFrame  # frame, label_id, from_track, to_track
 
     def scores(self) -> dict[str, float]:
-        """HOTA, DetA, AssA, LocA, MOTA, MOTP, IDF1, IDP, IDR, Precision and Recall in percent; then counts."""
+        """The shares, from HOTA to Recall, in percent and unrounded; then the counts, from IDSW to ML."""
         count = Counter(self.counts)
         labels, boxes, hits = count["labels"], count["boxes"], count["TP"]
         matches, association, overlap = self.hota

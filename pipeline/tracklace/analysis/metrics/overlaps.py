@@ -43,7 +43,7 @@ class Boxes:
 
 
 def overlaps(first: Boxes, second: Boxes, share_of_second: bool = False) -> tuple[Ints, Ints, Floats]:
-    """The rows of each pair that overlaps in one frame, ordered by `first`, and its IoU or share of `second`."""
+    """The rows of each overlapping pair, ordered by `first`, and its IoU or the share of `second`."""
     start = second.frame.min(initial=2**62) if len(second) else 0
     position = _position(second.frame, second.box[:, 0], start)
     left, width = first.box[:, 0], first.box[:, 2]

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+
+from tracklace import InputError, formats
+from tracklace.formats import coco
+from tracklace.formats.discovery import discover
+from tracklace.schema import BOX
+from tracklace.settings.reading import ReadSettings
+
+
+def document(images, **annotation):
+    """One box on each image, whose left edge is the image's place in the list."""
+    images = [{"id": 90 - 7 * n, "width": 64, "height": 48} | image for n, image in enumerate(images)]
+    annotations = [
+        {"id": n + 1, "image_id": image["id"], "category_id": 3, "bbox": [n, 2, 3, 4]} | annotation
+        for n, image in enumerate(images)
+    ]
+    return {"images": images, "annotations": annotations, "categories": [{"id": 3, "name": "car"}]}
+
+
+@pytest.mark.parametrize(("base", "id_key"), [(0, "instance_id"), (1, "track_id")])
+def test_frames_come_from_frame_id_in_either_dialect(write, labels_in, base, id_key):
+    content = document([{"frame_id": base + frame} for frame in (3, 0, 1)], **{id_key: 8})
+    labels = labels_in(write("clip.json", json.dumps(content)))
+    assert labels["frame"].tolist() == [3, 0, 1]
+    assert labels.loc[0, ["track_id", "label", *BOX]].tolist() == [8, "car", 0, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("names", "frame"),
+    [
+        (["img/10.jpg", "img/1.jpg", "img/2.jpg"], [9, 0, 1]),
+        (["f_0003_jpg.rf.9a1.jpg", "f_0000_jpg.rf.77b.jpg"], [3, 0]),
+        (["20240501120002.png", "20240501115959.png"], [1, 0]),
+    ],
+)
+def test_plain_coco_goes_by_file_name(write, detections_in, names, frame):
+    frames, found = detections_in(
+        write("a.json", json.dumps(document([{"file_name": name} for name in names])))
+    )
+    assert found["frame"].tolist() == frame
+    assert frames.size == (64, 48)
+
+
+def test_bare_results_name_the_setting_that_settles_their_frames(write, detections_in):
+    path = write(
+        "results.json", json.dumps([{"image_id": 5, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}])
+    )
+    with pytest.raises(InputError, match="image_ids_are_frames"):
+        detections_in(path)
+    _, found = detections_in(path, image_ids_are_frames=True, first_frame=1)
+    assert found.to_numpy().tolist() == [[0, 4, 1, 2, 3, 4, 0.5, "1"]]
+
+
+def test_a_crowd_is_a_region_to_ignore(write, labels_in, detections_in):
+    content = document([{"frame_id": 0}, {"frame_id": 1}], track_id=1)
+    content["annotations"][1]["iscrowd"] = 1
+    path = write("clip.json", json.dumps(content))
+    assert labels_in(path)[["label", "counts"]].to_numpy().tolist() == [["car", True], ["DontCare", False]]
+    assert len(detections_in(path)[1]) == 1
+
+
+def test_each_video_of_a_file_is_a_sequence(write):
+    content = document([{"frame_id": 0, "video_id": video} for video in (1, 2)])
+    content["videos"] = [{"id": 1, "name": "../north"}, {"id": 2, "file_name": "south"}]
+    sources = discover([write("all.json", json.dumps(content))])
+    found = {
+        source.name: formats.load_detections(source, ReadSettings())[1]["left"].tolist() for source in sources
+    }
+    assert found == {"_._north": [0], "south": [1]}
+
+
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"bbox": [1, 2, 3]}, "annotation 1: bbox is not four numbers"),
+        ({"bbox": [1, None, 3, 4]}, "annotation 1: top is missing"),
+        ({"image_id": 1234}, "annotation 1: its image_id is not among the images"),
+    ],
+)
+def test_a_bad_annotation_is_named(write, detections_in, change, problem):
+    with pytest.raises(InputError, match=problem):
+        detections_in(write("clip.json", json.dumps(document([{"frame_id": 0}], **change))))
+
+
+def test_a_file_over_the_limit_is_refused_unread(write, detections_in, monkeypatch):
+    monkeypatch.setattr(coco, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="convert it to CSV or Parquet"):
+        detections_in(write("clip.json", "{" * 11))

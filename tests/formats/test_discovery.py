@@ -1,0 +1,144 @@
+from itertools import permutations
+from pathlib import Path
+
+import pytest
+from upath import UPath
+
+from tracklace import InputError, formats
+from tracklace.formats.discovery import discover, discover_labels
+from tracklace.formats.kinds import image_files
+from tracklace.settings.reading import ReadSettings
+
+MOT = "1,1,10,20,30,40,1,1,1\n"
+YOLO = "0 0.5 0.5 0.2 0.2\n"
+WARPS = "0 1 0 0 0 1 0\n"
+ROLES = ("pixels", "detections", "labels", "warps", "embeddings")
+
+
+@pytest.fixture
+def found(tmp_path):
+    """Each sequence's files, relative to `tmp_path`."""
+
+    def found(*inputs):
+        sources = discover([tmp_path / each for each in inputs])
+        files = {source.name: [getattr(source, role) for role in ROLES] for source in sources}
+        assert len(files) == len(sources)
+        return {
+            name: [path.relative_to(tmp_path).as_posix() for path in paths if path]
+            for name, paths in files.items()
+        }
+
+    return found
+
+
+def test_a_project_folder_with_every_kind_of_input_and_strays(write, found):
+    for name in ("a.MP4", "frames/2.jpg", "frames/10.jpg", "mot/img1/1.jpg", "plain/video.mp4", "cover.jpg"):
+        write(f"data/{name}")
+    for name in ("b.v2.csv", "mot/det/det.txt", "mot/gt/gt.txt", ".hidden.csv", "~$b.csv", "out/mot/a.txt"):
+        write(f"data/{name}", MOT)
+    write("data/out/.tracklace/lock")
+    write("data/yolo/clip_1.txt", YOLO)
+    write("data/README.txt", "Filmed in May.\n")
+    write("data/frames/notes.txt", "Filmed in May.\n")
+    write("data/meta.json", '{"camera": 3}')
+    write("data/a.MP4.dvc", "outs:\n")
+    assert found("data") == {
+        "a": ["data/a.MP4"],
+        "b.v2": ["data/b.v2.csv"],
+        "frames": ["data/frames"],
+        "mot": ["data/mot/img1", "data/mot/det/det.txt", "data/mot/gt/gt.txt"],
+        "plain": ["data/plain/video.mp4"],
+        "yolo": ["data/yolo"],
+    }
+
+
+@pytest.mark.parametrize("inputs", [["."], ["cam1.mp4"], ["cam1.det.csv"], ["cam1.mp4", "cam1.det.csv", "."]])
+def test_files_named_after_a_video_belong_to_it(write, found, inputs):
+    files = {"cam1.mp4": "", "cam1.det.csv": MOT, "cam1.gt.txt": MOT, "cam1.gmc.txt": WARPS, "cam1.npy": ""}
+    for name, content in files.items():
+        write(name, content)
+    assert found(*inputs) == {"cam1": list(files)}
+
+
+def test_a_plain_namesake_is_paired_only_when_it_is_an_input_too(write, found):
+    write("clip.mp4")
+    write("clip.csv", MOT)
+    assert found(".") == found("clip.csv", "clip.mp4") == {"clip": ["clip.mp4", "clip.csv"]}
+    assert found("clip.mp4") == {"clip": ["clip.mp4"]}
+
+
+def test_yolo_labels_find_their_pixels(write, found):
+    for name in ("run/v.avi", "set/images/1.png", "side/1.png", "clip.mp4"):
+        write(name)
+    for name in ("run/labels/v_1.txt", "set/labels/1.txt", "side/1.txt", "clip.det/1.txt"):
+        write(name, YOLO)
+    assert found(".") == {
+        "clip": ["clip.mp4", "clip.det"],
+        "run": ["run/v.avi", "run/labels"],
+        "set": ["set/images", "set/labels"],
+        "side": ["side", "side"],
+    }
+
+
+def test_thumbnails_do_not_hide_a_video(write, found):
+    for name in ("clip.mp4", "shot1.png", "shot2.png"):
+        write(name)
+    assert found(".") == {"clip": ["clip.mp4"]}
+
+
+def test_images_come_in_natural_order_without_strays(write, tmp_path):
+    for name in ("10.jpg", "2.jpg", "._2.jpg", "cover.jpg", "Thumbs.db"):
+        write(name)
+    assert [path.name for path in image_files(tmp_path)] == ["2.jpg", "10.jpg"]
+
+
+def test_namesakes_get_the_same_distinct_names_in_any_order(write, found):
+    inputs = ["north/clip.csv", "south/Clip.csv", "west/clip.csv", "west/clip.txt"]
+    for name in inputs:
+        write(name, MOT)
+    names = ["north-clip", "south-Clip", "clip-csv", "clip-txt"]
+    for order in permutations(inputs):
+        assert found(*order) == {name: [path] for name, path in zip(names, inputs, strict=True)}
+
+
+def test_a_new_name_never_takes_another_inputs_own(write, found):
+    for name in ("a/x.csv", "b/x.csv", "a-x.csv"):
+        write(name, MOT)
+    assert found(".")["a-x"] == ["a-x.csv"]
+    assert len(found(".")) == 3
+
+
+def test_an_unreadable_sequence_fails_alone(write, tmp_path):
+    write("bad/seqinfo.ini", "[Sequence]\nframeRate=fast\n")
+    write("good/det/det.txt", MOT)
+    bad, good = discover([tmp_path])
+    assert len(formats.load_detections(good, ReadSettings())[1]) == 1
+    with pytest.raises(InputError, match=r"seqinfo\.ini: frameRate is 'fast'"):
+        formats.load_detections(bad, ReadSettings())
+
+
+@pytest.mark.parametrize(("name", "problem"), [("absent.mp4", "no such file"), (".", "holds no video")])
+def test_an_input_with_nothing_in_it_is_refused(found, name, problem):
+    with pytest.raises(InputError, match=problem):
+        found(name)
+
+
+def test_the_current_folder_goes_by_its_real_name(write, monkeypatch):
+    monkeypatch.chdir(write("street/det/det.txt", MOT).parents[1])
+    assert [source.name for source in discover([Path()])] == ["street"]
+
+
+def test_lone_files_serve_as_labels_but_a_folders_detections_do_not(write, tmp_path):
+    path = write("labels/0001.txt", MOT)
+    write("street/det/det.txt", MOT)
+    assert [(source.labels, source.detections) for source in discover_labels([tmp_path])] == [(path, None)]
+
+
+def test_a_remote_folder(tmp_path):
+    root = UPath(f"memory://{tmp_path.name}")
+    for name in ("street/det/det.txt", "clip.csv"):
+        (root / name).write_text(MOT)
+    assert [source.detections for source in discover([root])] == [
+        root / "clip.csv",
+        root / "street/det/det.txt",
+    ]

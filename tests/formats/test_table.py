@@ -1,0 +1,192 @@
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tracklace import InputError, formats
+from tracklace.formats.table import detections_from_table
+from tracklace.formats.timeline import _note_assumed_rate
+from tracklace.frames import Frames
+from tracklace.schema import BOX
+from tracklace.settings.reading import ReadSettings
+from tracklace.sources import Source
+
+
+def boxes_on(frame, **columns):
+    left = 10.0 * np.arange(len(frame))
+    return pd.DataFrame({"frame": frame, "left": left, "top": 20, "width": 30, "height": 40} | columns)
+
+
+def read(table, size=None, **settings):
+    return detections_from_table(table, ReadSettings(**{"fps": 10} | settings), size)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("frame,left,top,width,height,score,label", "5,10,20,30,40,0.5,2"),
+        ("frame_id,x1,y1,x2,y2,conf,class_id", "5,10,20,40,60,0.5,2"),
+        ("Frame Number,X,Y,W,H,Confidence,Class", "5,10,20,30,40,0.5,2.0"),
+        ("frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z,cls", "5,1,10,20,30,40,0.5,-1,-1,-1,2"),
+        (
+            "x_min,y_min,x_max,y_max,class_id,confidence,tracker_id,class_name,frame_index",
+            "10,20,40,60,7,0.5,,2,5",
+        ),
+        ("frame,width,height,xmin,ymin,xmax,ymax,score,class,name", "5,1920,1080,10,20,40,60,0.5,7,2"),
+        ("frame,x0,y0,x1,y1,score,label", "5,10,20,40,60,0.5,2"),
+        (",frame,x_center,y_center,w (px),h (px),score,label", "0,5,25,40,30,40,0.5,2"),
+    ],
+)
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_the_usual_spellings(write, detections_in, header, row, suffix):
+    path = write("boxes.csv", f"{header}\n{row}\n")
+    if suffix == "parquet":
+        pd.read_csv(path).to_parquet(path := path.with_suffix(".parquet"))
+    assert detections_in(path)[1].to_numpy().tolist() == [[0, 5, 10, 20, 30, 40, 0.5, "2"]]
+
+
+@pytest.mark.parametrize(
+    ("header", "problem"),
+    [
+        ("x_min,y_min,x_max,y_max,class_id,confidence", "no frame column among x_min, .*add one named frame"),
+        ("frame,left,top,width,depth,score", "no column for height"),
+        ("frame,left,top,width,height,Left", "two columns are named left"),
+        ("Bild,Links,Oben,Breite,Höhe,Wert", "no frame column among Bild"),
+    ],
+)
+def test_a_missing_or_doubled_column_is_named(write, detections_in, header, problem):
+    with pytest.raises(InputError, match=problem):
+        detections_in(write("boxes.csv", f"{header}\n1,2,3,4,5,6\n"))
+
+
+def test_a_broken_parquet_file_is_refused(write, detections_in):
+    with pytest.raises(InputError, match="not a whole Parquet file"):
+        detections_in(write("boxes.parquet", boxes_on([1]).to_parquet()[:-9]))
+
+
+@pytest.mark.parametrize("start", [0, 1, -7, 10**9])
+def test_frames_start_anywhere_unsorted_and_a_hole_is_time_passing(start):
+    frames, found = read(boxes_on(start + np.array([6, 0, 1])))
+    assert (frames.first, len(frames)) == (start, 7)
+    assert frames.sampled.all()
+    np.testing.assert_allclose(np.diff(frames.time), 0.1, rtol=1e-6)
+    assert found["frame"].tolist() == [start + 6, start, start + 1]
+
+
+def test_timestamps_in_the_frame_column_are_refused():
+    with pytest.raises(InputError, match="more than the limit"):
+        read(boxes_on([0, 10**12]))
+
+
+@pytest.mark.parametrize(
+    ("frame", "sampled"),
+    [
+        ([0, 3, 6, 12, 15], [0, 3, 6, 9, 12, 15]),
+        ([0, 2, 5, 7, 10], [0, 2, 5, 7, 10]),
+        ([0, 2, 4, 6, 7], list(range(8))),
+        ([0, 4], list(range(5))),
+    ],
+)
+def test_frames_that_the_detector_skipped_are_not_sampled(frame, sampled):
+    assert np.flatnonzero(read(boxes_on(frame))[0].sampled).tolist() == sampled
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        [0.0, 0.5, 2.5],
+        ["0", "0,5", "2,5"],
+        ["0:00:00", "0:00:00.5", "0:00:02.5"],
+        pd.to_timedelta([0, 0.5, 2.5], "s"),
+        pd.Timestamp("2024-05-01 23:59:59") + pd.to_timedelta([0, 0.5, 2.5], "s"),
+    ],
+)
+def test_a_time_column_is_honoured_and_interpolated(time):
+    np.testing.assert_allclose(read(boxes_on([4, 5, 7], time=time))[0].time, [0, 0.5, 1.5, 2.5])
+
+
+def test_time_that_stands_still_is_refused():
+    with pytest.raises(InputError, match=r"row 2: time does not grow.*--fps"):
+        read(boxes_on([0, 1, 2], time=[0, 1, 1]))
+
+
+def test_thirty_frames_a_second_is_assumed_and_said_once(caplog):
+    _note_assumed_rate.cache_clear()
+    with caplog.at_level(logging.WARNING):
+        rates = [read(boxes_on([0, 1]), fps=None)[0].fps for _ in range(2)]
+    assert rates == [30, 30]
+    assert caplog.text.count("30 fps is assumed") == 1
+
+
+def test_first_frame_aligns_a_table_with_its_video_its_labels_and_exports(write, detections_in, tmp_path):
+    path = write("clip.csv", boxes_on([101, 103]).to_csv())
+    video = Frames.regular(3, 25, size=(64, 48))
+    with pytest.raises(InputError, match=r"has frames 101 to 103, but .* 0 to 2; .*--first-frame"):
+        detections_in(path, video)
+    frames, found = detections_in(path, video, first_frame=101)
+    assert (frames.first, frames.size, frames.time.tolist()) == (101, (64, 48), video.time.tolist())
+
+    result = formats.export(found.assign(track_id=1), frames, "clip", "mot", tmp_path / "mot")
+    assert [line.split(",")[0] for line in result.read_text().split()] == ["1", "3"]
+    labels = formats.load_labels(Source("clip", labels=result), ReadSettings(first_frame=101), frames)
+    assert labels["frame"].tolist() == [101, 103]
+
+
+@pytest.mark.parametrize(
+    "dtype", ["float32", "int16", "uint64", "Int64", "float64[pyarrow]", "str", "object"]
+)
+def test_any_numeric_type_gives_the_same_table(dtype):
+    table = boxes_on([0, 1], score=[1, 0])
+    assert read(table.astype(dtype))[1].equals(read(table)[1])
+
+
+def test_ids_are_positions_and_the_callers_table_is_untouched():
+    table = boxes_on([0, 0, 1], width=[5, 0, 5]).set_axis([9, 9, 2])
+    before = table.copy()
+    assert read(table)[1]["detection_id"].tolist() == [0, 2]
+    assert table.equals(before)
+
+
+@pytest.mark.parametrize(
+    "table", [pd.DataFrame(), pd.DataFrame(columns=["frame", *BOX, "score", "label", "time"])]
+)
+def test_an_empty_table_is_valid(table):
+    frames, found = read(table, classes=("car",))
+    assert (len(frames), len(found), found["left"].dtype) == (1, 0, np.float32)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, None, "wide"])
+def test_a_value_that_is_no_number_is_refused_by_its_row(value):
+    with pytest.raises(InputError, match="detections, row 1: width is"):
+        read(boxes_on([0, 1], width=[5, value]))
+
+
+def test_fractions_of_a_known_image_become_pixels():
+    table = pd.DataFrame({"frame": [0], "cx": 0.5, "cy": 0.5, "w": 0.25, "h": 0.5})
+    assert read(table, size=(400, 200))[1][BOX].to_numpy().tolist() == [[150, 50, 100, 100]]
+
+
+def test_spellings_of_one_label_are_one_class():
+    label = ["vélo", " Vélo", "ve\N{COMBINING ACUTE ACCENT}lo", "vélo", None, ""]
+    assert read(boxes_on(range(6), label=label))[1]["label"].tolist() == ["vélo"] * 4 + ["object"] * 2
+
+
+def test_classes_narrow_labelled_boxes_only():
+    table = boxes_on([0, 0], label=["Car", "dog"])
+    assert read(table, classes=("car",))[1]["label"].tolist() == ["Car"]
+    assert len(read(table.drop(columns="label"), classes=("car",))[1]) == 2
+    with pytest.raises(InputError, match="give --classes numbers"):
+        read(table.assign(label=[0, 2]), classes=("car",))
+
+
+def test_several_sequences_in_one_table_are_not_mixed():
+    with pytest.raises(InputError, match="holds 2 sequences; split it by its video column"):
+        read(boxes_on([0, 0], video=["a", "b"]))
+
+
+def test_labels_need_ids_which_may_be_names(write, labels_in):
+    table = boxes_on([0, 0, 1], id=["bee-a", "bee-b", "bee-a"])
+    assert labels_in(write("gt.csv", table.to_csv()))["track_id"].tolist() == [1, 2, 1]
+    with pytest.raises(InputError, match="has no track ids"):
+        labels_in(write("gt.csv", table.drop(columns="id").to_csv()))

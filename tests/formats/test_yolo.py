@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from tracklace import InputError
+from tracklace.schema import BOX
+
+SIZE = (400, 200)
+LINE = "1 0.5 0.5 0.25 0.5"
+
+
+def test_fractions_become_pixels_and_a_missing_file_is_an_empty_frame(write, detections_in):
+    write("labels/classes.txt", "bee\nwasp\n")
+    write("labels/frame_000001.txt")
+    write("labels/frame_000010.txt", f"{LINE}\r\n\r\n")
+    frames, found = detections_in(write("labels/frame_000000.txt", LINE).parent, image_size=SIZE)
+    assert found[["frame", *BOX, "label"]].to_numpy().tolist() == [
+        [n, 150, 50, 100, 100, "wasp"] for n in (0, 10)
+    ]
+    assert len(frames) == 11
+
+
+@pytest.mark.parametrize(
+    ("tail", "score", "track"), [("0.5", 0.5, None), ("7", np.nan, 7), ("0.5 7", 0.5, 7)]
+)
+def test_the_sixth_field_is_a_score_or_an_id(write, detections_in, labels_in, tail, score, track):
+    folder = write("labels/0.txt", f"{LINE} {tail}\n").parent
+    np.testing.assert_equal(detections_in(folder, image_size=SIZE)[1]["score"][0], score)
+    if track:
+        assert labels_in(folder, image_size=SIZE)["track_id"].tolist() == [track]
+    else:
+        with pytest.raises(InputError, match="has no track ids"):
+            labels_in(folder, image_size=SIZE)
+
+
+@pytest.mark.parametrize(
+    ("name", "first_frame", "origin"), [("clip_2", 0, 1), ("000002", 0, 0), ("000002", 1, 1)]
+)
+def test_the_videos_first_frame(write, detections_in, name, first_frame, origin):
+    frames, found = detections_in(
+        write(f"labels/{name}.txt", LINE).parent, image_size=SIZE, first_frame=first_frame
+    )
+    assert (found["frame"][0], frames.origin) == (2, origin)
+
+
+def test_files_named_after_images_take_those_images_frames(write, detections_in):
+    images = [write(f"images/{number}.jpg") for number in (100, 90, 110)]
+    _, found = detections_in(write("labels/100.txt", LINE).parent, pixels=images[0].parent, image_size=SIZE)
+    assert found["frame"].tolist() == [1]
+
+
+def test_an_unknown_size_names_the_setting(write, detections_in):
+    with pytest.raises(InputError, match=r"detect\.image_size"):
+        detections_in(write("labels/0.txt", LINE).parent)
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("1 0.5 0.5", "3 fields"),
+        ("1 0.5 x 0.2 0.2", "'x' is not a number"),
+        ("1 50 50 20 20", "the box is not in"),
+    ],
+)
+def test_a_bad_line_is_named(write, detections_in, line, problem):
+    write("labels/0.txt", LINE)
+    with pytest.raises(InputError, match=rf"1\.txt, line 3: {problem}"):
+        detections_in(write("labels/1.txt", f"{LINE}\n\n{line}\n").parent, image_size=SIZE)
+
+
+def test_two_videos_in_one_folder_are_not_mixed(write, detections_in):
+    write("labels/north_1.txt", LINE)
+    with pytest.raises(InputError, match="give each video its own folder"):
+        detections_in(write("labels/south_2.txt", LINE).parent, image_size=SIZE)
