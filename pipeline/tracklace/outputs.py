@@ -57,17 +57,17 @@ class Outputs:
 
     def frames(self) -> Frames:
         """The inverse of `frames_table`."""
-        table = self.table("frames")
-        first, in_video = int(table["frame"][0]), int(table["video_frame"][0])
-        width, height = map(int, table[_SIZE].iloc[0].fillna(0))
-        time, sampled = table["time"].to_numpy(copy=True), table["sampled"].to_numpy(copy=True)
-        return Frames(time, sampled, first, (width, height) if width else None, first - in_video)
+        table = read_arrow(self.existing("frames"))
+        [top] = table.slice(0, 1).to_pylist()
+        size = (top["width"], top["height"]) if top["width"] else None
+        time, sampled = (table[column].to_numpy().copy() for column in ("time", "sampled"))
+        return Frames(time, sampled, top["frame"], size, top["frame"] - top["video_frame"])
 
     def camera(self) -> Camera:
         """The inverse of `camera_table`."""
-        table = self.table("camera")
+        table = read_arrow(self.existing("camera"))
         warp = np.stack([table[entry].to_numpy() for entry in _WARP], axis=1).reshape(-1, 2, 3)
-        return Camera(warp, table["cut"].to_numpy(copy=True))
+        return Camera(warp, table["cut"].to_numpy().copy())
 
     def embeddings(self) -> Embeddings:
         """The inverse of `embeddings_table`."""

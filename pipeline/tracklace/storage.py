@@ -90,10 +90,14 @@ def as_arrow(table: Table, schema: pa.Schema | None = None) -> pa.Table:
 
 def read_table(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
     """A table from `write_table`, with text columns as categories. Raises as `read_notes` does."""
-    table: pd.DataFrame = read_arrow(path, columns).to_pandas(split_blocks=True, self_destruct=True)
-    for name in table.select_dtypes("category"):  # so that sorting by one is sorting by its text
-        table[name] = table[name].cat.reorder_categories(sorted(table[name].cat.categories))
-    pa.default_memory_pool().release_unused()
+    stored = read_arrow(path, columns)
+    text = [field.name for field in stored.schema if pa.types.is_dictionary(field.type)]
+    table: pd.DataFrame = stored.to_pandas(split_blocks=True, self_destruct=True)
+    for name in text:
+        if not (categories := table[name].cat.categories).is_monotonic_increasing:
+            table[name] = table[name].cat.reorder_categories(categories.sort_values())  # so it sorts as text
+    if len(table) > _ROWS_PER_GROUP:
+        pa.default_memory_pool().release_unused()
     return table
 
 

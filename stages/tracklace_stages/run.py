@@ -109,7 +109,7 @@ def _locked(out: Path) -> Iterator[None]:
 
 def _sweep(out: Path) -> None:
     """Delete what a killed run had half written."""
-    folders = [*out.glob("*"), *out.glob("report/*"), *(out / table for table in WRITTEN_BY)]
+    folders = [*out.glob("[!.]*"), *out.glob("report/*"), *(out / table for table in WRITTEN_BY)]
     own = [folder for folder in folders if not os.path.exists(folder / STATE)]  # noqa: PTH110 (never raises)
     for folder in [out, *own, *(out / STATE).glob("*/**")]:
         for leftover in folder.glob(PARTIAL_FILES):
