@@ -14,7 +14,7 @@ class DetectSettings(ReadSettings):
     detector: str | None = None
     """A Hugging Face id or folder, or `background`. Unset: supplied detections, else the default detector."""
     sample_fps: PositiveFloat = 9.0
-    """About how many frames a second a network sees; it sees up to half as many again where motion is fast."""
+    """Frames a second that a network sees, roughly; up to half as many again where motion is fast."""
     every_frame: bool = False
     """Run the network on every frame, whatever `sample_fps` says."""
     zoom: float = Field(1.0, ge=0.25, le=3.0)

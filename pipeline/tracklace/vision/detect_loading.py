@@ -17,7 +17,7 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     from safetensors import SafetensorError
 
-    with _quiet():
+    with quiet():
         try:
             try:
                 return _load(name, local_files_only=True)  # once downloaded, no request is made
@@ -42,7 +42,7 @@ def _load(name: str, local_files_only: bool) -> tuple[Any, Any]:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Without transformers' progress bar and its table of unused weights."""
     from transformers.utils import logging
 

@@ -38,7 +38,7 @@ def probe(path: Path, fps: float | None = None) -> Frames:
 
 
 def chunks(frames: Frames) -> list[range]:
-    """Rows in nearly equal runs, the unit of resuming and of spreading work. They depend on the video alone."""
+    """Rows in nearly equal runs: the unit of resuming and of spreading work, set by the video alone."""
     count = max(1, round(len(frames) / np.clip(CHUNK_SECONDS * frames.fps, *CHUNK_FRAMES)))
     return [range(*ends) for ends in pairwise(len(frames) * part // count for part in range(count + 1))]
 

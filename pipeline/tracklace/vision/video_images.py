@@ -8,26 +8,13 @@ from typing import cast
 
 import cv2
 import numpy as np
-from natsort import natsorted, ns
 
 from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
+from tracklace.formats.kinds import IMAGE_SUFFIXES, image_files
 from tracklace.frames import DEFAULT_FPS, Frames
 
 logger = logging.getLogger(__name__)
-
-IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
-
-
-def image_files(folder: Path) -> list[Path]:
-    """The frames in natural order. Hidden files, other types and unnumbered images among numbered are strays."""
-    images = [
-        file
-        for file in folder.iterdir()
-        if file.suffix.lower() in IMAGE_SUFFIXES and not file.name.startswith(".")
-    ]
-    numbered = [file for file in images if any(map(str.isdigit, file.stem))]
-    return natsorted(numbered or images, key=lambda file: file.name, alg=ns.IGNORECASE)
 
 
 def probe_images(folder: Path, fps: float | None) -> Frames:
@@ -53,8 +40,8 @@ def decode_images(
         image = _read(files, row, grey)
         if image.shape[:2] != (height, width):
             raise InputError(
-                f"{files[row]}: is {image.shape[1]}x{image.shape[0]} but {files[0].name} is {width}x{height}; "
-                "move images that are not frames out of the folder"
+                f"{files[row]}: is {image.shape[1]}x{image.shape[0]} but {files[0].name} "
+                f"is {width}x{height}; move images that are not frames out of the folder"
             )
         if size != (width, height):
             filtering = cv2.INTER_AREA if size[0] < width else cv2.INTER_LINEAR

@@ -22,7 +22,7 @@ DURATION_SLACK_SECONDS = 0.25  # headers round their duration, and some count au
 
 @dataclass(frozen=True)
 class VideoIndex:
-    """A frame is known by the stamp of its packet: the timestamp, or its place in the file if that is unusable."""
+    """A frame is known by the stamp of its packet: its timestamp or, failing that, its place in the file."""
 
     stamp: Ints  # (frames,) in the order of display
     key_stamp: Ints  # (keyframes,)
