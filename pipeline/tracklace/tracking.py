@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,14 @@ from tracklace.matchers import build_graph, classify
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.solver import solve
-
-DEFAULT_NAME = "sequence"
+from tracklace.solver.corrections_file import check_sequences
 
 
 def track(
     detections: pd.DataFrame,
     fps: float | None = None,
     *,
+    name: str = "sequence",
     size: tuple[int, int] | None = None,
     embeddings: ArrayLike | None = None,
     camera: ArrayLike | None = None,
@@ -34,6 +35,7 @@ def track(
     Args:
         detections: `frame`, `left`, `top`, `width` and `height`, and optionally `score`, `label` and `time`.
         fps: Frames a second, where there is no `time` column.
+        name: The value of the `sequence` column, by which a corrections file refers to these tracks.
         size: The image's width and height. Without it, the reach of the boxes stands in.
         embeddings: (n, d) appearance vectors, one for each row of `detections`.
         camera: (frames, 2, 3) warps, row k taking frame k-1 into frame k. Without them, the camera's motion
@@ -53,9 +55,14 @@ def track(
     reading = Settings.parse({"detect": settings.detect.model_dump() | stated}).detect
     frames, table = detections_from_table(detections, reading)
     vectors = None if embeddings is None else _embeddings(embeddings, len(detections), table)
-    scene = Scene.assemble(DEFAULT_NAME, frames, table, embeddings=vectors)
-    motion = camera_from_boxes(scene) if camera is None else _camera(camera, frames)
-    return track_scene(replace(scene, camera=motion), settings)
+    scene = Scene.assemble(name, frames, table, embeddings=vectors)
+    if camera is not None and settings.camera.motion == "auto":
+        scene = replace(scene, camera=_camera(camera, frames))
+    elif settings.camera.motion != "fixed":
+        scene = replace(scene, camera=camera_from_boxes(scene))
+    if settings.solve.corrections:
+        check_sequences(Path(settings.solve.corrections), [scene.name])
+    return track_scene(scene, settings)
 
 
 def track_scene(scene: Scene, settings: Settings) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
 from tracklace.boxes import Box, box_at
 from tracklace.graph.motion import carried, partway, shift
 from tracklace.scene import Scene
+from tracklace.solver.head_count import MAX_PROBABILITY
 from tracklace.solver.paths import Paths
 
 
@@ -42,8 +43,9 @@ def fill_gaps(scene: Scene, paths: Paths, rows: Ints, max_fill_seconds: float) -
     after = paths.successor[rows]
     start, stop = scene.frame[rows], scene.frame[after]
     missed = frames.looks[stop] - frames.looks[start] > 1
-    too_long = missed & (frames.time[stop] - frames.time[start] > max_fill_seconds)
-    after[too_long | (shot[start] != shot[stop])] = -1
+    too_long = frames.time[stop] - frames.time[start] > max_fill_seconds
+    guessed = paths.link_probability[after] <= MAX_PROBABILITY  # joined only to meet a head count
+    after[(missed & (too_long | guessed)) | (shot[start] != shot[stop])] = -1
     return _interpolate(scene.boxes, scene.frame, frames.time, scene.camera.warp, rows, after)
 
 

@@ -1,0 +1,99 @@
+"""`tracklace train`: from labelled folders to a model file."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tracklace.analysis import metrics
+from tracklace.errors import InputError
+from tracklace.matchers import matcher_named
+from tracklace.models import weights_path
+from tracklace.settings import Settings
+from tracklace.tracking import track_scene
+from tracklace.training import checkpoints
+from tracklace.training.augment import excerpt
+from tracklace.training.dataset import DEFAULT_BOXES, load_sets, mix_scenes
+from tracklace.training.labelled import LabelledScene
+from tracklace.training.simulated_appearance import with_simulated_embeddings
+from tracklace.training.simulator.detection import detect_perfectly
+
+HELD_OUT_SHARE = 0.2  # the end of each sequence, when fine-tuning
+FINE_TUNING_BOXES = 1_000_000
+FINE_TUNING_SIMULATED_SHARE = 0.15  # enough that other kinds of scene are not forgotten
+FINE_TUNING_REDETECTED_SHARE = 0.15
+APPEARANCE_SHARE = 0.35  # of clips without embeddings, those that get simulated ones
+
+
+def train(
+    set_dirs: Sequence[Path],
+    out: Path,
+    *,
+    settings: Settings,
+    start: str | None = None,
+    seed: int = 0,
+    simulated_only: bool = False,
+) -> dict[str, dict[str, float]]:
+    """Train the matcher that `settings` names, from nothing or from the model `start`, and write it to `out`.
+
+    When fine-tuning, returns the scores "before" and "after" on frames that training did not see.
+    """
+    name = settings.classify.matcher
+    matcher: Any = matcher_named(name)
+    if not hasattr(matcher, "train"):
+        raise InputError(f"{name} has no weights to train; choose a learned matcher with --matcher")
+    if simulated_only == bool(set_dirs):
+        raise InputError("give either folders of labelled sequences or --simulated")
+    weights = weights_path(name, start) if start else None
+    sequences, held_out = load_sets(set_dirs, settings), []
+    if start and sequences:
+        sequences, held_out = _split(sequences)
+        clips = mix_scenes(
+            sequences,
+            seed,
+            boxes=FINE_TUNING_BOXES,
+            simulated_share=FINE_TUNING_SIMULATED_SHARE,
+            redetected_share=FINE_TUNING_REDETECTED_SHARE,
+        )
+    else:
+        clips = mix_scenes(sequences, seed, boxes=getattr(matcher, "TRAINING_BOXES", DEFAULT_BOXES))
+    # Scored first, since `out` may be the very file that training starts from.
+    scores = {"before": _score(held_out, settings, start)} if start and held_out else {}
+    model = matcher.train(with_appearance(clips, seed), seed=seed, start=weights)
+    checkpoints.save(model, out, name)
+    return scores | {"after": _score(held_out, settings, str(out.absolute()))} if scores else {}
+
+
+def with_appearance(clips: list[LabelledScene], seed: int) -> list[LabelledScene]:
+    """Few labelled frames have pixels, so some of the other clips get simulated embeddings."""
+    rng = np.random.default_rng(seed)
+    return [
+        with_simulated_embeddings(clip, rng)
+        if not clip.scene.embeddings.vector.size and rng.random() < APPEARANCE_SHARE
+        else clip
+        for clip in clips
+    ]
+
+
+def _split(sequences: list[LabelledScene]) -> tuple[list[LabelledScene], list[LabelledScene]]:
+    """The start and the end of each sequence. Labels stand in for detections where there are none."""
+    starts, ends = [], []
+    for sequence in sequences:
+        count = len(sequence.scene.frames)
+        split = count - int(HELD_OUT_SHARE * count)
+        starts.append(excerpt(sequence, range(split)))
+        if split < count:
+            end = excerpt(sequence, range(split, count))
+            if not len(sequence.scene):
+                frames, camera = end.scene.frames, end.scene.camera
+                end = replace(end, scene=detect_perfectly(end.labels, frames, camera))
+            ends.append(end)
+    return starts, ends
+
+
+def _score(sequences: list[LabelledScene], settings: Settings, model: str) -> dict[str, float]:
+    settings = settings.model_copy(update={"classify": settings.classify.model_copy(update={"model": model})})
+    evaluations = [metrics.evaluate(track_scene(each.scene, settings), each.labels) for each in sequences]
+    return metrics.pool(evaluations).scores()
