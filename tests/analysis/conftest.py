@@ -35,10 +35,11 @@ def tracks_along():
 def ask():
     """The answer tables for some paths in a 1000 x 600 picture, given the keys of the `report` section."""
 
-    def tables(*paths, labels=None, camera=None, **shapes):
+    def tables(*paths, labels=None, camera=None, guessed=False, **shapes):
         frames = Frames.regular(max(map(len, paths)), FPS, size=(1000, 600))
         tracks = _tracks_along(*paths, labels=labels)
-        return answer("s", tracks, frames, camera or Camera.still(len(frames)), Shapes.parse(shapes)).tables
+        camera = camera or Camera.still(len(frames))
+        return answer("s", tracks, frames, camera, Shapes.parse(shapes), camera_is_guessed=guessed).tables
 
     return tables
 

@@ -50,6 +50,14 @@ def test_shapes_are_refused_once_the_view_is_lost(ask, stand, camera, message):
         ask(stand((450, 200)), camera=camera, lines=GATE)
 
 
+def test_motion_guessed_from_boxes_is_never_trusted(ask, walk):
+    path, jolted = walk((402, 200), (602, 200)), moving(41, shift=0.1)
+    assert len(ask(path, guessed=True, lines=GATE)["crossings"]) == 1
+    with pytest.raises(InputError, match=r"boxes alone.*give the video or a gmc\.txt"):
+        ask(path, camera=jolted, guessed=True, lines=GATE)
+    assert ask(path, camera=jolted, guessed=True)["summary"]["path_pixels"].isna().all()
+
+
 def test_a_frame_range_picks_one_shot(ask, walk):
     path = walk((402, 200), (602, 200), (402, 200))
     camera = Camera(moving(81).warp, np.arange(81) == 40)

@@ -10,7 +10,7 @@ from tracklace.analysis.lines import crossings, line_counts
 from tracklace.analysis.summary import summarise
 from tracklace.analysis.tables import SCHEMAS
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.analysis.viewpoint import Viewpoint
+from tracklace.analysis.viewpoint import Viewpoint, moves
 from tracklace.analysis.zones import visits, zone_dwell
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Frames
@@ -22,12 +22,20 @@ class Answers:
     """The tables, and the trajectories that they were measured on."""
 
     tables: dict[str, pd.DataFrame]  # by the keys of `tables.SCHEMAS`
-    paths: Trajectories  # steadied, unless the viewpoint was lost
+    paths: Trajectories  # steadied, unless the viewpoint is in trouble
     viewpoint: Viewpoint
 
 
-def answer(name: str, tracks: pd.DataFrame, frames: Frames, camera: Camera, shapes: Shapes) -> Answers:
-    """Measure a `schema.TRACKS` table.
+def answer(
+    name: str,
+    tracks: pd.DataFrame,
+    frames: Frames,
+    camera: Camera,
+    shapes: Shapes,
+    *,
+    camera_is_guessed: bool = False,
+) -> Answers:
+    """Measure a `schema.TRACKS` table. `camera_is_guessed` says that `camera` comes from the boxes alone.
 
     Raises `InputError` rather than give a wrong count: for shapes that are not on the picture, or that do not
     stay on one piece of ground because the camera roams or cuts.
@@ -38,20 +46,19 @@ def answer(name: str, tracks: pd.DataFrame, frames: Frames, camera: Camera, shap
     as_filmed = Trajectories.follow(tracks, frames, camera, shapes.anchor)
     _check_on_picture(name, as_filmed, shapes)
 
-    viewpoint = Viewpoint.of(as_filmed, camera, span)
-    if viewpoint.lost_at is not None and (shapes.lines or shapes.zones or shapes.reference_points):
-        first, lost = frames.first + span.start, frames.first + viewpoint.lost_at
+    is_unmeasured = camera_is_guessed and bool(moves(camera).any())
+    viewpoint = Viewpoint.unmeasured(span) if is_unmeasured else Viewpoint.of(as_filmed, camera, span)
+    if viewpoint.trouble and (shapes.lines or shapes.zones or shapes.reference_points):
         raise InputError(
-            f"{name}: at frame {lost} {viewpoint.cause}, so lines, zones and reference points drawn on frame "
-            f"{first} no longer apply; set report.frame_range to a steady stretch, "
-            f"such as [{first}, {lost - 1}], or camera.motion to fixed if the camera never moves"
+            f"{name}: {viewpoint.trouble}, so lines, zones and reference points do not stay in place; "
+            f"{viewpoint.remedy}, or set camera.motion to fixed if the camera never moves"
         )
-    paths = viewpoint.steady(as_filmed) if viewpoint.lost_at is None else as_filmed
+    paths = viewpoint.steady(as_filmed)
 
     metres = to_metres(paths.point, shapes.reference_points) if shapes.reference_points else None
     crossed, visited = crossings(paths, shapes.lines), visits(paths, shapes.zones)
     tables = {
-        "summary": summarise(as_filmed, camera, metres),
+        "summary": summarise(as_filmed, camera, metres, is_unmeasured),
         "positions": positions(paths, metres),
         "crossings": crossed,
         "line_counts": line_counts(crossed, shapes.lines),

@@ -33,16 +33,18 @@ def report_sequence(
     camera: Camera,
     settings: ReportSettings,
     *,
+    camera_is_guessed: bool = False,
     pixels: Path | None = None,
     scores: Mapping[str, float] | None = None,
     switches: pd.DataFrame | None = None,
 ) -> tuple[dict[str, pd.DataFrame], PageSection]:
     """One sequence's answer tables, by the keys of `tables.SCHEMAS`, and its section of the page.
 
-    `scores` and `switches` come from its `Evaluation`. Raises `InputError` as `answers.answer` does.
+    `scores` and `switches` come from its `Evaluation`. For `camera_is_guessed` and what is raised, see
+    `answers.answer`.
     """
     shapes = settings.shapes_for(name)
-    answers = answer(name, tracks, frames, camera, shapes)
+    answers = answer(name, tracks, frames, camera, shapes, camera_is_guessed=camera_is_guessed)
     paths, span = answers.paths, answers.viewpoint.span
     links = doubtful_links(paths, settings.doubtful_links, has_pixels=pixels is not None)
     switched = _switches(switches, frames, span)
@@ -50,7 +52,7 @@ def report_sequence(
         "name": name,
         "totals": _totals(answers),
         "scores": dict(scores or {}),
-        "notes": _notes(answers),
+        "notes": _notes(answers, camera_is_guessed),
         "line_counts": _records(answers.tables["line_counts"]),
         "zone_dwell": _records(answers.tables["zone_dwell"]),
         "detail": {
@@ -108,17 +110,18 @@ def _totals(answers: Answers) -> dict[str, float]:
     }
 
 
-def _notes(answers: Answers) -> list[str]:
+def _notes(answers: Answers, camera_is_guessed: bool) -> list[str]:
     """What a reader must know to read the plots rightly."""
     viewpoint, first = answers.viewpoint, answers.paths.frames.first
     notes = []
-    if viewpoint.lost_at is not None:
-        notes.append(
-            f"At frame {first + viewpoint.lost_at} {viewpoint.cause}, so trajectories show where objects "
-            "were in the picture, not on the ground."
-        )
+    if viewpoint.trouble:
+        notes.append(f"Trajectories show places in the picture, not on the ground: {viewpoint.trouble}.")
     elif viewpoint.to_first is not None:
         notes.append(f"Camera motion is taken out: places are those in frame {first + viewpoint.span.start}.")
+    elif camera_is_guessed:
+        notes.append(
+            "Without pixels, the camera is taken to be fixed: a smooth pan would not show in the boxes."
+        )
     if unplaced := int(answers.tables["positions"]["x_metres"].isna().sum()):
         notes.append(f"{unplaced:,} boxes are too near the horizon to place in metres.")
     if len(answers.paths.track_id) > MAX_TRACKS:

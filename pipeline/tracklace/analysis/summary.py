@@ -10,7 +10,9 @@ from tracklace.frames import Camera
 from tracklace.graph.motion import carried
 
 
-def summarise(paths: Trajectories, camera: Camera, metres: Floats | None) -> pd.DataFrame:
+def summarise(
+    paths: Trajectories, camera: Camera, metres: Floats | None, camera_is_unmeasured: bool
+) -> pd.DataFrame:
     """`tables.SUMMARY` without `sequence`. `paths` is in each frame's own pixels; `metres` is (n, 2)."""
     waypoints, stride_pixels = _strides(paths.point, paths.size, paths.frame, paths.continues, camera.warp)
     first_waypoint = np.searchsorted(waypoints, paths.first)
@@ -22,6 +24,8 @@ def summarise(paths: Trajectories, camera: Camera, metres: Floats | None) -> pd.
     followed_seconds = total_over_strides(np.diff(paths.time[waypoints], prepend=0))
     followed_seconds[followed_seconds == 0] = np.nan
     camera_state = _camera_state(paths, camera)
+    if camera_is_unmeasured:
+        camera_state[:] = "refused"
     path_pixels = np.where(camera_state == "refused", np.nan, total_over_strides(stride_pixels))
     path_metres = np.full(len(path_pixels), np.nan)
     if metres is not None:

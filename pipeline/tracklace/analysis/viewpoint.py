@@ -21,8 +21,8 @@ class Viewpoint:
 
     span: range  # rows of `Frames`
     to_first: Floats | None  # (len(span), 2, 3); None where the camera never moves
-    lost_at: int | None  # the first row of `Frames` with no way back
-    cause: str
+    trouble: str | None  # why there is no way back, for a reader
+    remedy: str = ""
 
     @classmethod
     def of(cls, paths: Trajectories, camera: Camera, span: range) -> Self:
@@ -35,15 +35,22 @@ class Viewpoint:
             left, top, width, height = paths.picture
             centre = np.array([left + width / 2, top + height / 2, 1])
             shift = np.linalg.norm(to_first[1:] @ centre - centre[:2], axis=1) / np.hypot(width, height)
-            troubles["the camera has zoomed or travelled"] = ~(
-                np.abs(log_zoom(to_first[1:])) <= np.log(MAX_ZOOM)
-            )
+            zoom = np.abs(log_zoom(to_first[1:]))
+            troubles["the camera has zoomed or travelled"] = ~(zoom <= np.log(MAX_ZOOM))
             troubles["the camera has turned too far"] = ~(shift <= _MAX_SHIFT_DIAGONALS)
-        firsts = {
-            cause: later.start + int(flags.argmax()) for cause, flags in troubles.items() if flags.any()
-        }
-        cause = min(firsts, key=firsts.__getitem__, default="")
-        return cls(span, to_first, firsts.get(cause), cause)
+        onsets = [(int(flags.argmax()), cause) for cause, flags in troubles.items() if flags.any()]
+        if not onsets:
+            return cls(span, to_first, None)
+        steady_steps, cause = min(onsets)
+        first = paths.frames.first + span.start
+        remedy = f"set report.frame_range to a steady stretch, such as [{first}, {first + steady_steps}]"
+        return cls(span, None, f"at frame {first + steady_steps + 1} {cause}", remedy)
+
+    @classmethod
+    def unmeasured(cls, span: range) -> Self:
+        """For a camera seen to move in the boxes alone: they show its jolts, but not its steady drift."""
+        trouble = "the camera moves, and boxes alone cannot say how far"
+        return cls(span, None, trouble, "give the video or a gmc.txt with camera.motion set to auto")
 
     def steady(self, paths: Trajectories) -> Trajectories:
         """The trajectories in the pixels of the span's first frame."""
