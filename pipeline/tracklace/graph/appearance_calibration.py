@@ -21,7 +21,7 @@ SPREAD_MARGIN = 1.25  # objects that were lost and found vary more than those th
 MAX_LOG_RATIO = 6.0  # some strangers dress alike, and some boxes show the wrong object
 
 MIN_SEPARATION = 0.7  # in spreads; below it appearance is noise
-MIN_STANDARD_ERRORS = 3.5
+MIN_STANDARD_ERRORS = 4.0
 PRIOR_SPREAD, PRIOR_PAIRS = 0.35, 8  # steadies the spread of a video with a handful of objects
 FULL_WEIGHT_SECONDS = 2.0  # views further apart say more about re-appearances, up to this
 

@@ -16,10 +16,11 @@ from tracklace.scene import Scene
 SURE_SHARE = 0.7  # of a sure box's confidence; weaker boxes wobble
 MIN_WITNESSES = 3
 STEADY_SECONDS = 0.4  # to either side: a shift's surprise is how far it is from the mean over this time
-TREMBLE_SECONDS = 12.0
-TREMBLE_SHARES = (0.24, 0.32)  # of surprising steps, from still to moving; fixed cameras stay below the first
+TREMBLE_SECONDS = 20.0
+TREMBLE_SHARES = (0.2, 0.28)  # of surprising steps, from still to moving; fixed cameras stay below the first
+SURPRISING_RATIO = 6.0  # an F statistic that independent boxes seldom reach; more is asked of few boxes
 ROUNDING_PIXELS = 0.55  # boxes in whole pixels tremble this much in step
-DEFORMATION_SHARE = 0.25  # dancers in unison change shape as they move, which a camera does not make them do
+DEFORMATION_SHARE = 0.2  # dancers in unison change shape as they move, which a camera does not make them do
 JOLT_SIZES, JOLT_DEVIATIONS = 0.15, 4.0
 SWEEP_SIZES, SWEEP_DEVIATIONS = 0.6, 8.0
 PAN_SIZES_PER_SECOND, PAN_DEVIATIONS = 2.0, 2.0  # a pan that began with a jolt lasts while it beats these
@@ -60,7 +61,7 @@ def _sure_level(level: Floats) -> float:
 def _trembling(found: Shifts, surprise: Floats, seconds: Floats) -> Floats:
     """(steps,) from 0 to 1, as more steps nearby move the boxes together further than they scatter."""
     count = found.witnesses[:, None]
-    surprising = surprise**2 * (count - 1) > found.scatter * (1 + 0.1 * count)  # an F test, with a margin
+    surprising = surprise**2 * (count - 1) * (count - 2) > SURPRISING_RATIO * count * found.scatter
     least = np.maximum(ROUNDING_PIXELS, DEFORMATION_SHARE * found.deformation * found.size)
     surprising &= np.abs(surprise) > least[:, None]
     share = _local_mean(surprising, found.witnesses >= MIN_WITNESSES, TREMBLE_SECONDS, seconds, doubt=10)

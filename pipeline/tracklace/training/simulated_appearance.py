@@ -84,7 +84,7 @@ def _objects(scene: Scene, identity: Ints, embedder: Embedder, rng: np.random.Ge
     """(n, d) the look of each box's object at that moment; zero for a false box, which shows its place."""
     _, who = np.unique(identity, return_inverse=True)
     count = who.max(initial=0) + 1
-    profile = np.arange(1, DIMENSIONS + 1) ** -embedder.falloff
+    profile = np.arange(1.0, DIMENSIONS + 1) ** -embedder.falloff
     kits = embedder.kit * rng.standard_normal((embedder.kits, DIMENSIONS))
     # Some dress plainly and some stand out.
     own = embedder.identity * rng.lognormal(0, 0.3, (count, 1)) * rng.standard_normal((count, DIMENSIONS))
