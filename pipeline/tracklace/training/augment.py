@@ -129,7 +129,7 @@ def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
 
 def _looks(rng: Generator, count: int, stride: int) -> Flags:
     """Every `stride`th frame and the last one, and sometimes a few stretches of every frame."""
-    looks = np.arange(count) % stride == 0
+    looks: Flags = np.arange(count) % stride == 0
     looks[-1] = True
     for start in rng.integers(count, size=rng.choice([0, 0, 2, 6])):
         looks[start : start + stride * rng.integers(1, 6)] = True

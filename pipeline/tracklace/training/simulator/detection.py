@@ -42,15 +42,14 @@ class _Objects:
 def detect(rng: Generator, detector: Detector, labels: pd.DataFrame, frames: Frames, camera: Camera) -> Scene:
     """Imitate `detector` on labels that are ordered by frame, with frames and track ids counted from 0."""
     objects = _objects(labels, frames)
-    frame, boxes, evidence = (
-        np.concatenate(parts)
-        for parts in zip(
-            _findings(rng, detector, objects),
-            _duplicates(rng, detector, objects),
-            phantoms(rng, detector, objects.frame, objects.boxes, frames.time, camera),
-            strict=True,
-        )
-    )
+    parts = [
+        _findings(rng, detector, objects),
+        _duplicates(rng, detector, objects),
+        phantoms(rng, detector, objects.frame, objects.boxes, frames.time, camera),
+    ]
+    frame = np.concatenate([frame for frame, _, _ in parts])
+    boxes = np.concatenate([boxes for _, boxes, _ in parts])
+    evidence = np.concatenate([evidence for _, _, evidence in parts])
     if frames.size is not None:
         inside = clip_boxes(boxes, frames.size)
         labels_clipped = np.abs(clip_boxes(objects.boxes, frames.size) - objects.boxes).max(initial=0) < 3
