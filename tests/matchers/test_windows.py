@@ -2,11 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tracklace.analysis.metrics import evaluate
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.graph.structure import Graph
 from tracklace.matchers import windows
 from tracklace.scene import Scene
+from tracklace.settings import Settings
 from tracklace.settings.graph import GraphSettings
+from tracklace.tracking import track_scene
+from tracklace.training.simulator import simulate
 
 SETTINGS = GraphSettings(max_gap_seconds=1, reidentify_seconds=6)
 
@@ -68,3 +72,14 @@ def test_windows_give_the_graph_of_a_single_pass(monkeypatch, embedded, limit, l
 def test_a_short_sequence_passes_straight_through():
     scene = scattered_scene(False)
     assert windows.in_windows(scene, None, lambda part, _: part, SETTINGS) is scene
+
+
+def test_windows_cost_the_tracker_no_accuracy(monkeypatch):
+    world = simulate(np.random.default_rng(0), "walkers", seconds=600, objects=25, fps=15)
+    scores = []
+    for limit in (len(world.scene), len(world.scene) // 4):
+        monkeypatch.setattr(windows, "WINDOW_BOXES", limit)
+        scores.append(evaluate(track_scene(world.scene, Settings()), world.labels).scores()["HOTA"])
+    single_pass, windowed = scores
+    assert single_pass > 60
+    assert windowed > single_pass - 0.2
