@@ -10,7 +10,14 @@ from av.video.reformatter import VideoReformatter
 
 from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
-from tracklace.vision.video_index import REPAIR, VideoIndex, numbered, open_video, quarter_turns, video_index
+from tracklace.vision.video_index import (
+    REPAIR,
+    VideoIndex,
+    open_video,
+    quarter_turns,
+    video_index,
+    video_packets,
+)
 
 SEEK_FRAMES = 100  # opening the file again costs less than decoding this many unwanted frames
 
@@ -23,8 +30,7 @@ def decode_video(
         return
     index = video_index(path)
     key = np.maximum(np.searchsorted(index.key_row, rows, side="right") - 1, 0)
-    # Without timestamps there is no seeking, so a fresh start would cost a pass over the file.
-    jumps = [] if index.time is None else np.flatnonzero(index.key_row[key[1:]] - rows[:-1] > SEEK_FRAMES) + 1
+    jumps = np.flatnonzero(index.key_row[key[1:]] - rows[:-1] > SEEK_FRAMES) + 1 if index.seekable else []
     converter = VideoReformatter()
     for run, keys in zip(np.split(rows, jumps), np.split(key, jumps), strict=True):
         for row, frame in _decode_run(path, index, run, int(keys[0])):
@@ -44,10 +50,10 @@ def _decode_run(path: Path, index: VideoIndex, rows: Ints, key: int) -> Iterator
     with open_video(path) as (container, stream):
         decoder = stream.codec_context
         decoder.thread_type = "AUTO"
-        if index.time is not None and key > 1:
+        if key > 1 and index.seekable:
             # Some containers land late, so aim one keyframe early and walk over the packets between.
             container.seek(int(index.key_stamp[key - 1]), stream=stream)
-        packets = container.demux(stream) if index.time is not None else numbered(container.demux(stream))
+        packets = video_packets(container, stream, by_place=index.time is None)
         if key > 0:
             packets = dropwhile(lambda packet: packet.pts != index.key_stamp[key], packets)
         try:

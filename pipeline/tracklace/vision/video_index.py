@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import dropwhile
 from pathlib import Path
 
 import av
@@ -18,6 +19,8 @@ from tracklace.frames import DEFAULT_FPS, Frames
 
 REPAIR = "copy the file again, or keep what is readable with `ffmpeg -i FILE repaired.mp4`"
 DURATION_SLACK_SECONDS = 0.25  # headers round their duration, and some count audio padding in it
+# Containers whose packets keep their timestamps after a seek. Others are walked from the start, undecoded.
+SEEKABLE = frozenset({"avi", "flv", "matroska", "mov", "mpegts"})
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class VideoIndex:
     key_stamp: Ints  # (keyframes,)
     key_row: Ints  # (keyframes,) the first row that decodes from each keyframe
     time: Floats | None  # (frames,) seconds from the first frame; None if stamps are places
+    seekable: bool = False
 
 
 @contextmanager
@@ -52,7 +56,8 @@ def probe_video(path: Path, fps: float | None) -> Frames:
     """The frames of a video file; `fps` is used only if it has no timestamps."""
     index = video_index(path)
     with open_video(path) as (container, stream):
-        first = next(container.decode(stream), None)
+        decoded = (frame for packet in video_packets(container, stream) for frame in stream.decode(packet))
+        first = next(decoded, None)
         fps = fps or float(stream.guessed_rate or DEFAULT_FPS)
     if first is None or not len(index.stamp):
         raise InputError(f"{path}: 0 frames read, as none decodes; {REPAIR}")
@@ -104,6 +109,7 @@ def _index_by_timestamps(path: Path) -> VideoIndex | None:
         missing_seconds = _missing_seconds(container, stream, ends)
         # AVI stamps packets in file order, which is not the order of display once there are B-frames.
         in_file_order = stream.codec_context.has_b_frames and container.format.name in ("avi", "asf")
+        seekable = container.format.name.partition(",")[0] in SEEKABLE
     if broken or missing_seconds > DURATION_SLACK_SECONDS + np.diff(time).max(initial=0):
         raise InputError(
             f"{path}: is cut off after {len(time) - broken} frames, "
@@ -111,7 +117,7 @@ def _index_by_timestamps(path: Path) -> VideoIndex | None:
         )
     if in_file_order or not np.diff(stamp).all() or (np.diff(keys) < 0).any():
         return None
-    return VideoIndex(stamp, np.array(keys), np.searchsorted(stamp, keys), time)
+    return VideoIndex(stamp, np.array(keys), np.searchsorted(stamp, keys), time, seekable)
 
 
 def _missing_seconds(container: InputContainer, stream: VideoStream, ends: dict[int, float]) -> float:
@@ -129,20 +135,23 @@ def _index_by_decoding(path: Path) -> VideoIndex:
     with open_video(path) as (container, stream):
         stream.thread_type = "AUTO"
         try:
-            for packet in numbered(container.demux(stream)):
-                for frame in packet.decode():
-                    if isinstance(frame, av.VideoFrame) and frame.pts is not None:
+            for packet in video_packets(container, stream, by_place=True):
+                for frame in stream.decode(packet):
+                    if frame.pts is not None:
                         if frame.key_frame:
                             key_rows.append(len(stamps))
                         stamps.append(frame.pts)
         except av.FFmpegError as error:
-            raise InputError(f"{path}: decoding fails after {len(stamps)} frames; {REPAIR}") from error
+            raise InputError(f"{path}: {len(stamps)} frames read, then decoding fails; {REPAIR}") from error
     stamp, key_row = np.array(stamps, np.int64), np.array(key_rows, np.int64)
     return VideoIndex(stamp, stamp[key_row], key_row, None)
 
 
-def numbered(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
-    """Stamp each packet with its place in the file."""
-    for place, packet in enumerate(packets):
-        packet.pts = packet.dts = place
+def video_packets(
+    container: InputContainer, stream: VideoStream, by_place: bool = False
+) -> Iterator["av.Packet[VideoStream]"]:
+    """The packets from the first keyframe on, since a recording can start anywhere."""
+    for place, packet in enumerate(dropwhile(lambda early: not early.is_keyframe, container.demux(stream))):
+        if by_place:
+            packet.pts = packet.dts = place
         yield packet

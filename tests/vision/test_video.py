@@ -1,0 +1,260 @@
+import threading
+import tracemalloc
+import wave
+
+import av
+import cv2
+import numpy as np
+import PIL.Image
+import pytest
+
+from tracklace.errors import InputError
+from tracklace.frames import Frames
+from tracklace.vision.video import chunks, probe, read_frames
+
+BITS = 9
+
+
+def numbered(count, size=(144, 64)):
+    """Frames whose top half spells their row in black and white stripes, over a red bottom half."""
+    width, height = size
+    bit = np.arange(width) * BITS // width
+    images = np.zeros((count, height, width, 3), np.uint8)
+    images[:, : height // 2] = ((np.arange(count)[:, None] >> bit & 1) * 255)[:, None, :, None]
+    images[:, height // 2 :, :, 0] = 200
+    return images
+
+
+def number_in(image):
+    columns = ((np.arange(BITS) + 0.5) * image.shape[1] / BITS).astype(int)
+    stripes = np.atleast_3d(image)[image.shape[0] // 4, columns, 0] > 127
+    return int(stripes @ (1 << np.arange(BITS)))
+
+
+def numbers(path, rows=None, **options):
+    frames = probe(path, 25)
+    rows = range(len(frames)) if rows is None else rows
+    return [number_in(image) for _, image in read_frames(path, frames, rows, **options)]
+
+
+KINDS = {
+    "h264.mp4": {},
+    "open-gop.mp4": {"x264-params": "open-gop=1:bframes=3:b-adapt=0"},
+    "fragments.mp4": {"movflags": "frag_keyframe+empty_moov"},
+    "h264.mkv": {},
+    "h264.ts": {},
+    "h264.flv": {},
+    "b-frames.avi": {"x264-params": "bframes=3:b-adapt=0"},
+    "raw.h264": {},
+    "hevc.mov": {"codec": "libx265", "preset": "ultrafast", "x265-params": "log-level=none"},
+    "av1.mp4": {"codec": "libsvtav1", "preset": "12"},
+    "vp9.webm": {"codec": "libvpx-vp9", "deadline": "realtime"},
+    "mpeg4.avi": {"codec": "mpeg4"},
+    "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj420p"},
+    "mpeg2.mpg": {"codec": "mpeg2video", "bf": "2"},
+    "wmv2.wmv": {"codec": "wmv2"},
+    "ten-bit.mp4": {"pix_fmt": "yuv420p10le"},
+    "grey.mkv": {"codec": "ffv1", "pix_fmt": "gray"},
+    "sixteen-bit.mkv": {"codec": "ffv1", "pix_fmt": "gray16le"},
+}
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_row_is_the_same_frame_however_it_is_reached(tmp_path, encode, name):
+    path = encode(tmp_path / name, numbered(260), g="24", **KINDS[name])
+    frames = probe(path)
+    assert frames.size == (144, 64)
+    np.testing.assert_allclose(frames.time, np.arange(260) / 25, atol=1e-3)
+    assert numbers(path) == list(range(260))
+    for rows in ([259], [23], [24], [71, 72, 73], [1, 50, 238, 239], range(95, 260, 7)):
+        assert numbers(path, rows) == list(rows)
+
+
+@pytest.mark.parametrize("fps", [1, 240])
+def test_time_comes_from_timestamps(tmp_path, encode, fps):
+    frames = probe(encode(tmp_path / "clip.mp4", numbered(12), fps), fps=30)
+    np.testing.assert_allclose(frames.time, np.arange(12) / fps)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_variable_frame_rate_with_a_late_start(tmp_path, encode, suffix):
+    times = 3 + np.cumsum(np.random.default_rng(0).choice([0.01, 0.04, 0.5], 80))
+    path = encode(tmp_path / f"clip{suffix}", numbered(80), times=times, g="10")
+    np.testing.assert_allclose(probe(path).time, times - times[0], atol=1e-3)
+    assert numbers(path, [37, 38, 79]) == [37, 38, 79]
+
+
+def test_a_clip_trimmed_without_encoding_starts_where_players_start_it(tmp_path, encode):
+    whole, trimmed = encode(tmp_path / "whole.mp4", numbered(60), g="24"), tmp_path / "trimmed.mp4"
+    with av.open(whole) as source, av.open(trimmed, "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.size:
+                shift = int(10 / (25 * packet.time_base))
+                packet.pts, packet.dts, packet.stream = packet.pts - shift, packet.dts - shift, stream
+                target.mux(packet)
+    assert numbers(trimmed) == list(range(10, 60))
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_sound_that_outlasts_the_picture_is_not_truncation(tmp_path, suffix):
+    path = tmp_path / f"clip{suffix}"
+    with av.open(path, "w") as container:
+        video = container.add_stream("libx264", rate=25, width=144, height=64)
+        audio = container.add_stream("aac", rate=8000, layout="mono")
+        sound = av.AudioFrame.from_ndarray(np.zeros((1, 24000), np.float32), format="fltp", layout="mono")
+        sound.sample_rate, sound.pts = 8000, 0
+        for image in numbered(20):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+        container.mux([*video.encode(), *audio.encode(sound), *audio.encode()])
+    assert numbers(path) == list(range(20))
+
+
+def test_recordings_joined_end_to_end_keep_all_their_frames(tmp_path, encode):
+    halves = [encode(tmp_path / "half.ts", half).read_bytes() for half in np.split(numbered(60), 2)]
+    (tmp_path / "joined.ts").write_bytes(b"".join(halves))
+    assert numbers(tmp_path / "joined.ts") == list(range(60))
+    assert numbers(tmp_path / "joined.ts", [45]) == [45]
+
+
+def test_a_recording_that_starts_between_keyframes(tmp_path, encode):
+    path = encode(tmp_path / "clip.ts", numbered(60), g="24", sc_threshold="0")
+    path.write_bytes(path.read_bytes()[188 * 12 :])
+    assert numbers(path) == list(range(24, 60))
+
+
+@pytest.mark.parametrize("rotation", [90, 180, -90])
+def test_phone_video_comes_out_upright(tmp_path, encode, rotation):
+    stored = np.rot90(numbered(8), -rotation // 90, axes=(1, 2)).copy()
+    path = encode(tmp_path / "clip.mp4", stored, rotation=rotation)
+    assert probe(path).size == (144, 64)
+    assert numbers(path) == numbers(path, size=(72, 32)) == list(range(8))
+
+
+def test_odd_sizes_colour_order_scaling_and_grey(tmp_path, encode):
+    path = encode(tmp_path / "clip.mp4", numbered(4, (145, 63)), pix_fmt="yuv444p")
+    frames = probe(path)
+    [(row, image)] = read_frames(path, frames, [3, 3])
+    assert (row, image.shape, number_in(image)) == (3, (63, 145, 3), 3)
+    np.testing.assert_allclose(image[55, 70], [200, 0, 0], atol=6)
+    [(_, small)] = read_frames(path, frames, [2], size=(73, 31), grey=True)
+    assert (small.shape, number_in(small)) == ((31, 73), 2)
+
+
+def test_one_frame_no_rows_and_an_awkward_name(tmp_path, encode):
+    path = encode(tmp_path / "=concat:é 'a' %d <b>.mp4", numbered(1))
+    assert numbers(path) == [0]
+    assert numbers(path, []) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("clip.mp4", {"movflags": "faststart"}), ("clip.mkv", {}), ("clip.avi", {"codec": "mpeg4"})],
+)
+def test_a_truncated_video_says_how_far_it_got(tmp_path, encode, name, options):
+    noise = np.random.default_rng(0).integers(0, 255, (50, 64, 64, 3), np.uint8)
+    path = encode(tmp_path / name, noise, **options)
+    assert len(probe(path)) == 50
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match=rf"{name}: is cut off after [12]?\d frames, at .* of 2.0 s"):
+        probe(path)
+
+
+def test_files_in_which_no_frame_decodes(tmp_path, encode):
+    whole = encode(tmp_path / "whole.mp4", numbered(30)).read_bytes()
+    start, stop = whole.index(b"mdat") + 4, whole.index(b"moov") - 4
+    with wave.open(str(tmp_path / "sound.wav"), "w") as sound:
+        sound.setparams((1, 1, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(8000))
+    contents = {
+        "empty.mp4": b"",
+        "text.mp4": b"not a video\n" * 50,
+        "no-index.mp4": whole[: stop - 100],
+        "blanked.mp4": whole[:start] + bytes(stop - start) + whole[stop:],
+        "sound.mp4": (tmp_path / "sound.wav").read_bytes(),
+    }
+    for name, content in contents.items():
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(InputError, match=f"{name}: 0 frames read"):
+            probe(tmp_path / name)
+    with pytest.raises(InputError, match="no such video"):
+        probe(tmp_path / "absent.mp4")
+
+
+def test_a_list_of_other_files_is_not_followed(tmp_path, encode):
+    encode(tmp_path / "other.mp4", numbered(5))
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
+    with pytest.raises(InputError, match="0 frames read"):
+        probe(tmp_path / "list.mp4")
+
+
+def test_damage_in_the_middle_names_the_frame(tmp_path, encode):
+    path = encode(tmp_path / "clip.mp4", numbered(100), bf="0")
+    with av.open(path) as container:
+        spans = [(packet.pos, packet.size) for packet in container.demux(video=0)]
+    content = bytearray(path.read_bytes())
+    for start, size in spans[60:70]:
+        content[start : start + size] = bytes(size)
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=r"decoding fails by frame (5\d|60) \(2.\d s\) of 100"):
+        numbers(path)
+
+
+def test_images_come_in_natural_order_without_strays(tmp_path):
+    for row, image in enumerate(numbered(12)):
+        PIL.Image.fromarray(image).save(tmp_path / f"{row + 1}.{'JPG' if row == 4 else 'jpg'}", "jpeg")
+    for stray in ("Thumbs.db", "._1.jpg", "3.txt", "cover.png"):
+        (tmp_path / stray).write_bytes(b"stray")
+    frames = probe(tmp_path, 5)
+    assert (frames.size, frames.fps) == ((144, 64), pytest.approx(5))
+    assert numbers(tmp_path) == numbers(tmp_path, size=(72, 32), grey=True) == list(range(12))
+    np.testing.assert_allclose(next(read_frames(tmp_path, frames, [0]))[1][55, 70], [200, 0, 0], atol=6)
+
+
+def test_sixteen_bit_and_exif_rotated_images(tmp_path):
+    images = numbered(3)
+    cv2.imwrite(tmp_path / "0.png", images[0, ..., 0].astype(np.uint16) * 257)
+    cv2.imwrite(tmp_path / "1.tif", images[1, ..., 0].astype(np.uint16) * 257)
+    exif = PIL.Image.Exif()
+    exif[PIL.Image.ExifTags.Base.Orientation] = 6
+    PIL.Image.fromarray(np.rot90(images[2])).save(tmp_path / "2.jpg", exif=exif)
+    assert numbers(tmp_path) == [0, 1, 2]
+    assert next(read_frames(tmp_path, probe(tmp_path, 25), [1]))[1][55, 70].tolist() == [200] * 3
+
+
+def test_unusable_images_are_named(tmp_path):
+    with pytest.raises(InputError, match="holds no images"):
+        probe(tmp_path, 25)
+    for row, image in enumerate(numbered(3)):
+        cv2.imwrite(tmp_path / f"{row}.jpg", image)
+    (tmp_path / "1.jpg").write_bytes((tmp_path / "1.jpg").read_bytes()[:-150])
+    with pytest.raises(InputError, match=r"1\.jpg: image 2 of 3 does not decode"):
+        numbers(tmp_path)
+    cv2.imwrite(tmp_path / "1.jpg", numbered(1, (90, 40))[0])
+    with pytest.raises(InputError, match=r"1\.jpg: is 90x40 but 0\.jpg is 144x64"):
+        numbers(tmp_path)
+
+
+def test_reading_holds_few_frames_and_leaves_no_thread(tmp_path, encode):
+    images = numbered(400)
+    path = encode(tmp_path / "clip.mp4", images)
+    frames = probe(path)
+    numbers(path, [0])
+    tracemalloc.start()
+    reader = read_frames(path, frames, range(400), size=(145, 65))  # padded rows, so NumPy holds a copy
+    for _ in range(350):
+        next(reader)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    reader.close()
+    assert images[0].nbytes < peak < 40 * images[0].nbytes
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("decode")]
+
+
+@pytest.mark.parametrize(
+    ("count", "fps", "expected"), [(1, 30, 1), (1000, 30, 1), (9001, 30, 10), (500, 1, 5)]
+)
+def test_chunks_cover_every_row_once(count, fps, expected):
+    parts = chunks(Frames.regular(count, fps))
+    assert len(parts) == expected
+    assert [row for part in parts for row in part] == list(range(count))
