@@ -1,4 +1,6 @@
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -81,3 +83,16 @@ def test_a_sequence_of_a_few_frames_gives_only_clips_with_something_to_link(tmp_
     clips = training_scenes([tmp_path], 0, boxes=6000, simulated_share=0)
     assert bool(clips) == (frames > 1)
     assert all(len(clip.scene) and len(clip.scene.frames) > 1 for clip in clips)
+
+
+def test_a_sequence_with_pixels_is_embedded_and_its_clips_keep_their_vectors(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[2] / "data" / "demo", tmp_path / "demo")
+    (folder / "det").mkdir()
+    shutil.copy(folder / "gt" / "gt.txt", folder / "det" / "det.txt")
+    sequences = load_sets([folder], Settings())
+    assert len(sequences[0].scene.embeddings.vector) > 500
+    for clip in mix_scenes(sequences, 0, boxes=8000, simulated_share=0, redetected_share=0):
+        rows = clip.scene.rows_of(clip.scene.embeddings.detection_id)
+        assert len(rows) and (rows >= 0).all()
+    (plain,) = load_sets([folder], Settings.parse({"embed": {"backbone": "none"}}))
+    assert not plain.scene.embeddings.vector.size

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from tracklace import formats
 from tracklace.errors import InputError
 from tracklace.formats.discovery import discover
-from tracklace.frames import Frames
+from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.graph.box_camera import camera_from_boxes
 from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS
 from tracklace.settings import Settings
+from tracklace.settings.camera import CameraSettings
+from tracklace.settings.embed import EmbedSettings
 from tracklace.sources import Source
 from tracklace.training.labelled import LabelledScene, label_scene
 
@@ -24,6 +27,7 @@ log = logging.getLogger(__name__)
 def load_sets(set_dirs: Sequence[Path], settings: Settings) -> list[LabelledScene]:
     """Every labelled sequence, whole, named `<set>/<sequence>`. One without detections has an empty scene.
 
+    One with detections and pixels is embedded, unless it brings its own vectors.
     Each path is a sequence, a set of them, or a folder of sets. Raises `InputError` if one holds no labels.
     """
     sequences = []
@@ -55,9 +59,37 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
     else:
         frames, detections = formats.load_detections(source, settings.detect, video)
     scene = Scene.assemble(name, frames, detections, embeddings=formats.load_embeddings(source, detections))
-    camera = formats.load_warps(source.warps, frames) if source.warps else camera_from_boxes(scene)
     labels = formats.load_labels(source, settings.detect, frames)
-    return label_scene(replace(scene, camera=camera), labels)
+    scene = replace(scene, camera=_camera(source, scene, detections, settings.camera))
+    if source.pixels is not None and len(scene) and not len(scene.embeddings.detection_id):
+        scene = replace(scene, embeddings=_embeddings(source.pixels, scene, settings.embed))
+    return label_scene(scene, labels)
+
+
+def _camera(source: Source, scene: Scene, detections: pd.DataFrame, settings: CameraSettings) -> Camera:
+    if settings.motion == "fixed":
+        return Camera.still(len(scene.frames))
+    if settings.motion == "auto" and source.warps is not None:
+        return formats.load_warps(source.warps, scene.frames)
+    if settings.motion == "boxes" or source.pixels is None or not len(scene):
+        return camera_from_boxes(scene)
+    from tracklace.vision.camera import camera_chunk
+    from tracklace.vision.video import chunks
+
+    parts = [
+        camera_chunk(source.pixels, scene.frames, each, detections, settings) for each in chunks(scene.frames)
+    ]
+    return Camera(np.concatenate([part.warp for part in parts]), np.concatenate([part.cut for part in parts]))
+
+
+def _embeddings(pixels: Path, scene: Scene, settings: EmbedSettings) -> Embeddings:
+    from tracklace.vision.embed import embed_chunk
+    from tracklace.vision.video import chunks
+
+    parts = [embed_chunk(pixels, scene, each, settings) for each in chunks(scene.frames)]
+    parts = [part for part in parts if len(part.detection_id)] or [Embeddings.none()]
+    ids, vectors = [part.detection_id for part in parts], [part.vector for part in parts]
+    return Embeddings(np.concatenate(ids), np.concatenate(vectors))
 
 
 def _video(source: Source, settings: Settings) -> Frames | None:
