@@ -14,8 +14,8 @@ detect:
   # A Hugging Face id or folder, or `background`. Unset: supplied detections, else the default
   # detector.
   detector: background
-  # About how many frames a second a network sees; it sees up to half as many again where motion is
-  # fast. (above 0)
+  # Frames a second that a network sees, roughly; up to half as many again where motion is fast.
+  # (above 0)
   sample_fps: 9.0
   # Run the network on every frame, whatever `sample_fps` says.
   every_frame: false
@@ -52,6 +52,9 @@ classify:
   matcher: mpn
   # The matcher's weights: `default`, `simulated`, or a file from `tracklace train`.
   model: default
+  # How `mpn-dense` settles rival edges: `greedy`, a linear programme (`lp`), or `solve`'s min-cost
+  # `flow`. (`greedy`, `lp`, `flow`)
+  rounding: flow
 
 solve:
   # The price of starting a track. Higher joins across more doubtful links, and drops more short

@@ -3,6 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -62,8 +63,8 @@ class DaskExecutor(Executor):
     def _wait(self, future: Any, can_run: Callable[[], bool]) -> bool:
         """Whether the task ended, rather than losing every worker that could run it."""
         while not future.done():
-            with suppress(TimeoutError, distributed.client.FuturesCancelledError):
-                distributed.wait([future], timeout=CHECK_SECONDS)
+            with suppress(TimeoutError, CancelledError):
+                future.exception(timeout=CHECK_SECONDS)
             if not future.done() and not can_run():
                 return False
         return True

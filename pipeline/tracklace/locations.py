@@ -30,7 +30,7 @@ def locate(text: str) -> Path:
 
     try:
         url = UPath(text)
-        url.fs  # noqa: B018 (imports the protocol's package)
+        url.fs.invalidate_cache()  # which also imports the protocol's package
     except (ImportError, ValueError) as error:
         raise InputError(f"{text}: cannot open {scheme}:// URLs ({error})") from error
     return Path(url.path) if is_local(cast(Path, url)) else cast(Path, url)
@@ -41,10 +41,11 @@ def is_local(path: Path) -> bool:
     return isinstance(path, os.PathLike)
 
 
-def forget_listings(path: Path) -> None:
-    """Make a remote file system look again, since another process may have written to it."""
-    if not is_local(path):
-        cast(Any, path).fs.invalidate_cache()
+def forget_listings(*paths: Path) -> None:
+    """Make remote file systems look again, since another process may have written to them."""
+    for path in paths:
+        if not is_local(path):
+            cast(Any, path).fs.invalidate_cache()
 
 
 def remote_versions(url: Any) -> tuple[tuple[str, str], ...]:

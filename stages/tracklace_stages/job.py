@@ -42,8 +42,8 @@ class Job:
 
     def lineage(self, tables: Iterable[str], files: Iterable[str] = ()) -> Lineage:
         """Where these tables and fields of the source come from. Raises `InputError` if they disagree."""
-        forget_listings(self.out)
         paths = {field: path for field in files if (path := getattr(self.source, field))}
+        forget_listings(self.out, *paths.values())
         paths |= {f"{field}/{file.name}": file for field in paths for file in _beside(field, paths[field])}
         digests = {origin: (path, self.cache.content_digest(path)) for origin, path in paths.items()}
         for table in tables:
