@@ -1,0 +1,132 @@
+"""What a fixed camera sees when nothing is there, under any lighting.
+
+The backgrounds of one view span a space of low rank: a still image times a few smooth gain fields, plus an
+offset. Each frame's place in that space is found by robust regression, to which objects are outliers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Self, cast
+
+import cv2
+import numpy as np
+
+from tracklace.arrays import Floats, Image
+
+THUMBNAIL = (48, 36)  # lighting is fitted at this size, where sensor noise has averaged out
+GAIN_DEGREE = 3  # follows a cloud or a lamp, and is too stiff to follow an object
+REWEIGHTINGS = 4
+MIN_NOISE = 3.0  # grey levels; compression alone moves a still pixel by this much
+QUIET_SHARE = 0.3  # noise is read from a pixel's quietest frames, since objects fill many of the others
+QUIET_TO_SIGMA = 1.5  # from that quantile of the largest of three channels' differences
+UNCHANGED = 128  # the zero of a signed difference kept in 8 bits
+MAX_MISFIT = 5.0  # grey levels of median residual; a fixed view stays near 1, and a walking camera above 9
+
+
+def _gain_fields() -> Floats:
+    """(thumbnail pixels, fields) polynomials over the image."""
+    x, y = np.meshgrid(*(np.linspace(-1, 1, side) for side in THUMBNAIL))
+    powers = [(i, j) for i in range(GAIN_DEGREE + 1) for j in range(GAIN_DEGREE + 1 - i)]
+    return np.stack([(x**i * y**j).ravel() for i, j in powers], axis=1)
+
+
+_FIELDS = _gain_fields()
+
+
+def thumbnail(image: Image | Floats) -> Floats:
+    """(3, pixels) colours at the size at which lighting is fitted."""
+    return cast(
+        Floats, cv2.resize(image, THUMBNAIL, interpolation=cv2.INTER_AREA).reshape(-1, 3).T.astype(float)
+    )
+
+
+@dataclass(frozen=True)
+class Lighting:
+    """How to light one image so that it looks like another."""
+
+    gain: Floats  # (thumbnail height, thumbnail width, 3)
+    offset: Floats  # (3,)
+    misfit: float  # the median difference that remains, in grey levels
+
+    @classmethod
+    def between(cls, still: Floats, seen: Floats) -> Self:
+        """Fit two thumbnails by iteratively reweighted least squares."""
+        basis = np.dstack([still[:, :, None] / 255 * _FIELDS, np.ones_like(still)])
+        change = seen - still
+        residual = change - np.median(change, axis=1, keepdims=True)
+        for _ in range(REWEIGHTINGS):
+            distance = np.abs(residual).mean(axis=0)
+            weight = (1 + (distance / (3 * np.median(distance) + 1)) ** 2) ** -2  # Geman-McClure
+            weighted = basis.transpose(0, 2, 1) * weight
+            ridge = 1e-3 * np.eye(basis.shape[2])  # on a blank wall, gain and offset are the same thing
+            amounts = np.linalg.solve(weighted @ basis + ridge, weighted @ change[:, :, None])
+            residual = change - (basis @ amounts)[:, :, 0]
+        gain = 1 + _FIELDS @ amounts[:, :-1, 0].T / 255
+        misfit = float(np.median(np.abs(residual).mean(axis=0)))
+        return cls(gain.reshape(*THUMBNAIL[::-1], 3).astype(np.float32), amounts[:, -1, 0], misfit)
+
+    def apply(self, still: Floats) -> Image:
+        """The full-size image under this lighting."""
+        gain = cv2.resize(np.ascontiguousarray(self.gain), (still.shape[1], still.shape[0]))
+        return cast(Image, cv2.add(cv2.multiply(still, gain), (*self.offset, 0), dtype=cv2.CV_8U))
+
+
+@dataclass(frozen=True)
+class Background:
+    """One view without its moving objects."""
+
+    still: Floats  # (height, width, 3) float32
+    small: Floats  # its thumbnail
+    noise: Floats  # (height, width) float32 grey levels; high on leaves, water and screens
+
+    @classmethod
+    def fit(cls, images: list[Image]) -> Self:
+        """From frames of one view, in most of which any given pixel is free of objects."""
+        rough = _quantile(images, 0.5).astype(np.float32)
+        small = thumbnail(rough)
+        lit = (Lighting.between(small, thumbnail(image)).apply(rough) for image in images)
+        changes = [
+            cv2.addWeighted(image, 1, fit, -1, UNCHANGED) for image, fit in zip(images, lit, strict=True)
+        ]
+        usual = _quantile(changes, 0.5)
+        quiet = _quantile([_contrast(change, usual) for change in changes], QUIET_SHARE)
+        noise = cv2.GaussianBlur(quiet.astype(np.float32), (0, 0), 1.5) * QUIET_TO_SIGMA
+        still = rough + usual - UNCHANGED
+        return cls(still, thumbnail(still), np.maximum(noise, MIN_NOISE))
+
+    def contrast(self, image: Image, lighting: Lighting) -> Image:
+        """(height, width) grey levels by which each pixel differs from the background."""
+        return _contrast(image, lighting.apply(self.still))
+
+
+def group_views(images: list[Image]) -> list[list[Image]]:
+    """Frames grouped by what they show, so that a cut or a camera that was turned starts a new background."""
+    views: list[list[Image]] = []
+    latest: list[Floats] = []
+    for image in images:
+        seen = thumbnail(image)
+        misfits = [Lighting.between(earlier, seen).misfit for earlier in latest]
+        if min(misfits, default=np.inf) > MAX_MISFIT:
+            views.append([image])
+            latest.append(seen)
+        else:
+            views[np.argmin(misfits)].append(image)
+            latest[np.argmin(misfits)] = seen
+    return views
+
+
+def _quantile(images: Sequence[Any], share: float) -> Image:
+    """Each pixel's quantile over 8-bit images, found bit by bit, which is many times faster than sorting."""
+    value = np.zeros_like(images[0])
+    for bit in np.uint8(128) >> np.arange(8, dtype=np.uint8):
+        trial, below = value | bit, np.zeros_like(value)
+        for image in images:
+            below += (image < trial).view(np.uint8)
+        value |= bit * (below <= int(share * len(images)))
+    return cast(Image, value)
+
+
+def _contrast(first: Any, second: Any) -> Image:
+    """The largest difference in any colour channel."""
+    return cast(Image, reduce(np.maximum, cv2.split(cv2.absdiff(first, second))))
