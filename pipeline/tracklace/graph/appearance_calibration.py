@@ -41,19 +41,19 @@ class Calibration:
         `held_out` is (folds, views, d). None if the first are no more alike than the second.
         """
         place = np.arange(len(time)) - samples.start[samples.tracklet]
-        count = samples.count[samples.tracklet]
+        count = samples.length[samples.tracklet]
         early, late = (clarity * (3 * steps < count) for steps in (place, count - 1 - place))
         cosine = np.empty((len(samples.start),) * 2)
         for number, views in enumerate(unit_length(held_out)):
             starts, ends = (unit_length(samples.means(views, weight)) for weight in (early, late))
             cosine[number::FOLDS] = starts[number::FOLDS] @ ends.T
 
-        begins, finishes = time[samples.start], time[samples.start + samples.count - 1]
+        begins, finishes = time[samples.start], time[samples.start + samples.length - 1]
         together = (begins[:, None] <= finishes) & (begins <= finishes[:, None])
         np.fill_diagonal(together, False)
         if not together.any():
             return None  # for all we know, the video shows a single object
-        clear = np.add.reduceat(clarity, samples.start) / samples.count
+        clear = np.add.reduceat(clarity, samples.start) / samples.length
         trust = np.outer(clear, clear)[together]
         stranger = np.average(cosine[together], weights=trust)
         squares = trust @ (cosine[together] - stranger) ** 2

@@ -17,7 +17,7 @@ class Samples(NamedTuple):
     slot: Ints  # (views,) index among the embedded boxes
     tracklet: Ints  # (views,) from 0
     start: Ints  # (tracklets,) each tracklet's first view
-    count: Ints  # (tracklets,) its number of views
+    length: Ints  # (tracklets,) its number of views
 
     def means(self, values: Floats, weight: Floats) -> Floats:
         """Each tracklet's weighted mean of (views, d) values."""

@@ -10,11 +10,11 @@ HISTOGRAMS, NO_BACKBONE = "histograms", "none"
 class EmbedSettings(Section):
     """The `embed` section."""
 
-    backbone: str = Field(HISTOGRAMS, min_length=1)
+    backbone: str = Field(default=HISTOGRAMS, min_length=1)
     """What describes a box: `histograms`, the id or folder of a timm or transformers model, or `none`."""
 
     add_histograms: bool = True
     """Whether colour and texture histograms join a network's features; a ReID network can do without."""
 
-    frames_per_second: float = Field(10, gt=0)
+    frames_per_second: float = Field(default=10, gt=0)
     """At most this many frames a second have their boxes described; fewer is cheaper and less sure."""

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from tracklace.arrays import Floats, Image
-from tracklace.vision.backbone_loading import Network, load_network
+from tracklace.vision.backbone_loading import load_network
 from tracklace.vision.device import Batcher, choose_device, fast_dtype
 
 BATCH_SIZE = 32
@@ -31,7 +31,7 @@ class Backbone:
 def load_backbone(name: str, device: str) -> Backbone:
     """The model with this Hugging Face id or folder, loaded once per process. Raises `InputError`."""
     place = choose_device(device)
-    network: Network = load_network(name)
+    network = load_network(name)
     network.model.eval().to(place)
     mean, std = (
         255 * torch.tensor(values, device=place).view(-1, 1, 1) for values in (network.mean, network.std)

@@ -25,38 +25,33 @@ def camera_chunk(
 ) -> Camera:
     """The camera in the frames `chunk` of the video or image folder at `path`, ignoring `detections`' pixels.
 
-    Only frames that the detector looked at are compared, except around a suspected cut.
+    Only frames that the detector looked at are compared, except around a possible cut.
     """
     if settings.motion == "fixed" or len(chunk) == 0:
         return Camera.still(len(chunk))
     rows = _rows_to_compare(frames, chunk)
-    camera = _measure(path, frames, rows, detections)
-    for step in np.flatnonzero(camera.cut[rows[1:] - rows[0]] & (np.diff(rows) > 1)):
-        before, after = rows[step], rows[step + 1]
-        near = _with_context(frames, np.arange(rows[0], rows[-1] + 1), range(before + 1, after + 1))
-        closer = _measure(path, frames, near, detections)
-        here, there = (slice(before + 1 - first, after + 1 - first) for first in (rows[0], near[0]))
-        camera.warp[here], camera.cut[here] = closer.warp[there], closer.cut[there]
+    camera, abrupt = _measure(path, frames, rows, detections)
+    if (abrupt & (np.diff(rows) > 1)).any():
+        around = np.convolve(abrupt, np.ones(3))[1:-1] > 0
+        rows = np.union1d(rows, rows[0] + np.flatnonzero(np.repeat(around, np.diff(rows))))
+        camera, _ = _measure(path, frames, rows, detections)
     inside = slice(chunk.start - rows[0], chunk.stop - rows[0])
     return Camera(camera.warp[inside], camera.cut[inside])
 
 
 def _rows_to_compare(frames: Frames, chunk: range) -> Ints:
+    """Sampled frames of the chunk, and enough on either side to tell a cut at its edge from a flash."""
     sampled = np.flatnonzero(frames.sampled)
     stride = max(1, round(len(sampled) / len(frames) * frames.fps / MAX_FRAMES_PER_SECOND))
-    return _with_context(frames, np.union1d(sampled[::stride], [0, len(frames) - 1]), chunk)
-
-
-def _with_context(frames: Frames, rows: Ints, span: range) -> Ints:
-    """The `rows` in `span`, and enough on either side to tell a cut at its edge from a flash."""
-    start, stop = np.searchsorted(rows, [span.start, span.stop])
-    seconds = frames.time[[span.start, span.stop - 1]] + [-CONTEXT_SECONDS, CONTEXT_SECONDS]
+    rows = np.union1d(sampled[::stride], [0, len(frames) - 1])
+    start, stop = np.searchsorted(rows, [chunk.start, chunk.stop])
+    seconds = frames.time[[chunk.start, chunk.stop - 1]] + [-CONTEXT_SECONDS, CONTEXT_SECONDS]
     early, late = np.searchsorted(frames.time[rows], seconds)
     return rows[max(min(start - CONTEXT_STEPS, early) - 1, 0) : max(stop + CONTEXT_STEPS, late) + 1]
 
 
-def _measure(path: Path, frames: Frames, rows: Ints, detections: pd.DataFrame) -> Camera:
-    """The camera in every frame from the first of `rows` to the last, by comparing each with the next."""
+def _measure(path: Path, frames: Frames, rows: Ints, detections: pd.DataFrame) -> tuple[Camera, Flags]:
+    """The camera from the first of `rows` to the last, and the steps that lost the background and changed."""
     assert frames.size is not None
     full = np.array(frames.size)
     width, height = np.maximum(1, np.rint(full * min(1, np.sqrt(WORKING_PIXELS / full.prod())))).astype(int)
@@ -69,10 +64,10 @@ def _measure(path: Path, frames: Frames, rows: Ints, detections: pd.DataFrame) -
     lost = np.array([motion is None for motion in motions[1:]], bool)
     steps = np.array([motion or STILL for motion in motions[1:]], complex).reshape(-1, 2) / [1, scale]
     cut = np.zeros(rows[-1] - rows[0] + 1, bool)
-    cuts = find_cuts(np.stack(thumbnails), frames.time[rows], lost)
+    cuts, abrupt = find_cuts(np.stack(thumbnails), frames.time[rows], lost)
     cut[rows[1:] - rows[0]] = cuts
     _bridge(steps, frames.time[rows], lost, cuts)
-    return Camera(warps_from_steps(len(cut), rows - rows[0], steps), cut)
+    return Camera(warps_from_steps(len(cut), rows - rows[0], steps), cut), abrupt
 
 
 def _boxes_near(frames: Frames, rows: Ints, detections: pd.DataFrame) -> list[Floats]:

@@ -15,17 +15,18 @@ MIN_LASTING_SHARE = 0.6  # of the change, between any frame before and any after
 
 def thumbnail(grey: Image) -> Floats:
     """All that `find_cuts` needs of a frame."""
-    return cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32).ravel()
+    return np.asarray(cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA), np.float32).ravel()
 
 
-def find_cuts(thumbnails: Floats, time: Floats, lost: Flags) -> Flags:
-    """Which steps from one thumbnail to the next are cuts, given where the background was `lost`."""
+def find_cuts(thumbnails: Floats, time: Floats, lost: Flags) -> tuple[Flags, Flags]:
+    """Which steps between thumbnails are cuts, and which might be, given where the background was `lost`."""
     change = np.abs(np.diff(thumbnails, axis=0)).mean(axis=1)
     margin = np.pad(change * np.where(lost, SUDDENNESS_BESIDE_LOST, SUDDENNESS_BESIDE_FOLLOWED), 1)
-    cuts = lost & (change > np.maximum(MIN_CHANGE, np.maximum(margin[:-2], margin[2:])))
+    abrupt = lost & (change > MIN_CHANGE)
+    cuts = abrupt & (change > np.maximum(margin[:-2], margin[2:]))
     for step in np.flatnonzero(cuts):
         early, late = np.searchsorted(time, [time[step] - CONTEXT_SECONDS, time[step + 1] + CONTEXT_SECONDS])
         start, stop = max(min(early, step + 1 - CONTEXT_STEPS), 0), max(late, step + 1 + CONTEXT_STEPS)
         before, after = thumbnails[start : step + 1], thumbnails[step + 1 : stop]
         cuts[step] = np.abs(before[:, None] - after).mean(axis=2).min() > MIN_LASTING_SHARE * change[step]
-    return np.asarray(cuts)
+    return cuts, abrupt

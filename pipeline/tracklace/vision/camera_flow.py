@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tracklace.arrays import Floats, Image
+from tracklace.arrays import Flags, Floats, Image
 from tracklace.graph.camera_steps import STILL
 
 Motion = tuple[complex, complex]  # one of `camera_steps.Steps`
@@ -78,15 +78,15 @@ def _corners(image: Image, boxes: Floats) -> Floats:
 def _flow(first: Image, second: Image, points: Floats, jump: Floats) -> tuple[Floats, Floats]:
     """The points that flow into `second`, searching from `jump` away, and back; and where they went."""
 
-    def carry(source: Image, target: Image, start: Floats, guess: Floats) -> tuple[Floats, Floats]:
+    def carry(source: Image, target: Image, start: Floats, guess: Floats) -> tuple[Floats, Flags]:
         end, found, _ = cv2.calcOpticalFlowPyrLK(
             source, target, start, guess.astype(np.float32), flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **_FLOW
         )
-        return end, found.ravel()
+        return end, found.ravel() > 0
 
     there, found = carry(first, second, points, points + jump)
     back, found_back = carry(second, first, there, there - jump)
-    kept = (found & found_back > 0) & (np.linalg.norm(back - points, axis=1) < ROUND_TRIP_ERROR)
+    kept = found & found_back & (np.linalg.norm(back - points, axis=1) < ROUND_TRIP_ERROR)
     return points[kept], there[kept]
 
 

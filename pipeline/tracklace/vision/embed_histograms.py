@@ -54,4 +54,4 @@ def _by_stripe(bins: Ints, bin_count: int) -> Floats:
     stripe = np.arange(count * height).reshape(count, height, 1) * STRIPES // height
     weight = np.broadcast_to(centre_weights(width), bins.shape)
     totals = np.bincount((stripe * bin_count + bins).ravel(), weight.ravel(), count * STRIPES * bin_count)
-    return np.sqrt(totals.reshape(count, -1) / weight[0].sum())
+    return np.sqrt(totals.reshape(count, -1) / float(weight[0].sum()))

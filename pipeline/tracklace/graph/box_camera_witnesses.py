@@ -1,0 +1,90 @@
+"""A few boxes followed from frame to frame, even when the whole picture jumps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
+from tracklace.boxes import box_at
+from tracklace.graph.overlaps import best_overlap
+
+MIN_OVERLAP = 0.4
+LOST_OVERLAP = 0.45  # mean IoU under which the picture may have jumped
+ANCHORS, SIZE_TOLERANCE, MAX_JUMP = 3, 0.15, 12.0  # jumps tried: onto boxes of like size, so many sizes away
+JUMP_GAIN = 1.2  # in summed IoU, of which the anchor gives 1 under any jump
+
+
+class Witnesses(NamedTuple):
+    """Places for the boxes being followed, filled from the front."""
+
+    row: Ints
+    match: Ints  # its row in the next frame, or -1
+    age: Floats  # steps for which it has been followed
+    velocity: Floats  # (places, 2) its own, in pixels a second
+
+
+class Step(NamedTuple):
+    """From one sampled frame to the next."""
+
+    held: int  # places in use
+    start: int  # the rows of the later frame
+    stop: int
+    seconds: float
+
+
+@inlined
+def recruit(witnesses: Witnesses, held: int, start: int, stop: int, followed: Flags) -> int:
+    """Fill free places with boxes from across one frame's rows, and return how many are now in use."""
+    places = len(witnesses.row)
+    stride = max(1, (stop - start) // (places - held + 1))
+    for row in range(start + stop % stride, stop, stride):
+        if held < places and not followed[row]:
+            witnesses.row[held], witnesses.age[held] = row, 0
+            witnesses.velocity[held, 0], witnesses.velocity[held, 1] = 0, 0
+            held += 1
+    return held
+
+
+@inlined
+def find_again(boxes: Floats, witnesses: Witnesses, step: Step, x: float, y: float) -> None:
+    """Set each witness's match, expecting the picture to have moved by (x, y)."""
+    if _match(boxes, witnesses, step, x, y) < LOST_OVERLAP * step.held:
+        x, y = _best_jump(boxes, witnesses, step, x, y)
+        _match(boxes, witnesses, step, x, y)
+
+
+@inlined
+def _match(boxes: Floats, witnesses: Witnesses, step: Step, x: float, y: float) -> float:
+    """Match as if the picture had moved by (x, y), and return the sum of the IoUs."""
+    total = 0.0
+    for k in range(step.held):
+        left, top, width, height = box_at(boxes, witnesses.row[k])
+        left += np.float32(x + witnesses.velocity[k, 0] * step.seconds)  # type: ignore[assignment]
+        top += np.float32(y + witnesses.velocity[k, 1] * step.seconds)  # type: ignore[assignment]
+        best, overlap = best_overlap((left, top, width, height), boxes, step.start, step.stop)
+        witnesses.match[k] = best if overlap > MIN_OVERLAP else -1
+        total += overlap
+    return total
+
+
+@kernel
+def _best_jump(boxes: Floats, witnesses: Witnesses, step: Step, x: float, y: float) -> tuple[float, float]:
+    """A shift that explains the next frame far better than (x, y) or none; else the better of those."""
+    best, still = _match(boxes, witnesses, step, x, y), _match(boxes, witnesses, step, 0.0, 0.0)
+    if still > best:
+        best, x, y = still, 0.0, 0.0
+    best = max(best + JUMP_GAIN, min(step.held, step.stop - step.start) / 2)
+    anchors = min(ANCHORS, step.held)
+    for anchor in range(anchors):
+        k = (2 * anchor + 1) * step.held // (2 * anchors)
+        left, top, width, height = box_at(boxes, witnesses.row[k])
+        for row in range(step.start, step.stop):
+            wider, taller = boxes[row, 2] - width, boxes[row, 3] - height
+            jump_x = boxes[row, 0] - left + wider / 2 - witnesses.velocity[k, 0] * step.seconds
+            jump_y = boxes[row, 1] - top + taller / 2 - witnesses.velocity[k, 1] * step.seconds
+            alike = abs(wider) < SIZE_TOLERANCE * width and abs(taller) < SIZE_TOLERANCE * height
+            if alike and np.hypot(jump_x, jump_y) < MAX_JUMP * np.sqrt(width * height):
+                total = _match(boxes, witnesses, step, jump_x, jump_y)
+                if total > best:
+                    best, x, y = total, jump_x, jump_y
+    return x, y
