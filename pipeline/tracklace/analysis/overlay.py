@@ -39,18 +39,12 @@ class Overlay:
         corners = boxes[:, None, :2] + boxes[:, None, 2:] * np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
         trails = _trails(rows, paths.point, paths.frame, paths.time, paths.continues, self._camera.warp)
         detected, hidden = paths.detected[rows], self._hidden[rows]
+        between = ~detected & ~hidden
 
-        for index in np.unique(colour):
-            mine = colour == index
-            for lines, thickness in [
-                (trails[mine], pen),
-                (corners[mine & detected], 2 * pen),
-                (corners[mine & ~detected & ~hidden], pen),
-                (_dashes(corners[mine & hidden]), pen),
-            ]:
-                cv2.polylines(
-                    image, list(self._on_canvas(lines)), False, PALETTE[index], thickness, cv2.LINE_AA
-                )
+        self._lines(image, trails, colour, 2 * pen)
+        self._lines(image, corners[detected], colour[detected], 2 * pen)
+        self._lines(image, corners[between], colour[between], pen)
+        self._lines(image, _dashes(corners[hidden]), colour[hidden].repeat(4 * _DASHES_PER_SIDE), pen)
 
         with_class = len(paths.label.categories) > 1 and len(rows) <= _MAX_TAGS_WITH_CLASS
         for each, corner, index in zip(track, self._on_canvas(boxes[:, :2]).tolist(), colour, strict=True):
@@ -58,6 +52,12 @@ class Overlay:
             self._tag(image, text, corner, PALETTE[index])
         self._tag(image, f"frame {paths.frames.first + frame}", [0, image.shape[0]], (235, 235, 235))
         return image
+
+    def _lines(self, image: Image, lines: Floats, colour: Ints, thickness: int) -> None:
+        """Draw (n, points, 2) lines, with one call for each colour."""
+        placed = self._on_canvas(lines)
+        for index in np.unique(colour):
+            cv2.polylines(image, list(placed[colour == index]), False, PALETTE[index], thickness, cv2.LINE_AA)
 
     def _on_canvas(self, points: Floats) -> Ints:
         scaled = (points - np.array(self._paths.picture[:2])) * self._scale

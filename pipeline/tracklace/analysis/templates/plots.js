@@ -1,5 +1,5 @@
 // Drawing. A `view` is one sequence's data, with its time window, class filter and selected track.
-const MARGIN = { left: 40, right: 10, top: 12, bottom: 22 };
+const MARGIN = { left: 36, right: 24, top: 12, bottom: 22 };
 const INK = "#1b2330", SOFT = "#626d80", RULE = "#e2e6ed", ALARM = "#d92d20";
 
 const colourOf = (view, track) => PALETTE[Math.abs(view.tracks.track_id[track]) % PALETTE.length];
