@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tracklace.errors import InputError
-from tracklace.formats.files import HEAD_BYTES, open_text
+from tracklace.formats.files import HEAD_BYTES, open_text, read_text
 from tracklace.formats.numerals import has_decimal_commas, parse_numbers
 from tracklace.formats.records import Place
 from tracklace.formats.sniffing import PADDING, Layout, is_blank, split_fields
@@ -20,7 +20,7 @@ TEXT = pa.dictionary(pa.int32(), pa.string())
 
 Columns = dict[str, tuple[int, pa.DataType]]  # each column's position and type
 
-_BLOCK_CHARACTERS = 1 << 22
+_BLOCK_CHARACTERS = 1 << 24
 
 
 def read_columns(layout: Layout, columns: Columns) -> tuple[pd.DataFrame, Place]:
@@ -28,35 +28,35 @@ def read_columns(layout: Layout, columns: Columns) -> tuple[pd.DataFrame, Place]
 
     Raises `InputError` for a line with too few or too many fields, or with text in place of a number.
     """
-    body = _body(layout)
     place = Place(str(layout.path), lambda row: f"line {next(islice(_record_lines(layout), row, None))[0]}")
     try:
-        table = _parse(body, layout, columns, has_decimal_commas(body[:HEAD_BYTES], layout.delimiter))
+        decimal_comma = has_decimal_commas(read_text(layout.path, HEAD_BYTES).encode(), layout.delimiter)
+        table = pa.concat_tables(_parse(block, layout, columns, decimal_comma) for block in _blocks(layout))
     except pa.ArrowInvalid:
-        table = _parse_slowly(body, layout, columns, place)
-    del body
+        table = _parse_slowly(b"".join(_blocks(layout)), layout, columns, place)
     rows = table.to_pandas(split_blocks=True, self_destruct=True)
+    pa.default_memory_pool().release_unused()
     if not rows.iloc[:, 0].hasnans:
         return rows, place
     kept = np.flatnonzero(rows.notna().any(axis=1))
     return rows.iloc[kept], Place(place.name, lambda row: place.locate(kept[row]))
 
 
-def _body(layout: Layout) -> bytearray:
-    """The records, as UTF-8, with single spaces where spaces separate."""
-    body = bytearray(b"\n")  # the parser refuses an empty buffer
+def _blocks(layout: Layout) -> Iterator[bytes]:
+    """The records as UTF-8, many lines at a time, with single spaces where spaces separate."""
     with open_text(layout.path) as file:
         for _ in range(layout.skipped_lines):
             file.readline()
-        while block := file.read(_BLOCK_CHARACTERS):
-            block = f"\n{block}{file.readline()}\n"
+        text = None
+        while text != "":  # ends with an empty block, so that there is always one
+            text = file.read(_BLOCK_CHARACTERS)
+            block = f"\n{text}{file.readline()}\n"
             if layout.delimiter == " " and any(run in block for run in ("  ", "\t", " \n", "\n ")):
                 block = "\n".join(" ".join(line.split()) for line in block.split("\n"))
-            body += block.encode()
-    return body
+            yield block.encode()
 
 
-def _parse(body: bytearray, layout: Layout, columns: Columns, decimal_comma: bool) -> pa.Table:
+def _parse(body: bytes, layout: Layout, columns: Columns, decimal_comma: bool) -> pa.Table:
     names = [str(position) for position in range(len(layout.fields))]
     for name, (position, _) in columns.items():
         names[position] = name
@@ -78,7 +78,7 @@ def _parse(body: bytearray, layout: Layout, columns: Columns, decimal_comma: boo
     )
 
 
-def _parse_slowly(body: bytearray, layout: Layout, columns: Columns, place: Place) -> pa.Table:
+def _parse_slowly(body: bytes, layout: Layout, columns: Columns, place: Place) -> pa.Table:
     """Read unusual numbers, or find the line at fault, which the parallel parser does not know."""
     decimal_comma = has_decimal_commas(body, layout.delimiter)
     as_text = {name: (at, kind if kind == TEXT else pa.string()) for name, (at, kind) in columns.items()}

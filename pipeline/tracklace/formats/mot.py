@@ -63,7 +63,7 @@ def read(layout: Layout, request: Request) -> Records:
         for at, name in enumerate(fields)
     }
     rows, place = read_columns(layout, types)
-    if len(fractional := np.flatnonzero(rows["id"].to_numpy() % 1 > 0)):
+    if len(fractional := np.flatnonzero(rows["id"] > np.floor(rows["id"]))):
         raise place.error(fractional[0], f"field 2 is not an id; {no_header}")
     if 0 < rows["height"].max() <= 1:
         raise place.error(0, f"field 6 is never a height in pixels; {no_header}")
@@ -103,7 +103,7 @@ def _with_classes(records: Records, rows: pd.DataFrame, path: Path, sequence: st
     if records.score is not None:
         flagged = records.place.finite(records.score, "field 7") != 0
     records = replace(records, counts=flagged, score=None)
-    if "class" not in rows or not ((rows["class"] >= 0) & (rows["class"] % 1 == 0)).all():
+    if "class" not in rows or not ((rows["class"] >= 0) & (rows["class"] == np.floor(rows["class"]))).all():
         return records  # MOT15 has world coordinates, or -1, from field 8 on
     number: Ints = rows["class"].to_numpy(np.int64)
     codes, present = pd.factorize(number)

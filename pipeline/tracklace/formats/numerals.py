@@ -16,7 +16,7 @@ NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)",
 _DECIMAL_COMMA = rb"(?:(?<!\d)0|\d{4}),\d|\d,(?:\d\d?(?!\d)|\d{4})|\.\d{3},\d"
 
 
-def has_decimal_commas(body: bytes | bytearray, delimiter: str) -> bool:
+def has_decimal_commas(body: bytes, delimiter: str) -> bool:
     """Whether the numbers in delimited text have decimal commas."""
     if (b'"' if delimiter == "," else b",") not in body:
         return False

@@ -33,7 +33,7 @@ def evaluate_classes(
     for name, found, truth in by_class(tracks, labels, settings.classes):
         comparison = compare(found, truth, settings.ignored_height_pixels)
         clear, switches = clear_counts(comparison)
-        totals = {"labels": len(comparison.truth), "boxes": len(comparison.found)}
+        totals = {"labels": len(comparison.object), "boxes": len(comparison.track)}
         counts = totals | clear | {"IDTP": identity_matches(comparison)}
         evaluations[name] = Evaluation(counts, hota_counts(comparison), switches)
     return evaluations

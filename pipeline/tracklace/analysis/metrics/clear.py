@@ -16,20 +16,21 @@ _MOSTLY_TRACKED, _MOSTLY_LOST = 0.8, 0.2  # shares of an object's life
 
 def clear_counts(comparison: Comparison) -> tuple[dict[str, float], pd.DataFrame]:
     """TP, IDSW, Frag, MT, PT, ML and the matches' total overlap; and a table of the identity switches."""
-    truth, found = comparison.truth, comparison.found
+    label_frame, objects, track = comparison.label_frame, comparison.object, comparison.track
     close = comparison.iou >= MATCH_IOU
-    row, column, iou = comparison.truth_row[close], comparison.found_row[close], comparison.iou[close]
+    row, column, iou = comparison.label_row[close], comparison.box_row[close], comparison.iou[close]
     # As in TrackEval, a frame without labels or without boxes breaks no match.
-    frames = np.intersect1d(pd.unique(truth.frame), pd.unique(found.frame), assume_unique=True)
-    frame_start = np.append(np.searchsorted(truth.frame[row], frames), len(row))
-    matched, earlier, resumes = _follow(frame_start, row, column, iou, comparison.object, comparison.track)
+    frames = np.intersect1d(pd.unique(label_frame), pd.unique(comparison.box_frame), assume_unique=True)
+    frame_start = np.append(np.searchsorted(label_frame[row], frames), len(row))
+    matched, earlier, resumes = _follow(frame_start, row, column, iou, objects, track)
 
-    switched = matched & (earlier >= 0) & (comparison.track[earlier] != comparison.track[column])
-    label, before, after = row[switched], earlier[switched], column[switched]
-    values = (truth.frame[label], truth.track_id[label], found.track_id[before], found.track_id[after])
+    switched = matched & (earlier >= 0) & (track[earlier] != track[column])
+    label = row[switched]
+    before, after = (comparison.track_ids[track[box[switched]]] for box in (earlier, column))
+    values = (label_frame[label], comparison.object_ids[objects[label]], before, after)
 
-    life = np.bincount(comparison.object)
-    tracked = np.bincount(comparison.object[row[matched]], minlength=len(life)) / life
+    life = np.bincount(objects)
+    tracked = np.bincount(objects[row[matched]], minlength=len(life)) / life
     mostly_tracked, mostly_lost = int((tracked > _MOSTLY_TRACKED).sum()), int((tracked < _MOSTLY_LOST).sum())
     counts = {
         "TP": int(matched.sum()),

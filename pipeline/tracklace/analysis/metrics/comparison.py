@@ -18,29 +18,21 @@ _SHARE_IN_REGION = 0.5 + ROUNDING  # KITTI's rule for a box in an area that nobo
 class Comparison:
     """The labels that count, the boxes that are judged, and each overlap between them, ordered by label."""
 
-    truth: Boxes
-    found: Boxes
-    truth_row: Ints  # (overlaps,)
-    found_row: Ints  # (overlaps,)
+    label_frame: Ints  # (labels,)
+    box_frame: Ints  # (boxes,)
+    object: Ints  # (labels,) index into `object_ids`
+    track: Ints  # (boxes,) index into `track_ids`
+    object_ids: Ints
+    track_ids: Ints
+    label_row: Ints  # (overlaps,)
+    box_row: Ints  # (overlaps,)
     iou: Floats  # (overlaps,)
-
-    @cached_property
-    def object(self) -> Ints:
-        """(labels,) each label's identity, numbered from 0."""
-        return pd.factorize(self.truth.track_id)[0]
-
-    @cached_property
-    def track(self) -> Ints:
-        """(boxes,) each box's identity, numbered from 0."""
-        return pd.factorize(self.found.track_id)[0]
 
     @cached_property
     def pairs(self) -> tuple[Ints, Ints, Ints]:
         """Each overlap's pair of identities; then each such pair's object, ascending, and track."""
-        tracks = max(len(self.found), 1)
-        pair, keys = pd.factorize(
-            self.object[self.truth_row] * tracks + self.track[self.found_row], sort=True
-        )
+        tracks = np.int64(max(len(self.track_ids), 1))
+        pair, keys = _numbered(self.object[self.label_row] * tracks + self.track[self.box_row])
         return pair, (keys // tracks).astype(np.int32), (keys % tracks).astype(np.int32)
 
 
@@ -61,7 +53,16 @@ def compare(tracks: pd.DataFrame, labels: pd.DataFrame, ignored_height: float) -
         ignored[column[matched]] = distractor[row[matched]]
 
     kept = counts[row] & ~ignored[column]
-    new_row, new_column = np.cumsum(counts, dtype=np.int32) - 1, np.cumsum(~ignored, dtype=np.int32) - 1
-    return Comparison(
-        truth.select(counts), found.select(~ignored), new_row[row[kept]], new_column[column[kept]], iou[kept]
-    )
+    row = (np.cumsum(counts, dtype=np.int32) - 1)[row[kept]]
+    column = (np.cumsum(~ignored, dtype=np.int32) - 1)[column[kept]]
+    iou = iou[kept]
+    objects, object_ids = _numbered(truth.track_id[counts])
+    followed, track_ids = _numbered(found.track_id[~ignored])
+    frames = truth.frame[counts], found.frame[~ignored]
+    return Comparison(*frames, objects, followed, object_ids, track_ids, row, column, iou)
+
+
+def _numbered(values: Ints) -> tuple[Ints, Ints]:
+    """Each value's index among the distinct ones, and those, ascending."""
+    index, distinct = pd.factorize(values, sort=True)
+    return index.astype(np.int32), distinct

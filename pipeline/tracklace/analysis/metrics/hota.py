@@ -12,13 +12,12 @@ THRESHOLDS = np.arange(1, 20) / 20
 
 def hota_counts(comparison: Comparison) -> Floats:
     """(3, thresholds): the number of matches, the sum of their association scores, and that of their IoUs."""
-    row, column, iou = comparison.truth_row, comparison.found_row, comparison.iou
+    row, column, iou = comparison.label_row, comparison.box_row, comparison.iou
     pair, objects, tracks = comparison.pairs
     lengths = np.bincount(comparison.object)[objects] + np.bincount(comparison.track)[tracks]
 
     # Boxes are matched once, in favour of identities that agree over the whole sequence.
-    soft_match = iou / (np.bincount(row, iou)[row] + np.bincount(column, iou)[column] - iou)
-    agreement = np.bincount(pair, soft_match)
+    agreement = np.bincount(pair, iou / (np.bincount(row, iou)[row] + np.bincount(column, iou)[column] - iou))
     alignment = agreement / (lengths - agreement)
     matched = heaviest_matching(row, column, alignment[pair] * iou)
     pair, iou = pair[matched], iou[matched]

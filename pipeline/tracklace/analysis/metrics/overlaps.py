@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Flags, Floats, Ints, kernel
-from tracklace.boxes import box_at, intersection, iou
+from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
+from tracklace.boxes import Box, intersection, iou
 from tracklace.schema import BOX
 
 ROUNDING = 1e-9  # an IoU of exactly a threshold must pass it
@@ -22,7 +22,7 @@ class Boxes:
     row: Ints  # in the table that they came from
     frame: Ints
     track_id: Ints
-    box: Floats  # (n, 4) float64
+    box: Floats  # (n, 4) float32
 
     def __len__(self) -> int:
         return len(self.row)
@@ -31,12 +31,14 @@ class Boxes:
     def of(cls, table: pd.DataFrame) -> Self:
         """Order a table of tracks or labels."""
         frame, track_id = table["frame"].to_numpy(np.int64), table["track_id"].to_numpy(np.int64)
-        box = np.stack([table[side].to_numpy() for side in BOX], axis=1, dtype=np.float64)
+        box = np.stack([table[side].to_numpy() for side in BOX], axis=1, dtype=np.float32)
         order = np.argsort(_position(frame, box[:, 0], frame.min(initial=2**62)))
         return cls(order, frame[order], track_id[order], box.take(order, axis=0))
 
     def select(self, kept: Flags) -> Self:
         """Only these boxes."""
+        if kept.all():
+            return self
         return type(self)(
             self.row[kept], self.frame[kept], self.track_id[kept], self.box.compress(kept, axis=0)
         )
@@ -47,8 +49,8 @@ def overlaps(first: Boxes, second: Boxes, share_of_second: bool = False) -> tupl
     start = second.frame.min(initial=2**62) if len(second) else 0
     position = _position(second.frame, second.box[:, 0], start)
     left, width = first.box[:, 0], first.box[:, 2]
-    low = np.searchsorted(position, _position(first.frame, left - second.box[:, 2].max(initial=0), start))
-    high = np.searchsorted(position, _position(first.frame, left + width, start), side="right")
+    low = np.searchsorted(position, _position(first.frame, left - second.box[:, 2].max(initial=0) - 1, start))
+    high = np.searchsorted(position, _position(first.frame, left + width + 1, start), side="right")
     return _overlaps(first.box, second.box, low, high, share_of_second)
 
 
@@ -58,18 +60,29 @@ def _position(frame: Ints, x: Floats, start: int) -> Ints:
     return (frame - start) * int(4 * _FURTHEST_PIXEL) + pixel
 
 
+@inlined
+def _exact_box(boxes: Floats, row: int) -> Box:
+    """One row in float64, so that rounding does not move an IoU across a threshold."""
+    return (
+        np.float64(boxes[row, 0]),
+        np.float64(boxes[row, 1]),
+        np.float64(boxes[row, 2]),
+        np.float64(boxes[row, 3]),
+    )
+
+
 @kernel
 def _overlaps(first: Floats, second: Floats, low: Ints, high: Ints, share: bool) -> tuple[Ints, Ints, Floats]:
     count = 0
     for i in range(len(first)):
         for j in range(low[i], high[i]):
-            if intersection(box_at(first, i), box_at(second, j)) > 0:
+            if intersection(_exact_box(first, i), _exact_box(second, j)) > 0:
                 count += 1
     row, column, value = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count)
     count = 0
     for i in range(len(first)):
         for j in range(low[i], high[i]):
-            a, b = box_at(first, i), box_at(second, j)
+            a, b = _exact_box(first, i), _exact_box(second, j)
             shared = intersection(a, b)
             if shared > 0:
                 row[count], column[count] = i, j
