@@ -70,22 +70,24 @@ def write_table(
 
     With `schema`, the file has exactly those columns and types. A DataFrame's NaN is written as null.
     """
-    columns = as_arrow(table, schema)
-    stamp = {_NOTES_KEY: json.dumps({"format": FORMAT_VERSION, **(notes or {})})}
-    schema = (schema or columns.schema).with_metadata((columns.schema.metadata or {}) | stamp)
+    if isinstance(table, pd.DataFrame):
+        table = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)  # copies no numbers
+    columns = table.select(schema.names) if schema else table
+    metadata = {_NOTES_KEY: json.dumps({"format": FORMAT_VERSION, **(notes or {})})}
+    if hints := columns.schema.pandas_metadata:  # they keep nullable integers so; categories become text
+        kept = [
+            c
+            for c in hints["columns"]
+            if c["pandas_type"] != "categorical" and c["name"] in columns.schema.names
+        ]
+        metadata[b"pandas"] = json.dumps(hints | {"columns": kept})
+    schema = (schema or columns.schema).with_metadata(metadata)
     with (
         atomic_path(path) as partial,
         pq.ParquetWriter(partial, schema, use_dictionary=_text_columns(schema)) as writer,
     ):
         for start in range(0, max(len(columns), 1), _ROWS_PER_GROUP):
             writer.write_table(columns.slice(start, _ROWS_PER_GROUP).cast(schema))
-
-
-def as_arrow(table: Table, schema: pa.Schema | None = None) -> pa.Table:
-    """The table's columns, or those that `schema` names, without copying their numbers."""
-    if isinstance(table, pd.DataFrame):
-        table = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
-    return table.select(schema.names) if schema else table
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pd.DataFrame:

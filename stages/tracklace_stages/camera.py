@@ -7,7 +7,7 @@ from tracklace.frames import Camera, Frames
 from tracklace.outputs import Outputs, camera_table
 from tracklace.scene import Scene
 from tracklace.sources import Source
-from tracklace.storage import read_arrow
+from tracklace.storage import read_arrow, read_notes
 from tracklace.vision import video
 from tracklace_stages.job import Job
 from tracklace_stages.run import Run
@@ -17,6 +17,13 @@ from tracklace_stages.step import ASSOCIATION_CODE, Step, Tables
 def run_stage(run: Run) -> None:
     """Write `camera/`."""
     run.advance("camera", _choose)
+
+
+def is_guessed(outputs: Outputs) -> bool:
+    """Whether the stored camera motion was estimated from the boxes."""
+    notes = read_notes(outputs.existing("camera"))
+    motion = notes["settings"]["camera"]["motion"]
+    return bool(motion == "boxes" or (motion == "auto" and not {"pixels", "warps"} & notes["lineage"].keys()))
 
 
 def _choose(job: Job) -> Step:

@@ -5,6 +5,7 @@ import json
 from tracklace.analysis.report import PageSection, report_sequence, write_report
 from tracklace.analysis.tables import SCHEMAS
 from tracklace.storage import read_notes, write_table
+from tracklace_stages.camera import is_guessed
 from tracklace_stages.evaluate import METRICS
 from tracklace_stages.job import Job
 from tracklace_stages.removal import remove_tables, report_tables
@@ -34,6 +35,7 @@ def _report(job: Job) -> PageSection:
             outputs.camera(),
             job.settings.report,
             pixels=source.pixels,
+            camera_is_guessed=is_guessed(outputs),
             scores=read_notes(outputs.path("switches"))["scores"] if scored else None,
             switches=outputs.table("switches") if scored else None,
         )

@@ -15,6 +15,7 @@ from tracklace.formats import EXPORT_FORMATS
 from tracklace.outputs import Outputs
 from tracklace.schema import TRACKS
 from tracklace.settings.classify import MatcherName
+from tracklace_stages import camera
 from tracklace_stages.cli import main
 
 FLOW = "--matcher flow --fps 25"
@@ -22,7 +23,8 @@ FLOW = "--matcher flow --fps 25"
 
 def imported_by(shell, line):
     program = (
-        "import sys; from tracklace_stages.cli import main\n"
+        "import sys; from tracklace_stages import camera
+from tracklace_stages.cli import main\n"
         "try: assert main(sys.argv[1:]) == 0\n"
         "finally: print(*sys.modules)"
     )
@@ -108,6 +110,31 @@ def test_a_table_keeps_its_numbering_and_exports_count_from_the_first_frame(cli,
 
     assert pd.read_parquet("o/tracks")["frame"].min() == 103
     assert pd.read_csv("o/mot/walk.txt", header=None)[0].min() == 4
+
+
+def test_dask_reads_the_tracks_as_one_dataset(cli, table):
+    import dask.dataframe
+
+    table("data/a.csv"), table("data/b.csv")
+    cli(f"track data --out o {FLOW}")
+    tracks = dask.dataframe.read_parquet("o/tracks").compute(scheduler="sync")
+    assert tracks["sequence"].value_counts().to_dict() == {"a": 120, "b": 120}
+
+
+def test_camera_motion_comes_from_pixels_else_a_file_else_the_boxes(cli, sequence, video):
+    video("data/pixels.mp4"), sequence("data/boxes")
+    (sequence("data/file") / "gmc.txt").write_text("1 1 0 7 0 1 0\n")
+    cli("detect --detector background")
+
+    def guessed_with(motion):
+        cli(f"camera --set camera.motion={motion}")
+        return [camera.is_guessed(Outputs(Path("outputs"), name)) for name in ("pixels", "file", "boxes")]
+
+    assert guessed_with("auto") == [False, False, True]
+    assert pd.read_parquet("outputs/camera/file.parquet")["shift_x"].sum() == 7
+    assert guessed_with("boxes") == [True] * 3
+    assert guessed_with("fixed") == [False] * 3
+    assert not pd.read_parquet("outputs/camera")["shift_x"].any()
 
 
 def test_awkward_names_stay_text(cli, table):
