@@ -66,6 +66,13 @@ def test_plots_hold_gaps_and_counts(tracks):
     assert plots["counts"]["series"][0]["values"] == [1] * 11 + [0] + [1] * 5
 
 
+@pytest.mark.parametrize(("frame_range", "first_detections"), [([4, 6], [None]), ([5, 7], [107])])
+def test_a_frame_range_may_cut_links_in_two(tracks, frame_range, first_detections):
+    detail = section_of(tracks, settings={"frame_range": frame_range})["detail"]
+    assert detail["links"] == []
+    assert detail["plots"]["tracks"]["first_detection"] == first_detections
+
+
 def test_users_text_stays_text_and_nothing_is_fetched(tracks, page_of):
     settings = {"lines": {AWKWARD: [[120, 0], [120, 300]]}, "sequences": {AWKWARD + "?": {}}}
     section = section_of(tracks, AWKWARD, settings)

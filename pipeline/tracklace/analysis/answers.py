@@ -56,18 +56,25 @@ def answer(
     paths = viewpoint.steady(as_filmed)
 
     metres = to_metres(paths.point, shapes.reference_points) if shapes.reference_points else None
-    crossed, visited = crossings(paths, shapes.lines), visits(paths, shapes.zones)
-    tables = {
-        "summary": summarise(as_filmed, camera, metres, is_unmeasured),
-        "positions": positions(paths, metres),
-        "crossings": crossed,
-        "line_counts": line_counts(crossed, shapes.lines),
-        "visits": visited,
-        "zone_dwell": zone_dwell(visited, shapes.zones),
-    }
-    for table in tables.values():
-        table["sequence"] = pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([name]))
-    return Answers({key: table[SCHEMAS[key].names] for key, table in tables.items()}, paths, viewpoint)
+    found = {"summary": summarise(as_filmed, camera, metres, is_unmeasured)}
+    if metres is not None:
+        found["positions"] = positions(paths, metres)
+    if shapes.lines:
+        found["crossings"] = crossings(paths, shapes.lines)
+        found["line_counts"] = line_counts(found["crossings"], shapes.lines)
+    if shapes.zones:
+        found["visits"] = visits(paths, shapes.zones)
+        found["zone_dwell"] = zone_dwell(found["visits"], shapes.zones)
+    return Answers({key: _in_schema(found.get(key), key, name) for key in SCHEMAS}, paths, viewpoint)
+
+
+def _in_schema(table: pd.DataFrame | None, key: str, sequence: str) -> pd.DataFrame:
+    """The table with its `sequence` and its columns in order; an empty one where no shape asked for it."""
+    if table is None:
+        empty: pd.DataFrame = SCHEMAS[key].empty_table().to_pandas()
+        return empty
+    names = pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([sequence]))
+    return table.assign(sequence=names)[SCHEMAS[key].names]
 
 
 def _span(name: str, frames: Frames, shapes: Shapes) -> range:

@@ -28,9 +28,8 @@ def to_metres(pixels: Floats, references: Sequence[ReferencePoint]) -> Floats:
     return metres
 
 
-def positions(paths: Trajectories, metres: Floats | None) -> pd.DataFrame:
-    """`tables.POSITIONS` without `sequence`: one row for each box, or none without `metres`."""
-    metres = np.zeros((0, 2)) if metres is None else metres
+def positions(paths: Trajectories, metres: Floats) -> pd.DataFrame:
+    """`tables.POSITIONS` without `sequence`: one row for each box."""
     return paths.identify(np.arange(len(metres))).assign(
         x_metres=metres[:, 0],
         y_metres=metres[:, 1],

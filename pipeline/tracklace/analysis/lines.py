@@ -12,7 +12,7 @@ from tracklace.settings.report import Line
 
 def crossings(paths: Trajectories, lines: Mapping[str, Line]) -> pd.DataFrame:
     """`tables.CROSSINGS` without `sequence`, by line and then by time."""
-    parts = [paths.identify(np.zeros(0, np.int64)).assign(line="", direction="")]
+    parts = []
     for name, line in lines.items():
         across, along = _line_coordinates(paths.point, line)
         rows = _crossing_rows(across, along, paths.size, paths.continues)

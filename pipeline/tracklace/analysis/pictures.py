@@ -23,7 +23,8 @@ def doubtful_links(paths: Trajectories, count: int, has_pixels: bool) -> list[di
     """The least probable links, worst first, each with the boxes around its two ends."""
     detected = np.flatnonzero(paths.detected)
     doubt = paths.link_probability[detected]
-    doubt[np.searchsorted(detected, paths.first)] = np.nan
+    firsts = np.searchsorted(detected, paths.first)  # a frame range may leave out their links' other ends
+    doubt[firsts[firsts < len(detected)]] = np.nan
     places = np.flatnonzero(~np.isnan(doubt))
     if len(places) > count > 0:  # a full sort of every link would cost more than the rest of the page
         places = places[doubt[places] <= np.partition(doubt[places], count)[count]]

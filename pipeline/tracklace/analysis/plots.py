@@ -23,16 +23,11 @@ def track_plots(paths: Trajectories, summary: pd.DataFrame) -> dict[str, Any]:
     """Tracks, and the points and gaps that refer to them by position, each as lists by column."""
     shown = np.sort(np.argsort(-summary["duration_seconds"].to_numpy(), kind="stable")[:MAX_TRACKS])
     is_shown = np.repeat(np.isin(np.arange(len(summary)), shown), np.diff(paths.start))
-    ids = paths.table["detection_id"]
     detected = np.flatnonzero(paths.detected & is_shown)
-
-    def detection_ids(places: Ints) -> list[Any]:
-        return _listed(ids.iloc[paths.table_row[detected[places]]].to_numpy(float, na_value=np.nan), 0)
 
     tracks = {column: _listed(summary[column].to_numpy(float)[shown], 3) for column in _TRACK_COLUMNS}
     tracks["label"] = paths.label.codes[shown].tolist()
-    tracks["first_detection"] = detection_ids(np.searchsorted(detected, paths.first[shown]))
-    tracks["last_detection"] = detection_ids(np.searchsorted(detected, paths.last[shown], side="right") - 1)
+    tracks["first_detection"], tracks["last_detection"] = _end_detections(paths, detected, shown)
 
     points = _points(paths, np.flatnonzero(is_shown))
     before, after = _gaps(paths, detected)
@@ -67,6 +62,16 @@ def counts_over_time(paths: Trajectories, span: range) -> dict[str, Any]:
     if len(names) > 1:
         series.insert(0, {"name": "all classes", "values": _listed(counts.sum(axis=0), 2)})
     return {"time": _listed(paths.frames.time[edges[:-1]], 3), "series": series}
+
+
+def _end_detections(paths: Trajectories, detected: Ints, tracks: Ints) -> tuple[list[Any], list[Any]]:
+    """The ids of each track's first and last detection; None if a frame range leaves it only filled boxes."""
+    begin, end = np.searchsorted(detected, paths.start[[tracks, tracks + 1]])
+    has_any = begin < end
+    ids = np.full((2, len(tracks)), np.nan)
+    for side, places in enumerate([begin[has_any], end[has_any] - 1]):
+        ids[side, has_any] = paths.table["detection_id"].iloc[paths.table_row[detected[places]]]
+    return _listed(ids[0], 0), _listed(ids[1], 0)
 
 
 def _points(paths: Trajectories, rows: Ints) -> Ints:

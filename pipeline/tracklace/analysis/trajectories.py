@@ -93,13 +93,17 @@ class Trajectories:
         """The picture as a box; where its size is unknown, one that holds the origin and every box."""
         if self.frames.size or not len(self):
             return (0, 0, *(self.frames.size or (640, 360)))
-        left, top, width, height = (self.table[side].to_numpy() for side in BOX)
+        left, top, width, height = self._sides
         x, y = min(float(left.min()), 0), min(float(top.min()), 0)
         return x, y, float((left + width).max()) - x, float((top + height).max()) - y
 
+    @cached_property
+    def _sides(self) -> list[Floats]:
+        return [self.table[side].to_numpy() for side in BOX]
+
     def boxes(self, rows: Ints) -> Floats:
         """(rows, 4) boxes, as the table has them."""
-        return np.stack([self.table[side].to_numpy()[self.table_row[rows]] for side in BOX], axis=1)
+        return np.stack([side[self.table_row[rows]] for side in self._sides], axis=1)
 
     def track_of(self, rows: Ints) -> Ints:
         """The index of each row's track."""

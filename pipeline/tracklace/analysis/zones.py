@@ -12,12 +12,13 @@ from tracklace.settings.report import Zone
 
 def visits(paths: Trajectories, zones: Mapping[str, Zone]) -> pd.DataFrame:
     """`tables.VISITS` without `sequence`, by zone and then by time."""
-    none = np.zeros(0, np.int64)
-    parts = [_visit_table(paths, "", none, none, np.zeros(0))]
+    parts = []
     for name, corners in zones.items():
         depth = _depth_inside(paths.point, np.array(corners))
-        found = _visit_rows(depth, paths.size, paths.time, paths.continues)
-        parts.append(_visit_table(paths, name, *found).sort_values("start_time", kind="stable"))
+        first, last, seconds = _visit_rows(depth, paths.size, paths.time, paths.continues)
+        found = paths.identify(first).rename(columns={"frame": "first_frame", "time": "start_time"})
+        found = found.assign(zone=name, last_frame=paths.identify(last)["frame"], dwell_seconds=seconds)
+        parts.append(found.sort_values("start_time", kind="stable"))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -31,11 +32,6 @@ def zone_dwell(visited: pd.DataFrame, zones: Mapping[str, Zone]) -> pd.DataFrame
     )
     totals = totals.reindex(every, fill_value=0).reset_index()
     return totals.assign(mean_seconds=totals["total_seconds"] / totals["visits"])
-
-
-def _visit_table(paths: Trajectories, zone: str, first: Ints, last: Ints, seconds: Floats) -> pd.DataFrame:
-    arrivals = paths.identify(first).rename(columns={"frame": "first_frame", "time": "start_time"})
-    return arrivals.assign(zone=zone, last_frame=paths.identify(last)["frame"], dwell_seconds=seconds)
 
 
 @kernel

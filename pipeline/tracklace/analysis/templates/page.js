@@ -33,7 +33,7 @@ function trackFacts(view, track) {
     ["Class", view.labels[fact("label")]],
     ["Frames", `${fact("first_frame")} to ${fact("last_frame")}, ${amount(fact("duration_seconds"), 1, "s")}`],
     ["Path", `${amount(fact(`path_${unit}`), +inMetres, short)} at ${amount(fact(`${unit}_per_second`), 1, `${short}/s`)}`],
-    ["Detections", `${fact("detections")}, from id ${fact("first_detection")} to ${fact("last_detection")}`],
+    ["Detections", fact("detections") && `${fact("detections")}, from id ${fact("first_detection")} to ${fact("last_detection")}`],
     ["Weakest link", amount(fact("weakest_link"), 2, "")],
   ];
 }
@@ -44,6 +44,7 @@ function joiningEnds(view, track, other) {
   const { first_frame, last_frame, first_detection, last_detection } = view.tracks;
   const [early, late] = first_frame[track] < first_frame[other] ? [track, other] : [other, track];
   if (last_frame[early] >= first_frame[late]) return { problem: "The two tracks overlap in time." };
+  if (last_detection[early] === null || first_detection[late] === null) return { problem: "One has no detection here." };
   return { ends: `${last_detection[early]},${first_detection[late]}` };
 }
 
@@ -161,6 +162,8 @@ function showSequence(chosen) {
   sections.forEach((section, index) => (section.hidden = index !== chosen));
   overview.forEach((row, index) => row.classList.toggle("current", index === chosen));
   const section = sections[chosen];
+  const unopened = section?.querySelector("template");
+  unopened?.replaceWith(unopened.content);
   if (!section?.querySelector("script")) return;
   if (!redraws.has(section)) redraws.set(section, openSection(section));
   redraws.get(section)();
