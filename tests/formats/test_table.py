@@ -185,6 +185,12 @@ def test_several_sequences_in_one_table_are_not_mixed():
         read(boxes_on([0, 0], video=["a", "b"]))
 
 
+def test_results_and_labels_from_tables_line_up(write, labels_in):
+    path = write("gt.csv", boxes_on([1, 2], id=7).to_csv())
+    results = formats.read_results(path, ReadSettings(first_frame=1))
+    assert results["frame"].tolist() == labels_in(path, first_frame=1)["frame"].tolist() == [0, 1]
+
+
 def test_labels_need_ids_which_may_be_names(write, labels_in):
     table = boxes_on([0, 0, 1], id=["bee-a", "bee-b", "bee-a"])
     assert labels_in(write("gt.csv", table.to_csv()))["track_id"].tolist() == [1, 2, 1]

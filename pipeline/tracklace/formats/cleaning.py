@@ -89,7 +89,7 @@ def _identified(records: Records, extra: dict[str, Any], objects: Flags) -> pd.D
         row = int(distinct.index[clash][0])
         problem = f"id {track_id[row]} has a second box in this frame; give each object its own id"
         raise records.place.error(row, problem)
-    return table.drop(index=suspects[copies]).reset_index(drop=True)
+    return table.drop(index=table.index[suspects[copies]]).reset_index(drop=True)
 
 
 def _box(records: Records) -> dict[str, Floats]:

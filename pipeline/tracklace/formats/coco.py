@@ -86,7 +86,7 @@ def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
             for frame in range(start, start + len(frames))
         ],
     }
-    columns = {side: tracks[side].to_numpy() for side in BOX}
+    columns: dict[str, Any] = {side: tracks[side].to_numpy() for side in BOX}
     columns |= {
         "id": np.arange(1, len(tracks) + 1),
         "image": video_frame(tracks, frames) + 1,
@@ -163,7 +163,7 @@ def _frames(rows: pd.DataFrame, images: list[Entry], video: Entry, request: Requ
             "add the images, or pass --set detect.image_ids_are_frames=true"
         )
     if "frame_id" in images[0]:
-        frame = np.array([image["frame_id"] for image in images], np.int64)
+        frame: Ints = np.array([image["frame_id"] for image in images], np.int64)
         frame -= video.get(
             "first_frame_id", min(frame.min(), 1)
         )  # mmtracking counts from 0, ByteTrack from 1
@@ -173,7 +173,7 @@ def _frames(rows: pd.DataFrame, images: list[Entry], video: Entry, request: Requ
     image = pd.Index([image["id"] for image in images]).get_indexer(pd.Index(rows["image_id"]))
     if image.min() < 0:
         raise place.error(int(image.argmin()), "its image_id is not among the images; add that image")
-    return frame[image]
+    return np.asarray(frame[image])
 
 
 def _numbers(rows: pd.DataFrame, key: str, default: float = np.nan) -> Any:

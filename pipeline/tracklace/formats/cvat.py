@@ -12,7 +12,7 @@ import pandas as pd
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.files import system_errors
-from tracklace.formats.records import Place, Records, Request, from_corners, named
+from tracklace.formats.records import Numbers, Place, Records, Request, from_corners, named
 from tracklace.formats.writing import corners, video_frame, write_lines
 from tracklace.frames import MAX_FRAMES, Frames
 from tracklace.schema import DEFAULT_LABEL
@@ -24,25 +24,7 @@ _KEYFRAME = np.dtype([(name, float) for name in ("track", "label", "frame", "out
 
 def read(path: Path, request: Request) -> Records:
     """Read every visible box, interpolating between keyframes. An unclosed track runs to the end."""
-    values, labels, meta = array("d"), dict[str, int](), ElementTree.Element("meta")
-    for element in _children(path):
-        if element.tag == "meta":
-            meta.extend(element)
-        for box in element.iterfind("box"):
-            label = labels.setdefault(box.get("label") or element.get("label") or DEFAULT_LABEL, len(labels))
-            track, frame = (
-                (element.get("id"), box.get("frame")) if element.tag == "track" else (-1, element.get("id"))
-            )
-            texts = (track, label, frame, box.get("outside", 0), *map(box.get, _CORNERS))
-            try:
-                values.extend(map(float, texts))  # type: ignore[arg-type]
-            except (TypeError, ValueError):
-                where = f"{element.tag} {element.get('id')}, frame {frame}"
-                raise InputError(
-                    f"{path}, {where}: a box needs numbers for frame, {', '.join(_CORNERS)}"
-                ) from None
-    keys = np.frombuffer(values, _KEYFRAME)
-    keys = keys[np.lexsort((keys["frame"], keys["track"]))]
+    keys, labels, meta = _keyframes(path)
     place = Place(str(path), lambda row: f"track {keys['track'][row]:g}, frame {keys['frame'][row]:g}")
     track, frame = place.whole(keys["track"], "the id"), place.whole(keys["frame"], "frame")
 
@@ -97,6 +79,26 @@ def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
     write_lines(
         path, _head(name, last_frame, labels.tolist(), frames.size), line, columns, "</annotations>\n"
     )
+
+
+def _keyframes(path: Path) -> tuple[Numbers, list[str], ElementTree.Element]:
+    """The `_KEYFRAME`s by track and frame, the labels that they index, and the file's meta element."""
+    values, labels, meta = array("d"), dict[str, int](), ElementTree.Element("meta")
+    for element in _children(path):
+        if element.tag == "meta":
+            meta.extend(element)
+        in_track = element.tag == "track"
+        for box in element.iterfind("box"):
+            label = labels.setdefault(box.get("label") or element.get("label") or DEFAULT_LABEL, len(labels))
+            track, frame = (element.get("id"), box.get("frame")) if in_track else (-1, element.get("id"))
+            texts = (track, label, frame, box.get("outside", 0), *map(box.get, _CORNERS))
+            try:
+                values.extend(map(float, texts))  # type: ignore[arg-type]
+            except (TypeError, ValueError):
+                where = f"{path}, {element.tag} {element.get('id')}, frame {frame}"
+                raise InputError(f"{where}: a box needs numbers for frame, {', '.join(_CORNERS)}") from None
+    keys = np.frombuffer(values, _KEYFRAME)
+    return keys[np.lexsort((keys["frame"], keys["track"]))], list(labels), meta
 
 
 def _children(path: Path) -> Iterator[ElementTree.Element]:

@@ -37,16 +37,15 @@ def load_detections(
 
 
 def load_labels(source: Source, settings: ReadSettings, frames: Frames | None = None) -> pd.DataFrame:
-    """The `schema.LABELS` of a source, numbered as `frames` are, if they are given.
+    """The `schema.LABELS` of a source, numbered as `frames` are, or else from 0 as `read_results` does.
 
     Raises `InputError` if they run past the stated length or the video.
     """
     records = _read(source, source.labels, "labels", settings, frames)
     if length := source.length or (len(frames) if frames is not None and source.pixels else None):
         check_range(records, length)
-    if frames is not None:
-        records = replace(records, frame=records.frame - records.origin + frames.origin)
-    return as_labels(records)
+    origin = frames.origin if frames is not None else 0
+    return as_labels(replace(records, frame=records.frame - records.origin + origin))
 
 
 def read_results(path: Path, settings: ReadSettings | None = None) -> pd.DataFrame:

@@ -41,7 +41,7 @@ def parse_numbers(texts: "pd.Series[Any]", name: str, place: Place, decimal_comm
             tidied.append(re.sub(separator, "", number) if grouped.fullmatch(number) else number)
             if group in tidied[-1] or not (tidied[-1].isascii() and NUMBER.fullmatch(tidied[-1])):
                 raise place.error(int(row), f"{name} is {text!r}; write a plain number, such as 1234{mark}5")
-        plain[odd] = tidied
+        plain[odd] = np.array(tidied, object)
     numbers: Floats = plain.str.replace(",", ".").astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
     return numbers
 

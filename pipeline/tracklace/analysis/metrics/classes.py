@@ -29,12 +29,12 @@ def by_class(
     counted, tracked = _present(truth, counts), _present(found, np.ones(len(tracks), bool))
     if wanted:
         chosen = {_canonical(name) for name in wanted}
-        kept = found.isin({*chosen, DEFAULT_LABEL})
+        kept = found.isin([*chosen, DEFAULT_LABEL])
         tracks, found, tracked = tracks[kept], found[kept], _present(found, kept)
         # Labels of a single class stay as they are under another name: MOT text calls any class 1.
         if (labelled := chosen & set(truth.categories)) or len(counted) > 1:
             # Asking for a class that never counts, such as MOT17's cars, makes it count.
-            counts = (counts & truth.isin(labelled)) | truth.isin(labelled - counted)
+            counts = (counts & truth.isin([*labelled])) | truth.isin([*labelled - counted])
             labels = labels.assign(counts=counts, distractor=labels["distractor"] & ~counts)
             counted = labelled
 
@@ -43,7 +43,7 @@ def by_class(
         return
     if left_out := tracked - counted:
         log.info("the labels have no %s, so those tracks are not scored", ", ".join(sorted(left_out)))
-    shared = ~truth.isin(counted)
+    shared = ~truth.isin([*counted])
     for name in sorted(counted):
         yield name, _rows(tracks, found == name), _rows(labels, shared | (truth == name))
 
@@ -53,14 +53,14 @@ def _canonical(name: str) -> str:
     return _SYNONYMS.get(plain, plain)
 
 
-def _classes(table: pd.DataFrame) -> pd.Categorical:
+def _classes(table: pd.DataFrame) -> "pd.Categorical[str]":
     if "label" not in table:
         return pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([DEFAULT_LABEL]))
     codes, names = pd.factorize(table["label"], use_na_sentinel=False)
     return pd.Categorical([_canonical(str(name)) for name in names]).take(codes)
 
 
-def _present(classes: pd.Categorical, among: Flags) -> set[str]:
+def _present(classes: "pd.Categorical[str]", among: Flags) -> set[str]:
     return set(classes.categories[np.flatnonzero(np.bincount(classes.codes[among]))])
 
 

@@ -57,7 +57,8 @@ def overlaps(first: Boxes, second: Boxes, share_of_second: bool = False) -> tupl
 def _position(frame: Ints, x: Floats, start: int) -> Ints:
     """One number that sorts as (frame, whole pixel) does."""
     pixel = (x.clip(-_FURTHEST_PIXEL, _FURTHEST_PIXEL) + _FURTHEST_PIXEL).astype(np.int64)
-    return (frame - start) * int(4 * _FURTHEST_PIXEL) + pixel
+    position: Ints = (frame - start) * int(4 * _FURTHEST_PIXEL) + pixel
+    return position
 
 
 @inlined
