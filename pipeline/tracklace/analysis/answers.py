@@ -74,7 +74,8 @@ def _in_schema(table: pd.DataFrame | None, key: str, sequence: str) -> pd.DataFr
         empty: pd.DataFrame = SCHEMAS[key].empty_table().to_pandas()
         return empty
     names = pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([sequence]))
-    return table.assign(sequence=names)[SCHEMAS[key].names]
+    columns: list[str] = SCHEMAS[key].names
+    return table.assign(sequence=names)[columns]
 
 
 def _span(name: str, frames: Frames, shapes: Shapes) -> range:

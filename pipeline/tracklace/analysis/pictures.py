@@ -91,7 +91,8 @@ def _neighbours(paths: Trajectories, row: int, company: Ints, window: Floats) ->
     others = paths.boxes(company[(paths.frame[company] == paths.frame[row]) & (company != row)]).astype(float)
     overlap = iou_matrix(window[None], others)[0]
     nearest = np.argsort(-overlap, kind="stable")[:_MAX_NEIGHBOURS]
-    return others.take(nearest[overlap[nearest] > 0], axis=0)
+    neighbours: Floats = others[nearest[overlap[nearest] > 0]]
+    return neighbours
 
 
 def _data_url(image: Image, longest_side: int) -> str:
