@@ -23,8 +23,7 @@ FLOW = "--matcher flow --fps 25"
 
 def imported_by(shell, line):
     program = (
-        "import sys; from tracklace_stages import camera
-from tracklace_stages.cli import main\n"
+        "import sys; from tracklace_stages.cli import main\n"
         "try: assert main(sys.argv[1:]) == 0\n"
         "finally: print(*sys.modules)"
     )
