@@ -1,6 +1,9 @@
 """Rewrites of a detector's layers that make it faster and leave its boxes where they were."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,25 +16,30 @@ def speed_up(model: nn.Module, classes: int, dtype: torch.dtype) -> None:
     """Fold batch norms away and store weights as `dtype`, for inference under autocast."""
     for parent in list(model.modules()):
         _fold_batch_norms(parent)
-        for name, layer in parent.named_children():
-            if type(layer) is nn.Linear and layer.out_features in (BOX_OUTPUTS, classes, classes + 1):
-                setattr(parent, name, _FullPrecision(layer))
-            elif type(layer) is nn.Linear:
-                layer.to(dtype)
-            elif type(layer) is nn.Conv2d:
-                layer.to(dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    exact = [part for name, part in model.named_modules() if _needs_float32(name, part, classes)]
+    untouched = {
+        weight for part in exact for weight in part.parameters()
+    }  # heads share weights with decoders
+    for part in exact:
+        part.forward = partial(_in_float32, part.forward)
+    for layer in model.modules():
+        if type(layer) in (nn.Linear, nn.Conv2d) and layer.weight not in untouched:
+            layer.to(dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-class _FullPrecision(nn.Module):
-    """An output layer. In bfloat16 a box would move in steps of 1/256 of the image, and scores would tie."""
+def _needs_float32(name: str, part: nn.Module, classes: int) -> bool:
+    """Output layers, and decoders that refine boxes: bfloat16 moves a box in steps of 1/256 of the image."""
+    if isinstance(part, nn.Linear):
+        return part.out_features in (BOX_OUTPUTS, classes, classes + 1)
+    return name.endswith("decoder") and any(hasattr(layer, "sampling_offsets") for layer in part.modules())
 
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self.weight, self.bias = layer.weight, layer.bias
 
-    def forward(self, features: Tensor) -> Tensor:
-        with torch.autocast(features.device.type, enabled=False):
-            return nn.functional.linear(features.float(), self.weight, self.bias)
+def _in_float32(forward: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    def widened(value: Any) -> Any:
+        return value.float() if isinstance(value, Tensor) and value.is_floating_point() else value
+
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        return forward(*map(widened, arguments), **{key: widened(value) for key, value in options.items()})
 
 
 def _fold_batch_norms(parent: nn.Module) -> None:

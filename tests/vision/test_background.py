@@ -1,0 +1,104 @@
+import cv2
+import numpy as np
+import pytest
+
+from tracklace.boxes import iou_matrix
+from tracklace.errors import InputError
+from tracklace.schema import BOX
+from tracklace.settings.detect import DetectSettings
+from tracklace.vision.detect import detect_chunk
+from tracklace.vision.video import probe
+
+WIDTH, HEIGHT, COUNT = 192, 128, 50
+
+
+def scenery(seed, width=WIDTH):
+    return cv2.resize(np.random.default_rng(seed).uniform(70, 150, (12, width // 12, 3)), (width, HEIGHT))
+
+
+def walkers(row):
+    return np.float32([[5 + 3 * row, 15, 14, 30], [170 - 3 * row, 75, 16, 36]])
+
+
+def film(view_at, boxes_at=walkers, light_at=lambda row, image: image):
+    rng, images = np.random.default_rng(0), []
+    for row in range(COUNT):
+        image = view_at(row).copy()
+        for (left, top, width, height), grey in zip(boxes_at(row).astype(int), (15, 215), strict=False):
+            image[top : top + height, left : left + width] = grey
+        images.append(np.clip(light_at(row, image) + rng.normal(0, 2, image.shape), 0, 255).astype(np.uint8))
+    return images
+
+
+@pytest.fixture
+def detect(tmp_path, encode):
+    def run(images, chunk=None, **settings):
+        path = encode(tmp_path / "clip.mp4", images, 10, crf="18")
+        settings = DetectSettings(detector="background", **settings)
+        return detect_chunk(path, probe(path), chunk or range(len(images)), settings)
+
+    return run
+
+
+def assert_found(table, rows=range(COUNT), boxes_at=walkers, overlap=0.8):
+    assert set(table.frame) == set(rows)
+    for row, found in table.groupby("frame"):
+        sure = found[found.score > 0.5][BOX].to_numpy()
+        assert len(sure) == len(boxes_at(row)), row
+        assert iou_matrix(boxes_at(row), sure).max(axis=1).min() > overlap, row
+
+
+LIGHTS = {
+    "steady": lambda row, image: image,
+    "dusk": lambda row, image: image * (1.1 - row / 80),
+    "haze": lambda row, image: image + row * 0.8,
+    "cloud": lambda row, image: image * (1 - 0.3 * np.sin(np.arange(WIDTH) / 90 + row / 12) ** 2)[:, None],
+    "warm lamp": lambda row, image: image * ([1.15, 1, 0.8] if row > 30 else 1),
+}
+
+
+@pytest.mark.parametrize("light", LIGHTS)
+def test_objects_are_found_as_the_light_changes(detect, light):
+    sampled, table = detect(film(lambda _: scenery(0), light_at=LIGHTS[light]))
+    assert sampled.all()
+    assert_found(table)
+
+
+def test_a_blank_wall_and_a_part_of_the_video(detect):
+    assert_found(detect(film(lambda _: np.full((HEIGHT, WIDTH, 3), 120.0)), range(20, 26))[1], range(20, 26))
+
+
+def test_boxes_are_in_the_pixels_of_the_video_at_any_working_size(detect):
+    assert_found(detect(film(lambda _: scenery(0)), zoom=0.25)[1], overlap=0.75)
+
+
+def test_each_shot_has_its_own_background(detect):
+    assert_found(detect(film(lambda row: scenery(row // 30)))[1])
+
+
+def test_flickering_leaves_are_not_objects(detect):
+    def windy(row):
+        view = scenery(0)
+        view[50:70, 60:120] += np.random.default_rng(row).normal(0, 25, (20, 60, 1))
+        return view
+
+    assert_found(detect(film(windy))[1])
+
+
+@pytest.mark.parametrize("count", [1, 2, COUNT])
+def test_an_empty_scene_has_no_objects(detect, count):
+    sampled, table = detect(film(lambda _: scenery(0), lambda _: np.zeros((0, 4)), LIGHTS["dusk"])[:count])
+    assert sampled.all()
+    assert table.empty
+
+
+@pytest.mark.parametrize("speed", [1, 8])
+def test_a_moving_camera_is_refused(detect, speed):
+    wide = scenery(0, WIDTH + speed * COUNT)
+    with pytest.raises(InputError, match="needs a fixed camera"):
+        detect(film(lambda row: wide[:, speed * row : speed * row + WIDTH]))
+
+
+def test_it_knows_no_classes(detect):
+    with pytest.raises(InputError, match="no class 'person'; choose from object"):
+        detect(film(lambda _: scenery(0))[:3], classes=("person",))
