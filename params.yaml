@@ -41,11 +41,12 @@ embed:
   frames_per_second: 10.0
 
 graph:
-  # The longest absence that motion alone may bridge. (above 0, at most 60)
+  # The longest absence that motion may bridge; twice this where appearance agrees. (above 0, at
+  # most 60)
   max_gap_seconds: 5.0
-  # The longest absence after which an object keeps its id, when its appearance supports that. (at
-  # least 0)
-  reidentify_seconds: 30.0
+  # An object that returns within this long, anywhere in the image, keeps its id if it looks the
+  # same. (at least 0)
+  reidentify_seconds: 0.0
 
 classify:
   # The method that scores the graph. (`mpn`, `mpn-dense`, `hypergraph`, `sgt`, `flow`, `kalman`)

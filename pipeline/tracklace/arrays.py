@@ -26,5 +26,8 @@ def kernel(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """Compile a small helper into the kernels that call it."""
-    return cast(_Function, keep_on_disk(numba.njit(forceinline=True, **_OPTIONS)(function)))
+    """Compile a small helper into the kernels that call it. It may not allocate or return an array.
+
+    In return it does not count references to its arguments, which would cost more than its work.
+    """
+    return cast(_Function, keep_on_disk(numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function)))

@@ -14,10 +14,9 @@ from tracklace.scene import Scene
 
 SPREAD = 0.25  # box sizes that a prediction may be off by at once
 SPREAD_PER_SECOND = 0.8
-REACH = 3.0  # box sizes beyond which nothing is a candidate
-REACH_PER_SECOND = 12.0
-SIZE_WEIGHT = 6.0  # squared log ratio of sizes, against the log of distance
-HOPELESS_MARGIN = 4.5  # a pair this much dearer than the best at both its ends is no rival
+REACH = 2.5  # box sizes beyond which nothing is a candidate
+REACH_PER_SECOND = 15.0
+SIZE_WEIGHT = 8.0  # of the squared relative change in height
 HANDOVER_SECONDS = 0.4  # how long two tracklets of one object may run side by side
 HANDOVER_OVERLAP = 0.3
 
@@ -27,6 +26,7 @@ class Reach(NamedTuple):
 
     seconds: float
     count: int  # candidates kept at each end of a tracklet
+    margin: float  # a pair this many times dearer than the best at both its ends is no rival
     handovers: bool  # whether a tracklet may continue as one that has already begun
 
 
@@ -56,7 +56,7 @@ def _search(
     head_time, head_family = places.time[tracklets.first], places.family[tracklets.first]
     later, later_cost = (
         np.full((count, reach.count), -1, np.int32),
-        np.full((count, reach.count), 1e9, np.float32),
+        np.full((count, reach.count), 1e30, np.float32),
     )
     earlier, earlier_cost = later.copy(), later_cost.copy()
     for i in range(count):
@@ -72,8 +72,8 @@ def _search(
                 and places.frame[tracklets.last[j]] > frame
                 and head_family[j] == places.family[tail]
             ):
-                _keep_cheapest(later, later_cost, i, j, -overlap)
-                _keep_cheapest(earlier, earlier_cost, j, i, -overlap)
+                _keep_cheapest(later, later_cost, i, j, 3 / overlap)
+                _keep_cheapest(earlier, earlier_cost, j, i, 3 / overlap)
         for j in range(start, count):
             if head_frame[j] != frame:
                 if head_time[j] - time > reach.seconds or places.shot[head_frame[j]] != places.shot[frame]:
@@ -89,20 +89,19 @@ def _search(
                 cost = _cost(box, head, tails[i], heads[j], seconds)
                 _keep_cheapest(later, later_cost, i, j, cost)
                 _keep_cheapest(earlier, earlier_cost, j, i, cost)
-    return _pairs(later, later_cost, earlier, earlier_cost)
+    return _pairs(later, later_cost, earlier, earlier_cost, reach.margin)
 
 
 @inlined
 def _cost(before: Box, after: Box, tail: Records, head: Records, seconds: float) -> float:
-    """A heavy-tailed negative log-likelihood, under the best of standing still and keeping either velocity."""
+    """The inverse of a heavy-tailed likelihood, under the best of standing still and keeping either velocity."""
     x, y = shift(before, after)
     forward = (x - tail.velocity[MEDIUM, 0] * seconds) ** 2 + (y - tail.velocity[MEDIUM, 1] * seconds) ** 2
     backward = (x - head.velocity[MEDIUM, 0] * seconds) ** 2 + (y - head.velocity[MEDIUM, 1] * seconds) ** 2
     miss = min(x * x + y * y, forward, backward) * 2 / (before[2] * before[3] + after[2] * after[3])
     variance = (SPREAD + SPREAD_PER_SECOND * seconds) ** 2
     resize = 2 * (after[3] - before[3]) / (after[3] + before[3])
-    spread = variance * (1 + miss / variance) ** 2 / SPREAD**2
-    return float(np.log(np.float32(spread)) + SIZE_WEIGHT * resize**2 / (1 + seconds))
+    return float(((variance + miss) * (1 + SIZE_WEIGHT * resize**2) / SPREAD) ** 2 / variance)
 
 
 @inlined
@@ -118,7 +117,9 @@ def _keep_cheapest(kept: Ints, costs: Floats, owner: int, other: int, cost: floa
 
 
 @kernel
-def _pairs(later: Ints, later_cost: Floats, earlier: Ints, earlier_cost: Floats) -> tuple[Ints, Ints]:
+def _pairs(
+    later: Ints, later_cost: Floats, earlier: Ints, earlier_cost: Floats, margin: float
+) -> tuple[Ints, Ints]:
     """The union of both ends' lists, less the hopeless."""
     source, target, count = np.empty(2 * later.size, np.int64), np.empty(2 * later.size, np.int64), 0
     for owner in range(len(later)):
@@ -127,7 +128,7 @@ def _pairs(later: Ints, later_cost: Floats, earlier: Ints, earlier_cost: Floats)
                 (np.int32(owner), later[owner, place], later_cost[owner, place]),
                 (earlier[owner, place], np.int32(owner), earlier_cost[owner, place]),
             ):
-                if min(i, j) < 0 or cost > max(later_cost[i, 0], earlier_cost[j, 0]) + HOPELESS_MARGIN:
+                if min(i, j) < 0 or cost > max(later_cost[i, 0], earlier_cost[j, 0]) * margin:
                     continue
                 if i == owner or not _holds(later, i, j):
                     source[count], target[count] = i, j

@@ -16,8 +16,9 @@ class Chains(NamedTuple):
     successor: Ints  # row, or -1
     predecessor: Ints
     step: Floats  # (n, 4) change of centre x, y and of log width, height since the predecessor, less the camera's
+    probability: Floats  # of the link to the successor
     settled: Flags  # whether the link to the successor is beyond question
-    discarded: Flags  # the box turned out to repeat another
+    discarded: Flags  # the box turned out to be false, or to repeat another
 
 
 class Tracklets(NamedTuple):
@@ -32,17 +33,22 @@ class Tracklets(NamedTuple):
 def unlinked(count: int) -> Chains:
     """Every box on its own."""
     successor, predecessor = np.full((2, count), -1, np.int32)
-    return Chains(successor, predecessor, np.zeros((count, 4), np.float32), *np.zeros((2, count), bool))
+    return Chains(
+        successor,
+        predecessor,
+        np.zeros((count, 4), np.float32),
+        np.zeros(count, np.float32),
+        *np.zeros((2, count), bool),
+    )
 
 
-def link(chains: Chains, scene: Scene, tails: Ints, heads: Ints) -> Ints:
-    """Join each tail to its head, and return the heads as joined.
+def link(chains: Chains, scene: Scene, tails: Ints, heads: Ints, probability: Floats) -> None:
+    """Join each tail to its head.
 
     A head that starts before its tail has ended is a duplicate at first: those boxes are discarded.
     """
-    heads = heads.copy()
     _link(chains, scene.boxes, scene.frame, scene.camera.warp, tails, heads)
-    return heads
+    chains.probability[tails] = probability
 
 
 @kernel
@@ -53,7 +59,6 @@ def _link(chains: Chains, boxes: Floats, frame: Ints, warp: Floats, tails: Ints,
             duplicate, head = head, chains.successor[head]
             chains.discarded[duplicate], chains.settled[duplicate] = True, False
             chains.successor[duplicate] = chains.predecessor[duplicate] = -1
-        heads[k] = head
         chains.successor[tail], chains.predecessor[head], chains.settled[tail] = head, tail, True
         before, after = carried(box_at(boxes, tail), warp, frame[tail], frame[head]), box_at(boxes, head)
         chains.step[head, 0], chains.step[head, 1] = shift(before, after)
@@ -61,6 +66,17 @@ def _link(chains: Chains, boxes: Floats, frame: Ints, warp: Floats, tails: Ints,
             np.log(after[2] / before[2]),
             np.log(after[3] / before[3]),
         )
+
+
+@kernel
+def discard(chains: Chains, first_rows: Ints) -> None:
+    """Take whole chains out of the graph."""
+    for row in first_rows:
+        while row >= 0:
+            after = chains.successor[row]
+            chains.discarded[row], chains.settled[row] = True, False
+            chains.successor[row] = chains.predecessor[row] = -1
+            row = after
 
 
 @kernel

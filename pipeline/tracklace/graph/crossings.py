@@ -2,52 +2,89 @@
 
 import numpy as np
 
-from tracklace.arrays import Flags, Floats, inlined, kernel
+from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
 from tracklace.boxes import box_at, iou
+from tracklace.graph.appearance import Appearance
 from tracklace.graph.chains import Chains
 from tracklace.graph.cues import Cues
 from tracklace.graph.overlaps import strip_start
 
-TOUCHING = 0.25  # IoU with a chain that vanishes or appears
-DOUBTFUL = 0.9
+TOUCHING = 0.2  # IoU with another chain
+LEAST_DOUBT = 0.04
+SKIP_DOUBT = 0.15  # added to a skip that begins or ends on another chain
+LOOSE_END_DOUBT = 0.4  # added where another chain begins or ends on this one
+# One cut serves a whole crossing. With several, each would undo the same swap, and they would cancel out.
+SPACING_SECONDS = 0.6
+
+
+def links_to_reopen(cues: Cues, chains: Chains, appearance: Appearance | None) -> Flags:
+    """(n,) the tails of the most doubtful link of each crossing, in both the chains that cross."""
+    doubt = _doubts(cues, chains)
+    if appearance:
+        embedded = (appearance.slot >= 0) & (chains.successor >= 0) & (cues.overlap > TOUCHING)
+        tails = np.flatnonzero(embedded | (doubt > LEAST_DOUBT / 10))
+        log_ratio = appearance.compare(chains.successor, tails, chains.successor[tails])[:, :2].mean(axis=1)
+        doubt[tails] += np.maximum(-log_ratio, 0) / 2
+    tails = np.flatnonzero(doubt > LEAST_DOUBT)
+    return _spaced_cuts(cues, chains, tails[np.argsort(-doubt[tails], kind="stable")])
 
 
 @kernel
-def doubtful_links(cues: Cues, chains: Chains, link_probability: Floats) -> Flags:
-    """(n,) the tails of links to question: unsure ones, skips, and those that pass where another chain breaks."""
-    doubtful = np.zeros(len(cues.frame), np.bool_)
-    for row in range(len(doubtful)):
+def _doubts(cues: Cues, chains: Chains) -> Floats:
+    doubt = np.zeros(len(cues.frame), np.float32)
+    for row in range(len(doubt)):
+        if chains.discarded[row]:
+            continue
         after = chains.successor[row]
         if after >= 0:
             skips = cues.looks[cues.frame[after]] - cues.looks[cues.frame[row]] > 1
-            doubtful[row] = link_probability[row] < DOUBTFUL or (skips and cues.overlap[row] > TOUCHING)
-    breaks = doubtful.copy()
-    for row in range(len(doubtful)):
-        if chains.discarded[row] or cues.overlap[row] < TOUCHING:
+            touches = max(cues.overlap[row], cues.overlap[after]) > TOUCHING
+            doubt[row] += 1 - chains.probability[row] + SKIP_DOUBT * (skips and touches)
+        if after < 0 or chains.predecessor[row] < 0:
+            other = _crossing(cues, chains, row)
+            tail = other if after < 0 else chains.predecessor[other]
+            if other >= 0 and tail >= 0 and chains.successor[tail] >= 0:
+                doubt[tail] += LOOSE_END_DOUBT
+    return doubt
+
+
+@kernel
+def _spaced_cuts(cues: Cues, chains: Chains, most_doubtful_first: Ints) -> Flags:
+    cut, served = np.zeros(len(cues.frame), np.bool_), np.zeros(len(cues.frame), np.bool_)
+    for tail in most_doubtful_first:
+        if served[tail]:
             continue
-        if chains.successor[row] < 0 or breaks[row]:
-            _question(chains, _most_overlapping(cues, row), doubtful)
-        if chains.predecessor[row] < 0:
-            _question(chains, chains.predecessor[_most_overlapping(cues, row)], doubtful)
-    return doubtful
+        other = _crossing(cues, chains, tail)
+        if other < 0:
+            later = _crossing(cues, chains, chains.successor[tail])
+            other = chains.predecessor[later] if later >= 0 else -1
+        for row in (np.int64(tail), np.int64(other)):
+            if row < 0 or served[row] or chains.successor[row] < 0:
+                continue
+            cut[row] = True
+            for start, onward in (
+                (row, chains.predecessor),
+                (np.int64(chains.successor[row]), chains.successor),
+            ):
+                near = start
+                while near >= 0 and abs(cues.time[near] - cues.time[start]) < SPACING_SECONDS:
+                    served[near], near = True, onward[near]
+    return cut
 
 
 @inlined
-def _most_overlapping(cues: Cues, row: int) -> int:
-    box, stop = box_at(cues.boxes, row), cues.frame_start[cues.frame[row] + 1]
-    best, best_overlap = row, 0.0
-    for other in range(
-        strip_start(cues.boxes, cues.frame_start[cues.frame[row]], stop, box[0] - 4 * box[2]), stop
-    ):
+def _crossing(cues: Cues, chains: Chains, row: int) -> int:
+    """The box of another chain that this one overlaps most, or -1."""
+    box, start, stop = (
+        box_at(cues.boxes, row),
+        cues.frame_start[cues.frame[row]],
+        cues.frame_start[cues.frame[row] + 1],
+    )
+    best, best_overlap = -1, TOUCHING
+    for other in range(strip_start(cues.boxes, start, stop, box[0] - 2 * box[2]), stop):
         if cues.boxes[other, 0] > box[0] + box[2]:
             break
         overlap = iou(box, box_at(cues.boxes, other))
-        if other != row and overlap > best_overlap:
+        if other != row and overlap > best_overlap and not chains.discarded[other]:
             best, best_overlap = other, overlap
     return best
-
-
-@inlined
-def _question(chains: Chains, tail: int, doubtful: Flags) -> None:
-    if tail >= 0 and chains.successor[tail] >= 0:
-        doubtful[tail] = True

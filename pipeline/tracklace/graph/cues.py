@@ -6,7 +6,7 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints, kernel
 from tracklace.graph.overlaps import crowding
-from tracklace.graph.scores import confidence
+from tracklace.graph.scores import confidence, is_informative
 from tracklace.scene import Scene
 
 MAX_GRID_CELLS = 40  # along each side
@@ -22,6 +22,7 @@ class Cues(NamedTuple):
     real: Floats  # triage's probability
     overlap: Floats  # the highest IoU with another node
     hidden: Floats  # the share covered by a box nearer the camera
+    build: Floats  # (n, 2) log height beyond what perspective explains, and log aspect ratio
     cell: Ints  # place on a grid of about one box per cell
     cell_boxes: Ints  # (cells,)
     frame_start: Ints  # (frames + 1,)
@@ -29,6 +30,7 @@ class Cues(NamedTuple):
     looks: Ints  # (frames,) how many frames up to this one were sampled
     warp: Floats
     image: Floats  # left, top, right, bottom
+    scored: bool  # whether the scores rank the boxes
     weak_boxes: Floats
     weak_real: Floats
     weak_start: Ints  # (frames + 1,)
@@ -49,6 +51,7 @@ def gather_cues(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, Cues]:
         real=real[rows],
         overlap=np.maximum(crowd.iou_above, crowd.iou_below),
         hidden=crowd.covered,
+        build=_builds(nodes.boxes),
         cell=cell,
         cell_boxes=np.bincount(cell),
         frame_start=nodes.frame_start,
@@ -56,6 +59,7 @@ def gather_cues(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, Cues]:
         looks=scene.frames.looks,
         warp=scene.camera.warp,
         image=image,
+        scored=is_informative(scene.score),
         weak_boxes=scene.boxes.take(weak_rows, axis=0),
         weak_real=real[weak_rows],
         weak_start=scene.frame_start - nodes.frame_start,
@@ -70,6 +74,17 @@ def image_bounds(scene: Scene) -> Floats:
     right, bottom = (left + 0.9 * width).max(), (top + 0.9 * height).max()
     return np.array(
         [min(0, (left + width / 2).min()), min(0, (top + height / 2).min()), right, bottom], np.float32
+    )
+
+
+def _builds(boxes: Floats) -> Floats:
+    """Box height grows in a straight line with the height of the feet in the image, if on level ground."""
+    _, top, width, height = boxes.T
+    foot = top + height
+    foot -= foot.mean()
+    usual = height.mean() + foot * max(foot @ height / (foot @ foot + 1e-6), 0)
+    return np.log(
+        np.stack([height / np.maximum(usual, height / 3), width / height], axis=1), dtype=np.float32
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints, inlined, kernel
+from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
 from tracklace.boxes import Box, box_at, iou
 from tracklace.graph.chains import Chains, Tracklets
 from tracklace.graph.cues import Cues
@@ -13,7 +13,7 @@ from tracklace.graph.overlaps import best_overlap
 from tracklace.graph.records import Records, features, saturating
 
 LONGEST_SECONDS = 10.0  # after this long, motion says nothing more
-GAP_PROBES = 3
+GAP_PROBES = 2
 APPEARANCE_COLUMNS = 3
 
 EDGE = features(
@@ -21,11 +21,12 @@ EDGE = features(
     *("x", "y", "foot", "crown", "distance", "image_distance", "overlap", "predicted_overlap"),
     *("width_ratio", "height_ratio", "mean_width_ratio", "mean_height_ratio", "height_trend_miss"),
     *("drift_surprise", "swerve_surprise", "resize_surprise", "turn"),
-    *("gap_cover", "gap_least_cover", "gap_weak_overlap", "gap_weak_real"),
+    *("gap_cover", "gap_weak_overlap", "gap_weak_real"),
     forward_miss=(3, 2),  # of the earlier tracklet's line, for each window and axis
     backward_miss=(3, 2),
     joint_miss=3,  # of their mean velocity
     velocities=(2, 2),
+    build=2,  # change in `Cues.build`, averaged over each whole tracklet
     appearance=APPEARANCE_COLUMNS,
 )
 
@@ -42,7 +43,7 @@ def describe_edges(
     target: Ints,
 ) -> Records:
     """An `EDGE` for each pair of tracklets, with `appearance` left at zero."""
-    edges = np.zeros(len(source), EDGE)
+    edges, builds = np.zeros(len(source), EDGE), _mean_builds(cues, tracklets)
     for k in range(len(source)):
         edge, tail, head = edges[k], tracklets.last[source[k]], tracklets.first[target[k]]
         original, after = box_at(cues.boxes, tail), box_at(cues.boxes, head)
@@ -51,14 +52,32 @@ def describe_edges(
         missed = cues.looks[cues.frame[head]] - cues.looks[cues.frame[tail]] - 1
         edge.seconds, edge.log_seconds = seconds, np.log(np.float32(abs(seconds) + 0.02)) / 2 + 0.7
         edge.missed_looks, edge.handover = saturating(max(missed, 0), 3), missed < 0
-        edge.standing_link = chains.successor[tail] == head
+        edge.standing_link = chains.probability[tail] ** 2 if chains.successor[tail] == head else 0
+        for axis in range(2):
+            edge.build[axis] = 4 * (builds[target[k], axis] - builds[source[k], axis])
         x, y = shift(original, after)
         edge.image_distance = np.sqrt((x * x + y * y) / (after[2] * after[3]))
         _compare_motion(edge, before, after, tails[source[k]], heads[target[k]], habits)
         _compare_sizes(edge, before, after, tails[source[k]], heads[target[k]], habits)
         if missed > 0:
-            _probe_gap(edge, cues, tail, head, before)
+            _probe_gap(edge, cues, chains.discarded, tail, head, before)
     return edges
+
+
+@kernel
+def _mean_builds(cues: Cues, tracklets: Tracklets) -> Floats:
+    """(tracklets, 3) the two means, and their weight. Boxes in the clear count for most."""
+    sums = np.zeros((len(tracklets.first), 3), np.float32)
+    for row, tracklet in enumerate(tracklets.of_box):
+        if tracklet >= 0:
+            weight = cues.real[row] * (1.05 - cues.overlap[row]) ** 2
+            sums[tracklet, 0] += weight * cues.build[row, 0]
+            sums[tracklet, 1] += weight * cues.build[row, 1]
+            sums[tracklet, 2] += weight
+    for tracklet in range(len(sums)):
+        sums[tracklet, 0] /= sums[tracklet, 2]
+        sums[tracklet, 1] /= sums[tracklet, 2]
+    return sums
 
 
 @inlined
@@ -131,11 +150,11 @@ def _expected(errors: Floats, seconds: float, link_seconds: float) -> float:
 
 
 @inlined
-def _probe_gap(edge: Records, cues: Cues, tail: int, head: int, before: Box) -> None:
+def _probe_gap(edge: Records, cues: Cues, discarded: Flags, tail: int, head: int, before: Box) -> None:
     """Look along the straight path for what would explain the gap: a box in front, or a weak box on it."""
     start, after = cues.frame[tail], box_at(cues.boxes, head)
     first_look, missed = cues.looks[start], cues.looks[cues.frame[head]] - cues.looks[start] - 1
-    probes, frame, still, edge.gap_least_cover = min(missed, GAP_PROBES), start, box_at(cues.boxes, tail), 1
+    probes, frame, still = min(missed, GAP_PROBES), start, box_at(cues.boxes, tail)
     for probe in range(probes):
         look = first_look + 1 + (2 * probe + 1) * missed // (2 * probes)
         passed = frame
@@ -143,10 +162,12 @@ def _probe_gap(edge: Records, cues: Cues, tail: int, head: int, before: Box) -> 
             frame += 1
         still = carried(still, cues.warp, passed, frame)
         box = partway(still, before, after, (frame - start) / (cues.frame[head] - start))
-        _, cover = best_overlap(box, cues.boxes, cues.frame_start[frame], cues.frame_start[frame + 1])
+        node, cover = best_overlap(box, cues.boxes, cues.frame_start[frame], cues.frame_start[frame + 1])
         weak, overlap = best_overlap(box, cues.weak_boxes, cues.weak_start[frame], cues.weak_start[frame + 1])
-        edge.gap_cover += cover / probes
-        edge.gap_least_cover = min(edge.gap_least_cover, cover)
-        if weak >= 0:
-            edge.gap_weak_overlap += overlap * overlap / probes
-            edge.gap_weak_real += 5 * overlap * overlap * cues.weak_real[weak] / probes
+        real = cues.weak_real[weak] if weak >= 0 else 0
+        if node >= 0 and not discarded[node]:
+            edge.gap_cover += cover / probes
+        elif cover > overlap:
+            overlap, real = cover, cues.real[node]
+        edge.gap_weak_overlap += overlap * overlap / probes
+        edge.gap_weak_real += 3 * overlap * overlap * real / probes

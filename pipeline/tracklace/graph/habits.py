@@ -10,7 +10,8 @@ from tracklace.graph.cues import Cues
 
 LAG_SECONDS = (0.0, 0.3, 1.0)  # a lag of 0 is one link
 USUAL_ERROR = (0.05, 0.15, 0.4)  # box sizes, for a video with too few chains to tell
-PROBES = 192
+PROBES = 128
+STAYS_PUT = 0.3  # box sizes
 
 
 class Habits(NamedTuple):
@@ -20,7 +21,7 @@ class Habits(NamedTuple):
     swerve: Floats  # of assuming that it keeps its velocity
     resize: Floats  # change of log size
     link_seconds: float  # between sampled frames
-    skip_share: float  # of links, those that skip a sampled frame
+    skip_share: float  # of links, those that skip a sampled frame and stay put
     end_rate: float  # loose ends per box
     tails_in_cell: Ints
     heads_in_cell: Ints
@@ -50,9 +51,14 @@ def measure_habits(cues: Cues, chains: Chains, tracklets: Tracklets, link_second
 
     skips = 0
     for row in range(boxes):
-        skips += cues.looks[cues.frame[chains.successor[row]]] - cues.looks[cues.frame[row]] > 1 and (
-            chains.successor[row] >= 0
-        )
+        after = chains.successor[row]
+        if after >= 0 and cues.looks[cues.frame[after]] - cues.looks[cues.frame[row]] > 1:
+            # A skip that goes far may be a mistake; one that stays put shows that the detector does miss.
+            moved = (
+                abs(chains.step[after, 0]) / cues.boxes[row, 2]
+                + abs(chains.step[after, 1]) / cues.boxes[row, 3]
+            )
+            skips += moved < STAYS_PUT
     tails, heads = np.zeros(len(cues.cell_boxes), np.int32), np.zeros(len(cues.cell_boxes), np.int32)
     for k in range(len(tracklets.first)):
         first, last = tracklets.first[k], tracklets.last[k]
@@ -63,7 +69,7 @@ def measure_habits(cues: Cues, chains: Chains, tracklets: Tracklets, link_second
         swerve=np.exp(swerve / probes),
         resize=np.exp(resize / probes),
         link_seconds=link_seconds,
-        skip_share=(skips + 0.5) / (boxes + 50),
+        skip_share=(skips + 0.5) / (boxes + 50) + 1e-4,
         end_rate=(tails.sum() + 0.5) / (boxes + 50),
         tails_in_cell=tails,
         heads_in_cell=heads,

@@ -12,8 +12,9 @@ from tracklace.graph.records import Records, features, saturating
 END_COLUMNS = 14
 PRIOR_BOXES = 20  # a cell with fewer boxes than this says little about where objects come and go
 
+VIDEO = ("link_seconds", "skip_share", "end_rate", "video_real", "video_overlap", "drift", "swerve", "resize")
 NODE = features(
-    *("length", "seconds", "coverage", "real", "confidence", "overlap", "reach"),
+    *("length", "seconds", "coverage", "real", "confidence", "overlap", "reach", "scored"),
     *("link_seconds", "skip_share", "end_rate", "video_real", "video_overlap"),
     drift=3,
     swerve=3,
@@ -56,7 +57,7 @@ def describe_nodes(
         )
         node.coverage = 1 - length / (cues.looks[cues.frame[last]] - cues.looks[cues.frame[first]] + 1)
         node.real, node.confidence = 1 - node.real / length, 1 - node.confidence / length
-        node.overlap /= length
+        node.overlap, node.scored = node.overlap / length, cues.scored
         node.reach, node.link_seconds, node.skip_share, node.end_rate = (
             log_reach,
             log_link,

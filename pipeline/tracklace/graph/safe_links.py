@@ -7,9 +7,9 @@ from tracklace.graph.classes import families
 from tracklace.graph.overlaps import partners
 from tracklace.scene import Scene
 
-MIN_OVERLAP = 0.65
-MIN_LEAD = 0.35  # over any rival at either end
-MIN_LINKED_SHARE = 0.15  # below this, objects outrun their boxes between frames and overlaps are chance
+MIN_OVERLAP = 0.55
+MIN_LEAD = 0.28  # over any rival at either end
+MIN_LINKED_SHARE = 0.2  # below this, objects outrun their boxes between frames and overlaps are chance
 
 
 def safe_links(scene: Scene, family: Ints | None = None) -> Ints:

@@ -21,7 +21,8 @@ def confidence(scene: Scene) -> Floats:
 
 def is_informative(scores: Floats) -> bool:
     """Whether scores rank the boxes, rather than being absent, constant, or flags of 0 and 1."""
-    return len(scores) > 0 and scores.min() < scores.max() and not ((scores == 0) | (scores == 1)).all()
+    scores = scores[np.isfinite(scores)]
+    return bool(len(scores) > 0 and scores.min() < scores.max() and ((scores != 0) & (scores != 1)).any())
 
 
 def _to_unit_range(scores: Floats) -> Floats:

@@ -48,7 +48,7 @@ def box_features(scene: Scene, family: Ints) -> Floats:
         ahead, behind = partners(scene, family, confidence, MISMATCH_PENALTY)
         crowd = crowding(scene, confidence)
         log_odds = np.log((confidence + 0.002) / (1.002 - confidence)) / 4  # within 1.6 of zero
-        scored = scores.is_informative(scene.score[np.isfinite(scene.score)])
+        scored = scores.is_informative(scene.score)
         log_width, log_height = np.log(scene.boxes[:, 2]), np.log(scene.boxes[:, 3])
         _describe_boxes(confidence, log_odds, log_width, log_height, crowd, ahead, behind, scored, found)
         _follow_chains(confidence, crowd.iou_above, behind, ahead, 1, found["behind"])

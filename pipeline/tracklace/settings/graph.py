@@ -9,6 +9,6 @@ class GraphSettings(Section):
     """The `graph` section."""
 
     max_gap_seconds: float = Field(5.0, gt=0, le=60)
-    """The longest absence that motion alone may bridge."""
-    reidentify_seconds: float = Field(30.0, ge=0)
-    """The longest absence after which an object keeps its id, when its appearance supports that."""
+    """The longest absence that motion may bridge; twice this where appearance agrees."""
+    reidentify_seconds: float = Field(0.0, ge=0)
+    """An object that returns within this long, anywhere in the image, keeps its id if it looks the same."""

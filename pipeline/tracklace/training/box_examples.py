@@ -13,7 +13,7 @@ from tracklace.solver.paths import Paths
 from tracklace.solver.tracks import timelines
 from tracklace.training.labelled import UNJUDGED, LabelledScene, label_boxes
 
-ENTRIES_PER_SCENE = 2500
+ENTRIES_PER_SCENE = 1500
 FILLED_SHARE = 3  # filled entries are rarer and harder, so they are drawn this much more often
 
 

@@ -14,10 +14,12 @@ from tqdm import tqdm
 
 from tracklace.arrays import Floats
 from tracklace.graph.classes import families
+from tracklace.graph.node_features import NODE, VIDEO
+from tracklace.graph.records import as_matrix
 from tracklace.graph.structure import Graph
 from tracklace.graph.triage import box_features, triage_network
 from tracklace.matchers import mpn
-from tracklace.matchers.mpn.network import Linker
+from tracklace.matchers.mpn.network import Linker, Linkers
 from tracklace.matchers.mpn.rounds import Question, link_in_rounds
 from tracklace.models.inference import inference, predict
 from tracklace.settings import Settings
@@ -29,11 +31,13 @@ from tracklace.training.labelled import UNJUDGED, LabelledScene
 from tracklace.training.link_examples import answers, pieces
 from tracklace.training.loop import optimise
 
-TRIAGE_BOXES_PER_SCENE = 2500
-BATCH_ROWS = 2048
+TRIAGE_BOXES_PER_SCENE = 2000
+BATCH_ROWS = 4096
 BATCH_PIECES = 12
-ROW_EPOCHS = 6
-LINKER_EPOCHS = (1, 3, 8)  # the graphs are rebuilt by the network itself before each of these
+ROW_EPOCHS = 4
+# The linker learns from graphs that it built itself: (one scene in so many, epochs) for each rebuilding.
+LINKER_STAGES = ((8, 3), (4, 3), (1, 6))
+VIDEO_NOISE = 0.12  # blurs what a node is told of its video, which would otherwise name the training clip
 MIN_STEPS = 60
 LEARNING_RATE = 6e-3
 FINE_TUNING_RATE = 1.5e-3
@@ -43,7 +47,7 @@ def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.M
     """Triage, linker and refiner, from nothing or from the weights in `start`."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    triage, linker, refiner = triage_network(), Linker(), refiner_network()
+    triage, linker, refiner = triage_network(), Linkers(), refiner_network()
     model = nn.ModuleDict({"triage": triage, "linker": linker, "refiner": refiner})
     if start:
         checkpoints.load(model, start, "mpn")
@@ -51,9 +55,11 @@ def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.M
     train_triage(triage, scenes, rng, rate)
     graphs = [(labelled, first_graph(triage, labelled)) for labelled in scenes]
     graphs = [(labelled, graph) for labelled, graph in graphs if graph.node_probability.any()]
-    for stage, epochs in enumerate(LINKER_EPOCHS):
+    for stage, (stride, epochs) in enumerate(LINKER_STAGES):
         guide = linker if start or stage else None
-        train_linker(linker, link_examples(guide, graphs, rng), epochs, rng, rate)
+        examples = link_examples(guide, graphs[::stride], rng)
+        train_linker(linker.near, examples[True], epochs, rng, rate)
+        train_linker(linker.far, examples[False], epochs, rng, rate)
     train_refiner(refiner, linker, graphs, rng, rate)
     return model
 
@@ -80,13 +86,13 @@ def train_triage(
 
 
 def link_examples(
-    guide: Linker | None, graphs: list[tuple[LabelledScene, Graph]], rng: np.random.Generator
-) -> list[Data]:
+    guide: Linkers | None, graphs: list[tuple[LabelledScene, Graph]], rng: np.random.Generator
+) -> dict[bool, list[Data]]:
     """The graphs that `guide` meets on its way through the rounds; without one, the truth leads the way."""
-    examples: list[Data] = []
+    examples: dict[bool, list[Data]] = {True: [], False: []}  # by whether the round is a near one
 
     def judge(question: Question) -> tuple[Floats, Floats]:
-        examples.extend(pieces(question, identity, rng))
+        examples[question.plan.near].extend(pieces(question, identity, rng))
         if guide is not None:
             with inference():
                 return mpn.judge(guide, question)
@@ -110,21 +116,24 @@ def train_linker(
                 yield Batch.from_data_list([examples[k] for k in group])
 
     def loss(batch: Batch) -> Tensor:
-        real, steps = linker(batch.x, batch.edge_attr, *batch.edge_index)
+        noise = VIDEO_NOISE * of_video * torch.randn(batch.num_graphs, len(of_video))
+        real, steps = linker(batch.x + noise[batch.batch], batch.edge_attr, *batch.edge_index)
         link_losses = [cross_entropy(step, batch.link, batch.edge_weight, reduction="sum") for step in steps]
         total = link_losses[-1] + 0.15 * sum(link_losses[:-1])
         return (total + 0.5 * cross_entropy(real, batch.real, batch.node_weight, reduction="sum")) / (
             100 * BATCH_PIECES
         )
 
-    stream = batches()
+    marked = np.zeros(1, NODE)
+    marked[list(VIDEO)] = 1
+    of_video, stream = torch.from_numpy(as_matrix(marked)[0]), batches()
     steps = max(epochs * len(examples) // BATCH_PIECES, MIN_STEPS)
     optimise(linker, lambda: loss(next(stream)), steps=steps, learning_rate=rate, title="linker")
 
 
 def train_refiner(
     refiner: nn.Module,
-    linker: Linker,
+    linker: Linkers,
     graphs: list[tuple[LabelledScene, Graph]],
     rng: np.random.Generator,
     rate: float,

@@ -16,7 +16,7 @@ from tracklace.tracking import track_scene
 from tracklace.training import checkpoints
 from tracklace.training.augment import excerpt
 from tracklace.training.dataset import DEFAULT_BOXES, load_sets, mix_scenes
-from tracklace.training.labelled import LabelledScene
+from tracklace.training.labelled import LabelledScene, labelled_span
 from tracklace.training.simulated_appearance import with_simulated_embeddings
 from tracklace.training.simulator.detection import detect_perfectly
 
@@ -81,11 +81,11 @@ def _split(sequences: list[LabelledScene]) -> tuple[list[LabelledScene], list[La
     """The start and the end of each sequence. Labels stand in for detections where there are none."""
     starts, ends = [], []
     for sequence in sequences:
-        count = len(sequence.scene.frames)
-        split = count - int(HELD_OUT_SHARE * count)
-        starts.append(excerpt(sequence, range(split)))
-        if split < count:
-            end = excerpt(sequence, range(split, count))
+        span = labelled_span(sequence.labels, sequence.scene.frames.first)
+        split = len(span) - int(HELD_OUT_SHARE * len(span))
+        starts.append(excerpt(sequence, span[:split]))
+        if span[split:]:
+            end = excerpt(sequence, span[split:])
             if not len(sequence.scene):
                 frames, camera = end.scene.frames, end.scene.camera
                 end = replace(end, scene=detect_perfectly(end.labels, frames, camera))

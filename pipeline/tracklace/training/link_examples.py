@@ -10,10 +10,11 @@ from tracklace.arrays import Floats, Ints, kernel
 from tracklace.matchers.mpn.rounds import Question
 from tracklace.training.labelled import FALSE_BOX, UNJUDGED
 
-END_BOXES = 16  # an end's identity is a vote among this many boxes
-END_MEMORY = 0.85  # in which each counts this much less than the one nearer the end
+END_BOXES = 48  # an end's identity is a vote among this many boxes
+END_MEMORY = 0.94  # in which each counts this much less than the one nearer the end
 OVERSHOOT_WEIGHT = 0.3  # a link that skips a piece of its own object is wrong, but mildly
-PIECE_EDGES = 1200  # large graphs are cut up, so that a batch holds many scenes
+FRAGMENT_BOXES = 3  # and across a long gap, skipping no more than this is not judged at all
+PIECE_EDGES = 700  # large graphs are cut up, so that a batch holds many scenes
 PIECES = 2  # and only a few pieces are kept, so that crowds and early rounds do not swamp the rest
 
 
@@ -33,9 +34,18 @@ def answers(question: Question, identity: Ints) -> tuple[Floats, Floats, Floats,
     np.minimum.at(next_start, source[same], target[same])
     np.maximum.at(last_end, target[same], tracklets.last[source[same]])
     link = same & (next_start[source] == target) & (last_end[target] == tracklets.last[source])
+    skipped = np.maximum(
+        np.where(next_start[source] != target, tracklets.length[next_start[source] % count], 0),
+        np.where(
+            last_end[target] != tracklets.last[source],
+            tracklets.length[tracklets.of_box[last_end[target]]],
+            0,
+        ),
+    )
+    overshoot = OVERSHOOT_WEIGHT * (question.plan.near | (skipped > FRAGMENT_BOXES))
     shorter = np.minimum(tracklets.length[source], tracklets.length[target])
     at_stake = 0.3 + 2 * shorter / (shorter + 10)
-    weight = at_stake * np.where(same & ~link, OVERSHOOT_WEIGHT, 1) * ((before >= 0) | (after >= 0))
+    weight = at_stake * np.where(same & ~link, overshoot, 1) * ((before >= 0) | (after >= 0))
     return real / np.maximum(judged, 1), 3 * judged / (judged + 10), link.astype(np.float32), weight
 
 

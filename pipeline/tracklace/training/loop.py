@@ -29,6 +29,7 @@ def optimise(
         )
     losses = []
     module.train()
+    torch.set_flush_denormal(True)  # gradients of settled examples underflow, and are then many times slower
     for step in tqdm(range(steps), title, disable=None, leave=False):
         progress = (step + 0.5) / steps
         loss = next_loss()
@@ -39,6 +40,7 @@ def optimise(
             optimiser.param_groups[0]["lr"] = learning_rate * min(progress / WARM_UP_SHARE, 1 - progress)
             optimiser.step()
         losses.append(loss.item())
+    torch.set_flush_denormal(False)
     module.eval()
     final = float(torch.tensor(losses[-max(steps // 10, 1) :]).mean())
     logging.getLogger(__name__).info("%s: loss %.4f after %d steps", title, final, steps)

@@ -14,7 +14,7 @@ from tracklace.graph.ends import END
 from tracklace.graph.safe_links import safe_links
 from tracklace.graph.structure import Graph
 from tracklace.graph.triage import real_probability
-from tracklace.matchers.mpn.network import Linker
+from tracklace.matchers.mpn.network import Linkers
 from tracklace.matchers.mpn.rounds import Question, link_in_rounds
 from tracklace.matchers.mpn.schedule import ROUNDS
 from tracklace.models.inference import inference, loaded
@@ -23,7 +23,8 @@ from tracklace.settings import Settings
 from tracklace.settings.graph import GraphSettings
 from tracklace.training.labelled import LabelledScene
 
-WORTH_A_NODE = 0.2  # less likely boxes are set aside, and serve only as evidence
+TRAINING_BOXES = 12_000_000
+WORTH_A_NODE = 0.33  # less likely boxes are set aside, and serve only as evidence
 SAFE_LINK_PROBABILITY = 0.998  # how often safe links are right on the training data
 
 
@@ -39,7 +40,7 @@ def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     """Every link that the rounds made, and its runners-up."""
     if not graph.node_probability.any():
         return Graph(graph.node_probability, graph.source, graph.target, graph.edge_probability)
-    linker = loaded(Linker, settings.classify.model, "linker")
+    linker = loaded(Linkers, settings.classify.model, "linker")
     with inference():
         return link_in_rounds(scene, graph, settings.graph, partial(judge, linker))
 
@@ -55,7 +56,7 @@ def first_graph(scene: Scene, family: Ints, real: Floats, settings: GraphSetting
     chains.predecessor[successor[tails]], chains.settled[tails] = tails, True
     tracklets = tracklets_of(chains)
     at_rest = np.zeros(len(tracklets.first), END)  # over a frame or two, velocities do not change who is near
-    reach = ROUNDS[0].reach(scene.frames, settings, handovers=False)
+    reach = ROUNDS[0].reach(scene.frames, settings)
     source, target = find_candidates(nodes, family[rows], tracklets, at_rest, at_rest, reach)
     return Graph(
         real * kept,
@@ -66,9 +67,9 @@ def first_graph(scene: Scene, family: Ints, real: Floats, settings: GraphSetting
     )
 
 
-def judge(linker: Linker, question: Question) -> tuple[Floats, Floats]:
+def judge(linker: Linkers, question: Question) -> tuple[Floats, Floats]:
     """The network's probabilities for one round's nodes and edges."""
-    real, steps = linker(*map(torch.from_numpy, question[:4]))
+    real, steps = linker.for_round(question.plan)(*map(torch.from_numpy, question[:4]))
     return real.sigmoid().numpy(), steps[-1].sigmoid().numpy()
 
 

@@ -7,10 +7,9 @@ from tracklace.graph.edge_features import EDGE
 from tracklace.graph.node_features import NODE
 from tracklace.graph.records import width
 from tracklace.matchers.layers import EdgeUpdate, TimeAwareUpdate, mlp, sum_at
+from tracklace.matchers.mpn.schedule import Round
 
-WIDTH = 32
-STEPS = 2
-LARGEST_LOG_ODDS = 20.0  # keeps the odds finite
+LARGEST_LOG_ODDS = 12.0  # keeps the odds finite, and their products clear of slow denormal numbers
 
 
 class Linker(nn.Module):
@@ -19,10 +18,10 @@ class Linker(nn.Module):
     Rivals thus compete as they will in the solver, and a crowd of poor candidates drowns nothing.
     """
 
-    def __init__(self, hidden: int = WIDTH, steps: int = STEPS) -> None:
+    def __init__(self, hidden: int, steps: int) -> None:
         super().__init__()
         self.encode_nodes = mlp(width(NODE), hidden, activate_last=True)
-        self.encode_edges = EdgeUpdate(hidden, width(EDGE), 2 * hidden, hidden)
+        self.encode_edges = EdgeUpdate(hidden, width(EDGE), max(hidden, 32), hidden)
         self.update_nodes = nn.ModuleList(TimeAwareUpdate(hidden, hidden) for _ in range(steps))
         self.update_edges = nn.ModuleList(EdgeUpdate(hidden, hidden, hidden, hidden) for _ in range(steps))
         self.node_head = nn.Linear(hidden, 1)
@@ -38,13 +37,25 @@ class Linker(nn.Module):
         edges = self.encode_edges(nodes, edges, source, target)
         log_odds = [edges[:, 0]]
         for update_nodes, update_edges in zip(self.update_nodes, self.update_edges, strict=True):
-            odds = log_odds[-1].clamp(max=LARGEST_LOG_ODDS).exp()
+            odds = log_odds[-1].clamp(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS).exp()
             at_source, at_target = _share(odds, source, len(nodes)), _share(odds, target, len(nodes))
             messages = torch.cat([at_source, at_target, edges[:, 2:].relu()], dim=1)
             nodes = update_nodes(nodes, messages * at_source, messages * at_target, source, target)
             edges = edges + update_edges(nodes, messages, source, target)
             log_odds.append(edges[:, 0])
         return self.node_head(nodes)[:, 0], log_odds
+
+
+class Linkers(nn.Module):
+    """The first rounds have most of the edges and the last have the hard ones, so each has a network its size."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.near, self.far = Linker(hidden=16, steps=1), Linker(hidden=48, steps=2)
+
+    def for_round(self, plan: Round) -> Linker:
+        """The network that judges this round."""
+        return self.near if plan.near else self.far
 
 
 def _share(odds: Tensor, node: Tensor, node_count: int) -> Tensor:

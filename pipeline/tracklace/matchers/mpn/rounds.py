@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints, kernel
 from tracklace.graph.appearance import Appearance
 from tracklace.graph.candidates import find_candidates
-from tracklace.graph.chains import Chains, Tracklets, drop_unsettled, link, tracklets_of, unlinked
-from tracklace.graph.crossings import doubtful_links
+from tracklace.graph.chains import Chains, Tracklets, discard, drop_unsettled, link, tracklets_of, unlinked
+from tracklace.graph.crossings import links_to_reopen
 from tracklace.graph.cues import gather_cues
 from tracklace.graph.edge_features import describe_edges
 from tracklace.graph.ends import describe_ends
@@ -17,11 +18,13 @@ from tracklace.graph.habits import measure_habits
 from tracklace.graph.node_features import describe_nodes
 from tracklace.graph.records import squashed
 from tracklace.graph.structure import Graph
+from tracklace.matchers.mpn.reidentification import returns
 from tracklace.matchers.mpn.schedule import ROUNDS, Round
 from tracklace.scene import Scene
 from tracklace.settings.graph import GraphSettings
 
 LOOKALIKES = 3  # candidates by appearance alone, for each tracklet
+LOOKALIKE_REACH = 2  # and how much longer than `max_gap_seconds` their gaps may be
 WORTH_KEEPING = 0.02  # a runner-up less likely than this is forgotten
 # A track helps when its boxes are right more often than this; a short one must be surer, as it is a fragment.
 REAL_ENOUGH = 0.4
@@ -37,6 +40,8 @@ class Question(NamedTuple):
     target: Ints
     tracklets: Tracklets
     chains: Chains
+    plan: Round
+    least_real: Floats  # the network may not rate a tracklet below this
 
 
 Judge = Callable[[Question], tuple[Floats, Floats]]  # P(real) of each node, P(link) of each edge
@@ -50,7 +55,10 @@ def link_in_rounds(scene: Scene, graph: Graph, settings: GraphSettings, judge: J
             linking.reopen()
         question = linking.pose(plan)
         real, probability = judge(question)
-        linking.settle(question, probability, plan)
+        real = np.maximum(real, question.least_real)
+        linking.settle(question, probability)
+        if plan is not ROUNDS[-1]:
+            linking.drop_false(question, real)
     return linking.scored(question.tracklets, real)
 
 
@@ -70,30 +78,20 @@ class _Linking:
         )
         self.first_candidates = source[~safe], target[~safe]
         self.chains = unlinked(len(self.nodes))
-        link(self.chains, self.nodes, source[safe], target[safe])
-        self.link_probability = np.zeros(len(self.nodes), np.float32)  # of the link after each box
-        self.link_probability[source[safe]] = graph.edge_probability[safe]
+        link(self.chains, self.nodes, source[safe], target[safe], graph.edge_probability[safe])
         self.runners_up: list[tuple[Ints, Ints, Floats]] = []
         self.appearance = Appearance.fit(self.nodes, self.chains.successor)
 
     def reopen(self) -> None:
         """Unsettle the doubtful links. They still lend their history to the ends on either side."""
-        tails = doubtful_links(self.cues, self.chains, self.link_probability)
+        tails = links_to_reopen(self.cues, self.chains, self.appearance)
         self.chains.settled[tails] = False
-        stale = [
-            tails[source] | tails[self.chains.predecessor[target]] for source, target, _ in self.runners_up
-        ]
-        self.runners_up = [
-            (source[~old], target[~old], probability[~old])
-            for (source, target, probability), old in zip(self.runners_up, stale, strict=True)
-        ]
+        self._forget(lambda source, target: tails[source] | tails[self.chains.predecessor[target]])
 
     def pose(self, plan: Round) -> Question:
         """The graph of the present tracklets."""
         cues, chains, tracklets = self.cues, self.chains, tracklets_of(self.chains)
-        reach = plan.reach(
-            self.nodes.frames, self.settings, handovers=plan.threshold < 1 and not plan.reopens
-        )
+        reach = plan.reach(self.nodes.frames, self.settings)
         tails, heads = (
             describe_ends(cues, chains, tracklets.last, True),
             describe_ends(cues, chains, tracklets.first, False),
@@ -105,7 +103,7 @@ class _Linking:
         if plan.reopens:
             standing = tracklets.last[chains.successor[tracklets.last] >= 0]
             source, target = _with_pairs(source, target, tracklets, standing, chains.successor[standing])
-        if plan.reidentifies and self.appearance:
+        if plan.reopens and self.appearance:
             source, target = _with_pairs(
                 source, target, tracklets, *self._lookalikes(self.appearance, tracklets)
             )
@@ -117,10 +115,12 @@ class _Linking:
                 chains.successor, tracklets.last[source], tracklets.first[target]
             )
             edges["appearance"] = likeness / 2
-        return Question(squashed(nodes), squashed(edges), source, target, tracklets, chains)
+        # A run of boxes that triage is sure of stays, however unusual its motion: a parked car is a car.
+        least_real = (1 - nodes["real"]) ** 3 * tracklets.length / (tracklets.length + 2)
+        return Question(squashed(nodes), squashed(edges), source, target, tracklets, chains, plan, least_real)
 
     def _lookalikes(self, appearance: Appearance, tracklets: Tracklets) -> tuple[Ints, Ints]:
-        longest = self.settings.reidentify_seconds
+        longest = LOOKALIKE_REACH * self.settings.max_gap_seconds
         tails, heads = appearance.lookalikes(
             self.chains.successor, tracklets.last, tracklets.first, 0, longest, LOOKALIKES
         )
@@ -129,16 +129,15 @@ class _Linking:
         allowed &= frame[heads] > frame[tails]
         return tails[allowed], heads[allowed]
 
-    def settle(self, question: Question, probability: Floats, plan: Round) -> None:
+    def settle(self, question: Question, probability: Floats) -> None:
         """Make the sure links, and remember the candidates that lost to them."""
-        tracklets, chains = question.tracklets, self.chains
+        tracklets, chains, plan = question.tracklets, self.chains, question.plan
         tails, heads = tracklets.last[question.source], tracklets.first[question.target]
         drop_unsettled(chains)
         made = _best_first(
             question.source, question.target, probability, plan.threshold, len(tracklets.first)
         )
-        link(chains, self.nodes, tails[made], heads[made])
-        self.link_probability[tails[made]] = probability[made]
+        link(chains, self.nodes, tails[made], heads[made], probability[made])
         final = (plan is ROUNDS[-1]) | chains.settled[tails] | (chains.predecessor[heads] >= 0)
         lost = (
             final
@@ -149,16 +148,46 @@ class _Linking:
         lost &= chains.successor[tails] != heads
         self.runners_up.append((tails[lost], heads[lost], probability[lost]))
 
-    def scored(self, tracklets: Tracklets, real: Floats) -> Graph:
+    def drop_false(self, question: Question, real: Floats) -> None:
+        """Set aside unlikely tracklets that found no partner; they would only crowd out better candidates."""
+        first, last, length, _ = question.tracklets
+        alone = (self.chains.predecessor[first] < 0) & (self.chains.successor[last] < 0)
+        discard(self.chains, first[alone & (real < question.plan.strictness * _needed(length))])
+
+    def _offer_returns(self, appearance: Appearance, tails: Ints, heads: Ints) -> None:
+        """Where a pair is a runner-up too, this probability replaces the network's."""
+        count, seconds = len(self.nodes), self.settings.reidentify_seconds
+        offers = returns(self.nodes, self.family, appearance, self.chains.successor, tails, heads, seconds)
+        pairs = offers[0].astype(np.int64) * count + offers[1]
+        self._forget(lambda source, target: np.isin(source.astype(np.int64) * count + target, pairs))
+        self.runners_up.append(offers)
+
+    def _forget(self, is_stale: Callable[[Ints, Ints], Flags]) -> None:
+        source, target, probability = map(np.concatenate, zip(*self.runners_up, strict=True))
+        fresh = ~is_stale(source, target)
+        self.runners_up = [(source[fresh], target[fresh], probability[fresh])]
+
+    def scored(self, pieces: Tracklets, real: Floats) -> Graph:
         """Every link and runner-up between boxes. The boxes of a rejected track get probability 0."""
-        needed = REAL_ENOUGH + SHORT_TRACK_DOUBT / np.sqrt(tracklets.length)
-        accepted = np.append(np.where(real > needed, real, 0), 0)  # the last entry is for discarded boxes
+        tracks = tracklets_of(self.chains)
+        track_of = tracks.of_box[pieces.last]
+        real = np.bincount(track_of, real * pieces.length) / np.bincount(track_of, pieces.length)
+        accepted = np.append(
+            np.where(real > _needed(tracks.length), real, 0), 0
+        )  # the last is for the discarded
         node_probability = np.zeros(self.box_count, np.float32)
-        node_probability[self.scene_row] = accepted[tracklets.of_box]
+        node_probability[self.scene_row] = accepted[tracks.of_box]
+        if self.appearance and self.settings.reidentify_seconds:
+            ends = tracks.last[accepted[:-1] > 0], tracks.first[accepted[:-1] > 0]
+            self._offer_returns(self.appearance, *ends)
         tails = np.flatnonzero(self.chains.settled)
-        links = tails, self.chains.successor[tails], self.link_probability[tails]
+        links = tails, self.chains.successor[tails], self.chains.probability[tails]
         source, target, probability = map(np.concatenate, zip(links, *self.runners_up, strict=True))
         return Graph(node_probability, self.scene_row[source], self.scene_row[target], probability)
+
+
+def _needed(length: Ints) -> Floats:
+    return REAL_ENOUGH + SHORT_TRACK_DOUBT / np.sqrt(length)
 
 
 def _with_pairs(
@@ -167,7 +196,7 @@ def _with_pairs(
     """The candidates together with these pairs of boxes, each once."""
     count = len(tracklets.first)
     extra = tracklets.of_box[tails].astype(np.int64) * count + tracklets.of_box[heads]
-    return np.divmod(np.union1d(source * count + target, extra), count)
+    return np.divmod(pd.unique(np.concatenate([source * count + target, extra])), count)
 
 
 @kernel

@@ -12,24 +12,25 @@ class Round(NamedTuple):
 
     seconds: float  # the longest skip
     looks: int  # and the fewest sampled frames that it spans, for slow frame rates
-    candidates: int
+    candidates: int  # for each end of a tracklet
+    margin: float  # see `Reach`
     threshold: float  # links surer than this are made
-    reopens: bool = False  # links at crossings are put to the network again
-    reidentifies: bool = False  # look-alikes are candidates too
+    strictness: float  # an unlinked tracklet is dropped below this share of what a track needs in the end
+    near: bool = False  # judged by the small network
+    reopens: bool = False  # links at crossings are put to the network again, and look-alikes with them
 
-    def reach(self, frames: Frames, settings: GraphSettings, handovers: bool) -> Reach:
+    def reach(self, frames: Frames, settings: GraphSettings) -> Reach:
         """How far to look in this sequence."""
         look = frames.look_seconds
         seconds = min(max(self.seconds, (self.looks + 0.5) * look), max(settings.max_gap_seconds, 1.5 * look))
-        return Reach(float(seconds), self.candidates, handovers)
+        return Reach(float(seconds), self.candidates, float(self.margin), handovers=self.seconds > 0)
 
 
 ROUNDS = (
-    Round(0.0, 2, 3, 0.9),
-    Round(0.25, 3, 3, 0.85),
-    Round(0.7, 4, 4, 0.75),
-    Round(1.8, 6, 5, 0.65),
-    Round(1.0, 4, 5, 0.5, reopens=True),
-    Round(float("inf"), 0, 7, 0.5, reidentifies=True),
-    Round(float("inf"), 0, 7, 1.0, reidentifies=True),  # left to the solver
+    Round(0.0, 2, 3, 30, 0.85, 0.5, near=True),
+    Round(0.3, 3, 3, 40, 0.8, 0.7, near=True),
+    Round(1.0, 5, 4, 80, 0.7, 0.85),
+    Round(2.5, 8, 5, 100, 0.6, 0.9),
+    Round(float("inf"), 0, 4, 100, 0.5, 0.9, reopens=True),
+    Round(float("inf"), 0, 4, 100, 0.5, 1.0, reopens=True),
 )

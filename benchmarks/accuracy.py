@@ -1,0 +1,83 @@
+"""Print the accuracy table: each set under a folder, tracked at default settings and scored.
+
+usage: accuracy.py DATA/val [--model simulated] [--variants without-camera ...]
+
+"Calibration" is the expected calibration error of `link_probability`, in ten bins, over the links whose two
+boxes both show a labelled object; "Below 0.95" is the same over the doubtful links alone.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tracklace import Settings
+from tracklace.analysis import metrics
+from tracklace.frames import Camera, Embeddings
+from tracklace.graph.box_camera import camera_from_boxes
+from tracklace.tracking import track_scene
+from tracklace.training.sets import load_sets
+
+COLUMNS = ("HOTA", "DetA", "AssA", "MOTA", "IDF1", "IDSW")
+
+
+def without_camera(scene):
+    scene = replace(scene, camera=Camera.still(len(scene.frames)))
+    return replace(scene, camera=camera_from_boxes(scene))
+
+
+def without_appearance(scene):
+    return replace(scene, embeddings=Embeddings.none())
+
+
+def random_appearance(scene):
+    vectors = np.random.default_rng(0).standard_normal((len(scene), 128), np.float32)
+    return replace(scene, embeddings=Embeddings(scene.detection_id, vectors))
+
+
+VARIANTS = {change.__name__.replace("_", "-"): change for change in (without_camera, without_appearance, random_appearance)}
+
+
+def judged_links(sequence, tracks):
+    """The stated probability of each link, and whether its two boxes show one object."""
+    found = tracks.dropna(subset="detection_id").sort_values(["track_id", "frame"])
+    identity = sequence.identity[sequence.scene.rows_of(found["detection_id"].to_numpy(int))]
+    stated = found["link_probability"].to_numpy()[1:]
+    judged = ~np.isnan(stated) & (identity[1:] >= 0) & (identity[:-1] >= 0)
+    return np.stack([stated, identity[1:] == identity[:-1]])[:, judged]
+
+
+def calibration_error(stated, right):
+    return np.abs(np.bincount(np.minimum(stated * 10, 9).astype(int), stated - right)).sum() / len(stated)
+
+
+def measure(sequences, settings, change=lambda scene: scene):
+    """The pooled scores of some labelled sequences, with the calibration error of all links and of doubtful ones."""
+    runs = [(each, track_scene(change(each.scene), settings)) for each in sequences]
+    scores = metrics.pool([metrics.evaluate(tracks, each.labels) for each, tracks in runs]).scores()
+    links = np.concatenate([judged_links(*run) for run in runs], axis=1)
+    return scores | {"calibration": calibration_error(*links), "doubtful": calibration_error(*links[:, links[0] < 0.95])}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path, help="holds sets, each a folder of sequences")
+    parser.add_argument("--sets", nargs="+", help="all of them by default")
+    parser.add_argument("--model", default="default")
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=[], help="further HOTA columns")
+    arguments = parser.parse_args()
+    settings = Settings.parse({"classify": {"model": arguments.model}})
+    header = ["Set", *COLUMNS, "Calibration", "Below 0.95", *arguments.variants]
+    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for name in arguments.sets or sorted(path.name for path in arguments.folder.iterdir() if path.is_dir()):
+        sequences = load_sets([arguments.folder / name], settings)
+        scores = measure(sequences, settings)
+        cells = [f"{scores[key]:.{0 if key == 'IDSW' else 1}f}" for key in COLUMNS]
+        cells += [f"{scores[key]:.3f}" for key in ("calibration", "doubtful")]
+        cells += [f"{measure(sequences, settings, VARIANTS[each])['HOTA']:.1f}" for each in arguments.variants]
+        print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

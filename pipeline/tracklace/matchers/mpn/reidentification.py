@@ -1,0 +1,33 @@
+"""Links on appearance alone, between finished tracks, for absences that motion says nothing about."""
+
+import numpy as np
+
+from tracklace.arrays import Floats, Ints
+from tracklace.graph.appearance import Appearance
+from tracklace.scene import Scene
+
+LOOKALIKES = 3  # for each end
+STRANGERS = 2  # even with no other arrival in sight, the track that left may be gone for good
+
+
+def returns(
+    scene: Scene,
+    family: Ints,
+    appearance: Appearance,
+    successor: Ints,
+    tails: Ints,
+    heads: Ints,
+    seconds: float,
+) -> tuple[Ints, Ints, Floats]:
+    """Pairs of a track's last box and a later track's first, with the probability that they are one object.
+
+    Beforehand, a track is as likely to be any one of those that arrive within `seconds` as any other.
+    """
+    arrivals = np.sort(scene.time[heads])
+    tails, heads = appearance.lookalikes(successor, tails, heads, 0, seconds, LOOKALIKES)
+    related = family[tails] == family[heads]
+    tails, heads = tails[related], heads[related]
+    left = scene.time[tails]
+    rivals = arrivals.searchsorted(left + seconds, "right") - arrivals.searchsorted(left, "right")
+    odds = np.exp(appearance.compare(successor, tails, heads)[:, 0]) / (rivals + STRANGERS)
+    return tails, heads, (odds / (1 + odds)).astype(np.float32)
