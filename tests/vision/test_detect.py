@@ -169,7 +169,7 @@ def test_classes_are_chosen_by_name_in_any_case(clip, tiny):
     others = tuple(set(NAMES["id2label"].values()) - {name})
     assert set(detect(clip, tiny, range(4), classes=(name.swapcase(),))[1].label) == {name}
     assert name not in set(detect(clip, tiny, range(4), classes=others)[1].label)
-    with pytest.raises(InputError, match="has no class 'dog'; choose from Car, person, traffic light$"):
+    with pytest.raises(InputError, match=r"has no class 'dog'; choose from Car, person, traffic light$"):
         detect(clip, tiny, classes=("person", "dog"))
 
 

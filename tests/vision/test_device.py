@@ -39,5 +39,5 @@ def test_a_gpu_too_full_for_one_image_says_so():
     def full(_batch):
         raise torch.OutOfMemoryError
 
-    with pytest.raises(InputError, match="too little free memory.*--device cpu"):
+    with pytest.raises(InputError, match=r"too little free memory.*--device cpu"):
         Batcher(8).map(full, range(20))
