@@ -14,7 +14,10 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 
-TASKS = {"demo": (".", ["dvc", "repro"]), "test": (".[dev]", ["pytest"])}
+TASKS = {
+    "demo": (".", ["dvc", "repro"]),
+    "test": (".[dev]", ["pytest", "--numprocesses=2", "--dist=worksteal"]),
+}
 
 
 def main() -> None:

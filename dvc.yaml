@@ -4,16 +4,17 @@
 stages:
   detect:
     cmd: tracklace detect data --under-dvc
-    deps:
-      - data
-      - outputs/.tracklace/installed/library/tracklace # links to the installed code
-      - outputs/.tracklace/installed/stages/tracklace_stages
+    deps: [data]
     params: [detect]
     outs:
       - outputs/frames: &result { persist: true }
       - outputs/detections: *result
       - outputs/.tracklace/sources: *result
       - outputs/.tracklace/dvc/detect: &status { cache: false }
+      # Links to the installed code, so that an upgrade reruns the pipeline. If DVC cannot find them, the
+      # environment has moved: run `dvc repro --force`, which repeats no work that is still valid.
+      - outputs/.tracklace/installed/tracklace: &uncached { persist: true, cache: false }
+      - outputs/.tracklace/installed/tracklace_stages: *uncached
 
   camera:
     cmd: tracklace camera --under-dvc
@@ -36,7 +37,7 @@ stages:
     deps: [outputs/embeddings, outputs/.tracklace/dvc/embed]
     params: [graph, classify]
     outs:
-      - outputs/graph: &intermediate { persist: true, cache: false }
+      - outputs/graph: *uncached
       - outputs/.tracklace/dvc/graph: *status
 
   classify:
@@ -44,7 +45,7 @@ stages:
     deps: [outputs/graph, outputs/.tracklace/dvc/graph]
     params: [classify]
     outs:
-      - outputs/scored: *intermediate
+      - outputs/scored: *uncached
       - outputs/.tracklace/dvc/classify: *status
 
   solve:
@@ -70,7 +71,7 @@ stages:
     deps: [outputs/tracks, outputs/switches, outputs/metrics.json, outputs/.tracklace/dvc/evaluate]
     params: [report]
     outs:
-      - outputs/report: *intermediate
+      - outputs/report: *uncached
 
 metrics:
   - outputs/metrics.json

@@ -38,6 +38,13 @@ class _ImportAwareCache(FunctionCache):  # type: ignore[misc]
             _say_once("Compiling kernels; this happens once after installing")
         return compiled
 
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        from filelock import FileLock
+
+        # Two processes that save different signatures at once would give them the same file.
+        with FileLock(Path(self.cache_path, "kernels.lock")):
+            super().save_overload(signature, compiled)
+
 
 @functools.cache
 def _stamp(source: Path, package: str) -> list[str]:

@@ -3,6 +3,7 @@
 Each stage has a folder, `.tracklace/dvc/<stage>`, that is one of its outputs and the next stage's dependency.
 It holds the failures so far, the digest of the code, and a link to each file that a setting names. DVC reads
 through those links, so a changed model or corrections file looks like a changed output and reruns the stage.
+The first stage links the installed code in the same way.
 """
 
 import json
@@ -30,7 +31,8 @@ STAGES = (*dict.fromkeys(WRITTEN_BY.values()), "report")
 def as_dvc_stage(run: Run, stage: str) -> Iterator[None]:
     """Skip sequences that failed earlier, and hold failures back while a stage and a sequence remain."""
     if stage == STAGES[0]:
-        _link_installed_code(run.out)
+        for package in PACKAGES:
+            _link(run.out / STATE / "installed" / package.name, package, run.out)
     failed = _failures_before(run.out, stage)
     run.failures |= {name: InputError(failure["message"]) for name, failure in failed.items()}
     for table in (table for table, writer in WRITTEN_BY.items() if writer == stage):
@@ -74,12 +76,6 @@ def _failures_before(out: Path, stage: str) -> dict[str, dict[str, str]]:
     if not status.exists():
         raise InputError(f"{status}: not there yet; run `dvc repro`")
     return dict(json.loads(status.read_bytes())["failures"])
-
-
-def _link_installed_code(out: Path) -> None:
-    """To the packages' parents: DVC fails on a dead link, but takes a path through one as deleted."""
-    for name, package in zip(("library", "stages"), PACKAGES, strict=True):
-        _link(out / STATE / "installed" / name, package.parent, out)
 
 
 def _link(link: Path, target: Path, out: Path) -> None:
