@@ -76,9 +76,11 @@ def _touching(
     successor: Ints,
     predecessor: Ints,
 ) -> tuple[Ints, Floats]:
-    """(2, k) rows, and their IoU: a box, and one of its family in its frame or in a gap next to it."""
+    """(2, k) rows, and their IoU: a box and one of its family (-1 is none), in its frame or a gap by it."""
     first_rows, second_rows, overlaps = [], [], []
-    for a in np.flatnonzero(family >= 0):
+    for a in range(len(boxes)):
+        if family[a] < 0:
+            continue
         box, now = box_at(boxes, a), frame[a]
         first, stop = (
             np.searchsorted(time, time[now] - LINGER_SECONDS),

@@ -8,6 +8,7 @@ from tracklace.arrays import Floats, Image, Ints
 CROP_SIZE = (32, 64)  # width, height
 STRIPES = 4
 CENTRE_WIDTH = 0.15  # of a box: pixels count less towards its sides, where the background shows
+SIDE_COLUMNS, BACKGROUND_PENALTY = 3, 4.0  # a colour that fills these columns counts a fifth as much
 
 _LEVELS = np.arange(256)
 _COARSE_LUMA = np.digitize(_LEVELS, [45, 110])
@@ -24,11 +25,13 @@ def histograms(crops: Image) -> Floats:
     luma, red, blue = np.moveaxis(pixels, -1, 0)
     chromas = _CHROMA.max() + 1
     colour = (_COARSE_LUMA[luma] * chromas + _CHROMA[red]) * chromas + _CHROMA[blue]
+    colours = (_COARSE_LUMA.max() + 1) * chromas**2
+    weight = _foreground_weights(colour, colours)
     return np.hstack(
         [
-            _by_stripe(colour, (_COARSE_LUMA.max() + 1) * chromas**2),
-            GREY_WEIGHT * _by_stripe(_FINE_LUMA[luma], _FINE_LUMA.max() + 1),
-            GREY_WEIGHT * _by_stripe(_edges(luma), (len(_EDGE_STRENGTHS) + 1) * _ORIENTATIONS),
+            _by_stripe(colour, colours, weight),
+            GREY_WEIGHT * _by_stripe(_FINE_LUMA[luma], _FINE_LUMA.max() + 1, weight),
+            GREY_WEIGHT * _by_stripe(_edges(luma), (len(_EDGE_STRENGTHS) + 1) * _ORIENTATIONS, weight),
         ]
     )
 
@@ -36,6 +39,15 @@ def histograms(crops: Image) -> Floats:
 def centre_weights(width: int) -> Floats:
     """(width,) how much each column of a box counts."""
     return np.exp(-0.5 * (((np.arange(width) + 0.5) / width - 0.5) / CENTRE_WIDTH) ** 2)
+
+
+def _foreground_weights(colour: Ints, colours: int) -> Floats:
+    """How much each pixel counts, summing to 1 in a crop: less for a colour common at the stripe's sides."""
+    cells = _cells(colour, colours)
+    sides = cells[:, :, np.r_[:SIDE_COLUMNS, -SIDE_COLUMNS:0]]
+    share = np.bincount(sides.ravel(), minlength=len(cells) * STRIPES * colours) * STRIPES / sides[0].size
+    weight = centre_weights(colour.shape[2]) / (1 + BACKGROUND_PENALTY * share[cells])
+    return np.asarray(weight / weight.sum(axis=(1, 2), keepdims=True))
 
 
 def _edges(luma: Image) -> Ints:
@@ -48,10 +60,14 @@ def _edges(luma: Image) -> Ints:
     )
 
 
-def _by_stripe(bins: Ints, bin_count: int) -> Floats:
+def _by_stripe(bins: Ints, bin_count: int, weight: Floats) -> Floats:
     """(n, stripes * bin_count) of unit length: square roots of shares, whose distance is Hellinger's."""
-    count, height, width = bins.shape
+    totals = np.bincount(_cells(bins, bin_count).ravel(), weight.ravel(), len(bins) * STRIPES * bin_count)
+    return np.sqrt(totals.reshape(len(bins), -1))
+
+
+def _cells(bins: Ints, bin_count: int) -> Ints:
+    """Each pixel's bin, numbered so that every stripe of every crop has bins of its own."""
+    count, height, _ = bins.shape
     stripe = np.arange(count * height).reshape(count, height, 1) * STRIPES // height
-    weight = np.broadcast_to(centre_weights(width), bins.shape)
-    totals = np.bincount((stripe * bin_count + bins).ravel(), weight.ravel(), count * STRIPES * bin_count)
-    return np.sqrt(totals.reshape(count, -1) / float(weight[0].sum()))
+    return np.asarray(stripe * bin_count + bins)
