@@ -30,14 +30,14 @@ class Looks(NamedTuple):
     time: Floats  # (ends,) of the view nearest the end
 
 
-def looks_from(views: Views, ends: Ints, step: Ints, max_evidence: float = MAX_EVIDENCE) -> Looks:
+def looks_from(views: Views, ends: Ints, step: Ints) -> Looks:
     """Walk from each row of `ends` along `step`, the successor or the predecessor of each row."""
     looks = Looks(
         np.zeros((len(ends), 2, views.vector.shape[1]), np.float32),
         np.zeros((len(ends), 2), np.float32),
         np.zeros(len(ends)),
     )
-    _pool(views, ends, step, max_evidence, looks)
+    _pool(views, ends, step, looks)
     return looks
 
 
@@ -65,12 +65,12 @@ def cosines(first: Floats, second: Floats, a: Ints, b: Ints) -> Floats:
 
 
 @kernel
-def _pool(views: Views, ends: Ints, step: Ints, max_evidence: float, looks: Looks) -> None:
+def _pool(views: Views, ends: Ints, step: Ints, looks: Looks) -> None:
     direction, evidence, size = looks.direction, looks.evidence, views.vector.shape[1]
     for end in range(len(ends)):
         row, previous = ends[end], -np.inf
         for _ in range(MAX_STEPS):
-            if row < 0 or evidence[end, WHOLE] > max_evidence:
+            if row < 0 or evidence[end, WHOLE] > MAX_EVIDENCE:
                 break
             slot, row = views.slot[row], step[row]
             if slot < 0:
