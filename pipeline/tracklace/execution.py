@@ -1,19 +1,22 @@
 """Where work runs: in this process, on a local Dask cluster, or on somebody's."""
 
+import ctypes
 import errno
+import gc
 import os
+import platform
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import pyarrow as pa
 from tqdm import tqdm
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_QUIET_SECONDS = 1  # work that ends sooner shows no progress bar
 
 
 class ClusterLostError(ConnectionError):
@@ -27,7 +30,7 @@ class Executor:
 
     def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
         """The function's result."""
-        return function(*arguments)
+        return call_and_free(function, *arguments)
 
     def spread(self, function: Callable[[_Item], None], items: Sequence[_Item], gpu: bool) -> Iterator[None]:
         """Call the function on each item, on a GPU if `gpu` and there is one; yield as each call ends."""
@@ -63,9 +66,20 @@ class Executor:
         )
 
 
+def call_and_free(function: Callable[..., _Result], *arguments: Any) -> _Result:
+    """Afterwards, give freed memory back to the system, or gigabytes of it stay into the next stage."""
+    try:
+        return function(*arguments)
+    finally:
+        gc.collect(1)
+        pa.default_memory_pool().release_unused()
+        if platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
+
+
 def wait_for(steps: Iterator[None], count: int, title: str, unit: str) -> None:
     """Exhaust the iterator, with a progress bar on a terminal."""
-    for _ in tqdm(steps, title, count, unit=unit, leave=False, disable=None, delay=_QUIET_SECONDS):
+    for _ in tqdm(steps, title, count, unit=unit, leave=False, disable=None):
         pass
 
 

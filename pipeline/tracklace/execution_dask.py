@@ -11,7 +11,7 @@ import dask
 import distributed
 
 from tracklace.errors import InputError
-from tracklace.execution import ClusterLostError, Executor
+from tracklace.execution import ClusterLostError, Executor, call_and_free
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -36,7 +36,7 @@ class DaskExecutor(Executor):
         self.sequences_at_once = 8 + 2 * sum(client.nthreads().values())
 
     def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
-        result: _Result = self._result(self.client.submit(function, *arguments, pure=False))
+        result: _Result = self._result(self.client.submit(call_and_free, function, *arguments, pure=False))
         return result
 
     def spread(self, function: Callable[[_Item], None], items: Sequence[_Item], gpu: bool) -> Iterator[None]:
@@ -58,7 +58,12 @@ class DaskExecutor(Executor):
             raise ClusterLostError("the cluster has no workers")
         if future.status == "cancelled":
             raise ClusterLostError("the scheduler has gone")
-        return future.result()
+        try:
+            return future.result()
+        except distributed.KilledWorker as error:
+            raise ChildProcessError(
+                "every worker that took it died, most likely for lack of memory"
+            ) from error
 
     def _wait(self, future: Any, can_run: Callable[[], bool]) -> bool:
         """Whether the task ended, rather than losing every worker that could run it."""

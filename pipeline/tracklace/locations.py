@@ -36,6 +36,16 @@ def locate(text: str) -> Path:
     return Path(url.path) if is_local(cast(Path, url)) else cast(Path, url)
 
 
+def reach(text: str) -> Path:
+    """As `locate`, and raises `InputError` if a URL's store does not answer or refuses us."""
+    path = locate(text)
+    try:
+        path.exists()
+    except Exception as error:  # each store's library has errors of its own
+        raise InputError(f"{text}: cannot be reached ({error}); check it, and any credentials") from error
+    return path
+
+
 def is_local(path: Path) -> bool:
     """Whether the operating system can open the path."""
     return isinstance(path, os.PathLike)

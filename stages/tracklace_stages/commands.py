@@ -13,8 +13,10 @@ import pandas as pd
 
 from tracklace.errors import InputError
 from tracklace.formats.discovery import discover
-from tracklace.locations import local_copy, locate
+from tracklace.locations import local_copy, reach
 from tracklace.settings import Settings
+from tracklace.storage import atomic_path
+from tracklace_stages.job import PAGE
 from tracklace_stages.machines import Machines
 from tracklace_stages.params import load_settings, parse_assignment
 from tracklace_stages.records import read_records
@@ -31,7 +33,7 @@ def track(arguments: Namespace) -> None:
     from tracklace_stages import camera, classify, detect, embed, export, graph, solve
 
     settings, formats = _settings(arguments), export.parse_formats(arguments.export)
-    sources = discover([locate(text) for text in arguments.inputs])
+    sources = discover([reach(text) for text in arguments.inputs])
     with _open(arguments, settings) as run:
         detect.run_stage(run, sources, mirrored=[])
         for module in (camera, embed, graph, classify):
@@ -46,7 +48,7 @@ def detect(arguments: Namespace) -> None:
     """The first stage, which decides what sequences the folder holds."""
     from tracklace_stages.detect import run_stage
 
-    settings, inputs = _settings(arguments), [locate(text) for text in arguments.inputs]
+    settings, inputs = _settings(arguments), [reach(text) for text in arguments.inputs]
     sources = discover(inputs)
     with _open(arguments, settings) as run:
         if arguments.under_dvc:
@@ -72,7 +74,7 @@ def evaluate(arguments: Namespace) -> None:
         raise InputError("evaluate: give both TRACKS and LABELS, or neither to score the folder of --out")
     else:
         _print_scores(
-            compare(locate(arguments.tracks), locate(arguments.labels), _settings(arguments)), arguments.json
+            compare(reach(arguments.tracks), reach(arguments.labels), _settings(arguments)), arguments.json
         )
 
 
@@ -92,19 +94,23 @@ def export(arguments: Namespace) -> None:
     formats = parse_formats(arguments.export)
     with _reopen(arguments) as run:
         run_stage(run, formats)
+        if run.jobs:
+            print("Exports:", *(run.out / name for name in formats))
 
 
 def train(arguments: Namespace) -> None:
     """Train or fine-tune a matcher, and print what it scores on held-out data."""
-    settings, out = _settings(arguments), locate(arguments.out)
+    settings, out = _settings(arguments), reach(arguments.out)
     if out.is_dir():
         raise InputError(f"{out}: is a folder; give --out a file such as model.safetensors")
     from tracklace.training import fit
 
     with ExitStack() as copies:
-        sets = [copies.enter_context(local_copy(locate(text))) for text in arguments.sets]
+        sets = [copies.enter_context(local_copy(reach(text))) for text in arguments.sets]
+        partial = copies.enter_context(atomic_path(out))
+        partial.touch()  # so that a folder which cannot be written fails before training, not after
         options = {"start": arguments.start, "seed": arguments.seed, "simulated_only": arguments.simulated}
-        scores = fit.train(sets, out, settings=settings, **options)
+        scores = fit.train(sets, partial, settings=settings, **options)
     _print_table(scores)
     print(f"Model: {out}")
 
@@ -129,7 +135,7 @@ def _settings(arguments: Namespace) -> Settings:
 @contextmanager
 def _open(arguments: Namespace, settings: Settings) -> Iterator[Run]:
     with (
-        open_run(locate(arguments.out), settings, Machines.chosen(arguments)) as run,
+        open_run(reach(arguments.out), settings, Machines.chosen(arguments)) as run,
         as_dvc_stage(run, arguments.command) if arguments.under_dvc else nullcontext(),
     ):
         yield run
@@ -138,7 +144,7 @@ def _open(arguments: Namespace, settings: Settings) -> Iterator[Run]:
 @contextmanager
 def _reopen(arguments: Namespace) -> Iterator[Run]:
     settings = _settings(arguments)
-    if not read_records(locate(arguments.out)):
+    if not read_records(reach(arguments.out)):
         raise InputError(f"{arguments.out}: holds no sequences; check --out, or run `tracklace detect` first")
     with _open(arguments, settings) as run:
         run.take_up_recorded()
@@ -157,7 +163,7 @@ def _score_and_report(run: Run) -> None:
     earlier = {name: run.failures.pop(name) for name in run.failures.keys() - own}
     for name, error in (scoring.failures | earlier).items():
         logger.warning("%s is left out of the %s: %s", name, "report" if name in earlier else "scores", error)
-    print(f"Report: {run.out / report.PAGE}")
+    print(f"Report: {run.out / PAGE}")
     _print_scores(scores, as_json=False)
 
 

@@ -10,11 +10,10 @@ from tracklace.outputs import Outputs
 from tracklace.settings.detect import DetectSettings
 from tracklace.sources import Source
 from tracklace.storage import read_notes, write_table, write_text
-from tracklace_stages.job import Job
+from tracklace_stages.job import METRICS, PLOT, Job
 from tracklace_stages.removal import remove_tables
 from tracklace_stages.run import Run
 
-METRICS = "metrics.json"
 POOLED = "all/pooled"  # no sequence's name holds a slash
 SCORED_COLUMNS = ["frame", "track_id", "label", "left", "top", "width", "height"]
 
@@ -27,7 +26,7 @@ def run_stage(run: Run) -> dict[str, Scores]:
     table = score_table(evaluations) if evaluations else {}
     write_text(json.dumps(table.get(POOLED, {}), indent=2) + "\n", run.out / METRICS)
     rows = [{"sequence": name, **table[name]} for name in evaluations]
-    write_text(json.dumps(rows, indent=2) + "\n", run.out / "plots" / "scores.json")
+    write_text(json.dumps(rows, indent=2) + "\n", run.out / PLOT)
     return table
 
 

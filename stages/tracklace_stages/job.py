@@ -15,6 +15,7 @@ from tracklace.sources import Source
 from tracklace.storage import read_notes
 
 STATE = ".tracklace"  # inside the output folder: all that is not a result
+METRICS, PLOT, PAGE = "metrics.json", "plots/scores.json", "report/index.html"  # of the whole folder
 
 _CLASS_NAME_FILES = ("labels.txt", "classes.txt", "obj.names")
 

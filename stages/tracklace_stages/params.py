@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tracklace.errors import InputError
-from tracklace.locations import locate
+from tracklace.locations import is_local, locate
 from tracklace.models import weights_path
 from tracklace.settings import Settings
 from tracklace.settings.detect import BACKGROUND
@@ -62,7 +62,8 @@ def _read_params(path: Path) -> dict[str, Any]:
 
 
 def _parse_yaml(text: bytes, origin: str) -> Any:
-    from ruamel.yaml import YAML, YAMLError  # the parser that DVC uses, so that both read the same values
+    from ruamel.yaml import YAML  # the parser that DVC uses, so that both read the same values
+    from ruamel.yaml.error import YAMLError
 
     try:
         return YAML(typ="safe", pure=True).load(io.BytesIO(text))
@@ -74,13 +75,14 @@ def _parse_yaml(text: bytes, origin: str) -> Any:
 
 def _with_absolute_paths(settings: Settings) -> Settings:
     """Also refuses a missing model or corrections file now, rather than after hours of detection."""
-    if settings.classify.model != "default":
-        weights_path(settings.classify.matcher, str(Path(settings.classify.model).expanduser()))
-    if (corrections := settings.solve.corrections) and not locate(corrections).is_file():
-        raise InputError(f"{corrections}: no such file; check solve.corrections")
     values = settings.model_dump(exclude_unset=True)
     for (section, key), words in _FILE_SETTINGS.items():
         value = values.get(section, {}).get(key)
-        if value and value not in words and locate(value).exists():
-            values[section][key] = str(locate(value))
-    return Settings.parse(values)
+        if value and value not in words and is_local(path := locate(value)) and path.exists():
+            values[section][key] = str(path)
+    settings = Settings.parse(values)
+    if settings.classify.model != "default":
+        weights_path(settings.classify.matcher, settings.classify.model)
+    if (corrections := settings.solve.corrections) and not Path(corrections).is_file():
+        raise InputError(f"{corrections}: no such file on this machine; check solve.corrections")
+    return settings

@@ -1,14 +1,19 @@
 """The render command: a video of each sequence with its tracks drawn on."""
 
+import logging
+
 from tracklace.analysis.render import render
 from tracklace_stages import export
 from tracklace_stages.job import Job
 from tracklace_stages.run import Run
 
+logger = logging.getLogger(__name__)
+
 
 def run_stage(run: Run) -> None:
     """Write `videos/`."""
-    run.map("render", _render)
+    if run.map("render", _render):
+        logger.info("Videos are in %s", run.out / export.VIDEOS)
 
 
 def _render(job: Job) -> None:

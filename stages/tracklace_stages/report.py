@@ -6,12 +6,9 @@ from tracklace.analysis.report import PageSection, report_sequence, write_report
 from tracklace.analysis.tables import SCHEMAS
 from tracklace.storage import read_notes, write_table
 from tracklace_stages.camera import is_guessed
-from tracklace_stages.evaluate import METRICS
-from tracklace_stages.job import Job
+from tracklace_stages.job import METRICS, PAGE, Job
 from tracklace_stages.removal import remove_tables, report_tables
 from tracklace_stages.run import Run
-
-PAGE = "report/index.html"
 
 
 def run_stage(run: Run) -> None:

@@ -19,7 +19,7 @@ from tracklace.settings import Settings
 from tracklace.sources import Source
 from tracklace.storage import PARTIAL_FILES, write_text
 from tracklace_stages.advance import advance
-from tracklace_stages.job import STATE, Job
+from tracklace_stages.job import METRICS, PAGE, PLOT, STATE, Job
 from tracklace_stages.machines import Machines
 from tracklace_stages.records import read_records
 from tracklace_stages.step import PACKAGES, Step
@@ -69,9 +69,7 @@ class Run:
 def open_run(out: Path, settings: Settings, machines: Machines) -> Iterator[Run]:
     """Wait for any other run on the folder, and start the workers. Ends by raising any failures."""
     forget_listings(out)
-    if out.is_file():
-        raise InputError(f"{out}: is a file; give --out a folder")
-    write_text("*\n", out / STATE / ".gitignore")  # and an object store has no folder without a file
+    _claim(out)
     # An object store has no locks. There, each table's lineage still keeps two runs from mixing.
     with (
         _locked(out) if is_local(out) else nullcontext(),
@@ -85,6 +83,17 @@ def open_run(out: Path, settings: Settings, machines: Machines) -> Iterator[Run]
         Cache(out / STATE / "cache").prune()
     if run.failures:
         raise ExceptionGroup("some sequences failed", [_named(*failure) for failure in run.failures.items()])
+
+
+def _claim(out: Path) -> None:
+    """Mark the folder as an output folder, unless a run would replace something that it held before."""
+    if out.is_file():
+        raise InputError(f"{out}: is a file; give --out a folder")
+    if not (out / STATE).exists():
+        for path in (out / METRICS, out / PLOT, out / PAGE):
+            if path.exists():
+                raise InputError(f"{path}: a run would replace it; move it away, or choose another folder")
+        write_text("*\n", out / STATE / ".gitignore")  # an object store has no folder without a file
 
 
 def _named(name: str, error: Exception) -> Exception:

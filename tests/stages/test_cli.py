@@ -166,6 +166,7 @@ def test_awkward_names_stay_text(cli, table):
         ("track walk.csv --out o --workers 0", ["--workers"]),
         ("track walk.csv --out o --device gpu", ["cuda"]),
         ("solve --out elsewhere", ["elsewhere", "tracklace detect"]),
+        ("train . --out o/tracks/model --matcher flow", ["flow", "--matcher"]),
         ("evaluate o", ["LABELS"]),
         ("evaluate absent walk.csv", ["absent"]),
     ],
@@ -187,6 +188,19 @@ def test_a_malformed_row_is_named_and_earlier_outputs_stay(cli, table, stamps):
     [message] = cli(f"track walk.csv --out o --export mot {FLOW}", status=2).errors
     assert "walk.csv" in message and "122" in message
     assert stamps("o", "[!.]*/**/*") == before
+
+
+def test_train_hands_its_options_on_and_prints_the_scores(cli, monkeypatch):
+    from tracklace.training import fit
+
+    def train(sets, out, *, settings, **options):
+        out.write_text(json.dumps([[folder.name for folder in sets], settings.classify.matcher, options]))
+        return {"before": {"HOTA": 41.0}, "after": {"HOTA": 42.0}}
+
+    monkeypatch.setattr(fit, "train", train)
+    assert "42.00" in cli("train a b --out new/model --matcher sgt --from default --seed 3").out
+    options = {"start": "default", "seed": 3, "simulated_only": False}
+    assert json.loads(Path("new/model").read_text()) == [["a", "b"], "sgt", options]
 
 
 def test_help_loads_no_library(shell):

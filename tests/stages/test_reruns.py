@@ -183,6 +183,20 @@ def test_a_users_file_in_a_tables_place_is_not_replaced(cli, table):
     assert path.read_bytes() == theirs
 
 
+def test_a_users_own_metrics_file_is_not_replaced(cli, table):
+    Path("metrics.json").write_text("mine")
+    assert "metrics.json" in cli("track --out . --fps 25", table("a.csv"), status=2).errors[0]
+    assert Path("metrics.json").read_text() == "mine"
+
+
+def test_solve_keeps_to_the_model_that_scored_the_graph(cli, table):
+    shutil.copy(weights_path("mpn", "default"), "mine.safetensors")
+    cli("track --out o --fps 25 --model mine.safetensors", table("a.csv"))
+    line = "solve --out o --set solve.smooth=false"
+    assert "--model" in cli(line, status=2).errors[0]
+    cli(f"{line} --model mine.safetensors")
+
+
 def test_a_damaged_table_is_made_again(tracked, cli):
     path = Path("o/camera/a.parquet")
     whole = path.read_bytes()

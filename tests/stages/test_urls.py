@@ -72,8 +72,15 @@ def test_a_changed_object_is_read_again_and_errors_name_its_url(cli, s3, table, 
     assert len(cli("track s3://bucket/absent.csv --out o", status=2).errors) == 1
 
 
+def test_missing_credentials_give_one_line(cli, s3, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delenv("AWS_ACCESS_KEY_ID"), patch.delenv("AWS_SECRET_ACCESS_KEY")
+        [message] = cli("track s3://bucket/a.csv --out o", status=2).errors
+    assert "s3://bucket/a.csv" in message and "credentials" in message
+
+
 @pytest.mark.parametrize("url", [f"s3://key:{SECRET}@bucket/a.csv", f"s3://bucket/a.csv?signature={SECRET}"])
 def test_credentials_in_a_url_are_refused_without_being_shown(cli, s3, table, url):
-    for line in (f"track {url} --out o", f"track {table('a.csv')} --out {url}", f"solve --out {url}"):
+    for line in (f"track {url} --out o", f"track {table('a.csv')} --out {url}", f"solve --model {url}"):
         [message] = cli(line, status=2).errors
         assert "environment" in message and SECRET not in message
