@@ -80,6 +80,19 @@ def test_shakes_and_pans_are_found(offset, every):
     assert errors.max() < 3
 
 
+@pytest.mark.parametrize(("columns", "lanes"), [(1, 6), (1, 10), (8, 1), (5, 4), (20, 10)])
+@pytest.mark.parametrize(("weakest", "missed"), [(0.6, 0), (0.1, 0), (0.9, 0.15), (0.4, 0.1)])
+@pytest.mark.parametrize("speed", [0, 5])
+def test_a_formation_with_flickering_and_missed_boxes_is_no_jump(columns, lanes, weakest, missed, speed):
+    rng = np.random.default_rng(0)
+    frame, column, lane = np.indices((300, columns, lanes)).reshape(3, -1)
+    boxes = {"left": 90 * column + speed * frame, "top": 130 * lane, "width": 40, "height": 100}
+    table = pd.DataFrame(boxes) + rng.normal(0, 1.5, (len(frame), 4))
+    table = table.assign(frame=frame, score=rng.uniform(weakest, 0.98, len(frame)), label="a")
+    table = table[rng.random(len(frame)) >= missed].reset_index(names="detection_id")
+    assert not camera_from_boxes(Scene.assemble("rows", Frames.regular(300, 10), table)).warp[:, :, 2].any()
+
+
 def test_no_boxes_mean_no_motion():
     scene = filmed(STEP * [0, 0]).select(np.zeros(0, int))
     assert not camera_from_boxes(scene).warp[:, :, 2].any()

@@ -9,6 +9,7 @@ import numpy as np
 from tracklace.arrays import Flags, Floats
 from tracklace.frames import Camera
 from tracklace.graph.box_camera_shifts import Shifts, common_shifts
+from tracklace.graph.box_camera_witnesses import Framed
 from tracklace.graph.camera_steps import warps_from_steps
 from tracklace.graph.scores import confidence
 from tracklace.scene import Scene
@@ -33,9 +34,10 @@ def camera_from_boxes(scene: Scene) -> Camera:
         return Camera.still(len(scene.frames))
     level = confidence(scene)
     sure = np.flatnonzero(level >= SURE_SHARE * _sure_level(level))
-    start = np.searchsorted(sure, scene.frame_start[np.append(rows, rows[-1] + 1)])
+    everyone = Framed(scene.boxes, scene.frame_start[np.append(rows, rows[-1] + 1)])
+    witnesses = Framed(scene.boxes.take(sure, axis=0), np.searchsorted(sure, everyone.start))
     seconds = np.diff(scene.frames.time[rows])
-    found = common_shifts(scene.boxes.take(sure, axis=0), start, seconds)
+    found = common_shifts(witnesses, everyone, seconds)
 
     steady = _local_mean(found.shift / seconds[:, None], found.witnesses, STEADY_SECONDS, seconds)
     steady *= seconds[:, None]

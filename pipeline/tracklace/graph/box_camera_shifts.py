@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
-from tracklace.graph.box_camera_witnesses import Step, Witnesses, find_again, recruit
+from tracklace.arrays import Flags, Floats, inlined, kernel
+from tracklace.graph.box_camera_witnesses import Framed, Step, Witnesses, find_again, recruit
 
 WITNESSES = 16  # boxes followed at a time; more cost time and add little
 JITTER = 0.01  # of a box's size, at the least
@@ -31,25 +31,31 @@ class _Testimony(NamedTuple):
     doubt: Floats
 
 
-def common_shifts(boxes: Floats, start: Ints, seconds: Floats) -> Shifts:
-    """Sampled frame k holds `boxes[start[k]:start[k + 1]]`, from left to right; step k takes `seconds[k]`."""
+def common_shifts(sure: Framed, everyone: Framed, seconds: Floats) -> Shifts:
+    """Follow `sure` boxes, checking long shifts against `everyone`. Step k takes `seconds[k]`."""
     found = Shifts(*np.zeros((2, len(seconds), 2)), *np.zeros((4, len(seconds))))
     rows, matches = np.zeros((2, WITNESSES), np.int64)
     witnesses = Witnesses(rows, matches, np.zeros(WITNESSES), np.zeros((WITNESSES, 2)))
-    _follow(boxes, start, seconds, witnesses, _Testimony(*np.zeros((2, WITNESSES, 2))), found)
+    _follow(sure, everyone, seconds, witnesses, _Testimony(*np.zeros((2, WITNESSES, 2))), found)
     return found
 
 
 @kernel
 def _follow(
-    boxes: Floats, start: Ints, seconds: Floats, witnesses: Witnesses, testimony: _Testimony, found: Shifts
+    sure: Framed,
+    everyone: Framed,
+    seconds: Floats,
+    witnesses: Witnesses,
+    testimony: _Testimony,
+    found: Shifts,
 ) -> None:
+    boxes, start = sure
     followed = np.zeros(len(boxes), np.bool_)
     held, pan_x, pan_y = 0, 0.0, 0.0
     for k, duration in enumerate(seconds):
         held = recruit(witnesses, held, start[k], start[k + 1], followed)
-        step = Step(held, start[k + 1], start[k + 2], duration)
-        find_again(boxes, witnesses, step, pan_x * duration, pan_y * duration)
+        step = Step(k, held, start[k + 1], start[k + 2], duration)
+        find_again(boxes, everyone, witnesses, step, pan_x * duration, pan_y * duration)
         held, size, deformation = _advance(boxes, witnesses, step, followed, testimony)
         if held:
             found.witnesses[k], found.size[k], found.deformation[k] = held, size / held, deformation / held

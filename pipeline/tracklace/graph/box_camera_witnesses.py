@@ -12,6 +12,15 @@ MIN_OVERLAP = 0.4
 LOST_OVERLAP = 0.45  # mean IoU under which the picture may have jumped
 ANCHORS, SIZE_TOLERANCE, MAX_JUMP = 3, 0.15, 12.0  # jumps tried: onto boxes of like size, so many sizes away
 JUMP_GAIN = 1.2  # in summed IoU, of which the anchor gives 1 under any jump
+CONFIRMING_RATIO, CONFIRMING_BOXES = 2, 48  # a long shift needs so many boxes that moved for each that stayed
+STAYING_OVERLAP, CLEARLY_BETTER = 0.65, 0.15  # IoU; chance overlaps in a crowd are lower
+
+
+class Framed(NamedTuple):
+    """Sampled frame k holds `boxes[start[k]:start[k + 1]]`, from left to right."""
+
+    boxes: Floats
+    start: Ints
 
 
 class Witnesses(NamedTuple):
@@ -26,6 +35,7 @@ class Witnesses(NamedTuple):
 class Step(NamedTuple):
     """From one sampled frame to the next."""
 
+    number: int  # of the earlier frame, among the sampled ones
     held: int  # places in use
     start: int  # the rows of the later frame
     stop: int
@@ -46,11 +56,39 @@ def recruit(witnesses: Witnesses, held: int, start: int, stop: int, followed: Fl
 
 
 @inlined
-def find_again(boxes: Floats, witnesses: Witnesses, step: Step, x: float, y: float) -> None:
+def find_again(boxes: Floats, everyone: Framed, witnesses: Witnesses, step: Step, x: float, y: float) -> None:
     """Set each witness's match, expecting the picture to have moved by (x, y)."""
     if _match(boxes, witnesses, step, x, y) < LOST_OVERLAP * step.held:
         x, y = _best_jump(boxes, witnesses, step, x, y)
         _match(boxes, witnesses, step, x, y)
+    # In lanes or rows, a shift by the spacing fits the witnesses whenever a few boxes are missing or weak.
+    if _is_long(boxes, witnesses, step, x, y) and not _is_confirmed(everyone, step.number, x, y):
+        _match(boxes, witnesses, step, 0.0, 0.0)
+
+
+@inlined
+def _is_long(boxes: Floats, witnesses: Witnesses, step: Step, x: float, y: float) -> bool:
+    """Whether the shift is over half of a witness's width or height, on average."""
+    widths, heights = 0.0, 0.0
+    for k in range(step.held):
+        widths, heights = widths + boxes[witnesses.row[k], 2], heights + boxes[witnesses.row[k], 3]
+    return 2 * step.held * abs(x) > widths or 2 * step.held * abs(y) > heights
+
+
+@kernel
+def _is_confirmed(everyone: Framed, number: int, x: float, y: float) -> bool:
+    """Whether far more boxes, of any score, went with the shift than stayed where they were."""
+    first, start, stop = everyone.start[number : number + 3]
+    moved, stayed = 0, 0
+    for row in range(first, start, 1 + (start - first) // CONFIRMING_BOXES):
+        left, top, width, height = box = box_at(everyone.boxes, row)
+        _, shifted = best_overlap((left + x, top + y, width, height), everyone.boxes, start, stop)
+        _, still = best_overlap(box, everyone.boxes, start, stop)
+        if shifted > max(still + CLEARLY_BETTER, MIN_OVERLAP):
+            moved += 1
+        elif still > STAYING_OVERLAP:
+            stayed += 1
+    return moved > CONFIRMING_RATIO * stayed
 
 
 @inlined
