@@ -12,8 +12,8 @@ MIN_OVERLAP = 0.4
 LOST_OVERLAP = 0.45  # mean IoU under which the picture may have jumped
 ANCHORS, SIZE_TOLERANCE, MAX_JUMP = 3, 0.15, 12.0  # jumps tried: onto boxes of like size, so many sizes away
 JUMP_GAIN = 1.2  # in summed IoU, of which the anchor gives 1 under any jump
-CONFIRMING_RATIO, CONFIRMING_BOXES = 2, 48  # a long shift needs so many boxes that moved for each that stayed
-STAYING_OVERLAP, CLEARLY_BETTER = 0.65, 0.15  # IoU; chance overlaps in a crowd are lower
+CONFIRMING_RATIO, CONFIRMING_BOXES = 3, 48  # a long shift needs so many boxes that moved for each that stayed
+STAYING_OVERLAP = 0.55  # IoU; chance overlaps in a crowd are lower
 
 
 class Framed(NamedTuple):
@@ -82,12 +82,12 @@ def _is_confirmed(everyone: Framed, number: int, x: float, y: float) -> bool:
     moved, stayed = 0, 0
     for row in range(first, start, 1 + (start - first) // CONFIRMING_BOXES):
         left, top, width, height = box = box_at(everyone.boxes, row)
-        _, shifted = best_overlap((left + x, top + y, width, height), everyone.boxes, start, stop)
-        _, still = best_overlap(box, everyone.boxes, start, stop)
-        if shifted > max(still + CLEARLY_BETTER, MIN_OVERLAP):
-            moved += 1
-        elif still > STAYING_OVERLAP:
+        there, shifted = best_overlap((left + x, top + y, width, height), everyone.boxes, start, stop)
+        here, still = best_overlap(box, everyone.boxes, start, stop)
+        if still > STAYING_OVERLAP and (here != there or still > shifted):
             stayed += 1
+        elif shifted > MIN_OVERLAP:
+            moved += 1
     return moved > CONFIRMING_RATIO * stayed
 
 
