@@ -3,26 +3,30 @@
 from scipy.special import expit
 
 from tracklace.graph.structure import Graph
-from tracklace.graph.triage import real_probability
 from tracklace.matchers.pairwise.evidence import Evidence
+from tracklace.matchers.pairwise.graphs import gap_limit, triaged
 from tracklace.matchers.pairwise.offline import candidate_graph, scored
 from tracklace.matchers.pairwise.tracks import look_log_ratio
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 
 MAX_GAP_SECONDS = 2.0
-END_COST = 4.0  # nats: loose ends crowd around occlusions, so a new track there is no great surprise
+MISS_COST = 0.8  # nats for each e-fold of missed frames
+END_COST = 1.0  # nats: loose ends crowd around occlusions, so a new track there is less of a surprise
 TEMPERATURE = 2.0  # successive boxes err alike, so their likelihoods overstate the evidence
 
 
 def build(scene: Scene, settings: Settings) -> Graph:
     """Confident detections, with transition and skip edges."""
-    evidence = Evidence.gather(scene, real_probability(scene))
-    return candidate_graph(scene, evidence, min(MAX_GAP_SECONDS, settings.graph.max_gap_seconds))
+    evidence = Evidence.gather(scene, triaged(scene, settings).node_probability)
+    return candidate_graph(scene, evidence, gap_limit(scene, settings, MAX_GAP_SECONDS))
 
 
 def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     """Each edge's likelihood under motion, forward and backward, and under appearance."""
     pairs = graph.edge_features
     motion = (pairs["motion_log_odds"] + pairs["backward_motion_log_odds"]) / 2
-    return scored(graph, expit((motion + look_log_ratio(pairs) - END_COST) / TEMPERATURE))
+    return scored(
+        graph,
+        expit((motion + look_log_ratio(pairs) - END_COST - MISS_COST * pairs["missed_frames"]) / TEMPERATURE),
+    )

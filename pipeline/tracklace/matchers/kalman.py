@@ -6,7 +6,7 @@ from scipy.special import expit
 from tracklace.arrays import Ints
 from tracklace.graph.structure import Graph
 from tracklace.matchers.pairwise.evidence import Evidence
-from tracklace.matchers.pairwise.graphs import triaged
+from tracklace.matchers.pairwise.graphs import gap_limit, triaged
 from tracklace.matchers.pairwise.online import Scores, assign, follow
 from tracklace.matchers.pairwise.search import likeliest
 from tracklace.matchers.pairwise.tracks import Tracks, look_log_ratio
@@ -16,19 +16,20 @@ from tracklace.settings import Settings
 LEAST_REAL = 0.1  # weaker boxes are not looked at
 MEMORY_SECONDS = 2.0
 CANDIDATES = 3
-CLUTTER_RATIO = 100.0  # how much denser false boxes are than new objects, near a track
+MISS_COST = 0.2  # nats for each e-fold of missed frames
+CLUTTER_RATIO = 25.0  # how much denser false boxes are than new objects, near a track
 
 
 def build(scene: Scene, settings: Settings) -> Graph:
     """Only the nodes: an online method's candidates depend on its earlier decisions."""
-    return triaged(scene)
+    return triaged(scene, settings)
 
 
 def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     """The links that the tracker makes, and their runners-up."""
     evidence = Evidence.gather(scene, graph.node_probability)
     rows = np.flatnonzero(graph.node_probability >= LEAST_REAL)
-    return follow(evidence, rows, associate, min(MEMORY_SECONDS, settings.graph.max_gap_seconds))
+    return follow(evidence, rows, associate, gap_limit(scene, settings, MEMORY_SECONDS))
 
 
 def associate(tracks: Tracks, live: Ints, boxes: Ints) -> Scores:
@@ -38,7 +39,9 @@ def associate(tracks: Tracks, live: Ints, boxes: Ints) -> Scores:
     )
     pairs, real = tracks.pairs(live[track], boxes[box]), tracks.evidence.seen.real[boxes]
     clutter = np.log1p(CLUTTER_RATIO * (1 - real) / np.maximum(real, 1e-6))
-    log_odds = pairs["motion_log_odds"] + look_log_ratio(pairs) - clutter[box]
+    log_odds = (
+        pairs["motion_log_odds"] + look_log_ratio(pairs) - clutter[box] - MISS_COST * pairs["missed_frames"]
+    )
     chosen = assign(track, box, log_odds)
 
     # A pair is as likely as its odds against its rivals for the same box, and against that box being new.

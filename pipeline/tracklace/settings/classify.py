@@ -5,6 +5,7 @@ from typing import Literal
 from tracklace.settings.section import Section
 
 MatcherName = Literal["mpn", "mpn-dense", "hypergraph", "sgt", "flow", "kalman"]
+Rounding = Literal["greedy", "lp", "flow"]
 
 
 class ClassifySettings(Section):
@@ -14,3 +15,5 @@ class ClassifySettings(Section):
     """The method that scores the graph."""
     model: str = "default"
     """The matcher's weights: `default`, `simulated`, or a file from `tracklace train`."""
+    rounding: Rounding = "flow"
+    """How `mpn-dense` settles rival edges: `greedy`, by linear programme (`lp`), or by min-cost `flow`."""

@@ -14,14 +14,12 @@ from tracklace.graph.motion import carried
 from tracklace.graph.records import Records, features
 from tracklace.matchers.pairwise.noise import Noise, change, units
 
-# Fitted by maximum likelihood to the links of the training sets.
-JITTER_SCALE = 0.7
-WANDER_SCALE = 0.3
-TURN_SCALE = 0.4
-SPEED_SCALE = 1.0
-TAIL_DEGREES = 5.0  # of Student's t: partly hidden boxes err far more often than a normal law allows
-LINK_BONUS = -2.0  # nats, for not having to end one track and start another
-MISS_COST = 1.0  # nats for each e-fold of missed frames
+# Multiples of the video's own noise. Fitted to the training sets, by likelihood and then by HOTA.
+JITTER_SCALE = 0.65
+WANDER_SCALE = 0.45
+TURN_SCALE = 1.0
+SPEED_SCALE = 3.0
+TAIL_DEGREES = 1.5  # of Student's t: partly hidden boxes err far more often than a normal law allows
 
 RECENT_SHARE = 0.15  # of each box, in a track's running means
 LEAST_SIZE_SHARE = 0.5  # a shrinking box is not forecast to vanish
@@ -108,10 +106,9 @@ def surprise(belief: Belief, seen: Observations, row: int) -> tuple[float, float
 
 
 @inlined
-def link_log_odds(distance: float, log_volume: float, frames_on: int) -> float:
-    """That a box, `frames_on` sampled frames later, continues a track rather than starts one."""
-    fit = -log_volume - (TAIL_DEGREES + 4) / 2 * np.log1p(distance / TAIL_DEGREES)
-    return float(fit + LINK_BONUS - MISS_COST * np.log(max(frames_on, 1)))
+def link_log_odds(distance: float, log_volume: float) -> float:
+    """That a box continues a track rather than starts one, where new boxes have a density of about 1."""
+    return float(-log_volume - (TAIL_DEGREES + 4) / 2 * np.log1p(distance / TAIL_DEGREES))
 
 
 @kernel
@@ -125,7 +122,7 @@ def forecasts(beliefs: Records, seen: Observations, rows: Ints, frame: int) -> R
 
 @kernel
 def update(beliefs: Records, seen: Observations, rows: Ints, previous: Ints) -> None:
-    """Fill the beliefs of `rows`, in order; each continues the row that `previous` names, or starts a track."""
+    """Fill the beliefs of `rows`, in order; each continues its `previous` row, or starts a track at -1."""
     for row in rows:
         before, measurement = previous[row], seen.dynamics.measurement
         if before < 0:

@@ -1,6 +1,7 @@
 """All that is known of a scene's boxes before any of them is matched."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -19,8 +20,8 @@ from tracklace.scene import Scene
 
 CONFIDENT = 0.5  # P(real) from which a box takes part in steady links
 STEADY_OVERLAP, STEADY_LEAD = 0.35, 0.25  # looser than safe links, since these only lend motion and looks
-# How much weakness and overlap add to a box's measurement variance; fitted with the filter's constants.
-WEAK_DOUBT, OVERLAP_DOUBT = 4.0, 4.0
+# How much weakness and overlap add to a box's measurement variance; set with the filter's constants.
+WEAK_DOUBT, OVERLAP_DOUBT = 50.0, 6.0
 
 BOX_FEATURES = (
     *("real", "real_log_odds", "confidence", "duplicate", "overlap", "hidden", "side_border", "end_border"),
@@ -35,9 +36,7 @@ class Evidence:
     seen: Observations
     features: Floats  # (n, `BOX_FEATURES`) float32
     successor: Ints  # along steady links, or -1
-    predecessor: Ints
     appearance: Appearance | None
-    ahead: Looks  # each box's look, pooled with those that follow it along steady links
 
     @classmethod
     def gather(cls, scene: Scene, real: Floats) -> Self:
@@ -58,10 +57,27 @@ class Evidence:
         features = np.stack(
             np.broadcast_arrays(*(columns[name] for name in BOX_FEATURES)), 1, dtype=np.float32
         )
-        appearance, ahead = _appearance(confident, steady, rows, scene), Looks.blank(len(scene))
-        if appearance:
-            remember(ahead, appearance.views, real, rows[::-1].copy(), successor)
-        return cls(seen, features, successor, predecessors(successor), appearance, ahead)
+        return cls(seen, features, successor, _appearance(confident, steady, rows, scene))
+
+    @cached_property
+    def confident(self) -> Ints:
+        """The rows that take part in steady links."""
+        return np.flatnonzero(self.seen.real >= CONFIDENT)
+
+    @cached_property
+    def predecessor(self) -> Ints:
+        """The inverse of `successor`."""
+        return predecessors(self.successor)
+
+    @cached_property
+    def ahead(self) -> Looks:
+        """Each box's look, pooled with those that follow it along steady links, since few have a vector."""
+        looks = Looks.blank(len(self.successor))
+        if self.appearance:
+            remember(
+                looks, self.appearance.views, self.seen.real, self.confident[::-1].copy(), self.successor
+            )
+        return looks
 
 
 def _steady_links(scene: Scene, family: Ints) -> Ints:

@@ -14,7 +14,7 @@ from tracklace.matchers.pairwise.search import likeliest
 from tracklace.matchers.pairwise.tracks import PAIR, Tracks, motion_pairs
 from tracklace.scene import Scene
 
-NEAR_FRAMES = 4.5  # sampled frames within which any two boxes may be linked
+NEAR_FRAMES = 3.5  # sampled frames within which any two boxes may be linked
 NEAR_CANDIDATES = 3
 SKIP_CANDIDATES = 6  # between the loose ends of steady links, over any gap
 
@@ -27,7 +27,7 @@ EDGE_FEATURES = (*(PAIR.names or ()), *(f"backward_{name}" for name in _BACKWARD
 
 def steady_tracks(evidence: Evidence) -> Tracks:
     """The confident boxes, filtered along their steady links."""
-    tracks, rows = Tracks.empty(evidence), np.flatnonzero(evidence.seen.real >= CONFIDENT)
+    tracks, rows = Tracks.empty(evidence), evidence.confident
     tracks.extend(rows, evidence.predecessor[rows])
     return tracks
 
@@ -67,16 +67,19 @@ def scored(graph: Graph, probability: Floats) -> Graph:
 
 def _candidates(tracks: Tracks, near_seconds: float, max_gap_seconds: float) -> tuple[Ints, Ints]:
     evidence, seen = tracks.evidence, tracks.evidence.seen
-    rows = np.flatnonzero(seen.real >= CONFIDENT)
+    rows = evidence.confident
     loose_ends = rows[evidence.successor[rows] < 0], rows[evidence.predecessor[rows] < 0]
-    keys = []
+    linked = rows[evidence.successor[rows] >= 0]
+    gap = seen.frame_time[seen.frame[evidence.successor[linked]]] - seen.frame_time[seen.frame[linked]]
+    linked = linked[gap <= max_gap_seconds]
+    keys = [linked * len(seen.frame) + evidence.successor[linked]]
     for tails, heads, seconds, count in (
         (rows, rows, min(near_seconds, max_gap_seconds), NEAR_CANDIDATES),
         (*loose_ends, max_gap_seconds, SKIP_CANDIDATES),
     ):
         tail, head = likeliest(tracks, tails, heads, max_gap_seconds=seconds, per_tail=count, per_head=count)
         keys.append(tails[tail] * len(seen.frame) + heads[head])
-    return np.divmod(np.union1d(*keys), len(seen.frame))
+    return np.divmod(np.unique(np.concatenate(keys)), len(seen.frame))
 
 
 def _rewound(seen: Observations) -> Observations:

@@ -13,7 +13,7 @@ from tracklace.matchers.pairwise.evidence import Evidence
 from tracklace.matchers.pairwise.graphs import ACCEPTED, committed
 from tracklace.matchers.pairwise.tracks import Tracks
 
-BIRTH_PROBABILITY = 0.7  # of being real, from which an unmatched box starts a track
+BIRTH_PROBABILITY = 0.8  # of being real, from which an unmatched box starts a track
 RUNNER_UP_FLOOR = 0.01  # less likely pairs are not worth storing
 PATIENCE = 4.0  # a lost track is remembered for this many times as long as it was followed,
 LEAST_PATIENCE_FRAMES = 3  # and at least for this many sampled frames

@@ -9,7 +9,7 @@ from tracklace.matchers.pairwise.bayes import BELIEF, Observations
 from tracklace.matchers.pairwise.tracks import Tracks
 
 REACH_SIZES, REACH_DEVIATIONS = 2.0, 5.0  # a box further from the forecast than their sum is not looked at
-LEAST_LOG_ODDS = -12.0  # no appearance or context makes up for motion this unlikely
+LEAST_LOG_ODDS = -6.0  # no appearance or context makes up for motion this unlikely
 
 
 def likeliest(
@@ -61,8 +61,7 @@ def _search(
                 )
                 reach = size * (REACH_SIZES + REACH_DEVIATIONS * np.sqrt(belief.variance[0]))
             if abs(head_x[b] - x) < reach and seen.family[heads[b]] == seen.family[tail]:
-                distance, log_volume = bayes.surprise(belief, seen, heads[b])
-                log_odds = bayes.link_log_odds(distance, log_volume, seen.looks[frame] - seen.looks[start])
+                log_odds = bayes.link_log_odds(*bayes.surprise(belief, seen, heads[b]))
                 _offer(of_tail, tail_odds, a, b, log_odds)
                 _offer(of_head, head_odds, b, a, log_odds)
     return of_tail, of_head

@@ -60,7 +60,7 @@ class Tracks:
             remember(self.looks, appearance.views, seen.real, rows, self.previous)
 
     def pairs(self, source: Ints, target: Ints) -> Records:
-        """A `PAIR` for each track that ends at a row of `source`, and the box in the same place of `target`."""
+        """A `PAIR` for each track that ends at a `source` row and the box at its `target` row."""
         pairs = motion_pairs(self.beliefs, self.evidence.seen, source, target)
         if appearance := self.evidence.appearance:
             ahead = self.evidence.ahead
@@ -116,6 +116,6 @@ def motion_pairs(beliefs: Records, seen: Observations, source: Ints, target: Int
         pair.step_x, pair.miss_x = pair.step_x * (1 if x >= 0 else -1), abs(pair.miss_x)
         distance, log_volume = bayes.surprise(belief, seen, target[k])
         pair.deviation, pair.log_volume = np.log1p(distance), log_volume / 4
-        pair.motion_log_odds = bayes.link_log_odds(distance, log_volume, frames_on)
+        pair.motion_log_odds = bayes.link_log_odds(distance, log_volume)
         pair.confidence_change = abs(seen.confidence[target[k]] - seen.confidence[source[k]])
     return pairs

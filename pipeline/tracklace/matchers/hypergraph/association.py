@@ -1,0 +1,89 @@
+"""One frame's association hypergraph, and the tracks' histories."""
+
+import numpy as np
+from torch import Tensor
+
+from tracklace.arrays import Floats, Ints, kernel
+from tracklace.boxes import centres
+from tracklace.graph.appearance_space import unit_length
+from tracklace.graph.records import squashed
+from tracklace.matchers.hypergraph.hyperedges import second_order, third_order
+from tracklace.matchers.pairwise.bayes import forecasts
+from tracklace.matchers.pairwise.evidence import Evidence
+from tracklace.matchers.pairwise.looks import RECENT
+from tracklace.matchers.pairwise.networks import question
+from tracklace.matchers.pairwise.search import likeliest
+from tracklace.matchers.pairwise.tracks import Tracks, look_log_ratio
+
+LEAST_REAL = 0.05  # weaker boxes are not looked at
+MEMORY_SECONDS = 4.0
+CANDIDATES = 4  # for each track
+GATE_NATS = 6.0  # less those this far behind its best, since triples grow as their cube
+HISTORY_SECONDS = (0.0, 0.3, 0.8, 2.0)  # before a track's latest box
+SHAPE_WIDTH = 6
+
+
+def plausible_boxes(evidence: Evidence) -> Ints:
+    """The increasing rows that take part."""
+    return np.flatnonzero(evidence.seen.real >= LEAST_REAL)
+
+
+def ask(tracks: Tracks, live: Ints, boxes: Ints) -> dict[str, Tensor]:
+    """What the network reads. Its nodes are the live tracks, then the boxes; its edges are the vertices."""
+    seen = tracks.evidence.seen
+    track, box = likeliest(tracks, live, boxes, max_gap_seconds=np.inf, per_tail=CANDIDATES, per_head=0)
+    pairs, best = tracks.pairs(live[track], boxes[box]), np.full(len(live), -np.inf, np.float32)
+    log_odds = pairs["motion_log_odds"] + look_log_ratio(pairs)
+    np.maximum.at(best, track, log_odds)
+    gated = log_odds > best[track] - GATE_NATS
+    track, box, pairs = track[gated], box[gated], pairs[gated]
+    expected = forecasts(tracks.beliefs, seen, live, seen.frame[boxes[0]])["box"]
+
+    contenders, first = np.unique(track, return_index=True)
+    start, positions = np.append(first, len(track)), centres(expected[contenders])
+    found = centres(seen.boxes[boxes])
+    misses = (found[box] - centres(expected)[track]) / np.sqrt(
+        expected[track, 2:].prod(axis=1, keepdims=True)
+    )
+    vertex_pairs, pair_agreement = second_order(positions, start, box, misses)
+    vertex_triples, triple_affinity = third_order(positions, start, box, found)
+    return question(
+        x=tracks.nodes(np.concatenate([live, boxes])),
+        edge_index=np.stack([track, len(live) + box]),
+        overlap=pairs["forecast_iou"].copy(),
+        edge_attr=squashed(pairs),
+        vertex_pair_index=vertex_pairs,
+        pair_agreement=pair_agreement,
+        vertex_triple_index=vertex_triples,
+        triple_affinity=triple_affinity,
+        **_histories(tracks, live, boxes),
+    )
+
+
+def _histories(tracks: Tracks, live: Ints, boxes: Ints) -> dict[str, Floats]:
+    """(nodes, `HISTORY_SECONDS`, ...) looks, and shapes: size, motion and score. A box repeats itself."""
+    evidence, seen = tracks.evidence, tracks.evidence.seen
+    past = _past_rows(live, tracks.previous, seen.frame, seen.frame_time)
+    rows = np.vstack([past, np.repeat(boxes[:, None], len(HISTORY_SECONDS), axis=1)])
+    own = np.repeat(evidence.ahead.mean[boxes, None, RECENT], len(HISTORY_SECONDS), axis=1)
+    size = np.log(seen.boxes[rows, 2:]) - np.log(seen.boxes[boxes, 2:]).mean(axis=0)
+    age = np.sqrt(seen.frame_time[seen.frame[boxes[0]]] - seen.frame_time[seen.frame[rows]])
+    speed = np.abs(tracks.beliefs["velocity"][rows, 0]).clip(max=3)
+    shape = np.dstack([size.clip(-3, 3), age, speed, seen.confidence[rows], np.log(seen.doubt[rows]) / 2])
+    return {
+        "looks": unit_length(np.vstack([tracks.looks.mean[past, RECENT], own])),
+        "shapes": shape.astype("f4"),
+    }
+
+
+@kernel
+def _past_rows(live: Ints, previous: Ints, frame: Ints, frame_time: Floats) -> Ints:
+    """(tracks, `HISTORY_SECONDS`); a young track repeats its first row."""
+    past = np.empty((len(live), len(HISTORY_SECONDS)), np.int64)
+    for track, latest in enumerate(live):
+        row = latest
+        for slot, seconds in enumerate(HISTORY_SECONDS):
+            while previous[row] >= 0 and frame_time[frame[latest]] - frame_time[frame[row]] < seconds:
+                row = previous[row]
+            past[track, slot] = row
+    return past

@@ -1,0 +1,59 @@
+"""`mpn-dense`: MPNTrack (Brasó and Leal-Taixé), a message passing network over single detections."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tracklace.graph.structure import Graph
+from tracklace.matchers.mpn_dense.dense_graph import MAX_GAP_SECONDS, ask, dense_graph, gather, windows
+from tracklace.matchers.mpn_dense.network import MessagePassingNetwork
+from tracklace.matchers.mpn_dense.rounding import rounded, satisfied_constraints
+from tracklace.matchers.pairwise.graphs import gap_limit, triaged
+from tracklace.matchers.pairwise.networks import with_weights
+from tracklace.matchers.pairwise.offline import scored
+from tracklace.models.inference import inference
+from tracklace.scene import Scene
+from tracklace.settings import Settings
+from tracklace.training.labelled import LabelledScene
+
+TRAINING_BOXES = 800_000
+
+log = logging.getLogger(__name__)
+
+
+def build(scene: Scene, settings: Settings) -> Graph:
+    """Confident detections with their motion and looks, and the edges between them."""
+    evidence = gather(scene, triaged(scene, settings).node_probability)
+    return dense_graph(scene, evidence, gap_limit(scene, settings, MAX_GAP_SECONDS))
+
+
+def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
+    """The scored edges. The nodes' `constraints_satisfied` has the paper's figure as its mean."""
+    return classify_with(with_weights(MessagePassingNetwork(), "mpn-dense", settings), scene, graph, settings)
+
+
+def classify_with(network: MessagePassingNetwork, scene: Scene, graph: Graph, settings: Settings) -> Graph:
+    """As `classify`, with a network that is already in memory."""
+    total, votes = np.zeros((2, len(graph.source)))
+    with inference():
+        for nodes, edges, trust in windows(scene, graph):
+            total[edges] += trust * network(ask(graph, nodes, edges))[-1].sigmoid().numpy()
+            votes[edges] += trust
+    graph = scored(graph, total / votes)
+    satisfied = satisfied_constraints(graph)
+    if len(graph.source):
+        log.info(
+            "%s: %.2f%% of flow constraints hold before rounding", scene.name, 100 * np.nanmean(satisfied)
+        )
+    return replace(
+        rounded(graph, settings.classify.rounding), node_features={"constraints_satisfied": satisfied}
+    )
+
+
+def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> MessagePassingNetwork:
+    """A network trained from scratch, or fine-tuned from the weights at `start`."""
+    from tracklace.matchers.mpn_dense.training import COURSE
+
+    return COURSE.train(MessagePassingNetwork, scenes, seed, start)

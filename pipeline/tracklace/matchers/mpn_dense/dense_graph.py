@@ -1,0 +1,89 @@
+"""What MPNTrack's nodes carry, and the overlapping windows in which its network sees them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from torch import Tensor
+
+from tracklace.arrays import Floats, Ints
+from tracklace.graph.appearance_space import DIMENSIONS, unit_length
+from tracklace.graph.records import squashed
+from tracklace.graph.structure import Graph
+from tracklace.matchers import kalman
+from tracklace.matchers.pairwise.evidence import BOX_FEATURES, Evidence
+from tracklace.matchers.pairwise.graphs import LEAST_GAP_FRAMES
+from tracklace.matchers.pairwise.looks import RECENT
+from tracklace.matchers.pairwise.networks import question
+from tracklace.matchers.pairwise.offline import (
+    EDGE_FEATURES,
+    backward_beliefs,
+    candidate_graph,
+    steady_tracks,
+)
+from tracklace.matchers.pairwise.online import follow
+from tracklace.matchers.pairwise.tracks import TRACK, summaries
+from tracklace.scene import Scene
+
+MAX_GAP_SECONDS = 4.0
+CHAIN_GAP_SECONDS, CHAIN_PROBABILITY = 0.5, 0.9
+WINDOW_GAPS = 4  # a window is this many times as long as the longest edge, and the next starts halfway
+LOOK_WIDTH = DIMENSIONS // 2  # the directions that best tell the video's objects apart
+
+NODE_FEATURES = (
+    *BOX_FEATURES,
+    *(f"{side}_{name}" for side in ("past", "future") for name in TRACK.names or ()),
+    *(f"look_{axis}" for axis in range(LOOK_WIDTH)),
+)
+
+
+def gather(scene: Scene, real: Floats) -> Evidence:
+    """Evidence whose steady links are `kalman`'s surest, which outlast overlaps in an occlusion.
+
+    They lend each detection its motion and its look. The network still decides every link.
+    """
+    evidence = Evidence.gather(scene, real)
+    memory_seconds = max(CHAIN_GAP_SECONDS, LEAST_GAP_FRAMES * scene.frames.look_seconds)
+    links = follow(evidence, evidence.confident, kalman.associate, memory_seconds)
+    sure, successor = links.edge_probability > CHAIN_PROBABILITY, np.full(len(scene), -1, np.int32)
+    successor[links.source[sure]] = links.target[sure]
+    return replace(evidence, successor=successor)
+
+
+def dense_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) -> Graph:
+    """The candidate edges, with `NODE_FEATURES` for every row."""
+    past, future = summaries(steady_tracks(evidence).beliefs), summaries(backward_beliefs(evidence))
+    looks = unit_length(evidence.ahead.mean[:, RECENT])[:, :LOOK_WIDTH]
+    columns = np.hstack([evidence.features, past, future, looks]).T.copy()
+    graph = candidate_graph(scene, evidence, max_gap_seconds)
+    return replace(graph, node_features=dict(zip(NODE_FEATURES, columns, strict=True)))
+
+
+def windows(scene: Scene, graph: Graph) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Each window's rows and edges, and a weight for each edge that falls towards the window's ends.
+
+    Edges must be ordered by source. Every edge is in at least one window.
+    """
+    if not len(graph.source):
+        return
+    begins, ends = scene.time[graph.source], scene.time[graph.target]
+    stride = WINDOW_GAPS / 2 * max((ends - begins).max(), 1)
+    strides = np.unique(begins // stride)
+    for start in stride * np.union1d(strides - 1, strides):
+        edges = np.arange(*np.searchsorted(begins, [start, start + 2 * stride]))
+        edges = edges[ends[edges] < start + 2 * stride]
+        if len(edges):
+            margin = np.minimum(begins[edges] - start, start + 2 * stride - ends[edges])
+            yield np.union1d(graph.source[edges], graph.target[edges]), edges, margin**2 + 1e-9
+
+
+def ask(graph: Graph, nodes: Ints, edges: Ints) -> dict[str, Tensor]:
+    """Part of the graph as the network reads it. `nodes` are increasing rows that hold all its ends."""
+    pairs = np.empty(len(edges), [(name, "f4") for name in EDGE_FEATURES])
+    for name in EDGE_FEATURES:
+        pairs[name] = graph.edge_features[name][edges]
+    return question(
+        x=np.column_stack([graph.node_features[name][nodes] for name in NODE_FEATURES]),
+        edge_index=np.searchsorted(nodes, [graph.source[edges], graph.target[edges]]),
+        edge_attr=squashed(pairs),
+    )

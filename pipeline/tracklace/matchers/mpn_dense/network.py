@@ -1,0 +1,59 @@
+"""MPNTrack's network: shared steps of node-to-edge and time-aware edge-to-node updates."""
+
+import torch
+from torch import Tensor, nn
+
+from tracklace.matchers.layers import EdgeUpdate, TimeAwareUpdate, mlp, sum_at
+from tracklace.matchers.mpn_dense.dense_graph import NODE_FEATURES
+from tracklace.matchers.pairwise.networks import Question
+from tracklace.matchers.pairwise.offline import EDGE_FEATURES
+
+NODE_WIDTH, EDGE_WIDTH, HIDDEN_WIDTH = 32, 16, 48
+STEPS = 4  # the paper takes 12, and finds that its results are flat after 4
+
+
+class PlainUpdate(nn.Module):
+    """The node update that `TimeAwareUpdate` is compared with: one sum over all neighbours."""
+
+    def __init__(self, node_width: int, message_width: int) -> None:
+        super().__init__()
+        self.merge = nn.Linear(node_width + message_width, node_width)
+
+    def forward(
+        self, nodes: Tensor, to_source: Tensor, to_target: Tensor, source: Tensor, target: Tensor
+    ) -> Tensor:
+        """New node states."""
+        total = sum_at(to_source, source, len(nodes)) + sum_at(to_target, target, len(nodes))
+        return self.merge.forward(torch.cat([nodes, total], dim=1)).relu_()
+
+
+class MessagePassingNetwork(nn.Module):
+    """The arguments are the paper's ablations."""
+
+    def __init__(self, steps: int = STEPS, time_aware: bool = True) -> None:
+        super().__init__()
+        self.steps = steps
+        self.encode_node = mlp(len(NODE_FEATURES), NODE_WIDTH, activate_last=True)
+        self.encode_edge = mlp(len(EDGE_FEATURES), 64, EDGE_WIDTH, activate_last=True)
+        self.update_edge = EdgeUpdate(2 * NODE_WIDTH, 2 * EDGE_WIDTH, HIDDEN_WIDTH, EDGE_WIDTH)
+        self.messages = nn.ModuleList(
+            mlp(EDGE_WIDTH, EDGE_WIDTH, activate_last=True) for _ in range(1 + time_aware)
+        )
+        self.update_node = (TimeAwareUpdate if time_aware else PlainUpdate)(NODE_WIDTH, EDGE_WIDTH)
+        self.head = mlp(EDGE_WIDTH, EDGE_WIDTH // 2, 1)
+
+    def forward(self, graph: Question) -> Tensor:
+        """(steps or 1, edges) log-odds of a link, after each step."""
+        source, target = graph["edge_index"]
+        nodes = first_nodes = self.encode_node(graph["x"])
+        edges = first_edges = self.encode_edge(graph["edge_attr"])
+        states: list[Tensor] = []
+        for _ in range(self.steps):
+            if states:
+                nodes = self.update_node(
+                    nodes, self.messages[0](edges), self.messages[-1](edges), source, target
+                )
+            ends, own = torch.cat([first_nodes, nodes], dim=1), torch.cat([first_edges, edges], dim=1)
+            edges = self.update_edge(ends, own, source, target).relu()
+            states.append(edges)
+        return self.head.forward(torch.stack(states or [edges]))[..., 0]  # type: ignore[no-any-return]

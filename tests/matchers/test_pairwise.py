@@ -1,0 +1,117 @@
+"""The filter, the assignment and the training that the papers' methods share."""
+
+from dataclasses import replace
+from importlib import import_module
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch_geometric.data import Batch
+
+from tracklace.errors import InputError
+from tracklace.frames import Camera, Frames
+from tracklace.matchers.hypergraph.network import HypergraphNetwork
+from tracklace.matchers.mpn_dense.network import MessagePassingNetwork
+from tracklace.matchers.pairwise.evidence import Evidence
+from tracklace.matchers.pairwise.lessons import lesson
+from tracklace.matchers.pairwise.offline import candidate_graph, steady_tracks
+from tracklace.matchers.pairwise.online import assign
+from tracklace.matchers.sgt.network import SparseGraphNetwork
+from tracklace.models import weights_path
+from tracklace.scene import Scene
+from tracklace.training.labelled import FALSE_BOX, UNJUDGED
+from tracklace.training.simulated_appearance import with_simulated_embeddings
+from tracklace.training.simulator import simulate
+
+NETWORKS = {"sgt": SparseGraphNetwork, "hypergraph": HypergraphNetwork, "mpn_dense": MessagePassingNetwork}
+
+
+@pytest.fixture(scope="module")
+def clips():
+    rng = np.random.default_rng(0)
+    plain, other = (simulate(rng, "walkers", detector="sdp", fps=10, seconds=8, objects=8) for _ in range(2))
+    return [plain, with_simulated_embeddings(other, rng)]
+
+
+def course_of(package):
+    return import_module(f"tracklace.matchers.{package}.training").COURSE
+
+
+def one_object(frame, left, camera=None):
+    table = pd.DataFrame({"frame": frame, "left": left, "top": 0, "width": 100, "height": 100, "score": 0.9})
+    table = table.assign(detection_id=np.arange(len(table)), label="thing")
+    scene = Scene.assemble("one", Frames.regular(max(frame) + 1, 25), table, camera)
+    return scene, Evidence.gather(scene, np.ones(len(scene), np.float32))
+
+
+def test_the_filter_equals_the_textbook_equations():
+    frame = np.arange(20)
+    left = 4.0 * frame + np.random.default_rng(0).normal(0, 2, 20)
+    _, evidence = one_object(frame, left)
+    noise, wander, turn, first = (each[0] for each in evidence.seen.dynamics)
+    t, state, covariance = 1 / 25, np.array([left[0] / 100, 0]), np.diag([noise, first])
+    step = np.array([[1, t], [0, 1]])
+    process = np.diag([wander * t, 0]) + turn * np.array([[t**3 / 3, t**2 / 2], [t**2 / 2, t]])
+    for position in left[1:] / 100:
+        state, covariance = step @ state, step @ covariance @ step.T + process
+        gain = covariance[:, 0] / (covariance[0, 0] + noise)
+        state, covariance = state + gain * (position - state[0]), covariance - np.outer(gain, covariance[0])
+
+    belief = steady_tracks(evidence).beliefs[-1]
+    assert [belief["box"][0] / 100, belief["velocity"][0]] == pytest.approx(state, rel=1e-3)
+    assert belief["variance"][0] == pytest.approx(covariance[0, 0], rel=1e-3)
+
+
+def test_forecasts_meet_across_a_gap_under_a_shaking_camera():
+    frame, camera = np.r_[0:30, 45:75], Camera.still(75)
+    camera.warp[:, 0, 2] = np.random.default_rng(0).normal(0, 40, 75)
+    graph = candidate_graph(*one_object(frame, 5.0 * frame + camera.warp[:, 0, 2].cumsum()[frame], camera), 2)
+    [skip] = np.flatnonzero((graph.source == 29) & (graph.target == 30))
+    assert graph.edge_features["step_x"][skip] == pytest.approx(0.8, abs=1e-3)
+    assert graph.edge_features["forecast_iou"][skip] > 0.95
+    assert graph.edge_features["backward_forecast_iou"][skip] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("gain", "chosen"),
+    [([3, 2, 2], [0, 1, 1]), ([5, 2, 2], [1, 0, 0]), ([-1, -2, 2], [0, 0, 1]), ([0, 0, 0], [0, 0, 0])],
+)
+def test_assignment_leaves_unmatched_what_gains_nothing(gain, chosen):
+    assert assign(np.array([0, 0, 1]), np.array([0, 1, 0]), np.array(gain, float)).tolist() == chosen
+
+
+def test_only_the_nearest_detection_of_an_object_is_a_link():
+    edges = torch.tensor([[0, 0, 1, 0, 3, 2], [1, 2, 2, 3, 4, 5]])
+    found = lesson({"edge_index": edges}, np.array([5, 5, 5, FALSE_BOX, FALSE_BOX, UNJUDGED]), np.arange(6))
+    assert found.link.tolist() == [1, 0, 1, 0, 0, 0]
+    assert found.link_weight.tolist() == [1, 1, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("package", NETWORKS)
+def test_a_batch_scores_as_its_graphs_do_alone(package, clips):
+    def edge_scores(graph):
+        output = network(graph)
+        return output[0] if isinstance(output, tuple) else output
+
+    network, rng = NETWORKS[package](), np.random.default_rng(0)
+    lessons = [each for clip in clips for each in list(course_of(package).lessons(clip, rng))[-2:]]
+    alone = torch.cat([edge_scores(each) for each in lessons], dim=-1)
+    torch.testing.assert_close(edge_scores(Batch.from_data_list(lessons)), alone, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("package", NETWORKS)
+def test_training_learns_and_fine_tuning_starts_from_the_given_weights(package, clips):
+    course = course_of(package)._replace(steps=24, batch_edges=300)
+    make, batch = NETWORKS[package], course._replace(batch_edges=10**9).batches(clips, 0)[0]
+    untrained, trained = make(), course.train(make, clips, 0, None)
+    tuned = course._replace(steps=4).train(make, clips, 0, weights_path(course.matcher, "default"))
+    assert course.loss(tuned, batch) < course.loss(trained, batch) < course.loss(untrained, batch)
+
+
+@pytest.mark.parametrize("package", NETWORKS)
+def test_training_without_boxes_is_refused(package, clips):
+    nothing = np.zeros(0, int)
+    empty = replace(clips[0], scene=clips[0].scene.select(nothing), identity=nothing)
+    with pytest.raises(InputError, match="no boxes"):
+        import_module(f"tracklace.matchers.{package}").train([empty], seed=0, start=None)
