@@ -73,9 +73,8 @@ def evaluate(arguments: Namespace) -> None:
     elif arguments.labels is None:
         raise InputError("evaluate: give both TRACKS and LABELS, or neither to score the folder of --out")
     else:
-        _print_scores(
-            compare(reach(arguments.tracks), reach(arguments.labels), _settings(arguments)), arguments.json
-        )
+        scores = compare(reach(arguments.tracks), reach(arguments.labels), _settings(arguments))
+        _print_scores(scores, arguments.json)
 
 
 def report(arguments: Namespace) -> None:

@@ -43,14 +43,7 @@ def as_dvc_stage(run: Run, stage: str) -> Iterator[None]:
         for failure in failed.values():  # a changed output, so that the next `dvc repro` tries again
             write_text("", _folder(run.out, failure["stage"]) / "retry")
         return
-    folder = _folder(run.out, stage)
-    remove(folder)
-    status = {"code": [code_digest(package) for package in PACKAGES], "failures": failed}
-    write_text(json.dumps(status, indent=2), folder / "status.json")
-    sections = {stage, "classify"} if stage == "graph" else {stage}
-    for path in named_files(run.settings.model_dump(include=sections)).values():
-        for file in files_in(path):
-            _link(folder / f"uses-{file.name}", file, run.out)
+    _hand_on(run, stage, failed)
     for name in run.failures:
         if failed[name]["stage"] == stage:
             logger.warning("%s has failed; the other sequences go on, and the last stage says why", name)
@@ -59,10 +52,20 @@ def as_dvc_stage(run: Run, stage: str) -> Iterator[None]:
 
 def warn_of_linked_folders(inputs: list[Path]) -> None:
     """DVC does not look inside a linked folder, so it would miss a change there."""
-    for link in (
-        entry for folder in inputs for entry in folder.glob("*") if entry.is_symlink() and entry.is_dir()
-    ):
-        logger.warning("%s is a link to a folder, in which DVC sees no change; link its files instead", link)
+    for entry in (entry for folder in inputs for entry in folder.glob("*")):
+        if entry.is_symlink() and entry.is_dir():
+            logger.warning("%s is a link to a folder, in which DVC sees no change; link its files", entry)
+
+
+def _hand_on(run: Run, stage: str, failed: dict[str, dict[str, str]]) -> None:
+    folder = _folder(run.out, stage)
+    remove(folder)
+    status = {"code": [code_digest(package) for package in PACKAGES], "failures": failed}
+    write_text(json.dumps(status, indent=2), folder / "status.json")
+    sections = {stage, "classify"} if stage == "graph" else {stage}
+    for path in named_files(run.settings.model_dump(include=sections)).values():
+        for file in files_in(path):
+            _link(folder / f"uses-{file.name}", file, run.out)
 
 
 def _folder(out: Path, stage: str) -> Path:
