@@ -45,11 +45,10 @@ def detect_moving(path: Path, frames: Frames, chunk: range, settings: DetectSett
     ends = np.cumsum([len(found) for found in blobs.values()])
     scores = np.split(score_blobs(np.concatenate(list(blobs.values()))), ends[:-1])
     to_frame = np.tile(np.divide(frames.size, size), 2).astype(np.float32)
-    detected = {}
-    for (row, found), score in zip(blobs.items(), scores, strict=True):
-        kept = score > settings.min_score
-        detected[row] = Detected(found[kept, :4] * to_frame, score[kept], np.zeros(kept.sum(), int))
-    return detected
+    return {
+        row: Detected(found[:, :4] * to_frame, score, np.zeros(len(score), int)).above(settings.min_score)
+        for (row, found), score in zip(blobs.items(), scores, strict=True)
+    }
 
 
 def _backgrounds(path: Path, frames: Frames, chunk: range, size: tuple[int, int]) -> list[Background]:

@@ -3,37 +3,46 @@
 import cv2
 import numpy as np
 
-from tracklace.arrays import Floats, Image
+from tracklace.arrays import Floats, Image, Ints
 
 FAINT_SIGMAS = 4.0  # a pixel this far from the background may belong to an object
 CLEAR_SIGMAS = 8.0  # an object needs some pixels this far; noise and faint shadows have none
-EDGE_SHARE = 0.35  # of an object's contrast; what is fainter is its blur, reflection or soft shadow
+EDGE_SHARE = 0.3  # of the strongest contrast nearby; what is fainter is its blur, reflection or soft shadow
+NEARBY_SHARE = 0.04  # of the frame's shorter side
+GAP_SHARE = 0.01  # of the same; gaps this narrow are where an object matches the background
+THIN_SHARE = 0.1  # of a blob's thickest part; thinner ends are cables, twigs or long shadows
 MIN_AREA_PIXELS = 9
-GAP_SHARE = 0.01  # of the frame's shorter side; gaps this narrow are where an object matches the background
 FRAGMENT_SHARE = 0.15  # of the typical object's area, at which a blob is as likely a scrap as an object
 
 
 def find_blobs(contrast: Image, noise: Floats) -> Floats:
     """(n, 6) float32: each blob's box, its area, and the share of that which stands out clearly."""
-    sigmas = contrast / noise
-    mask = cv2.medianBlur((sigmas > FAINT_SIGMAS).view(np.uint8), 3)
-    gap = 2 * round(GAP_SHARE * min(mask.shape) / 2) + 1
-    joined = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((gap, gap), np.uint8))
-    count, blob_of = cv2.connectedComponents(joined)
-    pixel = np.flatnonzero(mask.view(bool))
-    blob, level = blob_of.ravel()[pixel], contrast.ravel()[pixel]
-    typical = np.bincount(blob, level, count) / np.maximum(np.bincount(blob, minlength=count), 1)
-    body = level >= EDGE_SHARE * typical[blob]
-    pixel, blob = pixel[body], blob[body]
-
+    sigmas, (height, width) = contrast / noise, contrast.shape
+    strongest = cv2.dilate(cv2.blur(contrast, (3, 3)), _square(NEARBY_SHARE * min(height, width)))
+    mask = (sigmas > FAINT_SIGMAS) & (contrast > np.float32(EDGE_SHARE) * strongest)
+    mask = cv2.medianBlur(mask.view(np.uint8), 3)
+    count, blob_of = cv2.connectedComponents(
+        cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _square(GAP_SHARE * min(height, width)))
+    )
+    y, x = np.divmod(np.flatnonzero(mask.view(bool)), width)
+    blob = blob_of[y, x]
     area = np.bincount(blob, minlength=count)
-    clear = np.bincount(blob, sigmas.ravel()[pixel] > CLEAR_SIGMAS, count)
-    low, high = np.full((2, count), max(mask.shape)), np.zeros((2, count), int)
-    for axis, position in enumerate(np.divmod(pixel, mask.shape[1])[::-1]):
-        np.minimum.at(low[axis], blob, position)
-        np.maximum.at(high[axis], blob, position + 1)
-    blobs = np.column_stack([*low, *(high - low), area, clear / np.maximum(area, 1)])
+    clear = np.bincount(blob, sigmas[y, x] > CLEAR_SIGMAS, count) / np.maximum(area, 1)
+    (left, right), (top, bottom) = _extent(blob, x, count, width), _extent(blob, y, count, height)
+    blobs = np.column_stack([left, top, right - left, bottom - top, area, clear])
     return blobs[(area >= MIN_AREA_PIXELS) & (clear > 0)].astype(np.float32)
+
+
+def _square(side: float) -> Image:
+    """A structuring element of odd size, which shifts nothing."""
+    return np.ones((2 * round(side / 2) + 1,) * 2, np.uint8)
+
+
+def _extent(blob: Ints, position: Ints, count: int, length: int) -> tuple[Ints, Ints]:
+    """Where each blob starts and stops along one axis, without its thin ends."""
+    thickness = np.bincount(blob * length + position, minlength=count * length).reshape(count, length)
+    solid = thickness > THIN_SHARE * thickness.max(axis=1, keepdims=True)
+    return solid.argmax(axis=1), length - solid[:, ::-1].argmax(axis=1)
 
 
 def score_blobs(blobs: Floats) -> Floats:

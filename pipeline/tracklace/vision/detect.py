@@ -31,14 +31,10 @@ def detect_chunk(
         found = detect_moving(path, frames, chunk, settings)
     else:
         from tracklace.vision.detect_network import load_network
-        from tracklace.vision.sampling import sample
 
         network = load_network(name, device)
         names = network.class_names
-        wanted = wanted_classes(name, names, settings.classes)
-        found = sample(
-            frames, chunk, settings, lambda rows: network.detect(path, frames, rows, wanted, settings)
-        )
+        found = network.detect(path, frames, chunk, wanted_classes(name, names, settings.classes), settings)
     return np.isin(chunk, list(found)), _table(found, names, frames.first)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,9 +17,11 @@ from tracklace.frames import Frames
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect_input import Layout, network_inputs
 from tracklace.vision.detect_loading import load_pretrained
+from tracklace.vision.detect_scores import discount_small, no_object_weight
 from tracklace.vision.detect_speedups import speed_up
 from tracklace.vision.detected import Detected
 from tracklace.vision.device import Batcher, choose_device, fast_dtype
+from tracklace.vision.sampling import sample
 from tracklace.vision.video import read_frames
 
 GPU_BATCH = 8  # a CPU is fastest with one image, which keeps more of its features in cache
@@ -36,29 +37,36 @@ class Network:
         self.model, self.processor = load_pretrained(name)
         labels = self.model.config.id2label
         self.class_names = [labels.get(number, str(number)) for number in range(max(labels) + 1)]
+        self.no_object_weight = no_object_weight(self.model.config)
         speed_up(self.model, len(labels), self.dtype)
         self.model.to(device)
         self.batcher = Batcher(1 if device.type == "cpu" else GPU_BATCH)
 
     def detect(
-        self, path: Path, frames: Frames, rows: Ints, wanted: Flags, settings: DetectSettings
+        self, path: Path, frames: Frames, chunk: range, wanted: Flags, settings: DetectSettings
     ) -> dict[int, Detected]:
-        """The objects of the `wanted` classes in each of `rows`."""
+        """The objects of the `wanted` classes in each sampled row of `chunk`."""
         size = frames.size
         assert size is not None
         layout = Layout.choose(self.processor, size, settings.zoom)
 
-        def run(batch: Sequence[tuple[int, Image]]) -> dict[int, Detected]:
+        def detect_batch(batch: Sequence[tuple[int, Image]]) -> dict[int, Detected]:
             results = self._predict([image for _, image in batch], layout, size, settings.min_score)
             return {row: _distinct(result, wanted) for (row, _), result in zip(batch, results, strict=True)}
 
-        found: dict[int, Detected] = {}
-        images = read_frames(path, frames, rows, size=layout.picture)
-        with tqdm(desc="detecting", total=len(rows), unit="frame", leave=False, disable=None) as bar:
-            while batch := list(islice(images, self.batcher.size)):
-                for part in self.batcher.map(run, batch):
-                    found |= part
-                bar.update(len(batch))
+        def detect_rows(rows: Ints) -> dict[int, Detected]:
+            found: dict[int, Detected] = {}
+            images = read_frames(path, frames, rows, size=layout.picture)
+            with tqdm(desc="detecting", total=len(rows), unit="frame", leave=False, disable=None) as bar:
+                while batch := list(islice(images, self.batcher.size)):
+                    for part in self.batcher.map(detect_batch, batch):
+                        found |= part
+                    bar.update(len(batch))
+            return found
+
+        found = sample(frames, chunk, settings, detect_rows)
+        if self.no_object_weight < 1:
+            return discount_small(found, layout.picture[0] / size[0], settings.min_score)
         return found
 
     @torch.inference_mode()
@@ -72,7 +80,7 @@ class Network:
         outputs.logits, outputs.pred_boxes = outputs.logits.float().cpu(), outputs.pred_boxes.float().cpu()
         if outputs.logits.isnan().any() or outputs.pred_boxes.isnan().any():
             raise InputError(f"detector {self.name!r} gives NaN on {self.device}; check its weights")
-        _undo_class_weight(outputs.logits, self.model.config)
+        outputs.logits[..., -1] -= math.log(self.no_object_weight)
         width, height = (size[axis] * layout.canvas[axis] / layout.picture[axis] for axis in (0, 1))
         sizes = torch.tensor([[height, width]] * len(images))
         return list(self.processor.post_process_object_detection(outputs, min_score, sizes))
@@ -82,12 +90,6 @@ class Network:
 def load_network(name: str, device: str) -> Network:
     """The detector called `name`, loaded once for each process."""
     return Network(name, choose_device(device))
-
-
-def _undo_class_weight(logits: Tensor, config: Any) -> None:
-    """DETR trains "no object" with a tenth of the weight, which multiplies every object's odds by ten."""
-    if logits.shape[-1] == config.num_labels + 1 and (weight := getattr(config, "eos_coefficient", None)):
-        logits[..., -1] -= math.log(weight)
 
 
 def _distinct(result: dict[str, Tensor], wanted: Flags) -> Detected:
