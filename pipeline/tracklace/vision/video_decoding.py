@@ -30,7 +30,7 @@ def decode_video(
         return
     index = video_index(path)
     key = np.maximum(np.searchsorted(index.key_row, rows, side="right") - 1, 0)
-    jumps = np.flatnonzero(index.key_row[key[1:]] - rows[:-1] > SEEK_FRAMES) + 1 if index.seekable else []
+    jumps = np.flatnonzero(index.seekable & (index.key_row[key[1:]] - rows[:-1] > SEEK_FRAMES)) + 1
     converter = VideoReformatter()
     for run, keys in zip(np.split(rows, jumps), np.split(key, jumps), strict=True):
         for row, frame in _decode_run(path, index, run, int(keys[0])):
