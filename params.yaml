@@ -53,7 +53,7 @@ classify:
   matcher: mpn
   # The matcher's weights: `default`, `simulated`, or a file from `tracklace train`.
   model: default
-  # How `mpn-dense` settles rival edges: `greedy`, a linear programme (`lp`), or `solve`'s min-cost
+  # How `mpn-dense` settles rival edges: `greedy`, by linear programme (`lp`), or by min-cost
   # `flow`. (`greedy`, `lp`, `flow`)
   rounding: flow
 

@@ -23,7 +23,7 @@ FRAMES_AT_ONCE = 2000
 
 @dataclass(frozen=True)
 class Cost:
-    """What one process took. The peak is that of its largest process, if it started others."""
+    """What one command took. The peak is its largest process's, and is never below this script's own."""
 
     seconds: float
     cpu_seconds: float
