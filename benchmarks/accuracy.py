@@ -36,7 +36,10 @@ def random_appearance(scene):
     return replace(scene, embeddings=Embeddings(scene.detection_id, vectors))
 
 
-VARIANTS = {change.__name__.replace("_", "-"): change for change in (without_camera, without_appearance, random_appearance)}
+VARIANTS = {
+    change.__name__.replace("_", "-"): change
+    for change in (without_camera, without_appearance, random_appearance)
+}
 
 
 def judged_links(sequence, tracks):
@@ -57,7 +60,10 @@ def measure(sequences, settings, change=lambda scene: scene):
     runs = [(each, track_scene(change(each.scene), settings)) for each in sequences]
     scores = metrics.pool([metrics.evaluate(tracks, each.labels) for each, tracks in runs]).scores()
     links = np.concatenate([judged_links(*run) for run in runs], axis=1)
-    return scores | {"calibration": calibration_error(*links), "doubtful": calibration_error(*links[:, links[0] < 0.95])}
+    return scores | {
+        "calibration": calibration_error(*links),
+        "doubtful": calibration_error(*links[:, links[0] < 0.95]),
+    }
 
 
 def main():
@@ -75,7 +81,9 @@ def main():
         scores = measure(sequences, settings)
         cells = [f"{scores[key]:.{0 if key == 'IDSW' else 1}f}" for key in COLUMNS]
         cells += [f"{scores[key]:.3f}" for key in ("calibration", "doubtful")]
-        cells += [f"{measure(sequences, settings, VARIANTS[each])['HOTA']:.1f}" for each in arguments.variants]
+        cells += [
+            f"{measure(sequences, settings, VARIANTS[each])['HOTA']:.1f}" for each in arguments.variants
+        ]
         print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
 
 

@@ -52,7 +52,11 @@ def main():
         sequences = list(calls(set_dir))
         our_seconds(sequences, True), our_seconds(sequences, False)  # warm up
         runs = [
-            (peer_seconds(arguments.peer_command, set_dir), our_seconds(sequences, True), our_seconds(sequences, False))
+            (
+                peer_seconds(arguments.peer_command, set_dir),
+                our_seconds(sequences, True),
+                our_seconds(sequences, False),
+            )
             for _ in range(arguments.repeats)
         ]
         peer, *ours = map(statistics.median, zip(*runs, strict=True))

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from tracklace.arrays import Floats, Ints, kernel
 from tracklace.errors import InputError
@@ -46,7 +47,7 @@ class Scene:
 
         Without `camera`, the camera is still. Raises `InputError` for a frame with too many boxes.
         """
-        label, names = pd.factorize(detections["label"], sort=True)
+        label, names = _label_codes(detections["label"].array)
         return cls(
             name,
             frames,
@@ -56,8 +57,8 @@ class Scene:
             (detections["frame"].to_numpy(np.int64) - frames.first).astype(np.int32),
             np.stack([detections[side].to_numpy(np.float32) for side in BOX], axis=1),
             detections["score"].to_numpy(np.float32),
-            label.astype(np.int32),
-            tuple(names),
+            label,
+            names,
         ).ordered()
 
     def ordered(self) -> Self:
@@ -96,6 +97,16 @@ class Scene:
     def rows_of(self, detection_ids: Ints) -> Ints:
         """The row of each detection id, or -1 where the scene has none such."""
         return pd.Index(self.detection_id).get_indexer(pd.Index(detection_ids))
+
+
+def _label_codes(labels: ExtensionArray) -> tuple[Ints, tuple[str, ...]]:
+    """Codes into the names that occur, in alphabetical order."""
+    coded = labels if isinstance(labels, pd.Categorical) else pd.Categorical(labels)
+    given = coded.categories.tolist()
+    present = sorted(np.flatnonzero(np.bincount(coded.codes)), key=given.__getitem__)
+    code = np.zeros(len(given), np.int32)
+    code[present] = np.arange(len(present))
+    return code.take(coded.codes), tuple(given[k] for k in present)
 
 
 @kernel

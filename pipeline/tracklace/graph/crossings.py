@@ -10,7 +10,7 @@ from tracklace.graph.cues import Cues
 from tracklace.graph.overlaps import strip_start
 
 TOUCHING = 0.2  # IoU with another chain
-LEAST_DOUBT = 0.04
+LEAST_DOUBT = 0.025
 SKIP_DOUBT = 0.15  # added to a skip that begins or ends on another chain
 LOOSE_END_DOUBT = 0.4  # added where another chain begins or ends on this one
 # One cut serves a whole crossing. With several, each would undo the same swap, and they would cancel out.
@@ -22,7 +22,7 @@ def links_to_reopen(cues: Cues, chains: Chains, appearance: Appearance | None) -
     doubt = _doubts(cues, chains)
     if appearance:
         embedded = (appearance.slot >= 0) & (chains.successor >= 0) & (cues.overlap > TOUCHING)
-        tails = np.flatnonzero(embedded | (doubt > LEAST_DOUBT / 10))
+        tails = np.flatnonzero(embedded | (doubt > LEAST_DOUBT / 5))
         log_ratio = appearance.compare(chains.successor, tails, chains.successor[tails])[:, :2].mean(axis=1)
         doubt[tails] += np.maximum(-log_ratio, 0) / 2
     tails = np.flatnonzero(doubt > LEAST_DOUBT)

@@ -27,7 +27,7 @@ EDGE = features(
     joint_miss=3,  # of their mean velocity
     velocities=(2, 2),
     build=2,  # change in `Cues.build`, averaged over each whole tracklet
-    appearance=APPEARANCE_COLUMNS,
+    appearance=(2, APPEARANCE_COLUMNS),  # of the whole chains on either side, and of the two tracklets alone
 )
 
 

@@ -11,6 +11,7 @@ from tracklace.graph.cues import Cues
 LAG_SECONDS = (0.0, 0.3, 1.0)  # a lag of 0 is one link
 USUAL_ERROR = (0.05, 0.15, 0.4)  # box sizes, for a video with too few chains to tell
 PROBES = 128
+JOLT = 0.25  # a change of log width and height, together
 STAYS_PUT = 0.3  # box sizes
 
 
@@ -22,6 +23,7 @@ class Habits(NamedTuple):
     resize: Floats  # change of log size
     link_seconds: float  # between sampled frames
     skip_share: float  # of links, those that skip a sampled frame and stay put
+    jolt_share: float  # and those over which the box changes shape abruptly
     end_rate: float  # loose ends per box
     tails_in_cell: Ints
     heads_in_cell: Ints
@@ -49,9 +51,10 @@ def measure_habits(cues: Cues, chains: Chains, tracklets: Tracklets, link_second
             resize[lag] += np.log(floor + abs(w) + abs(h))
             probes[lag] += 1
 
-    skips = 0
+    skips = jolts = 0
     for row in range(boxes):
         after = chains.successor[row]
+        jolts += abs(chains.step[row, 2]) + abs(chains.step[row, 3]) > JOLT
         if after >= 0 and cues.looks[cues.frame[after]] - cues.looks[cues.frame[row]] > 1:
             # A skip that goes far may be a mistake; one that stays put shows that the detector does miss.
             moved = (
@@ -70,6 +73,7 @@ def measure_habits(cues: Cues, chains: Chains, tracklets: Tracklets, link_second
         resize=np.exp(resize / probes),
         link_seconds=link_seconds,
         skip_share=(skips + 0.5) / (boxes + 50) + 1e-4,
+        jolt_share=(jolts + 0.5) / (boxes + 50) + 1e-3,
         end_rate=(tails.sum() + 0.5) / (boxes + 50),
         tails_in_cell=tails,
         heads_in_cell=heads,

@@ -10,7 +10,7 @@ from tracklace.boxes import Box
 def carried(box: Box, warp: Floats, start: int, stop: int) -> Box:
     """Where an object that stands still in frame `start` appears in the later frame `stop`."""
     x, y, area_ratio = box[0] + 0.5 * box[2], box[1] + 0.5 * box[3], 1.0
-    for k in range(start + 1, stop + 1):
+    for k in range(np.uint32(start + 1), np.uint32(stop + 1)):
         x, y = (
             warp[k, 0, 0] * x + warp[k, 0, 1] * y + warp[k, 0, 2],
             warp[k, 1, 0] * x + warp[k, 1, 1] * y + warp[k, 1, 2],

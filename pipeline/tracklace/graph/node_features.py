@@ -12,10 +12,20 @@ from tracklace.graph.records import Records, features, saturating
 END_COLUMNS = 14
 PRIOR_BOXES = 20  # a cell with fewer boxes than this says little about where objects come and go
 
-VIDEO = ("link_seconds", "skip_share", "end_rate", "video_real", "video_overlap", "drift", "swerve", "resize")
+VIDEO = (
+    "link_seconds",
+    "skip_share",
+    "jolt_share",
+    "end_rate",
+    "video_real",
+    "video_overlap",
+    "drift",
+    "swerve",
+    "resize",
+)
 NODE = features(
     *("length", "seconds", "coverage", "real", "confidence", "overlap", "reach", "scored"),
-    *("link_seconds", "skip_share", "end_rate", "video_real", "video_overlap"),
+    *("link_seconds", "skip_share", "jolt_share", "end_rate", "video_real", "video_overlap"),
     drift=3,
     swerve=3,
     resize=2,
@@ -49,6 +59,7 @@ def describe_nodes(
     )
     log_reach, log_link = np.log(reach) / 2, np.log(habits.link_seconds * 15) / 2
     skip_share, end_rate = np.log(habits.skip_share * 100) / 3, np.log(habits.end_rate * 30) / 2
+    jolt_share = np.log(habits.jolt_share * 50) / 2
     for k in range(len(nodes)):
         node, first, last, length = nodes[k], tracklets.first[k], tracklets.last[k], tracklets.length[k]
         node.length, node.seconds = (
@@ -64,6 +75,7 @@ def describe_nodes(
             skip_share,
             end_rate,
         )
+        node.jolt_share = jolt_share
         node.video_real, node.video_overlap = 2 * (1 - habits.real), 2 * habits.overlap
         for lag in range(3):
             node.drift[lag], node.swerve[lag] = drift[lag], swerve[lag]

@@ -12,6 +12,8 @@ from tracklace.boxes import Box, box_at, intersection, iou
 from tracklace.graph.motion import carried
 from tracklace.scene import Scene
 
+STRIP = 0.7  # box widths between left edges, beyond which IoU is too low to matter
+
 
 class Partners(NamedTuple):
     """For each box, the best match in a neighbouring frame."""
@@ -73,9 +75,9 @@ def crowding(scene: Scene, priority: Floats) -> Crowding:
 def strip_start(boxes: Floats, start: int, stop: int, left: float) -> int:
     """The first of one frame's rows whose left edge is at least `left`."""
     count = stop - start
-    while count > 1:
-        half = count // 2
-        start += half * (boxes[start + half - 1, 0] < left)
+    while count > 1:  # without a branch on the data, which could not be predicted
+        half = count >> 1
+        start += half * (boxes[np.uint32(start + half - 1), 0] < left)
         count -= half
     return start + (count == 1 and boxes[start, 0] < left)
 
@@ -84,8 +86,8 @@ def strip_start(boxes: Floats, start: int, stop: int, left: float) -> int:
 def best_overlap(box: Box, boxes: Floats, start: int, stop: int) -> tuple[int, float]:
     """Among one frame's rows, the one with the highest IoU with `box`, or -1, and that IoU."""
     best_row, best = -1, np.float32(0)
-    for row in range(strip_start(boxes, start, stop, box[0] - 2 * box[2]), stop):
-        if boxes[row, 0] > box[0] + box[2]:
+    for row in range(strip_start(boxes, start, stop, box[0] - box[2]), stop):
+        if boxes[row, 0] > box[0] + STRIP * box[2]:
             break
         overlap = iou(box, box_at(boxes, row))
         if overlap > best:
@@ -94,11 +96,10 @@ def best_overlap(box: Box, boxes: Floats, start: int, stop: int) -> tuple[int, f
 
 
 @inlined
-def _offer(found: Partners, row: int, partner: int, overlap: float) -> None:
-    best = found.overlap[row]
-    found.runner_up[row] = max(found.runner_up[row], min(best, overlap))
-    found.row[row] = partner if overlap > best else found.row[row]
-    found.overlap[row] = max(best, overlap)
+def _ranked(standing: tuple[int, float, float], row: int, overlap: float) -> tuple[int, float, float]:
+    """The best row, its overlap and the runner-up's, after one more has been tried."""
+    best_row, best, second = standing
+    return row if overlap > best else best_row, max(best, overlap), max(second, min(best, overlap))
 
 
 @kernel
@@ -119,14 +120,24 @@ def _match_neighbouring_frames(
         start, stop = frame_start[later], frame_start[later + 1]
         for a in range(frame_start[frame], frame_start[frame + 1]):
             box = carried(box_at(boxes, a), warp, frame, later)
-            reach = box[0] + 0.75 * box[2]  # outside this strip, IoU is too low to matter
-            for b in range(strip_start(boxes, start, stop, box[0] - box[2]), stop):
+            leftmost, reach = box[0] - STRIP * box[2], box[0] + STRIP * box[2]
+            best, own_family, own_level = (
+                (np.int32(-1), ahead.overlap[a], ahead.overlap[a]),
+                family[a],
+                level[a],
+            )
+            # Unsigned rows spare Numba its check for negative indices.
+            for b in range(np.uint32(strip_start(boxes, start, stop, leftmost)), np.uint32(stop)):
                 if boxes[b, 0] > reach:
                     break
-                overlap = iou(box, box_at(boxes, b)) - abs(level[a] - level[b])
-                if family[a] == family[b]:
-                    _offer(ahead, a, b, overlap)
-                    _offer(behind, b, a, overlap)
+                overlap = iou(box, box_at(boxes, b)) - abs(own_level - level[b])
+                if family[b] == own_family:
+                    best = _ranked(best, np.int32(b), overlap)
+                    standing = behind.row[b], behind.overlap[b], behind.runner_up[b]
+                    behind.row[b], behind.overlap[b], behind.runner_up[b] = _ranked(
+                        standing, np.int32(a), overlap
+                    )
+            ahead.row[a], ahead.overlap[a], ahead.runner_up[a] = best
 
 
 @kernel

@@ -29,9 +29,10 @@ class EdgeUpdate(nn.Module):
 
     def forward(self, nodes: Tensor, edges: Tensor, source: Tensor, target: Tensor) -> Tensor:
         """New edge states, before any activation."""
-        hidden = self.edge(edges)
-        hidden += self.earlier(nodes).index_select(0, source)
-        hidden += self.later(nodes).index_select(0, target)
+        # `forward` skips the hook machinery, which costs as much as these small products do.
+        hidden = self.edge.forward(edges)
+        hidden += self.earlier.forward(nodes).index_select(0, source)
+        hidden += self.later.forward(nodes).index_select(0, target)
         return self.out.forward(hidden.relu_())
 
 

@@ -16,7 +16,7 @@ from tracklace.training import checkpoints
 
 _Network = TypeVar("_Network", bound=nn.Module)
 
-BATCH_ROWS = 4096  # a batch's activations stay in the processor's cache
+BATCH_ROWS = 2048  # a batch's activations stay in the processor's cache
 
 
 def shared_model(settings: Settings) -> str:
@@ -49,7 +49,8 @@ def inference() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def predict(network: nn.Module, rows: Floats) -> Tensor:
-    """The network's output for each row of features."""
+def predict(network: nn.Module, *inputs: Floats) -> Tensor:
+    """The network's output for each row of its inputs."""
     with inference():
-        return torch.cat([network(batch) for batch in torch.from_numpy(rows).split(BATCH_ROWS)])
+        batches = zip(*(torch.from_numpy(rows).split(BATCH_ROWS) for rows in inputs), strict=True)
+        return torch.cat([network(*batch) for batch in batches])

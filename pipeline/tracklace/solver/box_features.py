@@ -11,7 +11,7 @@ from tracklace.graph.overlaps import strip_start
 from tracklace.graph.records import Records, features, saturating, squashed
 from tracklace.scene import Scene
 from tracklace.solver.gaps import Timeline
-from tracklace.solver.smoothing import smoothing_shifts
+from tracklace.solver.smoothing import smooth_into
 
 SMOOTHING = ((0.035, 0.5), (0.12, 1.0), (0.45, 2.5))  # time scales: in seconds, and at least this many looks
 IN_IMAGE, WEAK_BOXES, JITTER = range(len(SMOOTHING), len(SMOOTHING) + 3)
@@ -63,10 +63,8 @@ def describe_entries(scene: Scene, around: Surroundings, line: Timeline) -> tupl
     look = scene.frames.look_seconds
     scales = [max(scale, looks * look) for scale, looks in SMOOTHING]
     for proposal, scale in enumerate(scales):
-        proposals[:, proposal] = smoothing_shifts(line.step, seconds, line.opens, weight, scale)
-    proposals[:, IN_IMAGE] = smoothing_shifts(
-        _image_steps(line.boxes), seconds, line.opens, weight, scales[1]
-    )
+        smooth_into(proposals[:, proposal], line.step, seconds, line.opens, weight, scale)
+    smooth_into(proposals[:, IN_IMAGE], _image_steps(line.boxes), seconds, line.opens, weight, scales[1])
     _place_in_track(around, line, seconds, entries)
     _place_in_video(around, line, look, proposals, entries)
     return squashed(entries), proposals
@@ -90,7 +88,7 @@ def _survey(around: Surroundings, line: Timeline, entries: Records, voted: Float
         entry, box, stop = entries[i], box_at(line.boxes, i), around.frame_start[line.frame[i] + 1]
         area, votes = box[2] * box[3], 0.0
         for row in range(
-            strip_start(around.boxes, around.frame_start[line.frame[i]], stop, box[0] - 1.5 * box[2]), stop
+            strip_start(around.boxes, around.frame_start[line.frame[i]], stop, box[0] - box[2]), stop
         ):
             other = box_at(around.boxes, row)
             if other[0] > box[0] + box[2]:
@@ -160,6 +158,10 @@ def _place_in_video(
     detected = doubt = squared_doubt = aspect = 0.0
     for i in range(len(entries)):
         entry, per_x, per_y = entries[i], GAIN / line.boxes[i, 2], GAIN / line.boxes[i, 3]
+        for axis in range(4):
+            # A track that is smooth once the camera is taken out must not be smoothed with it left in.
+            limit = 2 * (abs(proposals[i, 1, axis]) + abs(proposals[i, 2, axis]))
+            proposals[i, IN_IMAGE, axis] = min(max(proposals[i, IN_IMAGE, axis], -limit), limit)
         for proposal in range(JITTER):
             entry.shifts[proposal, 0], entry.shifts[proposal, 1] = (
                 proposals[i, proposal, 0] * per_x,

@@ -14,24 +14,28 @@ from tracklace.solver.gaps import Timeline
 
 # A box raises HOTA when its expected overlap with the truth is above DetA / (1 + DetA), about this.
 WORTH_SHOWING = 0.35
+_SUM_OVER_PROPOSALS = torch.eye(4).repeat(PROPOSALS, 1)
 
 
-def refiner_network() -> nn.Module:
-    """Entry features in; out, a weight for each proposal and coordinate, then the log-odds of a true box."""
-    return mlp(width(ENTRY), 48, 32, 4 * PROPOSALS + 1)
+class Refiner(nn.Sequential):
+    """Weighs the proposed shifts of each entry. A track that no smoother would move stays as it is."""
 
+    def __init__(self) -> None:
+        super().__init__(*mlp(width(ENTRY), 48, 32, 4 * PROPOSALS + 1))
 
-def blend(output: Tensor, proposals: Tensor) -> Tensor:
-    """(entries, 4) shift of centre and size. A track that no smoother would move stays as it is."""
-    return (output[:, :-1].unflatten(1, (PROPOSALS, 4)) * proposals).sum(dim=1)
+    def forward(self, entries: Tensor, proposals: Tensor) -> Tensor:  # type: ignore[override]
+        """(entries, 5) shift of centre and size, then the log-odds of the box's overlap with the truth."""
+        output: Tensor = super().forward(entries)
+        shifts = (output[:, :-1] * proposals.flatten(1)) @ _SUM_OVER_PROPOSALS
+        return torch.cat([shifts, output[:, -1:]], dim=1)
 
 
 def refine(scene: Scene, around: Surroundings, line: Timeline, model: str) -> tuple[Floats, Flags]:
     """The corrected boxes, and whether each is likely enough to be right."""
-    entries, proposals = describe_entries(scene, around, line)
-    output = predict(loaded(refiner_network, model, "refiner"), entries)
-    shifts = blend(output, torch.from_numpy(proposals)).numpy()
-    return _shifted(line.boxes, shifts), output[:, -1].sigmoid().numpy() > WORTH_SHOWING
+    output = predict(loaded(Refiner, model, "refiner"), *describe_entries(scene, around, line))
+    return _shifted(line.boxes, output.numpy()), output[:, -1].numpy() > np.log(
+        WORTH_SHOWING / (1 - WORTH_SHOWING)
+    )
 
 
 @kernel

@@ -2,52 +2,59 @@
 
 import numpy as np
 
-from tracklace.arrays import Flags, Floats, kernel
+from tracklace.arrays import Flags, Floats, inlined, kernel
+
+Four = tuple[float, float, float, float]
 
 
 @kernel
-def smoothing_shifts(
-    step: Floats, seconds: Floats, opens: Flags, weight: Floats, time_scale: float
-) -> Floats:
-    """What to add to each entry to minimise sum(weight * shift^2) + time_scale^4 * sum(acceleration^2).
+def smooth_into(
+    shifts: Floats, step: Floats, seconds: Floats, opens: Flags, weight: Floats, time_scale: float
+) -> None:
+    """Find the (entries, 4) `shifts` that minimise sum(weight * shift^2) + time_scale^4 * sum(acceleration^2).
 
-    `step` (entries, coordinates) and `seconds` are the changes since the entry before, so that precision
-    does not depend on where a track is. The system has five bands, and is solved by LDL' factorisation.
+    `step` and `seconds` are the changes since the entry before, so that precision does not depend on where
+    a track is. The system has five bands; its LDL' factors are made row by row, as the rows are.
     """
-    count, coordinates = step.shape
-    # Two spare rows at either end spare the recurrences any special case.
-    diagonal, near, far = np.zeros(count + 4), np.zeros(count + 4), np.zeros(count + 4)
-    shifts = np.zeros((count + 4, coordinates))
-    diagonal[2:-2] = weight
-    for i in range(1, count - 1):
-        if opens[i] or opens[i + 1]:
-            continue
-        scale = 2 * time_scale**2 / (seconds[i] + seconds[i + 1])
-        before, after = scale / seconds[i], scale / seconds[i + 1]
-        middle = -before - after
-        diagonal[i + 1] += before * before
-        diagonal[i + 2] += middle * middle
-        diagonal[i + 3] += after * after
-        near[i + 1] += before * middle
-        near[i + 2] += middle * after
-        far[i + 1] = before * after
-        for axis in range(coordinates):
-            acceleration = after * step[i + 1, axis] - before * step[i, axis]
-            shifts[i + 1, axis] -= before * acceleration
-            shifts[i + 2, axis] -= middle * acceleration
-            shifts[i + 3, axis] -= after * acceleration
-    for i in range(2, count + 2):
-        inverse = 1 / diagonal[i]
-        near_factor, far_factor = near[i] * inverse, far[i] * inverse
-        diagonal[i + 1] -= near[i] * near_factor
-        diagonal[i + 2] -= far[i] * far_factor
-        near[i + 1] -= far[i] * near_factor
-        near[i], far[i] = near_factor, far_factor
-        for axis in range(coordinates):
-            shifts[i + 1, axis] -= near_factor * shifts[i, axis]
-            shifts[i + 2, axis] -= far_factor * shifts[i, axis]
-            shifts[i, axis] *= inverse
-    for i in range(count + 1, 1, -1):
-        for axis in range(coordinates):
-            shifts[i, axis] -= near[i] * shifts[i + 1, axis] + far[i] * shifts[i + 2, axis]
-    return shifts[2:-2]
+    count, zero = len(step), (0.0, 0.0, 0.0, 0.0)
+    factors, partial = np.empty((count, 2)), np.empty((count, 4))
+    diagonal = next_diagonal = near = 0.0  # what earlier rows have added to this row and the next
+    right = next_right = zero
+    for i in range(count):
+        # The acceleration at entry i + 1 is a * x[i] + b * x[i + 1] + c * x[i + 2].
+        a = b = c = 0.0
+        acceleration = zero
+        if i + 2 < count and not (opens[i + 1] or opens[i + 2]):
+            scale = 2 * time_scale**2 / ((seconds[i + 1] + seconds[i + 2]) * seconds[i + 1] * seconds[i + 2])
+            a, c = scale * seconds[i + 2], scale * seconds[i + 1]
+            b, acceleration = -a - c, _plus(_plus(zero, c, _row(step, i + 2)), -a, _row(step, i + 1))
+        inverse, near, far = 1 / (diagonal + weight[i] + a * a), near + a * b, a * c
+        right = _plus(right, -a, acceleration)
+        near_factor, far_factor = near * inverse, far * inverse
+        factors[i, 0], factors[i, 1] = near_factor, far_factor
+        partial[i, 0], partial[i, 1], partial[i, 2], partial[i, 3] = _plus(zero, inverse, right)
+        diagonal, next_diagonal = next_diagonal + b * b - near * near_factor, c * c - far * far_factor
+        near = b * c - far * near_factor
+        right, next_right = (
+            _plus(_plus(next_right, -b, acceleration), -near_factor, right),
+            _plus(_plus(zero, -c, acceleration), -far_factor, right),
+        )
+    later = latest = zero
+    for i in range(count - 1, -1, -1):
+        later, latest = _plus(_plus(_row(partial, i), -factors[i, 1], latest), -factors[i, 0], later), later
+        shifts[i, 0], shifts[i, 1], shifts[i, 2], shifts[i, 3] = later
+
+
+@inlined
+def _row(table: Floats, i: int) -> Four:
+    return table[i, 0], table[i, 1], table[i, 2], table[i, 3]
+
+
+@inlined
+def _plus(base: Four, factor: float, other: Four) -> Four:
+    return (
+        base[0] + factor * other[0],
+        base[1] + factor * other[1],
+        base[2] + factor * other[2],
+        base[3] + factor * other[3],
+    )

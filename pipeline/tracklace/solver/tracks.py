@@ -1,6 +1,7 @@
 """From paths to the table of tracks."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,8 @@ from tracklace.solver.paths import Paths
 from tracklace.solver.refinement import refine
 
 BATCH_BOXES = 200_000  # bounds the memory that features take
+ALWAYS_FILLED_SECONDS = 0.5  # a track does not blink, even if the object is wholly hidden for so long
 DETECTED, BETWEEN_SAMPLES, HIDDEN = map(np.int8, range(len(SOURCES)))
-_SOURCE = pd.CategoricalDtype(SOURCES)
 
 
 def tracks_table(scene: Scene, paths: Paths, settings: Settings) -> pd.DataFrame:
@@ -36,15 +37,15 @@ def tracks_table(scene: Scene, paths: Paths, settings: Settings) -> pd.DataFrame
     filled, missing = source != DETECTED, np.float32(np.nan)
     label = _voted_labels(order, track_id, scene.label, confidence(scene), len(scene.label_names))
     columns = {
-        "sequence": pd.Categorical.from_codes(np.zeros(len(row), np.int8), [scene.name], validate=False),
+        "sequence": _text(np.zeros(len(row), np.int8), (scene.name,)),
         "frame": frame + np.int64(scene.frames.first),
         "time": scene.frames.time[frame],
         "track_id": track_id[row].astype(np.int64),
-        "label": pd.Categorical.from_codes(label[row], list(scene.label_names), validate=False),
+        "label": _text(label[row], scene.label_names),
         **{side: boxes[by_frame, axis] for axis, side in enumerate(BOX)},
         "score": np.where(filled, missing, scene.score[row]),
         "detection_id": pd.arrays.IntegerArray(scene.detection_id[row], filled),
-        "source": pd.Categorical.from_codes(source, dtype=_SOURCE, validate=False),
+        "source": _text(source, SOURCES),
         "link_probability": np.where(filled, missing, paths.link_probability[row]),
     }
     return pd.DataFrame(columns, copy=False)
@@ -81,9 +82,19 @@ def _shown(
     looks, after = scene.frames.looks, around.successor[line.row]
     missed = looks[scene.frame[after]] - looks[scene.frame[line.row]] > 1
     source = np.where(line.filled, np.where(missed, HIDDEN, BETWEEN_SAMPLES), DETECTED)
-    keep = np.flatnonzero(likely | (source != HIDDEN))
+    brief = scene.time[after] - scene.time[line.row] <= ALWAYS_FILLED_SECONDS
+    keep = np.flatnonzero(likely | brief | (source != HIDDEN))
     boxes = boxes if settings.solve.smooth else line.boxes
     return line.frame[keep], line.row[keep], source[keep], boxes.take(keep, axis=0)
+
+
+def _text(codes: Ints, names: tuple[str, ...]) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes, dtype=_categories(names), validate=False)
+
+
+@lru_cache
+def _categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(names, dtype="str"))
 
 
 @kernel

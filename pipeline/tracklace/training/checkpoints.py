@@ -44,5 +44,8 @@ def load(module: nn.Module, path: Path, matcher: str, part: str = "") -> None:
         raise InputError(f"{path}: written by a newer tracklace; upgrade to use it")
     if stamp["matcher"] != matcher:
         raise InputError(f"{path}: holds weights for {stamp['matcher']}; add --matcher {stamp['matcher']}")
-    module.load_state_dict(tensors)
+    try:
+        module.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise InputError(f"{path}: its weights do not fit {matcher}; train it again") from error
     module.eval()

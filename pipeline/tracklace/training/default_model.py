@@ -24,7 +24,7 @@ from tracklace.matchers.mpn.rounds import Question, link_in_rounds
 from tracklace.models.inference import inference, predict
 from tracklace.settings import Settings
 from tracklace.solver.flow import cheapest_paths
-from tracklace.solver.refinement import blend, refiner_network
+from tracklace.solver.refinement import Refiner
 from tracklace.training import checkpoints
 from tracklace.training.box_examples import box_examples, paired_iou
 from tracklace.training.labelled import UNJUDGED, LabelledScene
@@ -34,10 +34,11 @@ from tracklace.training.loop import optimise
 TRIAGE_BOXES_PER_SCENE = 2000
 BATCH_ROWS = 4096
 BATCH_PIECES = 12
-ROW_EPOCHS = 4
+ROW_EPOCHS = 6
 # The linker learns from graphs that it built itself: (one scene in so many, epochs) for each rebuilding.
-LINKER_STAGES = ((8, 3), (4, 3), (1, 6))
+LINKER_STAGES = ((10, 3), (4, 4), (1, 10))
 VIDEO_NOISE = 0.12  # blurs what a node is told of its video, which would otherwise name the training clip
+NEAR_EPOCHS = 6
 MIN_STEPS = 60
 LEARNING_RATE = 6e-3
 FINE_TUNING_RATE = 1.5e-3
@@ -47,7 +48,7 @@ def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.M
     """Triage, linker and refiner, from nothing or from the weights in `start`."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    triage, linker, refiner = triage_network(), Linkers(), refiner_network()
+    triage, linker, refiner = triage_network(), Linkers(), Refiner()
     model = nn.ModuleDict({"triage": triage, "linker": linker, "refiner": refiner})
     if start:
         checkpoints.load(model, start, "mpn")
@@ -58,7 +59,7 @@ def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.M
     for stage, (stride, epochs) in enumerate(LINKER_STAGES):
         guide = linker if start or stage else None
         examples = link_examples(guide, graphs[::stride], rng)
-        train_linker(linker.near, examples[True], epochs, rng, rate)
+        train_linker(linker.near, examples[True], min(epochs, NEAR_EPOCHS), rng, rate)
         train_linker(linker.far, examples[False], epochs, rng, rate)
     train_refiner(refiner, linker, graphs, rng, rate)
     return model
@@ -146,8 +147,8 @@ def train_refiner(
         examples += box_examples(labelled, cheapest_paths(labelled.scene, scored, settings.solve), rng)
 
     def loss(features: Tensor, proposals: Tensor, plain: Tensor, truth: Tensor, wanted: Tensor) -> Tensor:
-        output = refiner(features)
-        move, growth = blend(output, proposals).split(2, dim=1)
+        output = refiner(features, proposals)
+        move, growth = output[:, :4].split(2, dim=1)
         growth = growth.maximum(-plain[:, 2:] / 2)
         overlap = paired_iou(plain + torch.cat([move - growth / 2, growth], dim=1), truth) * wanted
         return 0.2 * cross_entropy(output[:, -1], overlap.detach()) - overlap.mean()

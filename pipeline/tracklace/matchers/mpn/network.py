@@ -47,7 +47,7 @@ class Linker(nn.Module):
 
 
 class Linkers(nn.Module):
-    """The first rounds have most of the edges and the last have the hard ones, so each has a network its size."""
+    """The first round has many easy edges and the rest have the hard ones, so each has a network its size."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -111,10 +111,11 @@ class _Linking:
         nodes = describe_nodes(cues, chains, tracklets, tails, heads, habits, reach.seconds)
         edges = describe_edges(cues, chains, tracklets, tails, heads, habits, source, target)
         if self.appearance:
-            likeness = self.appearance.compare(
-                chains.successor, tracklets.last[source], tracklets.first[target]
-            )
-            edges["appearance"] = likeness / 2
+            ends = tracklets.last[source], tracklets.first[target]
+            edges["appearance"][:] = self.appearance.compare(chains.successor, *ends)[:, None] / 2
+            if plan.reopens:
+                settled = np.where(chains.settled, chains.successor, np.int32(-1))
+                edges["appearance"][:, 1] = self.appearance.compare(settled, *ends) / 2
         # A run of boxes that triage is sure of stays, however unusual its motion: a parked car is a car.
         least_real = (1 - nodes["real"]) ** 3 * tracklets.length / (tracklets.length + 2)
         return Question(squashed(nodes), squashed(edges), source, target, tracklets, chains, plan, least_real)

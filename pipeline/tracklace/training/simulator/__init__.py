@@ -13,8 +13,8 @@ from tracklace.frames import Camera, Frames
 from tracklace.training.labelled import LabelledScene, label_scene
 from tracklace.training.simulator import animals, people, roads
 from tracklace.training.simulator.chance import log_uniform, pick
-from tracklace.training.simulator.detection import detect, detect_perfectly
-from tracklace.training.simulator.detectors import DETECTORS, PERFECT, draw_family, varied
+from tracklace.training.simulator.detection import detect, detect_by_the_book, detect_perfectly
+from tracklace.training.simulator.detectors import DETECTORS, PERFECT, TEXTBOOK, draw_family, varied
 from tracklace.training.simulator.world import World, draw_labels
 
 FRAME_RATES = {
@@ -97,13 +97,15 @@ def redetect(
     camera: Camera,
     detector: str | None = None,
 ) -> LabelledScene:
-    """Look at labels with a detector of one family: a key of `DETECTORS`, `PERFECT`, or by default any.
+    """Look at labels with a detector of one family: a key of `DETECTORS`, `PERFECT`, `TEXTBOOK`, or by default any.
 
     The labels are ordered by frame, and their frames and track ids count from 0.
     """
     family = detector or draw_family(rng)
     if family == PERFECT:
         scene = detect_perfectly(labels, frames, camera)
+    elif family == TEXTBOOK:
+        scene = detect_by_the_book(rng, labels, frames, camera)
     else:
         scene = detect(rng, varied(rng, DETECTORS[family]), labels, frames, camera)
     return label_scene(replace(scene, name=name), labels[labels["counts"] | labels["distractor"]])

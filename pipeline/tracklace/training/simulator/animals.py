@@ -54,7 +54,7 @@ def insects(rng: Generator, time: Floats, count: int) -> World:
     bodies = replace(bodies, heading=bodies.heading + wiggle, extent=bodies.extent * wings_and_blur)
     bodies = bodies.moved(z=airborne * lens.backdrop * rng.uniform(0.02, 0.2))
     bodies = bodies.flexing(rng, time, (0.05, 0.1, 0.0), 0.3)
-    return World(bodies, lens.operated(rng, time, 0.1), CYLINDER, True, rng.choice([0, 0.1]), 0.5, 0.06)
+    return World(bodies, lens.operated(rng, time, 0.1), CYLINDER, True, rng.choice([0, 0.1]), 0.5, 0.06, 0.6)
 
 
 def fish(rng: Generator, time: Floats, count: int) -> World:
@@ -104,4 +104,4 @@ def _swimmers(
     )
     level = np.sin(rng.uniform(0.1, 0.6) * time[bodies.frame] + bodies.track)
     bodies = bodies.moved(z=level * (depth * lens.backdrop + 0.01)).flexing(rng, time, (0.05, 0.12, 0), 0.3)
-    return World(bodies, lens.operated(rng, time, 0.15), CYLINDER, True, 0.0, 2.0, 0.04)
+    return World(bodies, lens.operated(rng, time, 0.15), CYLINDER, True, 0.0, 2.0, 0.04, 0.3)

@@ -71,6 +71,22 @@ def detect_perfectly(labels: pd.DataFrame, frames: Frames, camera: Camera) -> Sc
     return _scene(frames, camera, labels["frame"].to_numpy(), label_boxes(labels), np.ones(len(labels)))
 
 
+def detect_by_the_book(rng: Generator, labels: pd.DataFrame, frames: Frames, camera: Camera) -> Scene:
+    """The labels with white noise or none, missed at random, among boxes scattered at random."""
+    labels = labels[labels["counts"]]
+    frame, boxes = labels["frame"].to_numpy(), label_boxes(labels)
+    luck = drift(rng, labels["track_id"].to_numpy(), frames.time[frame], log_uniform(rng, 0.01, 5))[:, 0]
+    found = np.flatnonzero(luck > NormalDist().inv_cdf(log_uniform(rng, 0.02, 0.25)))
+    clutter = rng.integers(max(len(frame), 1), size=int(len(frame) * rng.choice([0, 0, 0.01, 0.05, 0.15])))
+    frame = np.concatenate([frame[found], rng.integers(len(frames), size=len(clutter))])
+    boxes = boxes[np.concatenate([found, clutter])]
+    noise = rng.choice([0, log_uniform(rng, 0.01, 0.08)], p=[0.3, 0.7]) * rng.standard_normal(boxes.shape)
+    boxes = np.column_stack([boxes[:, :2] + noise[:, :2] * boxes[:, 2:], boxes[:, 2:] * np.exp(noise[:, 2:])])
+    lowest = rng.choice([1.0, 0.8, 0.6, 0.4])
+    score = np.concatenate([rng.uniform(lowest, 1, len(found)), rng.uniform(0.1, 0.7, len(clutter))])
+    return _scene(frames, camera, frame, boxes, score)
+
+
 def _objects(labels: pd.DataFrame, frames: Frames) -> _Objects:
     boxes, frame = label_boxes(labels), labels["frame"].to_numpy(np.int64)
     visibility = visibility_of(labels)

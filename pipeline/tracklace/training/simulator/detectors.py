@@ -167,6 +167,7 @@ _STOCK = replace(
 )
 
 PERFECT = "perfect"  # the labels themselves, without their ids
+TEXTBOOK = "textbook"  # errors that owe nothing to occlusion
 DETECTORS = {
     "dance-yolox": _DANCE_YOLOX,
     "frcnn": _FRCNN,
@@ -187,7 +188,8 @@ SHARES = {
     "frcnn": 7.0,
     "sdp": 7.0,
     "dpm": 4.0,
-    PERFECT: 5.0,
+    PERFECT: 4.0,
+    TEXTBOOK: 8.0,
 }
 
 

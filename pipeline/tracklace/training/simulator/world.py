@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from tracklace.arrays import Floats, Ints
+from tracklace.boxes import centres
 from tracklace.schema import BOX, DEFAULT_LABEL
 from tracklace.training.simulator.bodies import Bodies
 from tracklace.training.simulator.chance import drift, log_uniform
@@ -28,6 +29,7 @@ class World:
     least_visibility: float  # an object has no label while less of it is in sight
     memory_seconds: float = np.inf  # an object that was gone for longer returns under a new id
     label_slip: float = 0.015  # the most that labels are off, in box sizes
+    jerky_share: float = 0.05  # the chance that labels keep their size for a while, then snap
 
 
 def draw_labels(rng: Generator, world: World, time: Floats) -> pd.DataFrame:
@@ -46,6 +48,8 @@ def draw_labels(rng: Generator, world: World, time: Floats) -> pd.DataFrame:
     slip = drift(rng, bodies.track, time[bodies.frame], LABEL_SLIP_SECONDS, 4)
     slip *= world.label_slip * log_uniform(rng, 0.08, 1.0)
     boxes += np.column_stack([slip[:, :2] - slip[:, 2:] / 2, slip[:, 2:]]) * np.tile(boxes[:, 2:], 2)
+    if rng.random() < world.jerky_share:
+        boxes = _jerky(rng, boxes, bodies.track, time[bodies.frame])
     if world.clipped:
         boxes = clip_boxes(boxes, world.lens.size)
     memory_seconds = max(world.memory_seconds, 1.5 * (time[1] - time[0]))
@@ -60,6 +64,21 @@ def draw_labels(rng: Generator, world: World, time: Floats) -> pd.DataFrame:
             "visibility": np.where(bodies.labelled, visibility, unhidden[shown]).astype(np.float32),
         }
     )
+
+
+def _jerky(rng: Generator, boxes: Floats, track: Ints, time: Floats) -> Floats:
+    """As drawn with a tool that drags a box along unchanged, until somebody draws it afresh."""
+    order = np.argsort(track, kind="stable")
+    size, centre = boxes[order, 2:], centres(boxes[order])
+    travelled = np.abs(np.diff(centre, axis=0, prepend=0) / size).sum(axis=1)
+    hazard = log_uniform(rng, 0.3, 4) * np.diff(time[order], prepend=0) + rng.uniform(0, 0.8) * travelled
+    redrawn = (np.diff(track[order], prepend=-1) != 0) | (rng.random(len(order)) < hazard)
+    drawing = np.flatnonzero(redrawn)[np.cumsum(redrawn) - 1]
+    error = log_uniform(rng, 0.06, 0.28) * rng.standard_normal((len(order), 4))[drawing]
+    size = size[drawing] * np.exp(error[:, 2:])
+    jerky = np.empty_like(boxes)
+    jerky[order] = np.column_stack([centre + size * (error[:, :2] - 1) / 2, size])
+    return jerky
 
 
 def _renamed_after_absence(track: Ints, time: Floats, seconds: float) -> Ints:

@@ -1,0 +1,49 @@
+"""The accuracy floor: the shipped models at default settings, on the validation sets."""
+
+import runpy
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from tracklace import Settings
+from tracklace.training.sets import load_sets
+
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "accuracy.py"))
+measure = BENCHMARK["measure"]
+
+# A little under the measured figures, since another processor may round a close call the other way.
+FLOORS = {
+    "mot17-yolox": 72.5,
+    "mot17-frcnn": 57.5,
+    "mot17-sdp": 66.0,
+    "mot17-dpm": 44.0,
+    "dance": 61.0,
+    "kitti-car": 85.0,
+    "bees": 87.0,
+    "video": 61.0,
+}
+
+
+@pytest.fixture(scope="module")
+def val(benchmark_data):
+    return cache(lambda name: load_sets([benchmark_data / "val" / name], Settings()))
+
+
+@pytest.mark.parametrize("name", FLOORS)
+def test_the_default_model_is_accurate_and_calibrated(val, name):
+    scores = measure(val(name), Settings())
+    assert scores["HOTA"] >= FLOORS[name]
+    assert scores["calibration"] < 0.05
+
+
+def test_the_simulated_model_is_accurate(val):
+    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 70.5
+
+
+@pytest.mark.parametrize("variant", ["without-camera", "random-appearance"])
+def test_little_is_lost_without_warps_or_with_useless_embeddings(val, variant):
+    usual = measure(val("mot17-yolox"), Settings())
+    assert (
+        measure(val("mot17-yolox"), Settings(), BENCHMARK["VARIANTS"][variant])["HOTA"] >= usual["HOTA"] - 0.5
+    )

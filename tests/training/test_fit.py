@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from tracklace import InputError, Settings
+from tracklace.models import weights_path
+from tracklace.training import checkpoints, default_model, fit
+from tracklace.training.dataset import training_scenes
+
+
+@pytest.fixture
+def labelled_folder(tmp_path):
+    """Three walkers, whose detector draws every box a fifth too short."""
+    rng = np.random.default_rng(0)
+    labels = np.array(
+        [[k + 1, i + 1, 20 + 2 * k, 150 * i, 40, 100, 1, 1, 1] for k in range(200) for i in range(3)]
+    )
+    detections = labels[:, :7] * [1, 1, 1, 1, 1, 0.8, 0.9]
+    detections[:, 2:6] += rng.normal(0, 1.5, (len(labels), 4))
+    for name, rows, style in (("gt", labels, "%d"), ("det", detections, "%g")):
+        (tmp_path / "walk" / name).mkdir(parents=True)
+        np.savetxt(tmp_path / "walk" / name / f"{name}.txt", rows, fmt=style, delimiter=",")
+    info = "[Sequence]\nframeRate=25\nseqLength=200\nimWidth=640\nimHeight=480\n"
+    (tmp_path / "walk" / "seqinfo.ini").write_text(info)
+    return tmp_path / "walk"
+
+
+def test_fine_tuning_learns_a_detectors_habits(labelled_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(fit, "FINE_TUNING_BOXES", 15_000)
+    scores = fit.train(
+        [labelled_folder], tmp_path / "tuned.safetensors", settings=Settings(), start="default"
+    )
+    assert scores["after"]["HOTA"] > scores["before"]["HOTA"] + 3
+
+
+def test_a_seed_fixes_the_weights(monkeypatch):
+    monkeypatch.setattr(default_model, "MIN_STEPS", 3)
+    scenes = training_scenes([], seed=0, boxes=8_000)
+    first, second = (default_model.train(scenes, seed=1, start=None).state_dict() for _ in range(2))
+    assert all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_what_cannot_be_trained_is_refused(labelled_folder, tmp_path):
+    out = tmp_path / "model.safetensors"
+    with pytest.raises(InputError, match="no weights to train"):
+        fit.train([labelled_folder], out, settings=Settings.parse({"classify": {"matcher": "kalman"}}))
+    with pytest.raises(InputError, match="either"):
+        fit.train([], out, settings=Settings())
+    assert not out.exists()
+
+
+@pytest.mark.parametrize(
+    ("stamp", "message"),
+    [
+        (None, "not a tracklace model"),
+        ('{"matcher": "mpn", "format": 99}', "newer tracklace"),
+        ('{"matcher": "sgt", "format": 1}', "--matcher sgt"),
+        ('{"matcher": "mpn", "format": 1}', "do not fit"),
+    ],
+)
+def test_a_wrong_model_file_is_named(tmp_path, stamp, message):
+    path = tmp_path / "model.safetensors"
+    save_file(load_file(weights_path("mpn", "default")), path, stamp and {"tracklace": stamp})
+    with pytest.raises(InputError, match=message):
+        checkpoints.load(torch.nn.Linear(2, 2), path, "mpn")
