@@ -17,7 +17,7 @@ class DetectSettings(ReadSettings):
     """Frames a second that a network sees, roughly; up to half as many again where motion is fast."""
     every_frame: bool = False
     """Run the network on every frame, whatever `sample_fps` says."""
-    zoom: float = Field(1.0, ge=0.25, le=3.0)
+    zoom: float = Field(default=1.0, ge=0.25, le=3.0)
     """Scales the detector's input: above 1 finds smaller objects, below 1 is faster."""
-    min_score: float = Field(0.1, ge=0.0, lt=1.0)
+    min_score: float = Field(default=0.1, ge=0.0, lt=1.0)
     """A detector's weaker boxes are dropped. Keep it low, since the tracker weighs scores itself."""

@@ -8,7 +8,7 @@ from tracklace.settings.section import Section
 class GraphSettings(Section):
     """The `graph` section."""
 
-    max_gap_seconds: float = Field(5.0, gt=0, le=60)
+    max_gap_seconds: float = Field(default=5.0, gt=0, le=60)
     """The longest absence that motion may bridge; twice this where appearance agrees."""
-    reidentify_seconds: float = Field(0.0, ge=0)
+    reidentify_seconds: float = Field(default=0.0, ge=0)
     """An object that returns within this long, anywhere in the image, keeps its id if it looks the same."""

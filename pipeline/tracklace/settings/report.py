@@ -96,9 +96,11 @@ Anchor = Annotated[
 class Shapes(Section):
     """What is drawn on one camera's picture, in pixels from its top left corner."""
 
-    lines: Annotated[dict[str, Line], _written_as("{name: [[x, y], [x, y]]}")] = Field({})
+    lines: Annotated[dict[str, Line], _written_as("{name: [[x, y], [x, y]]}")] = Field(default={})
     """Segments whose crossings are counted, as `name: [[x, y], [x, y]]`."""
-    zones: Annotated[dict[str, Zone], _written_as("{name: [[x, y], [x, y], [x, y], ...]}")] = Field({})
+    zones: Annotated[dict[str, Zone], _written_as("{name: [[x, y], [x, y], [x, y], ...]}")] = Field(
+        default={}
+    )
     """Polygons in which dwell time is measured, as `name: [[x, y], [x, y], [x, y], ...]`."""
     reference_points: ReferencePoints = ()
     """Four spots on flat ground, each `{pixel: [x, y], metres: [x, y]}`; they add results in metres."""
@@ -111,9 +113,9 @@ class Shapes(Section):
 class ReportSettings(Shapes):
     """The `report` section."""
 
-    sequences: dict[str, Shapes] = Field({})
+    sequences: dict[str, Shapes] = Field(default={})
     """For a named sequence, its own set of the keys above, which replaces the shared set."""
-    doubtful_links: int = Field(12, ge=0, le=500)
+    doubtful_links: int = Field(default=12, ge=0, le=500)
     """How many of each sequence's least certain links the page shows."""
 
     def shapes_for(self, sequence: str) -> Shapes:

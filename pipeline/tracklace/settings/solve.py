@@ -8,17 +8,17 @@ from tracklace.settings.section import Section
 class SolveSettings(Section):
     """The `solve` section. Costs are in units of log-odds."""
 
-    entry_cost: float = Field(0.25, ge=0, le=1000)
+    entry_cost: float = Field(default=0.25, ge=0, le=1000)
     """The price of starting a track. Higher joins across more doubtful links, and drops more short tracks."""
-    exit_cost: float = Field(0.25, ge=0, le=1000)
+    exit_cost: float = Field(default=0.25, ge=0, le=1000)
     """The price of ending a track, with the same effect."""
-    detection_weight: float = Field(1.0, ge=0, le=1000)
+    detection_weight: float = Field(default=1.0, ge=0, le=1000)
     """How much a box's own probability counts beside its links'. Higher drops more doubtful tracks."""
-    head_count: int | None = Field(None, ge=1, le=10_000)
+    head_count: int | None = Field(default=None, ge=1, le=10_000)
     """The most identities that a sequence may have; tracks are joined, across any gap, to meet it."""
     corrections: str | None = None
     """A CSV file of links to force or forbid: `sequence, source_id, target_id, action`."""
-    max_fill_seconds: float = Field(5.0, ge=0)
+    max_fill_seconds: float = Field(default=5.0, ge=0)
     """The longest absence that may be filled with boxes; 0 leaves hidden frames empty."""
     smooth: bool = True
     """Correct and smooth the detector's boxes; false keeps them exactly as they came."""
