@@ -165,7 +165,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--table", action="store_true", help="only compare the shipped matchers")
     parser.add_argument("--only", nargs="+", choices=VARIANTS, help="only ablate these matchers")
-    parser.add_argument("--steps", type=int, default=400, help="of training, for each variant")
+    parser.add_argument("--steps", type=int, default=600, help="of training, for each variant")
     parser.add_argument("--boxes", type=int, default=800_000, help="in the training mix")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

@@ -136,7 +136,7 @@ def test_no_track_crosses_a_cut(settings):
 
 def test_a_jolt_of_the_camera_swaps_nobody(settings):
     table = walkers()
-    table.loc[table["frame"] >= 20, ["left", "top"]] += (250, 30)  # each lands where the next one was
+    table.loc[table["frame"] >= 20, ["left", "top"]] += [250, 30]  # each lands where the next one was
     camera = Camera.still(FRAMES)
     camera.warp[20, :, 2] = 250, 30
     assert groups(scene_of(table, camera=camera), settings) == true_groups(table)

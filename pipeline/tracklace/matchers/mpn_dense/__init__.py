@@ -18,7 +18,7 @@ from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.training.labelled import LabelledScene
 
-TRAINING_BOXES = 800_000
+TRAINING_BOXES = 2_400_000
 
 log = logging.getLogger(__name__)
 

@@ -14,6 +14,7 @@ from tracklace.matchers.pairwise.lessons import Course, Lesson, identities, less
 from tracklace.training.labelled import LabelledScene
 
 LINK_WEIGHT = 2.0  # an object's return is spread over several edges, and one of them must reach the threshold
+OVERSHOOT_WEIGHT = 0.2  # a skip over a scrap of its own object is no link, but does little harm
 CONTEXT_LINKS = 3  # along steady links from a loose end
 PLAIN_SHARE, PLAIN_PERIOD_SECONDS = 0.05, 10.0  # for this much of each period, every node is kept
 LESSON_EDGES = 2000  # larger graphs are cut into upright strips, so that a batch holds several scenes
@@ -24,7 +25,9 @@ def _lessons(labelled: LabelledScene, rng: np.random.Generator) -> Iterator[Less
     scene = labelled.scene
     evidence = gather(scene, real_probability(scene))
     graph, identity = dense_graph(scene, evidence, MAX_GAP_SECONDS), identities(labelled, evidence)
-    wanted = (evidence.successor < 0) | (evidence.predecessor < 0)
+    tail, head, before = evidence.successor < 0, evidence.predecessor < 0, identity[graph.source]
+    overshoots = tail[graph.source] & head[graph.target] & (before >= 0) & (before == identity[graph.target])
+    wanted = tail | head
     for _ in range(CONTEXT_LINKS):
         wanted |= wanted[evidence.successor] | wanted[evidence.predecessor]
     wanted |= (scene.time / PLAIN_PERIOD_SECONDS + rng.random()) % 1 < PLAIN_SHARE
@@ -36,6 +39,7 @@ def _lessons(labelled: LabelledScene, rng: np.random.Generator) -> Iterator[Less
             nodes = np.union1d(graph.source[edges], graph.target[edges])
             found = lesson(ask(graph, nodes, edges), identity[nodes], nodes)
             found.link_weight[ends_inside[edges] < 2] = 0  # the other end has lost some of its edges
+            found.link_weight[overshoots[edges] & (found.link.numpy() == 0)] *= OVERSHOOT_WEIGHT
             yield found
 
 

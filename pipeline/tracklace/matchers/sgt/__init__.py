@@ -59,6 +59,7 @@ def _associate(network: SparseGraphNetwork, tracks: Tracks, live: Ints, boxes: I
     if network.classifies_nodes:  # a weak box that was matched is a recovery, which must be verified
         real = calibrated(node_logits.numpy()[len(live) :])
         chosen &= (confident | (real >= ACCEPTED))[box]
+        real *= confident | np.isin(np.arange(len(boxes)), box[chosen])  # and none starts a track
 
     taken = np.isin(track, track[chosen]) | np.isin(box, box[chosen])
     chosen |= assign(track, box, overlap * (~taken & confident[box] & (overlap >= SECOND_PASS_IOU)))
