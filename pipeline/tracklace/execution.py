@@ -17,6 +17,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_FREE_FROM_BYTES = 1.25e9  # a smaller process is faster for keeping its pages
 
 
 class ClusterLostError(ConnectionError):
@@ -71,10 +72,16 @@ def call_and_free(function: Callable[..., _Result], *arguments: Any) -> _Result:
     try:
         return function(*arguments)
     finally:
-        gc.collect(1)
-        pa.default_memory_pool().release_unused()
-        if platform.libc_ver()[0] == "glibc":
+        if platform.libc_ver()[0] == "glibc" and _peak_bytes() > _FREE_FROM_BYTES:
+            gc.collect(1)
+            pa.default_memory_pool().release_unused()
             ctypes.CDLL(None).malloc_trim(0)
+
+
+def _peak_bytes() -> int:
+    import resource  # which Windows lacks
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
 def wait_for(steps: Iterator[None], count: int, title: str, unit: str) -> None:

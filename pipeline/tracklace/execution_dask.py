@@ -1,5 +1,6 @@
 """The executor that sends work to Dask workers."""
 
+import gc
 import logging
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +24,12 @@ PATIENCE_SECONDS = 60  # for a worker to arrive or restart
 
 _LOOPBACK = "127.0.0.1"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+# Dask's own measurements feed a dashboard that a local cluster does not have, and take time from the work.
+_UNWATCHED = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+}
 
 
 class DaskExecutor(Executor):
@@ -104,7 +111,7 @@ def start_local(workers: int, threads: int) -> Iterator[DaskExecutor]:
         _THREAD_VARIABLES, threads
     )
     with (
-        dask.config.set({"distributed.nanny.pre-spawn-environ": environment}),
+        dask.config.set(_UNWATCHED | {"distributed.nanny.pre-spawn-environ": environment}),
         tempfile.TemporaryDirectory(prefix="tracklace-") as scratch,
         distributed.LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=workers,
@@ -119,4 +126,5 @@ def start_local(workers: int, threads: int) -> Iterator[DaskExecutor]:
         ) as cluster,
         connect(cluster.scheduler_address) as executor,
     ):
+        executor.client.run(gc.set_threshold, *gc.get_threshold())
         yield executor
