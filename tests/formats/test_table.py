@@ -19,7 +19,7 @@ def boxes_on(frame, **columns):
 
 
 def read(table, size=None, **settings):
-    return detections_from_table(table, ReadSettings(**{"fps": 10} | settings), size)
+    return detections_from_table(table, ReadSettings(**{"fps": 10, "image_size": size} | settings))
 
 
 @pytest.mark.parametrize(
@@ -196,3 +196,24 @@ def test_labels_need_ids_which_may_be_names(write, labels_in):
     assert labels_in(write("gt.csv", table.to_csv()))["track_id"].tolist() == [1, 2, 1]
     with pytest.raises(InputError, match="has no track ids"):
         labels_in(write("gt.csv", table.drop(columns="id").to_csv()))
+
+
+def test_a_class_is_found_under_another_datasets_name_and_a_mistyped_one_is_named(caplog):
+    table = boxes_on([0, 0, 0], label=["Pedestrian", "Car", "Cyclist"])
+    assert read(table, classes=("person", "car", "ciclist"))[1]["label"].tolist() == ["Pedestrian", "Car"]
+    assert "has no ciclist, only" in caplog.text
+
+
+def test_fractions_may_stick_out_of_the_image():
+    table = pd.DataFrame({"frame": [0], "left": 0.5, "top": -0.125, "width": 0.25, "height": 1.25})
+    assert read(table, size=(400, 200))[1][BOX].to_numpy().tolist() == [[200, -25, 100, 250]]
+
+
+def test_milliseconds_are_not_taken_for_seconds_against_a_stated_rate():
+    with pytest.raises(InputError, match="time grows by 100 a frame, which is not seconds at 10 fps"):
+        read(boxes_on([0, 1, 2], time=[0, 100, 200]))
+
+
+def test_frames_before_the_first_are_refused_since_no_export_can_number_them():
+    with pytest.raises(InputError, match="row 1: frame 0 comes before --first-frame 1"):
+        read(boxes_on([1, 0]), first_frame=1)

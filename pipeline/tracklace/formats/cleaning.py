@@ -10,6 +10,7 @@ import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
+from tracklace.formats.class_names import canonical, folded
 from tracklace.formats.records import IGNORE_REGION, Records, named
 from tracklace.schema import BOX, DEFAULT_LABEL
 
@@ -120,29 +121,26 @@ def _label(records: Records) -> pd.Categorical:
             row = int(np.argmax(codes == code))
             raise records.place.error(row, f"the label {name!r} is not UTF-8; save the file as UTF-8")
     names = [unicodedata.normalize("NFC", _SPACING.sub(" ", name).strip()) or DEFAULT_LABEL for name in given]
-    if len(set(map(_folded, names))) < len(names):
+    if len(set(map(folded, names))) < len(names):
         rarest_first = np.argsort(np.bincount(codes[codes >= 0], minlength=len(names)), kind="stable")
-        spelling = {_folded(names[code]): names[code] for code in rarest_first}
-        names = [spelling[_folded(name)] for name in names]
+        spelling = {folded(names[code]): names[code] for code in rarest_first}
+        names = [spelling[folded(name)] for name in names]
     if codes.min(initial=0) < 0:
         names.append(DEFAULT_LABEL)
     return records.label if names == given else named(codes, names)
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
-
-
 def _of_classes(label: pd.Categorical, classes: tuple[str, ...], name: str) -> Flags:
-    """Which boxes have one of the classes, in any case. Boxes without a class may be of any."""
-    wanted = {DEFAULT_LABEL, *map(_folded, classes)}
+    """Which boxes have one of the classes, by any of its names. Boxes without a class may be of any."""
     present = label.categories.tolist()
-    chosen: Flags = np.array([_folded(each) in wanted for each in present])[label.codes]
-    if not chosen.any():
-        message = f"{name}: has no {' or '.join(classes)}, only {', '.join(present)}"
+    known = list(map(canonical, present))
+    absent = [each for each in classes if canonical(each) not in known]
+    if absent and DEFAULT_LABEL not in known:
+        message = f"{name}: has no {' or '.join(absent)}, only {', '.join(present)}"
         if all(map(str.isdigit, present)) and not any(map(str.isdigit, classes)):
             raise InputError(f"{message}; its classes are numbers, so give --classes numbers too")
         log.warning("%s", message)
+    chosen: Flags = np.isin(known, [DEFAULT_LABEL, *map(canonical, classes)])[label.codes]
     return chosen
 
 

@@ -15,6 +15,7 @@ from tracklace.settings.reading import ReadSettings
 
 IGNORE_REGION = "DontCare"  # the label of an area in which nothing was annotated
 LARGEST_WHOLE = 2**53  # beyond it, a float64 skips whole numbers
+LARGEST_FRACTION = 2  # a box may stick out of the image, but not this far
 
 Numbers = NDArray[Any]  # integers or floats, as the input had them
 Role = Literal["detections", "labels", "tracks"]

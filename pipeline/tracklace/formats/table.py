@@ -17,6 +17,7 @@ from tracklace.formats.delimited import TEXT, read_columns
 from tracklace.formats.files import open_parquet
 from tracklace.formats.numerals import parse_numbers
 from tracklace.formats.records import (
+    LARGEST_FRACTION,
     Numbers,
     Place,
     Records,
@@ -37,14 +38,12 @@ _TEXT_COLUMNS = ("label", "track_id", "sequence", "source", "time")
 _FORMULA = re.compile(r"^(?='*[-=+@\t\r])")  # what a spreadsheet would run, and earlier escapes of it
 
 
-def detections_from_table(
-    table: pd.DataFrame, settings: ReadSettings, size: tuple[int, int] | None = None
-) -> tuple[Frames, pd.DataFrame]:
+def detections_from_table(table: pd.DataFrame, settings: ReadSettings) -> tuple[Frames, pd.DataFrame]:
     """The frames and the `schema.DETECTIONS` of a table in memory, whose row positions become the ids.
 
     Raises `InputError`, naming the row, for a missing column or a value that is not a finite number.
     """
-    request = Request("detections", settings, size=size or settings.image_size)
+    request = Request("detections", settings, size=settings.image_size)
     if table.shape == (0, 0):
         table = pd.DataFrame(columns=["frame", *SIZES], dtype=float)
     if table.index.name == "frame" and "frame" not in table:
@@ -133,8 +132,9 @@ def _box(numbers: dict[str, Numbers], size: tuple[int, int] | None) -> tuple[Num
         box = tuple(numbers[side] for side in SIZES)
     else:
         box = from_centres(*(numbers[side] for side in CENTRES))
-    fractions = size and all(side.max(initial=0) <= 1 for side in box) and box[2].min(initial=1) < 1
-    return in_pixels(box, size) if size and fractions else box
+    if size and all(side.max(initial=0) <= LARGEST_FRACTION for side in box) and box[2].min(initial=1) < 1:
+        return in_pixels(box, size)
+    return box
 
 
 def _label(values: "pd.Series[Any]") -> pd.Categorical:

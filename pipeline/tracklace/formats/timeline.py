@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 # With fewer frames than this, boxes that are never adjacent may be a coincidence.
 _MIN_FRAMES_OF_A_PATTERN = 5
 _SUSPECT_PERIOD_SECONDS = 4  # the time of 240 fps video in milliseconds looks like this, or slower
+_WRONG_UNIT_RATIO = 200  # to the stated period: far above any frame skipping, and below milliseconds' 1,000
 
 
 def frames_of(records: Records, video: Frames | None = None) -> Frames:
@@ -28,6 +29,9 @@ def frames_of(records: Records, video: Frames | None = None) -> Frames:
     elif len(records):
         first = int(records.frame.min())
         count = int(records.frame.max()) - first + 1
+        if records.origin and first < records.origin:
+            problem = f"frame {first} comes before --first-frame {records.origin}; correct one of them"
+            raise records.place.error(int(records.frame.argmin()), problem)
     else:
         count = 1
     frames = video if video is not None else _regular(records, first, count)
@@ -81,6 +85,11 @@ def _stated_time(records: Records, rows: Ints, occupied: Ints, regular: Frames) 
         raise records.place.error(row, problem)
     span = occupied[-1] - occupied[0]
     period = (known[-1] - known[0]) / span if span else 1 / regular.fps
+    if records.fps and period * records.fps > _WRONG_UNIT_RATIO:
+        raise InputError(
+            f"{records.place.name}: time grows by {period:g} a frame, which is not seconds at "
+            f"{records.fps:g} fps; convert the column to seconds, or remove it"
+        )
     if period > _SUSPECT_PERIOD_SECONDS:
         log.warning("%s: time is read as seconds, which makes a frame every %g s", records.place.name, period)
     every = np.arange(len(regular))

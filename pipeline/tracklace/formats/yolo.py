@@ -14,13 +14,21 @@ from tracklace.errors import InputError
 from tracklace.formats.file_names import rows_among_images, split_number
 from tracklace.formats.files import read_text
 from tracklace.formats.kinds import entries, holds_yolo_labels, numbered
-from tracklace.formats.records import Place, Records, Request, from_centres, in_pixels, named, no_records
+from tracklace.formats.records import (
+    LARGEST_FRACTION,
+    Place,
+    Records,
+    Request,
+    from_centres,
+    in_pixels,
+    named,
+    no_records,
+)
 
 log = logging.getLogger(__name__)
 
 _BOX_FIELDS, _MAX_FIELDS = 5, 7
 _NAME_FILES = ("classes.txt", "obj.names")
-_LARGEST_FRACTION = 2  # a box may stick out of the image, but not this far
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
@@ -35,7 +43,7 @@ def read(folder: Path, request: Request) -> Records:
             "put the video beside them, or pass --set 'detect.image_size=[WIDTH,HEIGHT]'"
         )
     file, fields, place = _fields(folder, files)
-    if (large := fields[:, 1:_BOX_FIELDS].max(axis=1, initial=0) > _LARGEST_FRACTION).any():
+    if (large := fields[:, 1:_BOX_FIELDS].max(axis=1, initial=0) > LARGEST_FRACTION).any():
         raise place.error(
             int(large.argmax()), "the box is not in fractions; divide by the image's width and height"
         )

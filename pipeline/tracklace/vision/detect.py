@@ -9,6 +9,7 @@ import pandas as pd
 
 from tracklace.arrays import Flags
 from tracklace.errors import InputError
+from tracklace.formats.class_names import canonical
 from tracklace.frames import Frames
 from tracklace.schema import BOX, DEFAULT_LABEL
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
@@ -46,13 +47,13 @@ def join_chunks(frames: Frames, parts: Sequence[tuple[Flags, pd.DataFrame]]) -> 
 
 
 def wanted_classes(detector: str, names: Sequence[str], classes: Sequence[str] | None) -> Flags:
-    """Which of a detector's class `names` are among `classes`, in any letter case."""
-    known = [name.casefold() for name in names]
+    """Which of a detector's class `names` are among `classes`, by any of their names."""
+    known = [canonical(name) for name in names]
     for name in classes or ():
-        if name.casefold() not in known:
+        if canonical(name) not in known:
             valid = ", ".join(sorted(set(names) - {"N/A"}))
             raise InputError(f"detector {detector!r} has no class {name!r}; choose from {valid}")
-    return np.isin(known, [name.casefold() for name in classes or names])
+    return np.isin(known, [canonical(name) for name in classes or names])
 
 
 def _table(found: dict[int, Detected], names: Sequence[str], first: int) -> pd.DataFrame:

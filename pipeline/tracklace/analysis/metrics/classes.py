@@ -1,18 +1,17 @@
 """Which tracks are scored against which labels."""
 
 import logging
-import re
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags
+from tracklace.formats.class_names import canonical
 from tracklace.schema import DEFAULT_LABEL
 
 log = logging.getLogger(__name__)
 
-_SYNONYMS = {"pedestrian": "person", "people": "person", "motorbike": "motorcycle", "bike": "bicycle"}
 _ALL = "all"
 
 
@@ -28,7 +27,7 @@ def by_class(
     counts = labels["counts"].to_numpy(bool)
     counted, tracked = _present(truth, counts), _present(found, np.ones(len(tracks), bool))
     if wanted:
-        chosen = {_canonical(name) for name in wanted}
+        chosen = {canonical(name) for name in wanted}
         kept = found.isin([*chosen, DEFAULT_LABEL])
         tracks, found, tracked = tracks[kept], found[kept], _present(found, kept)
         # Labels of a single class stay as they are under another name: MOT text calls any class 1.
@@ -48,16 +47,11 @@ def by_class(
         yield name, _rows(tracks, found == name), _rows(labels, shared | (truth == name))
 
 
-def _canonical(name: str) -> str:
-    plain = re.sub(r"[\s_]+", " ", name).strip().casefold()
-    return _SYNONYMS.get(plain, plain)
-
-
 def _classes(table: pd.DataFrame) -> "pd.Categorical[str]":
     if "label" not in table:
         return pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([DEFAULT_LABEL]))
     codes, names = pd.factorize(table["label"], use_na_sentinel=False)
-    return pd.Categorical([_canonical(str(name)) for name in names]).take(codes)
+    return pd.Categorical([canonical(str(name)) for name in names]).take(codes)
 
 
 def _present(classes: "pd.Categorical[str]", among: Flags) -> set[str]:
