@@ -142,3 +142,21 @@ def test_a_remote_folder(tmp_path):
         root / "clip.csv",
         root / "street/det/det.txt",
     ]
+
+
+def test_results_written_among_the_inputs_are_never_taken_for_inputs(write, found):
+    for name in ("work/.tracklace/lock", "work/clip.txt", "work/mot/clip.txt"):
+        write(name, MOT)
+    with pytest.raises(InputError, match="work: is an output folder"):
+        found("work")
+    assert found("work/clip.txt") == {"clip": ["work/clip.txt"]}
+
+
+def test_a_lone_numbered_image_with_another_kind_of_name_is_no_frame(write, tmp_path):
+    frames = [f"cam2_{number}.jpg" for number in (1, 2, 10, 11)]
+    for name in (*frames, "cam2_2 (copy).jpg", "Screenshot 2024-05-01.png"):
+        write(f"run/{name}")
+    assert [image.name for image in image_files(tmp_path / "run")] == frames
+    hashed = ["a1f3.jpg", "b22c.jpg", "c9.jpg"]
+    files = [write(f"hashed/{name}") for name in hashed]
+    assert image_files(tmp_path / "hashed") == files

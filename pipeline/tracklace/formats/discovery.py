@@ -36,6 +36,11 @@ def discover(inputs: Sequence[Path]) -> list[Source]:
                 raise InputError(f"{given}: no such file or folder; check the path")
         path = given.resolve() if given.name in ("", "..") else given
         within = _sequences(path, depth=0)
+        if not within and (path / _OUTPUT_MARK).exists():
+            raise InputError(
+                f"{given}: is an output folder, whose results would pass for inputs; "
+                "name the inputs inside it, and give --out a folder of its own"
+            )
         if not within:
             raise InputError(
                 f"{given}: holds no video, images or detections; put some there, or check the path"
@@ -67,6 +72,8 @@ def _sequences(path: Path, depth: int) -> list[Found]:
             paths = entries(path)
             if source := sequence_folder(path, paths):
                 return [(path, with_companions(path, source))]
+            if (path / _OUTPUT_MARK).exists():
+                return []
             return [found for each in paths if _is_input(each) for found in _sequences(each, depth + 1)]
     except InputError as error:
         return [(path, Source(name, fault=str(error)))]

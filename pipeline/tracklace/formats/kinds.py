@@ -1,6 +1,7 @@
 """Telling inputs from stray files, by their names and first lines."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from natsort import natsorted, ns
@@ -20,6 +21,7 @@ _ROLES = (".det", ".gt", ".gmc")
 _SYSTEM_PREFIXES = (".", "~$", "__MACOSX", "__pycache__", "@eaDir")
 _MARKS = {".json": r'"(images|annotations|bbox|categories|licenses|videos)"\s*:', ".xml": r"<annotations\b"}
 _YOLO_LINE = re.compile(r"\s*\d+(\.0+)?([ \t]+-?[01]([.,]\d+)?(e-\d+)?){4}(\s|$)", re.IGNORECASE)
+_DIGITS = re.compile(r"\d+")
 _FILES_TO_SAMPLE = 20  # some frames' label files are empty
 
 
@@ -52,9 +54,18 @@ def sequence_name(path: Path) -> str:
 
 
 def image_files(folder: Path) -> list[Path]:
-    """The frames in an image folder, in order. Beside numbered images, an unnumbered one is a stray."""
-    paths = entries(folder)
-    return numbered(paths, IMAGE_SUFFIXES) or with_suffix(paths, IMAGE_SUFFIXES)
+    """The frames in an image folder, in order."""
+    return frames_among(entries(folder))
+
+
+def frames_among(paths: list[Path]) -> list[Path]:
+    """The images among a folder's contents, without strays such as `cover.jpg` or `7 (copy).jpg`."""
+    images = numbered(paths, IMAGE_SUFFIXES) or with_suffix(paths, IMAGE_SUFFIXES)
+    patterns = [_DIGITS.sub("0", image.stem).casefold() for image in images]
+    uses = Counter(patterns)
+    if max(uses.values(), default=0) <= max(1, len(images) / 2):  # no usual name to stray from
+        return images
+    return [image for image, pattern in zip(images, patterns, strict=True) if uses[pattern] > 1]
 
 
 def holds_yolo_labels(paths: list[Path]) -> bool:

@@ -10,10 +10,10 @@ from tracklace.formats.kinds import (
     IMAGE_SUFFIXES,
     VIDEO_SUFFIXES,
     entries,
+    frames_among,
     holds_boxes,
     holds_yolo_labels,
     image_files,
-    numbered,
     role_of,
     sequence_name,
     with_suffix,
@@ -39,7 +39,7 @@ def sequence_folder(folder: Path, paths: list[Path]) -> Source | None:
         return _mot_folder(folder, named, video)
     if (labels := named.get("labels")) and labels.is_dir() and holds_yolo_labels(entries(labels)):
         return Source(folder.name, pixels=video or named.get("images"), detections=labels)
-    images = numbered(paths, IMAGE_SUFFIXES) or with_suffix(paths, IMAGE_SUFFIXES)
+    images = frames_among(paths)
     if holds_yolo_labels(paths):
         return Source(folder.name, pixels=video or (folder if images else None), detections=folder)
     if images and len(images) > sum(map(_weight_against_images, paths)):
