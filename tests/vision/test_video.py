@@ -258,3 +258,39 @@ def test_chunks_cover_every_row_once(count, fps, expected):
     parts = chunks(Frames.regular(count, fps))
     assert len(parts) == expected
     assert [row for part in parts for row in part] == list(range(count))
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+@pytest.mark.parametrize("suffix", ["png", "tif", "mkv"])
+def test_sixteen_bit_frames_are_scaled_by_the_bits_in_use(tmp_path, bits, suffix):
+    levels = [0, 40, 200, 100, 3]
+    images = [np.full((32, 48), level << bits - 8, np.uint16) for level in levels]
+    path = tmp_path / "clip.mkv" if suffix == "mkv" else tmp_path
+    if suffix == "mkv":
+        with av.open(str(path), "w") as container:
+            stream = container.add_stream("ffv1", rate=25, width=48, height=32, pix_fmt="gray16le")
+            for image in images:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "gray16le")))
+            container.mux(stream.encode())
+    else:
+        for row, image in enumerate(images):
+            cv2.imwrite(path / f"{row}.{suffix}", image)
+    frames = probe(path, 25)
+    for row, level in enumerate(levels):
+        for grey in (False, True):
+            assert (next(read_frames(path, frames, [row], grey=grey))[1] == level).all()
+
+
+def test_a_rate_that_the_timestamps_overrule_is_not_ignored_in_silence(tmp_path, encode, caplog):
+    path = encode(tmp_path / "clip.mp4", numbered(12), 30)
+    probe(path, 29.97)
+    assert not caplog.text
+    assert probe(path, 240).fps == pytest.approx(30)
+    assert "keeps the 30 fps of its timestamps, in place of 240" in caplog.text
+
+
+def test_a_tiff_stack_is_not_read_as_its_first_page(tmp_path):
+    cv2.imwritemulti(str(stack := tmp_path / "cells1.tif"), list(numbered(5)))
+    for path in (stack, tmp_path):
+        with pytest.raises(InputError, match=r"cells1\.tif: is a stack of 5 images"):
+            probe(path, 25)

@@ -12,6 +12,7 @@ import numpy as np
 
 from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
+from tracklace.formats.kinds import IMAGE_SUFFIXES
 from tracklace.frames import Frames
 
 CHUNK_SECONDS = 30  # about a minute of detection on a CPU, which is all that a killed run loses
@@ -32,6 +33,10 @@ def probe(path: Path, fps: float | None = None) -> Frames:
         from tracklace.vision.video_images import probe_images
 
         return probe_images(path, fps)
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        from tracklace.vision.video_images import refuse_stack
+
+        refuse_stack(path)
     from tracklace.vision.video_index import probe_video
 
     return probe_video(path, fps)

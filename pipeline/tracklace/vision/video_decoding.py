@@ -10,6 +10,7 @@ from av.video.reformatter import VideoReformatter
 
 from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
+from tracklace.vision.video_depth import in_eight_bits, sample_rows, white_level
 from tracklace.vision.video_index import (
     REPAIR,
     VideoIndex,
@@ -28,19 +29,27 @@ def decode_video(
     """The upright images at increasing `rows`, scaled to `size`."""
     if not len(rows):
         return
-    index = video_index(path)
+    index, converter, white = video_index(path), VideoReformatter(), 0.0
+    for row, frame in _decode(path, index, rows):
+        turns, source = quarter_turns(frame), frame
+        if frame.format.name.startswith("gray16"):  # other formats state how many bits they use
+            samples = _decode(path, index, sample_rows(len(index.stamp)))
+            white = white or white_level(sample.to_ndarray() for _, sample in samples)
+            source = av.VideoFrame.from_ndarray(in_eight_bits(frame.to_ndarray(), white), "gray")
+        width, height = size[::-1] if turns % 2 else size
+        filtering = "AREA" if width < frame.width else "BILINEAR"
+        picture = converter.reformat(
+            source, width, height, "gray" if grey else "rgb24", interpolation=filtering, threads=1
+        )
+        yield row, np.ascontiguousarray(np.rot90(picture.to_ndarray(), turns), np.uint8)
+
+
+def _decode(path: Path, index: VideoIndex, rows: Ints) -> Iterator[tuple[int, av.VideoFrame]]:
+    """The frames at increasing `rows`, seeking over long stretches between them."""
     key = np.maximum(np.searchsorted(index.key_row, rows, side="right") - 1, 0)
     jumps = np.flatnonzero(index.seekable & (index.key_row[key[1:]] - rows[:-1] > SEEK_FRAMES)) + 1
-    converter = VideoReformatter()
     for run, keys in zip(np.split(rows, jumps), np.split(key, jumps), strict=True):
-        for row, frame in _decode_run(path, index, run, int(keys[0])):
-            turns = quarter_turns(frame)
-            width, height = size[::-1] if turns % 2 else size
-            filtering = "AREA" if width < frame.width else "BILINEAR"
-            picture = converter.reformat(
-                frame, width, height, "gray" if grey else "rgb24", interpolation=filtering, threads=1
-            )
-            yield row, np.ascontiguousarray(np.rot90(picture.to_ndarray(), turns), np.uint8)
+        yield from _decode_run(path, index, run, int(keys[0]))
 
 
 def _decode_run(path: Path, index: VideoIndex, rows: Ints, key: int) -> Iterator[tuple[int, av.VideoFrame]]:

@@ -4,15 +4,17 @@ import logging
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
 from tracklace.formats.kinds import IMAGE_SUFFIXES, image_files
 from tracklace.frames import DEFAULT_FPS, Frames
+from tracklace.vision.video_depth import in_eight_bits, sample_rows, white_level
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +24,7 @@ def probe_images(folder: Path, fps: float | None) -> Frames:
     files = image_files(folder)
     if not files:
         raise InputError(f"{folder}: holds no images; frames must be one of {', '.join(IMAGE_SUFFIXES)}")
+    refuse_stack(files[0])
     if fps is None:
         logger.warning(
             "%s: images have no frame rate, so %g is assumed; set it with --fps", folder, DEFAULT_FPS
@@ -30,14 +33,25 @@ def probe_images(folder: Path, fps: float | None) -> Frames:
     return replace(Frames.regular(len(files), fps or DEFAULT_FPS), size=(width, height))
 
 
+def refuse_stack(file: Path) -> None:
+    """Raise `InputError` for a TIFF of many pages, of which the decoders would read only the first."""
+    # Two pages may be a picture and its thumbnail.
+    if file.suffix.lower() in (".tif", ".tiff") and (pages := cv2.imcount(str(file))) > 2:
+        raise InputError(f"{file}: is a stack of {pages} images; save them as a folder, one file a frame")
+
+
 def decode_images(
     folder: Path, rows: Ints, size: tuple[int, int], grey: bool
 ) -> Generator[tuple[int, Image], None, None]:
     """The images at `rows`, scaled to `size`."""
     files = image_files(folder)
     height, width = _read(files, 0, grey=True).shape
+    white = 0.0
     for row in rows.tolist():
         image = _read(files, row, grey)
+        if image.dtype != np.uint8:
+            white = white or white_level(_read(files, each, grey=False) for each in sample_rows(len(files)))
+            image = in_eight_bits(image, white)
         if image.shape[:2] != (height, width):
             raise InputError(
                 f"{files[row]}: is {image.shape[1]}x{image.shape[0]} but {files[0].name} "
@@ -45,20 +59,17 @@ def decode_images(
             )
         if size != (width, height):
             filtering = cv2.INTER_AREA if size[0] < width else cv2.INTER_LINEAR
-            image = cast(Image, cv2.resize(image, size, interpolation=filtering))
+            image = cv2.resize(image, size, interpolation=filtering)
         yield row, image
 
 
-def _read(files: list[Path], row: int, grey: bool) -> Image:
-    """One image in 8 bits, turned as its EXIF tag says."""
+def _read(files: list[Path], row: int, grey: bool) -> NDArray[Any]:
+    """One image at its own depth, turned as its EXIF tag says."""
     encoded = np.frombuffer(files[row].read_bytes(), np.uint8)
-    image = (
-        cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
-        if len(encoded)
-        else None
-    )
+    flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
+    image = cv2.imdecode(encoded, flags) if len(encoded) else None
     if image is None:
         raise InputError(
             f"{files[row]}: image {row + 1} of {len(files)} does not decode; replace or remove it"
         )
-    return cast(Image, image)
+    return image

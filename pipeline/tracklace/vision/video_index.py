@@ -1,5 +1,6 @@
 """The table of contents of a video file, read from its packets: frame times and keyframes."""
 
+import logging
 from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,8 +18,11 @@ from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.frames import DEFAULT_FPS, Frames
 
+logger = logging.getLogger(__name__)
+
 REPAIR = "copy the file again, or keep what is readable with `ffmpeg -i FILE repaired.mp4`"
 DURATION_SLACK_SECONDS = 0.25  # headers round their duration, and some count audio padding in it
+FPS_SLACK = 0.02  # 29.97 is called 30
 # Containers whose packets keep their timestamps after a seek. Others are walked from the start, undecoded.
 SEEKABLE = frozenset({"avi", "flv", "matroska", "mov", "mpegts"})
 
@@ -58,12 +62,17 @@ def probe_video(path: Path, fps: float | None) -> Frames:
     with open_video(path) as (container, stream):
         decoded = (frame for packet in video_packets(container, stream) for frame in stream.decode(packet))
         first = next(decoded, None)
-        fps = fps or float(stream.guessed_rate or DEFAULT_FPS)
+        guessed_fps = float(stream.guessed_rate or DEFAULT_FPS)
     if first is None or not len(index.stamp):
         raise InputError(f"{path}: 0 frames read, as none decodes; {REPAIR}")
     size = (first.height, first.width) if quarter_turns(first) % 2 else (first.width, first.height)
-    frames = Frames.regular(len(index.stamp), fps, size=size)
-    return frames if index.time is None else replace(frames, time=index.time)
+    frames = Frames.regular(len(index.stamp), fps or guessed_fps, size=size)
+    if index.time is None:
+        return frames
+    frames = replace(frames, time=index.time)
+    if fps and len(frames) > 1 and abs(frames.fps / fps - 1) > FPS_SLACK:
+        logger.warning("%s: keeps the %.4g fps of its timestamps, in place of %g", path, frames.fps, fps)
+    return frames
 
 
 def quarter_turns(frame: av.VideoFrame) -> int:
