@@ -74,3 +74,10 @@ def test_without_shapes_a_long_pan_is_compensated_and_travel_refused(ask):
     assert (panned["camera"], panned["path_pixels"]) == ("compensated", 0)
     assert travelled["camera"] == "refused"
     assert travelled[["path_pixels", "pixels_per_second"]].isna().all()
+
+
+@pytest.mark.parametrize(("guessed", "state"), [(True, "assumed_fixed"), (False, "fixed")])
+def test_a_camera_that_boxes_cannot_vouch_for_is_called_assumed(ask, walk, caplog, guessed, state):
+    tables = ask(walk((402, 200), (602, 200)), guessed=guessed, lines=GATE)
+    assert tables["summary"]["camera"].tolist() == [state]
+    assert ("assume a fixed camera" in caplog.text) == guessed

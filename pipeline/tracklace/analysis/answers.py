@@ -1,5 +1,6 @@
 """From one sequence's tracks to its summary, counts, dwell times and metres."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ from tracklace.analysis.zones import visits, zone_dwell
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import Shapes
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,15 +51,21 @@ def answer(
 
     is_unmeasured = camera_is_guessed and bool(moves(camera).any())
     viewpoint = Viewpoint.unmeasured(span) if is_unmeasured else Viewpoint.of(as_filmed, camera, span)
-    if viewpoint.trouble and (shapes.lines or shapes.zones or shapes.reference_points):
+    has_shapes = bool(shapes.lines or shapes.zones or shapes.reference_points)
+    if viewpoint.trouble and has_shapes:
         raise InputError(
             f"{name}: {viewpoint.trouble}, so lines, zones and reference points do not stay in place; "
             f"{viewpoint.remedy}, or set camera.motion to fixed if the camera never moves"
         )
+    if camera_is_guessed and has_shapes:
+        logger.warning(
+            "Counts and metres assume a fixed camera, since a smooth pan does not show in boxes alone; "
+            "give the video if it moves, or set camera.motion to fixed"
+        )
     paths = viewpoint.steady(as_filmed)
 
     metres = to_metres(paths.point, shapes.reference_points) if shapes.reference_points else None
-    found = {"summary": summarise(as_filmed, camera, metres, is_unmeasured)}
+    found = {"summary": summarise(as_filmed, camera, metres, camera_is_guessed)}
     if metres is not None:
         found["positions"] = positions(paths, metres)
     if shapes.lines:

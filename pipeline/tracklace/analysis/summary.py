@@ -11,7 +11,7 @@ from tracklace.graph.motion import carried
 
 
 def summarise(
-    paths: Trajectories, camera: Camera, metres: Floats | None, camera_is_unmeasured: bool
+    paths: Trajectories, camera: Camera, metres: Floats | None, camera_is_guessed: bool
 ) -> pd.DataFrame:
     """`tables.SUMMARY` without `sequence`. `paths` is in each frame's own pixels; `metres` is (n, 2)."""
     waypoints, stride_pixels = _strides(paths.point, paths.size, paths.frame, paths.continues, camera.warp)
@@ -24,8 +24,8 @@ def summarise(
     followed_seconds = total_over_strides(np.diff(paths.time[waypoints], prepend=0))
     followed_seconds[followed_seconds == 0] = np.nan
     camera_state = _camera_state(paths, camera)
-    if camera_is_unmeasured:
-        camera_state[:] = "refused"
+    if camera_is_guessed:
+        camera_state[:] = "refused" if moves(camera).any() else "assumed_fixed"
     path_pixels = np.where(camera_state == "refused", np.nan, total_over_strides(stride_pixels))
     path_metres = np.full(len(path_pixels), np.nan)
     if metres is not None:
@@ -57,7 +57,7 @@ def _camera_state(paths: Trajectories, camera: Camera) -> "pd.Categorical[str]":
         zoom = np.cumsum(log_zoom(camera.warp))[paths.frame]
         zoom_range = np.maximum.reduceat(zoom, paths.first) - np.minimum.reduceat(zoom, paths.first)
         state[~(zoom_range <= 2 * np.log(MAX_ZOOM))] = 2
-    return pd.Categorical.from_codes(state, pd.Index(["fixed", "compensated", "refused"]))
+    return pd.Categorical.from_codes(state, pd.Index(["fixed", "compensated", "refused", "assumed_fixed"]))
 
 
 @kernel

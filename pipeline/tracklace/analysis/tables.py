@@ -14,7 +14,7 @@ SUMMARY = pa.schema(
         ("start_time", pa.float64()),
         ("duration_seconds", pa.float64()),
         ("detections", pa.int64()),
-        ("camera", pa.string()),  # fixed, compensated, or refused: then lengths and speeds are missing
+        ("camera", pa.string()),  # fixed, assumed_fixed, compensated, or refused (no lengths or speeds)
         ("path_pixels", pa.float64()),
         ("pixels_per_second", pa.float64()),
         ("path_metres", pa.float64()),  # missing without reference points, or for a track near the horizon
