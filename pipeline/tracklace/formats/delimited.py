@@ -12,9 +12,7 @@ from tracklace.errors import InputError
 from tracklace.formats.files import HEAD_BYTES, open_text, read_text
 from tracklace.formats.numerals import has_decimal_commas, parse_numbers
 from tracklace.formats.records import Place
-from tracklace.formats.sniffing import PADDING, Layout, is_blank, split_fields
-
-__all__ = ["TEXT", "Layout", "is_blank", "read_columns"]
+from tracklace.formats.sniffing import PADDING, Layout, split_fields
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from tracklace.errors import InputError
-from tracklace.formats.delimited import TEXT, Layout, is_blank, read_columns
+from tracklace.formats.delimited import TEXT, read_columns
 from tracklace.formats.files import HEAD_BYTES, read_text
 from tracklace.formats.records import Place
+from tracklace.formats.sniffing import Layout, is_blank
 
 COLUMNS = ("sequence", "source_id", "target_id", "action")
 ACTIONS = ("link", "forbid")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 
 from tracklace.errors import InputError
+from tracklace.vision.detect_loading import first_sentence, quiet
 from tracklace.vision.embed_histograms import STRIPES, centre_weights
 
 IMAGENET_CLASSES = 1000
@@ -41,7 +42,7 @@ def load_network(name: str) -> Network:
         config = json.loads((folder / "config.json").read_bytes())
         return _from_transformers(folder) if "model_type" in config else _from_timm(folder)
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+        cause = first_sentence(error)
         raise InputError(f"embed.backbone {name!r} does not load ({cause}); {_ADVICE}") from error
 
 
@@ -84,8 +85,6 @@ def _from_timm(folder: Path) -> Network:
 
 def _from_transformers(folder: Path) -> Network:
     from transformers import AutoImageProcessor, AutoModel
-
-    from tracklace.vision.detect_loading import quiet
 
     with quiet():
         processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)

@@ -24,8 +24,9 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
             except OSError:
                 return _load(name, local_files_only=False)
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-            cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
-            raise InputError(f"detector {name!r} does not load ({cause}); {_ADVICE}") from error
+            raise InputError(
+                f"detector {name!r} does not load ({first_sentence(error)}); {_ADVICE}"
+            ) from error
 
 
 def _load(name: str, local_files_only: bool) -> tuple[Any, Any]:
@@ -39,6 +40,11 @@ def _load(name: str, local_files_only: bool) -> tuple[Any, Any]:
     if report["missing_keys"]:  # transformers would fill them at random
         raise ValueError(f"it has no weights for {min(report['missing_keys'])}")
     return model.requires_grad_(False), AutoImageProcessor.from_pretrained(name, **options)
+
+
+def first_sentence(error: Exception) -> str:
+    """The cause in a model library's error, without the advice that follows it."""
+    return str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
 
 
 @contextmanager
