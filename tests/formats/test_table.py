@@ -217,3 +217,9 @@ def test_milliseconds_are_not_taken_for_seconds_against_a_stated_rate():
 def test_frames_before_the_first_are_refused_since_no_export_can_number_them():
     with pytest.raises(InputError, match="row 1: frame 0 comes before --first-frame 1"):
         read(boxes_on([1, 0]), first_frame=1)
+
+
+@pytest.mark.parametrize("index", ["frame", ["frame", "label"]])
+def test_columns_may_be_in_the_index(index):
+    table = boxes_on([3, 4], label=["car", "dog"])
+    pd.testing.assert_frame_equal(read(table.set_index(index))[1], read(table)[1])

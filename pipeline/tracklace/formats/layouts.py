@@ -128,7 +128,10 @@ def _files_named(folder: Path, stem: str) -> list[Path]:
 
 def _only(paths: list[Path]) -> Path | None:
     if len(paths) > 1:
-        raise InputError(f"{paths[0]}: {paths[1].name} beside it serves the same purpose; keep one of them")
+        raise InputError(
+            f"{paths[0]}: {paths[1].name} beside it serves the same purpose; "
+            "keep one of them, or give each sequence its own folder"
+        )
     return paths[0] if paths else None
 
 

@@ -46,8 +46,8 @@ def detections_from_table(table: pd.DataFrame, settings: ReadSettings) -> tuple[
     request = Request("detections", settings, size=settings.image_size)
     if table.shape == (0, 0):
         table = pd.DataFrame(columns=["frame", *SIZES], dtype=float)
-    if table.index.name == "frame" and "frame" not in table:
-        table = table.reset_index()
+    if "frame" in table.index.names and "frame" not in table:
+        table = table.reset_index([name for name in table.index.names if name and name not in table])
     names = table.columns.tolist()
     columns = {column: table[names[at]] for column, at in _wanted(names, "detections", request).items()}
     records = _records(columns, Place("detections", lambda row: f"row {row}"), request)

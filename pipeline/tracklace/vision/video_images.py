@@ -72,4 +72,4 @@ def _read(files: list[Path], row: int, grey: bool) -> NDArray[Any]:
         raise InputError(
             f"{files[row]}: image {row + 1} of {len(files)} does not decode; replace or remove it"
         )
-    return image
+    return np.asarray(image)
