@@ -76,8 +76,12 @@ def build_parser() -> argparse.ArgumentParser:
     _add_stage_options(detect)
     for name, summary in _STAGES.items():
         stage = command(name, summary, "stage")
-        if name in ("graph", "classify", "solve"):
+        if name in ("graph", "classify"):
             _add_matching(stage)
+        if name == "solve":
+            stage.add_argument(
+                "--model", dest="classify.model", metavar="FILE", help="the file that classify used"
+            )
         _add_stage_options(stage)
     _add_stage_options(command("report", "write the HTML report and the answer tables"))
     _add_stage_options(command("render", "draw the tracks on a video", "stage"))

@@ -33,7 +33,7 @@ def track(arguments: Namespace) -> None:
     from tracklace_stages import camera, classify, detect, embed, export, graph, solve
 
     settings, formats = _settings(arguments), export.parse_formats(arguments.export)
-    sources = discover([reach(text) for text in arguments.inputs])
+    sources = discover(_inputs(arguments))
     with _open(arguments, settings) as run:
         detect.run_stage(run, sources, mirrored=[])
         for module in (camera, embed, graph, classify):
@@ -48,7 +48,7 @@ def detect(arguments: Namespace) -> None:
     """The first stage, which decides what sequences the folder holds."""
     from tracklace_stages.detect import run_stage
 
-    settings, inputs = _settings(arguments), [reach(text) for text in arguments.inputs]
+    settings, inputs = _settings(arguments), _inputs(arguments)
     sources = discover(inputs)
     with _open(arguments, settings) as run:
         if arguments.under_dvc:
@@ -120,6 +120,13 @@ def init(arguments: Namespace) -> None:
 
     create(folder := Path(arguments.folder).expanduser())
     print(f"Put videos or detections in {folder / 'data'}, then run `dvc repro` in {folder}")
+
+
+def _inputs(arguments: Namespace) -> list[Path]:
+    inputs = [reach(text) for text in arguments.inputs]
+    if (out := reach(arguments.out)) in inputs:
+        raise InputError(f"{out}: is an input too; give --out a folder of its own")
+    return inputs
 
 
 def _settings(arguments: Namespace) -> Settings:

@@ -2,13 +2,17 @@
 
 import json
 import logging
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from tracklace.errors import InputError
-from tracklace.storage import write_text
+from tracklace.storage import atomic_path, write_text
 from tracklace_stages.job import STATE, Job
+from tracklace_stages.records import files_of
 from tracklace_stages.run import Run
 
 logger = logging.getLogger(__name__)
@@ -34,9 +38,19 @@ def run_stage(run: Run, formats: Sequence[str] = ()) -> None:
         _pack(run.out)
 
 
-def record(job: Job, folder: str, path: Path, key: str) -> None:
-    """Note that a file in one of the output's folders shows the tracks with this key."""
-    write_text(json.dumps(_recorded(job) | {folder: {"file": path.name, "key": key}}), _record_path(job))
+@contextmanager
+def replacing(job: Job, path: Path, key: str) -> Iterator[None]:
+    """Record a file that the block writes from the tracks with this key, unless it is somebody else's."""
+    folder, recorded = path.parent.name, _recorded(job)
+    if path.exists() and (folder not in recorded or path in files_of(job.source).values()):
+        raise InputError(f"{path}: is an input or was not written by tracklace; choose another --out")
+
+    def record(key: str) -> None:
+        write_text(json.dumps(recorded | {folder: {"file": path.name, "key": key}}), _record_path(job))
+
+    record("")  # first, so that a kill leaves a file that is outdated rather than a stranger's
+    yield
+    record(key)
 
 
 def remove_all(job: Job) -> None:
@@ -63,14 +77,23 @@ def _export(formats: Sequence[str], job: Job) -> list[str]:
     if wanted:
         tracks, frames = job.outputs.table("tracks"), job.outputs.frames()
         for name in wanted:
-            record(job, name, export(tracks, frames, job.source.name, name, job.out / name), key)
+            with tempfile.TemporaryDirectory() as scratch:  # the writer chooses the file's name
+                made = export(tracks, frames, job.source.name, name, Path(scratch))
+                path = job.out / name / made.name
+                with replacing(job, path, key), atomic_path(path) as partial_file:
+                    shutil.move(made, partial_file)
     return wanted
 
 
 def _pack(out: Path) -> None:
     from tracklace.formats.mot import write_submission
 
-    write_submission(out / "mot")
+    archive, mark = out / "mot" / "submission.zip", out / STATE / "packed"
+    if archive.exists() and not mark.exists():
+        logger.warning("%s was not written by tracklace, so it is left as it is", archive)
+        return
+    write_text("", mark)
+    write_submission(archive.parent)
 
 
 def _record_path(job: Job) -> Path:

@@ -25,6 +25,17 @@ def remove_tables(job: Job, tables: list[str]) -> None:
             path.unlink()
 
 
+def remove_outdated_answers(job: Job) -> bool:
+    """Delete the switches and answer tables that describe earlier tracks; whether there were any."""
+    key = job.lineage(["tracks"])["solve"]
+    outdated = []
+    for table in ("switches", *report_tables()):
+        with suppress(FileNotFoundError, InputError):
+            outdated += [table] if read_notes(job.outputs.path(table))["lineage"]["solve"] != key else []
+    remove_tables(job, outdated)
+    return bool(outdated)
+
+
 def report_tables() -> list[str]:
     """The folders of the report stage's tables."""
     from tracklace.analysis.tables import SCHEMAS

@@ -19,6 +19,5 @@ def run_stage(run: Run) -> None:
 def _render(job: Job) -> None:
     key = job.lineage(["frames", "camera", "tracks"], ["pixels"])["solve"]
     outputs, path = job.outputs, job.out / export.VIDEOS / f"{job.source.name}.mp4"
-    with job.local_source(["pixels"]) as source:
+    with export.replacing(job, path, key), job.local_source(["pixels"]) as source:
         render(path, outputs.table("tracks"), outputs.frames(), outputs.camera(), pixels=source.pixels)
-    export.record(job, export.VIDEOS, path, key)

@@ -10,18 +10,23 @@ from tracklace.solver import solve
 from tracklace.sources import Source
 from tracklace.storage import read_notes
 from tracklace_stages import export
+from tracklace_stages.job import METRICS, PAGE, PLOT
 from tracklace_stages.records import read_records
+from tracklace_stages.removal import remove_outdated_answers
 from tracklace_stages.run import Run
 from tracklace_stages.step import FILE_MARK, Step, Tables
 
 
 def run_stage(run: Run, formats: Sequence[str] = ()) -> None:
-    """Write `tracks/`, and export them in these formats and in any that they had been exported in."""
+    """Write `tracks/`, remove answers about earlier tracks, renew their exports, and add these formats."""
     if run.settings.solve.corrections:
         from tracklace.solver.corrections_file import check_sequences
 
         check_sequences(Path(run.settings.solve.corrections), {*read_records(run.out), *run.failures})
     run.advance("solve", Solve)
+    if any(run.map("tidy", remove_outdated_answers).values()):
+        for name in (METRICS, PLOT, PAGE):
+            (run.out / name).unlink(missing_ok=True)
     export.run_stage(run, formats)
 
 

@@ -197,6 +197,31 @@ def test_solve_keeps_to_the_model_that_scored_the_graph(cli, table):
     cli(f"{line} --model mine.safetensors")
 
 
+def test_no_export_or_rendering_replaces_a_users_file(cli, video, table):
+    theirs = {path: path.read_bytes() for path in (video("o/videos/a.mp4"), table("o/csv/a.csv"))}
+    archive = Path("o/mot/submission.zip")
+    archive.parent.mkdir(), archive.write_text("mine")
+    cli("track o/videos --out o --detector background --matcher flow --export mot")
+
+    assert "a.mp4" in cli("render --out o", status=2).errors[0]
+    assert "a.csv" in cli("export --out o --format csv", status=2).errors[0]
+    cli("solve --out o --set solve.smooth=false")
+    assert all(path.read_bytes() == content for path, content in theirs.items())
+    assert archive.read_text() == "mine"
+
+
+def test_no_answer_outlives_its_tracks(tracked, cli, stamps):
+    cli("solve --out o")
+    assert stamps("o/report") and Path("o/metrics.json").exists()
+    cli("solve --out o --set solve.smooth=false")
+    assert not stamps("o/report", "**/*") and not Path("o/metrics.json").exists()
+
+
+def test_an_input_folder_is_refused_as_the_output_folder(cli, table):
+    table("data/a.csv")
+    assert "of its own" in cli("track data --out data", status=2).errors[0]
+
+
 def test_a_damaged_table_is_made_again(tracked, cli):
     path = Path("o/camera/a.parquet")
     whole = path.read_bytes()
