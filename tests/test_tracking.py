@@ -221,6 +221,9 @@ def test_appearance_restores_an_id_after_a_long_absence(absence_seconds):
         ({"embeddings": np.ones((3, 8))}, "one row for each detection"),
         ({"camera": np.ones((5, 2, 3))}, "covers frames 0 to 4"),
         ({"camera": np.ones((240, 3, 3))}, "shape"),
+        ({"camera": np.zeros((120, 2, 3))}, "row 1 flattens"),
+        ({"embeddings": np.full((240, 8), np.nan)}, "NaN"),
+        ({"embeddings": [[1, 2], [3]]}, "regular array"),
         ({"settings": {"solve": {"entry": 1}}}, "entry_cost"),
         ({"settings": {"classify": {"model": "missing.safetensors"}}}, "no such model"),
     ],
@@ -259,3 +262,15 @@ def test_any_boxes_give_well_formed_tracks(seed):
     assert found["detection_id"].is_unique
     assert found["frame"].tolist() == detections["frame"][found["detection_id"]].tolist()
     assert found["link_probability"].between(0, 1).tolist() == found.duplicated("track_id").tolist()
+
+
+@pytest.mark.parametrize("frames", [1, 2, 3, 5, 6, 8])
+def test_a_brief_sequence_keeps_its_sure_boxes(frames):
+    detections = noisy(table(*(walker(range(frames), top=200 * lane) for lane in range(3))))
+    assert members(tracklace.track(detections, fps=30)) == np.arange(3 * frames).reshape(3, -1).tolist()
+
+
+def test_one_box_under_two_vehicle_labels_is_one_track():
+    car = noisy(walker(range(60), label="car"))
+    tracks = tracklace.track(table(car, car.assign(label="truck", score=car["score"] - 0.02)), fps=30)
+    assert members(tracks) == [list(range(60))]

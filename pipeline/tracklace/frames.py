@@ -11,6 +11,7 @@ from tracklace.errors import InputError
 
 MAX_FRAMES = 20_000_000  # over a week of video at 30 fps
 DEFAULT_FPS = 30.0
+FEWEST_LOOKS = 6  # in which a real object can show itself by recurring
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Frames:
     def looks(self) -> Ints:
         """(frames,) how many frames up to and including each were sampled."""
         return np.cumsum(self.sampled)
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether so few frames were sampled that a short track is no sign of a false one."""
+        return bool(self.looks[-1] < FEWEST_LOOKS)
 
     @cached_property
     def look_seconds(self) -> float:
@@ -82,3 +88,8 @@ class Embeddings:
     def none(cls) -> Self:
         """No appearance at all."""
         return cls(np.zeros(0, np.int64), np.zeros((0, 0), np.float32))
+
+
+def flattens(warp: Floats) -> Flags:
+    """Which of (n, 2, 3) warps flatten or mirror the image, as no camera's motion does."""
+    return warp[:, 0, 0] * warp[:, 1, 1] <= warp[:, 0, 1] * warp[:, 1, 0]

@@ -67,7 +67,7 @@ class Scene:
         if per_frame.max() > MAX_BOXES_PER_FRAME:
             raise InputError(
                 f"{self.name}: frame {per_frame.argmax() + self.frames.first} has {per_frame.max():,} boxes, "
-                f"over the limit of {MAX_BOXES_PER_FRAME:,}; check the frame column, or drop the weakest boxes"
+                f"over the limit of {MAX_BOXES_PER_FRAME:,}; check the frame column, or drop weak boxes"
             )
         order = np.argsort(_frame_and_left(self.frame, self.boxes[:, 0].copy().view(np.int32)))
         _break_ties(order, self.frame, self.boxes, self.score, self.label, self.detection_id)

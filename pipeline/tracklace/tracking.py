@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from tracklace.arrays import Floats
 from tracklace.errors import InputError
 from tracklace.formats.table import detections_from_table
-from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.frames import Camera, Embeddings, Frames, flattens
 from tracklace.graph.box_camera import camera_from_boxes
 from tracklace.matchers import build_graph, classify
 from tracklace.scene import Scene
@@ -70,8 +71,18 @@ def track_scene(scene: Scene, settings: Settings) -> pd.DataFrame:
     return solve(scene, classify(scene, build_graph(scene, settings), settings), settings)
 
 
+def _numbers(given: ArrayLike, name: str, dtype: type[np.floating[Any]]) -> Floats:
+    try:
+        numbers = np.asarray(given, dtype)
+    except (TypeError, ValueError):
+        raise InputError(f"{name}: expected a regular array of numbers") from None
+    if not (finite := np.isfinite(numbers)).all():
+        raise InputError(f"{name}: holds NaN or infinity, at {np.argwhere(~finite)[0].tolist()}; correct it")
+    return numbers
+
+
 def _embeddings(given: ArrayLike, rows: int, table: pd.DataFrame) -> Embeddings:
-    vectors = np.asarray(given, np.float32)
+    vectors = _numbers(given, "embeddings", np.float32)
     if vectors.ndim != 2 or len(vectors) != rows:
         raise InputError(f"embeddings: shape {vectors.shape}; give ({rows}, d), one row for each detection")
     kept = table["detection_id"].to_numpy()
@@ -79,14 +90,21 @@ def _embeddings(given: ArrayLike, rows: int, table: pd.DataFrame) -> Embeddings:
 
 
 def _camera(given: ArrayLike, frames: Frames) -> Camera:
-    warps = np.array(given, np.float64)
-    if warps.shape[1:] != (2, 3) or not np.isfinite(warps).all():
-        raise InputError(f"camera: expected finite numbers of shape (frames, 2, 3), not {warps.shape}")
+    warps = _numbers(given, "camera", np.float64)
+    if warps.shape[1:] != (2, 3):
+        raise InputError(f"camera: shape {warps.shape}; give (frames, 2, 3)")
     # Exactly one warp for each of the table's frames can only mean those frames, whatever their numbers.
     start = 0 if len(warps) == len(frames) else frames.first - frames.origin
     if start < 0 or start + len(frames) > len(warps):
         raise InputError(
-            f"camera: covers frames {frames.origin} to {frames.origin + len(warps) - 1}, but the detections span "
-            f"{frames.first} to {frames.first + len(frames) - 1}; give a warp for each, or set detect.first_frame"
+            f"camera: covers frames {frames.origin} to {frames.origin + len(warps) - 1}, "
+            f"but the detections span {frames.first} to {frames.first + len(frames) - 1}; "
+            "give a warp for each, or set detect.first_frame"
         )
-    return Camera(warps[start : start + len(frames)], np.zeros(len(frames), bool))
+    camera = Camera.still(len(frames))  # the first frame has none before it
+    camera.warp[1:] = warps[start + 1 : start + len(frames)]
+    if (flat := flattens(camera.warp)).any():
+        raise InputError(
+            f"camera: row {start + flat.argmax()} flattens or mirrors the image; use the identity"
+        )
+    return camera

@@ -8,7 +8,7 @@ import pyarrow as pa
 from tracklace.errors import InputError
 from tracklace.formats.delimited import read_columns
 from tracklace.formats.sniffing import is_blank, sniff
-from tracklace.frames import Camera, Frames
+from tracklace.frames import Camera, Frames, flattens
 
 _ENTRIES = ("a11", "a12", "tx", "a21", "a22", "ty")
 
@@ -27,7 +27,7 @@ def load_warps(path: Path, frames: Frames) -> Camera:
     warp = np.stack([place.finite(rows[name].to_numpy(), name) for name in _ENTRIES], axis=1).reshape(
         -1, 2, 3
     )
-    if (flat := warp[:, 0, 0] * warp[:, 1, 1] <= warp[:, 0, 1] * warp[:, 1, 0]).any():
+    if (flat := flattens(warp)).any():
         raise place.error(
             int(flat.argmax()), "this warp flattens or mirrors the image; write 1 0 0 0 1 0 for none"
         )

@@ -9,7 +9,7 @@ from tracklace.boxes import Box, box_at, iou
 from tracklace.graph.chains import Tracklets
 from tracklace.graph.ends import MEDIUM
 from tracklace.graph.motion import carried, shift
-from tracklace.graph.records import Records
+from tracklace.graph.records import Record, Records
 from tracklace.scene import Scene
 
 SPREAD = 0.25  # box sizes that a prediction may be off by at once
@@ -93,8 +93,8 @@ def _search(
 
 
 @inlined
-def _cost(before: Box, after: Box, tail: Records, head: Records, seconds: float) -> float:
-    """The inverse of a heavy-tailed likelihood, under the best of standing still and keeping either velocity."""
+def _cost(before: Box, after: Box, tail: Record, head: Record, seconds: float) -> float:
+    """The inverse of a heavy-tailed likelihood, for the best of staying put or keeping either velocity."""
     x, y = shift(before, after)
     forward = (x - tail.velocity[MEDIUM, 0] * seconds) ** 2 + (y - tail.velocity[MEDIUM, 1] * seconds) ** 2
     backward = (x - head.velocity[MEDIUM, 0] * seconds) ** 2 + (y - head.velocity[MEDIUM, 1] * seconds) ** 2

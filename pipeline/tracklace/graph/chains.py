@@ -15,7 +15,7 @@ class Chains(NamedTuple):
 
     successor: Ints  # row, or -1
     predecessor: Ints
-    step: Floats  # (n, 4) change of centre x, y and of log width, height since the predecessor, less the camera's
+    step: Floats  # (n, 4) change of centre and log size since the predecessor, less the camera's
     probability: Floats  # of the link to the successor
     settled: Flags  # whether the link to the successor is beyond question
     discarded: Flags  # the box turned out to be false, or to repeat another

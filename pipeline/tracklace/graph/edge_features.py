@@ -4,17 +4,17 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
 from tracklace.boxes import Box, box_at, iou
+from tracklace.graph.appearance import FEATURES as APPEARANCE
 from tracklace.graph.chains import Chains, Tracklets
 from tracklace.graph.cues import Cues
 from tracklace.graph.ends import LONG, MEDIUM, SHORT
 from tracklace.graph.habits import Habits
 from tracklace.graph.motion import carried, partway, shift
 from tracklace.graph.overlaps import best_overlap
-from tracklace.graph.records import Records, features, saturating
+from tracklace.graph.records import Record, Records, features, saturating
 
 LONGEST_SECONDS = 10.0  # after this long, motion says nothing more
 GAP_PROBES = 2
-APPEARANCE_COLUMNS = 3
 
 EDGE = features(
     *("seconds", "log_seconds", "missed_looks", "handover", "standing_link"),
@@ -27,7 +27,8 @@ EDGE = features(
     joint_miss=3,  # of their mean velocity
     velocities=(2, 2),
     build=2,  # change in `Cues.build`, averaged over each whole tracklet
-    appearance=(2, APPEARANCE_COLUMNS),  # of the whole chains on either side, and of the two tracklets alone
+    chain_appearance=len(APPEARANCE),  # of the whole chains on either side
+    appearance=len(APPEARANCE),  # of the two tracklets alone
 )
 
 
@@ -42,7 +43,7 @@ def describe_edges(
     source: Ints,
     target: Ints,
 ) -> Records:
-    """An `EDGE` for each pair of tracklets, with `appearance` left at zero."""
+    """An `EDGE` for each pair of tracklets, with appearance left at zero."""
     edges, builds = np.zeros(len(source), EDGE), _mean_builds(cues, tracklets)
     for k in range(len(source)):
         edge, tail, head = edges[k], tracklets.last[source[k]], tracklets.first[target[k]]
@@ -82,7 +83,7 @@ def _mean_builds(cues: Cues, tracklets: Tracklets) -> Floats:
 
 @inlined
 def _compare_motion(
-    edge: Records, before: Box, after: Box, tail: Records, head: Records, habits: Habits
+    edge: Record, before: Box, after: Box, tail: Record, head: Record, habits: Habits
 ) -> None:
     x, y = shift(before, after)
     seconds, size = edge.seconds, np.sqrt((before[2] * before[3] + after[2] * after[3]) / 2)
@@ -128,9 +129,7 @@ def _compare_motion(
 
 
 @inlined
-def _compare_sizes(
-    edge: Records, before: Box, after: Box, tail: Records, head: Records, habits: Habits
-) -> None:
+def _compare_sizes(edge: Record, before: Box, after: Box, tail: Record, head: Record, habits: Habits) -> None:
     wider, taller = np.log(after[2] / before[2]), np.log(after[3] / before[3])
     edge.width_ratio, edge.height_ratio = 2 * wider, 3 * taller
     edge.mean_width_ratio = 2 * (wider + head.mean_size[0] - tail.mean_size[0])
@@ -150,7 +149,7 @@ def _expected(errors: Floats, seconds: float, link_seconds: float) -> float:
 
 
 @inlined
-def _probe_gap(edge: Records, cues: Cues, discarded: Flags, tail: int, head: int, before: Box) -> None:
+def _probe_gap(edge: Record, cues: Cues, discarded: Flags, tail: int, head: int, before: Box) -> None:
     """Look along the straight path for what would explain the gap: a box in front, or a weak box on it."""
     start, after = cues.frame[tail], box_at(cues.boxes, head)
     first_look, missed = cues.looks[start], cues.looks[cues.frame[head]] - cues.looks[start] - 1

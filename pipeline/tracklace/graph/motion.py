@@ -35,7 +35,7 @@ def shift(before: Box, after: Box) -> tuple[float, float]:
 def partway(still: Box, arrival: Box, goal: Box, share: float) -> Box:
     """An object's box within a gap, a `share` of the way through it.
 
-    Had it stood still, the camera would show it at `still` now and at `arrival` in the end; it ends at `goal`.
+    Had it stood still, it would be at `still` now and at `arrival` in the end; in fact it ends at `goal`.
     """
     left = still[0] + share * (goal[0] - arrival[0])
     top = still[1] + share * (goal[1] - arrival[1])

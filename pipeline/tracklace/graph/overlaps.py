@@ -64,10 +64,11 @@ def partners(
     return ahead, behind
 
 
-def crowding(scene: Scene, priority: Floats) -> Crowding:
-    """Overlaps within each frame. Priority may be confidence, or nearness to the camera."""
+def crowding(scene: Scene, priority: Floats, family: Ints | None = None) -> Crowding:
+    """Overlaps within each frame, or each family of it. Priority may be confidence, or nearness."""
+    family = np.zeros(len(scene), np.int32) if family is None else family
     found = Crowding(*np.zeros((4, len(scene)), np.float32))
-    _overlap_within_frames(scene.boxes, scene.frame_start, priority, found)
+    _overlap_within_frames(scene.boxes, scene.frame_start, priority, family, found)
     return found
 
 
@@ -141,7 +142,9 @@ def _match_neighbouring_frames(
 
 
 @kernel
-def _overlap_within_frames(boxes: Floats, frame_start: Ints, priority: Floats, found: Crowding) -> None:
+def _overlap_within_frames(
+    boxes: Floats, frame_start: Ints, priority: Floats, family: Ints, found: Crowding
+) -> None:
     for frame in range(len(frame_start) - 1):
         stop = frame_start[frame + 1]
         for a in range(frame_start[frame], stop):
@@ -149,7 +152,7 @@ def _overlap_within_frames(boxes: Floats, frame_start: Ints, priority: Floats, f
             for b in range(a + 1, stop):
                 if boxes[b, 0] > box[0] + box[2]:
                     break
-                shared = intersection(box, box_at(boxes, b))
+                shared = intersection(box, box_at(boxes, b)) * (family[a] == family[b])
                 above, below = (a, b) if priority[a] >= priority[b] else (b, a)
                 area_above, area_below = boxes[above, 2] * boxes[above, 3], boxes[below, 2] * boxes[below, 3]
                 overlap = shared / (area_above + area_below - shared)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from tracklace.arrays import Floats, inlined, kernel
 
 Records = NDArray[Any]
+Record = Any  # inside a kernel, a record's fields are its attributes
 
 _LINEAR_BELOW = np.float32(0.1)
 
@@ -30,7 +31,7 @@ def as_matrix(records: Records) -> Floats:
 
 
 def squashed(records: Records) -> Floats:
-    """The matrix, compressed in place: near zero it is stretched, and far from zero it grows as a square root.
+    """The matrix, changed in place: stretched near zero, and growing as a square root far from it.
 
     That keeps small residuals apart while large ones cannot swamp a network.
     """

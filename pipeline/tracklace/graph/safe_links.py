@@ -7,8 +7,8 @@ from tracklace.graph.classes import families
 from tracklace.graph.overlaps import partners
 from tracklace.scene import Scene
 
-MIN_OVERLAP = 0.55
-MIN_LEAD = 0.28  # over any rival at either end
+MIN_OVERLAP = 0.57
+MIN_LEAD = 0.34  # over any rival at either end
 MIN_LINKED_SHARE = 0.2  # below this, objects outrun their boxes between frames and overlaps are chance
 
 

@@ -15,13 +15,15 @@ from tracklace.scene import Scene
 MISMATCH_PENALTY = 0.25  # keeps a strong box from following its weak duplicate
 MEMORY = 0.8  # per box, for the running means along a chain
 SCORE_BINS = 32
+SAME_BOX = 0.9  # IoU with a stronger box, above which a box is a repeat whatever its score
+USUAL_SUPPRESSION = 0.6  # the same, where only scores can be gone by
 
-SIDE = ("overlap", "partner_confidence", "chain_confidence", "chain_duplicate", "chain_length")
+BEHIND, AHEAD = 0, 1
+_EACH_WAY = ("partner_overlap", "partner_confidence", "chain_confidence", "chain_duplicate", "chain_length")
 BOX_FEATURES = features(
     *("confidence", "log_odds", "rank", "iou_above", "iou_below", "covered", "covering", "height", "aspect"),
     *("steadiness_at_score", "video_confidence", "video_steadiness", "video_duplicates", "video_scored"),
-    behind=len(SIDE),
-    ahead=len(SIDE),
+    **dict.fromkeys(_EACH_WAY, 2),
 )
 
 
@@ -33,27 +35,32 @@ def triage_network() -> nn.Module:
 def real_probability(scene: Scene, model: str = "default", family: Ints | None = None) -> Floats:
     """(n,) P(the box is the best one on a real object), judged from its score and its neighbours."""
     network = loaded(triage_network, model, "triage")
-    return (
-        predict(network, box_features(scene, families(scene) if family is None else family))
-        .sigmoid()
-        .numpy()[:, 0]
-    )
+    return rate_boxes(network, scene, families(scene) if family is None else family)
 
 
-def box_features(scene: Scene, family: Ints) -> Floats:
-    """(n, features) for the triage network."""
+def rate_boxes(network: nn.Module, scene: Scene, family: Ints) -> Floats:
+    """`real_probability`, under a given network."""
+    described = box_features(scene, family)
+    repeat = described["iou_above"] / 2
+    if scene.frames.is_brief:
+        return scores.confidence(scene) * (repeat < USUAL_SUPPRESSION)
+    return predict(network, as_matrix(described))[:, 0].sigmoid().numpy() * (repeat < SAME_BOX)
+
+
+def box_features(scene: Scene, family: Ints) -> Records:
+    """The `BOX_FEATURES` of each box."""
     confidence = scores.confidence(scene)
     found = np.empty(len(scene), BOX_FEATURES)
     if len(scene):
         ahead, behind = partners(scene, family, confidence, MISMATCH_PENALTY)
-        crowd = crowding(scene, confidence)
+        crowd = crowding(scene, confidence, family)
         log_odds = np.log((confidence + 0.002) / (1.002 - confidence)) / 4  # within 1.6 of zero
         scored = scores.is_informative(scene.score)
         log_width, log_height = np.log(scene.boxes[:, 2]), np.log(scene.boxes[:, 3])
         _describe_boxes(confidence, log_odds, log_width, log_height, crowd, ahead, behind, scored, found)
-        _follow_chains(confidence, crowd.iou_above, behind, ahead, 1, found["behind"])
-        _follow_chains(confidence, crowd.iou_above, ahead, behind, -1, found["ahead"])
-    return as_matrix(found)
+        _follow_chains(confidence, crowd.iou_above, behind, ahead, BEHIND, found)
+        _follow_chains(confidence, crowd.iou_above, ahead, behind, AHEAD, found)
+    return found
 
 
 @kernel
@@ -94,17 +101,21 @@ def _describe_boxes(
 
 @kernel
 def _follow_chains(
-    confidence: Floats, duplicate: Floats, side: Partners, other_side: Partners, direction: int, found: Floats
+    confidence: Floats, duplicate: Floats, toward: Partners, back: Partners, way: int, found: Records
 ) -> None:
-    """Fill the `SIDE` columns with running means along chains of mutual best matches."""
-    rows = range(len(found)) if direction > 0 else range(len(found) - 1, -1, -1)
-    for row in rows:
-        partner = side.row[row]
-        found[row, 0] = side.overlap[row]
-        found[row, 1] = confidence[partner] if partner >= 0 else 0
-        if partner >= 0 and other_side.row[partner] == row:
-            found[row, 2] = MEMORY * found[partner, 2] + (1 - MEMORY) * confidence[partner]
-            found[row, 3] = MEMORY * found[partner, 3] + (1 - MEMORY) * duplicate[partner]
-            found[row, 4] = MEMORY * found[partner, 4] + (1 - MEMORY)
+    """Running means along the chains of mutual best matches that lead one `way` from each box."""
+    for row in range(len(found)) if way == BEHIND else range(len(found) - 1, -1, -1):
+        box, partner = found[row], toward.row[row]
+        box.partner_overlap[way] = toward.overlap[row]
+        box.partner_confidence[way] = confidence[partner] if partner >= 0 else 0
+        if partner >= 0 and back.row[partner] == row:
+            beyond = found[partner]
+            box.chain_confidence[way] = (
+                MEMORY * beyond.chain_confidence[way] + (1 - MEMORY) * confidence[partner]
+            )
+            box.chain_duplicate[way] = (
+                MEMORY * beyond.chain_duplicate[way] + (1 - MEMORY) * duplicate[partner]
+            )
+            box.chain_length[way] = MEMORY * beyond.chain_length[way] + (1 - MEMORY)
         else:
-            found[row, 2] = found[row, 3] = found[row, 4] = 0
+            box.chain_confidence[way] = box.chain_duplicate[way] = box.chain_length[way] = 0

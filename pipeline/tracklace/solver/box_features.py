@@ -55,7 +55,7 @@ class Surroundings(NamedTuple):
 
 
 def describe_entries(scene: Scene, around: Surroundings, line: Timeline) -> tuple[Floats, Floats]:
-    """Features (entries, features), and proposed shifts of centre and size (entries, `PROPOSALS`, 4) in pixels."""
+    """Each entry's features, and its (`PROPOSALS`, 4) shifts of centre and size in pixels."""
     entries = np.zeros(len(line.frame), ENTRY)
     proposals = np.zeros((len(entries), PROPOSALS, 4), np.float32)
     weight = _survey(around, line, entries, proposals[:, WEAK_BOXES])

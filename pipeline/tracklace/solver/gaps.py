@@ -20,21 +20,7 @@ class Timeline(NamedTuple):
     filled: Flags
     opens: Flags  # whether the entry before is another track's, or lies across an unfilled gap
     boxes: Floats  # (entries, 4)
-    step: Floats  # (entries, 4) change of centre x, y, width and height since the entry before, less the camera's
-
-
-@kernel
-def walk(kept: Flags, successor: Ints) -> tuple[Ints, Ints]:
-    """The kept rows track by track, and each row's track id, which counts from 1 in order of appearance."""
-    order, track_id = np.empty(kept.sum(), np.int32), np.zeros(len(kept), np.int32)
-    tracks = place = 0
-    for start in range(len(kept)):
-        if kept[start] and track_id[start] == 0:
-            tracks, row = tracks + 1, start
-            while row >= 0:
-                order[place], track_id[row] = row, tracks
-                place, row = place + 1, successor[row]
-    return order, track_id
+    step: Floats  # (entries, 4) change of centre and size since the entry before, less the camera's
 
 
 def fill_gaps(scene: Scene, paths: Paths, rows: Ints, max_fill_seconds: float) -> Timeline:

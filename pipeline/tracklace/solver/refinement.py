@@ -25,7 +25,7 @@ class Refiner(nn.Sequential):
 
     def forward(self, entries: Tensor, proposals: Tensor) -> Tensor:  # type: ignore[override]
         """(entries, 5) shift of centre and size, then the log-odds of the box's overlap with the truth."""
-        output: Tensor = super().forward(entries)
+        output: Tensor = super().forward(entries)  # type: ignore[no-untyped-call]
         shifts = (output[:, :-1] * proposals.flatten(1)) @ _SUM_OVER_PROPOSALS
         return torch.cat([shifts, output[:, -1:]], dim=1)
 

@@ -11,7 +11,7 @@ Four = tuple[float, float, float, float]
 def smooth_into(
     shifts: Floats, step: Floats, seconds: Floats, opens: Flags, weight: Floats, time_scale: float
 ) -> None:
-    """Find the (entries, 4) `shifts` that minimise sum(weight * shift^2) + time_scale^4 * sum(acceleration^2).
+    """Find (entries, 4) `shifts` to minimise sum(weight * shift^2) + time_scale^4 * sum(acceleration^2).
 
     `step` and `seconds` are the changes since the entry before, so that precision does not depend on where
     a track is. The system has five bands; its LDL' factors are made row by row, as the rows are.

@@ -14,7 +14,7 @@ from tracklace.scene import Scene
 from tracklace.schema import BOX, SOURCES
 from tracklace.settings import Settings
 from tracklace.solver.box_features import Surroundings
-from tracklace.solver.gaps import Timeline, fill_gaps, walk
+from tracklace.solver.gaps import Timeline, fill_gaps
 from tracklace.solver.paths import Paths
 from tracklace.solver.refinement import refine
 
@@ -25,14 +25,16 @@ DETECTED, BETWEEN_SAMPLES, HIDDEN = map(np.int8, range(len(SOURCES)))
 
 def tracks_table(scene: Scene, paths: Paths, settings: Settings) -> pd.DataFrame:
     """Fill and smooth the paths, as `schema.TRACKS` ordered by frame and track."""
-    order, track_id = walk(paths.kept, paths.successor)
-    shown = [(order[:0], order[:0], np.zeros(0, np.int8), scene.boxes[:0])]
+    order, track_id = track_by_track(paths)
+    shown: list[tuple[Ints, Ints, Ints, Floats]] = [
+        (order[:0], order[:0], np.zeros(0, np.int8), scene.boxes[:0])
+    ]
     shown += (
         _shown(scene, around, line, settings) for around, line in timelines(scene, paths, order, settings)
     )
     frame, row, source, boxes = map(np.concatenate, zip(*shown, strict=True))
     del shown
-    by_frame = _stable_order(frame, len(scene.frames))
+    by_frame = _stable_order(frame)
     frame, row, source = frame[by_frame], row[by_frame], source[by_frame]
     filled, missing = source != DETECTED, np.float32(np.nan)
     label = _voted_labels(order, track_id, scene.label, confidence(scene), len(scene.label_names))
@@ -49,6 +51,12 @@ def tracks_table(scene: Scene, paths: Paths, settings: Settings) -> pd.DataFrame
         "link_probability": np.where(filled, missing, paths.link_probability[row]),
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def track_by_track(paths: Paths) -> tuple[Ints, Ints]:
+    """The kept rows in order of track and time, and each row's track id: from 1, or 0 if it is not kept."""
+    track_id = paths.identities() + 1
+    return _stable_order(track_id)[np.count_nonzero(~paths.kept) :].astype(np.int32), track_id
 
 
 def timelines(
@@ -98,15 +106,13 @@ def _categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
 
 
 @kernel
-def _stable_order(frame: Ints, frame_count: int) -> Ints:
-    """A counting sort, which keeps the entries of each frame in order of track."""
-    place = np.zeros(frame_count + 1, np.int64)
-    for k in frame:
-        place[k + 1] += 1
-    place, order = np.cumsum(place), np.empty(len(frame), np.int64)
-    for entry in range(len(frame)):
-        order[place[frame[entry]]] = entry
-        place[frame[entry]] += 1
+def _stable_order(keys: Ints) -> Ints:
+    """A counting sort of small numbers, which keeps equal ones in their order."""
+    place = np.cumsum(np.bincount(keys))
+    order = np.empty(len(keys), np.int64)
+    for entry in range(len(keys) - 1, -1, -1):
+        place[keys[entry]] -= 1
+        order[place[keys[entry]]] = entry
     return order
 
 

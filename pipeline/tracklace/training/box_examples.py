@@ -8,9 +8,8 @@ from torch import Tensor
 from tracklace.arrays import Floats, Ints
 from tracklace.settings import Settings
 from tracklace.solver.box_features import describe_entries
-from tracklace.solver.gaps import walk
 from tracklace.solver.paths import Paths
-from tracklace.solver.tracks import timelines
+from tracklace.solver.tracks import timelines, track_by_track
 from tracklace.training.labelled import UNJUDGED, LabelledScene, label_boxes
 
 ENTRIES_PER_SCENE = 1500
@@ -21,7 +20,7 @@ def box_examples(labelled: LabelledScene, paths: Paths, rng: np.random.Generator
     """Features, proposals, the plain box, the true box, and whether that is there for this track to find."""
     scene, identity = labelled.scene, labelled.identity
     labels = labelled.labels[labelled.labels["counts"]].drop_duplicates(["frame", "track_id"])
-    order, track_id = walk(paths.kept, paths.successor)
+    order, track_id = track_by_track(paths)
     if labels.empty or not len(order):
         return []
     frames = len(scene.frames)

@@ -31,11 +31,8 @@ def load(module: nn.Module, path: Path, matcher: str, part: str = "") -> None:
     try:
         with safe_open(path, "pt") as file:
             stamp = json.loads((file.metadata() or {})["tracklace"])
-            tensors = {
-                key.removeprefix(prefix): file.get_tensor(key)
-                for key in file.keys()
-                if key.startswith(prefix)
-            }  # noqa: SIM118
+            names = filter(lambda name: name.startswith(prefix), file.keys())
+            tensors = {name.removeprefix(prefix): file.get_tensor(name) for name in names}
     except (OSError, SafetensorError, KeyError) as error:
         raise InputError(
             f"{path}: not a tracklace model; give a file written by `tracklace train`"

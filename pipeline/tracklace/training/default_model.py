@@ -1,6 +1,6 @@
 """Training the default model's three parts in turn, each on what the parts before it produce."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -14,14 +14,15 @@ from tqdm import tqdm
 
 from tracklace.arrays import Floats
 from tracklace.graph.classes import families
-from tracklace.graph.node_features import NODE, VIDEO
+from tracklace.graph.node_features import NODE
 from tracklace.graph.records import as_matrix
 from tracklace.graph.structure import Graph
-from tracklace.graph.triage import box_features, triage_network
+from tracklace.graph.triage import box_features, rate_boxes, triage_network
 from tracklace.matchers import mpn
 from tracklace.matchers.mpn.network import Linker, Linkers
-from tracklace.matchers.mpn.rounds import Question, link_in_rounds
-from tracklace.models.inference import inference, predict
+from tracklace.matchers.mpn.question import Question
+from tracklace.matchers.mpn.rounds import link_in_rounds
+from tracklace.models.inference import inference
 from tracklace.settings import Settings
 from tracklace.solver.flow import cheapest_paths
 from tracklace.solver.refinement import Refiner
@@ -36,7 +37,7 @@ BATCH_ROWS = 4096
 BATCH_PIECES = 12
 ROW_EPOCHS = 6
 # The linker learns from graphs that it built itself: (one scene in so many, epochs) for each rebuilding.
-LINKER_STAGES = ((10, 3), (4, 4), (1, 10))
+LINKER_STAGES = ((10, 3), (4, 4), (1, 8))
 VIDEO_NOISE = 0.12  # blurs what a node is told of its video, which would otherwise name the training clip
 NEAR_EPOCHS = 6
 MIN_STEPS = 60
@@ -61,6 +62,7 @@ def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.M
         examples = link_examples(guide, graphs[::stride], rng)
         train_linker(linker.near, examples[True], min(epochs, NEAR_EPOCHS), rng, rate)
         train_linker(linker.far, examples[False], epochs, rng, rate)
+    del examples
     train_refiner(refiner, linker, graphs, rng, rate)
     return model
 
@@ -68,8 +70,7 @@ def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.M
 def first_graph(triage: nn.Module, labelled: LabelledScene) -> Graph:
     """The graph stage, with a triage network that is not on disk yet."""
     scene, family = labelled.scene, families(labelled.scene)
-    real = predict(triage, box_features(scene, family)).sigmoid().numpy()[:, 0]
-    return mpn.first_graph(scene, family, real, Settings().graph)
+    return mpn.first_graph(scene, family, rate_boxes(triage, scene, family), Settings().graph)
 
 
 def train_triage(
@@ -79,7 +80,7 @@ def train_triage(
     examples = []
     for labelled in scenes:
         rows = rng.permutation(np.flatnonzero(labelled.identity != UNJUDGED))[:TRIAGE_BOXES_PER_SCENE]
-        features = box_features(labelled.scene, families(labelled.scene))[rows]
+        features = as_matrix(box_features(labelled.scene, families(labelled.scene))[rows])
         examples.append((torch.from_numpy(features), torch.from_numpy(labelled.identity[rows] >= 0).float()))
     _fit_rows(
         triage, examples, lambda features, real: cross_entropy(triage(features)[:, 0], real), rate, "triage"
@@ -126,7 +127,7 @@ def train_linker(
         )
 
     marked = np.zeros(1, NODE)
-    marked[list(VIDEO)] = 1
+    marked["video"] = 1
     of_video, stream = torch.from_numpy(as_matrix(marked)[0]), batches()
     steps = max(epochs * len(examples) // BATCH_PIECES, MIN_STEPS)
     optimise(linker, lambda: loss(next(stream)), steps=steps, learning_rate=rate, title="linker")
@@ -148,7 +149,7 @@ def train_refiner(
 
     def loss(features: Tensor, proposals: Tensor, plain: Tensor, truth: Tensor, wanted: Tensor) -> Tensor:
         output = refiner(features, proposals)
-        move, growth = output[:, :4].split(2, dim=1)
+        move, growth = output[:, :2], output[:, 2:4]
         growth = growth.maximum(-plain[:, 2:] / 2)
         overlap = paired_iou(plain + torch.cat([move - growth / 2, growth], dim=1), truth) * wanted
         return 0.2 * cross_entropy(output[:, -1], overlap.detach()) - overlap.mean()
@@ -158,7 +159,7 @@ def train_refiner(
 
 def _fit_rows(
     network: nn.Module,
-    examples: list[tuple[Tensor, ...]],
+    examples: Sequence[tuple[Tensor, ...]],
     loss: Callable[..., Tensor],
     rate: float,
     title: str,

@@ -47,7 +47,8 @@ def train(
     if simulated_only == bool(set_dirs):
         raise InputError("give either folders of labelled sequences or --simulated")
     weights = weights_path(name, start) if start else None
-    sequences, held_out = load_sets(set_dirs, settings), []
+    sequences = load_sets(set_dirs, settings)
+    held_out: list[LabelledScene] = []
     if start and sequences:
         sequences, held_out = _split(sequences)
         clips = mix_scenes(

@@ -7,7 +7,7 @@ import torch
 from torch_geometric.data import Data
 
 from tracklace.arrays import Floats, Ints, kernel
-from tracklace.matchers.mpn.rounds import Question
+from tracklace.matchers.mpn.question import Question
 from tracklace.training.labelled import FALSE_BOX, UNJUDGED
 
 END_BOXES = 48  # an end's identity is a vote among this many boxes

@@ -43,5 +43,5 @@ def optimise(
     torch.set_flush_denormal(False)
     module.eval()
     final = float(torch.tensor(losses[-max(steps // 10, 1) :]).mean())
-    logging.getLogger(__name__).info("%s: loss %.4f after %d steps", title, final, steps)
+    logging.getLogger(__name__).info("trained the %s for %d steps, to a loss of %.4f", title, steps, final)
     return final

@@ -15,7 +15,8 @@ from tracklace.graph.safe_links import safe_links
 from tracklace.graph.structure import Graph
 from tracklace.graph.triage import real_probability
 from tracklace.matchers.mpn.network import Linkers
-from tracklace.matchers.mpn.rounds import Question, link_in_rounds
+from tracklace.matchers.mpn.question import Question
+from tracklace.matchers.mpn.rounds import link_in_rounds
 from tracklace.matchers.mpn.schedule import ROUNDS
 from tracklace.models.inference import inference, loaded
 from tracklace.scene import Scene
@@ -23,7 +24,7 @@ from tracklace.settings import Settings
 from tracklace.settings.graph import GraphSettings
 from tracklace.training.labelled import LabelledScene
 
-TRAINING_BOXES = 12_000_000
+TRAINING_BOXES = 10_000_000
 WORTH_A_NODE = 0.33  # less likely boxes are set aside, and serve only as evidence
 SAFE_LINK_PROBABILITY = 0.998  # how often safe links are right on the training data
 

@@ -3,26 +3,20 @@
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.graph.appearance import Appearance
-from tracklace.scene import Scene
+from tracklace.matchers.mpn.question import Linking
 
 LOOKALIKES = 3  # for each end
 STRANGERS = 2  # even with no other arrival in sight, the track that left may be gone for good
 
 
-def returns(
-    scene: Scene,
-    family: Ints,
-    appearance: Appearance,
-    successor: Ints,
-    tails: Ints,
-    heads: Ints,
-    seconds: float,
-) -> tuple[Ints, Ints, Floats]:
+def returns(linking: Linking, tails: Ints, heads: Ints) -> tuple[Ints, Ints, Floats]:
     """Pairs of a track's last box and a later track's first, with the probability that they are one object.
 
-    Beforehand, a track is as likely to be any one of those that arrive within `seconds` as any other.
+    Beforehand, a track is as likely to be any one of those that arrive within the gap as any other.
     """
+    scene, family, _, appearance, chains, settings = linking
+    assert appearance is not None
+    successor, seconds = chains.successor, settings.reidentify_seconds
     arrivals = np.sort(scene.time[heads])
     tails, heads = appearance.lookalikes(successor, tails, heads, 0, seconds, LOOKALIKES)
     related = family[tails] == family[heads]

@@ -57,7 +57,7 @@ KINDS = {
     "athletes": Kind(people.athletes, 7, (8, 24), 7),
     "traffic": Kind(roads.traffic, 7, (12, 70), 2),
     "driving": Kind(roads.driving, 7, (8, 50), 5),
-    "insects": Kind(animals.insects, 19, (5, 70), 12, perfect_share=0.6),
+    "insects": Kind(animals.insects, 26, (5, 70), 12, perfect_share=0.6),
     "fish": Kind(animals.fish, 5, (3, 50), 7, perfect_share=0.25),
     "cells": Kind(animals.cells, 2, (10, 100), 5, perfect_share=0.25),
 }
@@ -97,7 +97,7 @@ def redetect(
     camera: Camera,
     detector: str | None = None,
 ) -> LabelledScene:
-    """Look at labels with a detector of one family: a key of `DETECTORS`, `PERFECT`, `TEXTBOOK`, or by default any.
+    """Look at labels with a detector: `PERFECT`, `TEXTBOOK`, a key of `DETECTORS`, or by default any.
 
     The labels are ordered by frame, and their frames and track ids count from 0.
     """

@@ -1,0 +1,102 @@
+"""One round's graph of tracklets, as the network sees it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Floats, Ints
+from tracklace.graph.appearance import Appearance
+from tracklace.graph.candidates import find_candidates
+from tracklace.graph.chains import Chains, Tracklets, tracklets_of
+from tracklace.graph.cues import Cues
+from tracklace.graph.edge_features import describe_edges
+from tracklace.graph.ends import describe_ends
+from tracklace.graph.habits import measure_habits
+from tracklace.graph.node_features import describe_nodes
+from tracklace.graph.records import squashed
+from tracklace.matchers.mpn.schedule import Round
+from tracklace.scene import Scene
+from tracklace.settings.graph import GraphSettings
+
+LOOKALIKES = 3  # candidates by appearance alone, for each tracklet
+LOOKALIKE_REACH = 2  # and how many times `max_gap_seconds` their gaps may be
+BELIEVED = 0.9  # P(real) of what triage kept, in a sequence too brief to show more
+
+Pairs = tuple[Ints, Ints]
+
+
+class Linking(NamedTuple):
+    """What lasts from round to round. Its rows are those of `nodes`, the boxes that triage kept."""
+
+    nodes: Scene
+    family: Ints
+    cues: Cues
+    appearance: Appearance | None
+    chains: Chains
+    settings: GraphSettings
+
+
+class Question(NamedTuple):
+    """The network's inputs, and what they stand for."""
+
+    nodes: Floats  # (tracklets, features)
+    edges: Floats  # (edges, features)
+    source: Ints
+    target: Ints
+    tracklets: Tracklets
+    chains: Chains
+    plan: Round
+    least_real: Floats  # no tracklet is rated below this, whatever the network says
+
+
+def pose(linking: Linking, plan: Round, given: Pairs | None = None) -> Question:
+    """The graph of the present tracklets, over the `given` pairs of boxes or else over fresh candidates."""
+    scene, family, cues, appearance, chains, settings = linking
+    tracklets, reach = tracklets_of(chains), plan.reach(scene.frames, settings)
+    tails = describe_ends(cues, chains, tracklets.last, backward=True)
+    heads = describe_ends(cues, chains, tracklets.first, backward=False)
+    if given is None:
+        source, target = find_candidates(scene, family, tracklets, tails, heads, reach)
+    else:
+        source, target = (tracklets.of_box[rows].astype(np.int64) for rows in given)
+    if plan.reopens:
+        source, target = _joined(source, target, tracklets, _far_fetched(linking, tracklets))
+
+    habits = measure_habits(cues, chains, tracklets, scene.frames.look_seconds)
+    nodes = describe_nodes(cues, chains, tracklets, tails, heads, habits, reach.seconds)
+    edges = describe_edges(cues, chains, tracklets, tails, heads, habits, source, target)
+    if appearance:
+        ends = tracklets.last[source], tracklets.first[target]
+        settled = np.where(chains.settled, chains.successor, np.int32(-1))
+        edges["chain_appearance"] = appearance.compare(chains.successor, *ends) / 2
+        edges["appearance"] = (
+            appearance.compare(settled, *ends) / 2 if plan.reopens else edges["chain_appearance"]
+        )
+    # A run of boxes that triage is sure of stays, however unusual its motion: a parked car is a car.
+    least_real = (1 - nodes["doubt"]) ** 3 * tracklets.length / (tracklets.length + 2)
+    if scene.frames.is_brief:
+        least_real = np.full(len(nodes), BELIEVED, np.float32)
+    return Question(squashed(nodes), squashed(edges), source, target, tracklets, chains, plan, least_real)
+
+
+def _far_fetched(linking: Linking, tracklets: Tracklets) -> Pairs:
+    """Pairs of boxes to judge even if motion would not propose them: reopened links, and look-alikes."""
+    scene, family, _, appearance, chains, settings = linking
+    reopened = tracklets.last[chains.successor[tracklets.last] >= 0]
+    if not appearance:
+        return reopened, chains.successor[reopened]
+    longest = LOOKALIKE_REACH * settings.max_gap_seconds
+    tails, heads = appearance.lookalikes(
+        chains.successor, tracklets.last, tracklets.first, 0, longest, LOOKALIKES
+    )
+    shot = scene.camera.shot
+    allowed = (family[tails] == family[heads]) & (shot[scene.frame[tails]] == shot[scene.frame[heads]])
+    return np.append(reopened, tails[allowed]), np.append(chains.successor[reopened], heads[allowed])
+
+
+def _joined(source: Ints, target: Ints, tracklets: Tracklets, boxes: Pairs) -> Pairs:
+    """The candidates together with these pairs of boxes, each once."""
+    count = len(tracklets.first)
+    extra = tracklets.of_box[boxes[0]].astype(np.int64) * count + tracklets.of_box[boxes[1]]
+    return np.divmod(pd.unique(np.concatenate([source * count + target, extra])), count)
