@@ -12,7 +12,7 @@ from pathlib import Path
 from tracklace.errors import InputError
 from tracklace.storage import atomic_path, write_text
 from tracklace_stages.job import STATE, Job
-from tracklace_stages.records import files_of
+from tracklace_stages.records import files_of, read_records
 from tracklace_stages.run import Run
 
 logger = logging.getLogger(__name__)
@@ -93,7 +93,7 @@ def _pack(out: Path) -> None:
         logger.warning("%s was not written by tracklace, so it is left as it is", archive)
         return
     write_text("", mark)
-    write_submission(archive.parent)
+    write_submission(archive.parent, read_records(out))
 
 
 def _record_path(job: Job) -> Path:

@@ -84,7 +84,8 @@ def test_cvat_ends_each_visible_run_with_an_outside_box(tmp_path, random_tracks)
 
 def test_the_submission_holds_each_result_at_its_root(tmp_path, random_tracks):
     paths = [formats.export(random_tracks(0), FRAMES, name, "mot", tmp_path) for name in ("b", "a")]
-    with zipfile.ZipFile(write_submission(tmp_path)) as archive:
+    (tmp_path / "notes.txt").write_text("not a result")
+    with zipfile.ZipFile(write_submission(tmp_path, {"a", "b"})) as archive:
         assert archive.namelist() == ["a.txt", "b.txt"]
         assert archive.read("b.txt") == paths[0].read_bytes()
 

@@ -1,6 +1,7 @@
 """MOTChallenge text, from frame 1: `frame, id, left, top, width, height, score or flag, class, visibility`"""
 
 import zipfile
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
@@ -87,11 +88,11 @@ def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
     write_rows({**columns, **box, "score": filled_score(tracks), "x": -1, "y": -1, "z": -1}, path)
 
 
-def write_submission(folder: Path) -> Path:
-    """Pack the folder's result files into `submission.zip`, flat, as the benchmark servers take them."""
+def write_submission(folder: Path, sequences: Container[str]) -> Path:
+    """Pack these sequences' result files into `submission.zip`, flat, as the benchmark servers take them."""
     target = folder / "submission.zip"
     with atomic_path(target) as path, path.open("wb") as file, zipfile.ZipFile(file, "w") as archive:
-        for result in sorted(folder.glob("[!.]*.txt")):
+        for result in sorted(file for file in folder.glob("*.txt") if file.stem in sequences):
             entry = zipfile.ZipInfo(result.name)  # undated, so that equal results give equal bytes
             entry.external_attr = 0o644 << 16
             archive.writestr(entry, result.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=1)

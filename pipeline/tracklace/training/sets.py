@@ -69,10 +69,9 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
 def _camera(source: Source, scene: Scene, detections: pd.DataFrame, settings: CameraSettings) -> Camera:
     if settings.motion == "fixed":
         return Camera.still(len(scene.frames))
-    if settings.motion == "auto" and source.warps is not None:
-        return formats.load_warps(source.warps, scene.frames)
     if settings.motion == "boxes" or source.pixels is None or not len(scene):
-        return camera_from_boxes(scene)
+        stated = source.warps if settings.motion == "auto" else None
+        return formats.load_warps(stated, scene.frames) if stated else camera_from_boxes(scene)
     from tracklace.vision.camera import camera_chunk
     from tracklace.vision.video import chunks
 
