@@ -20,7 +20,7 @@ def intersection(a: Box, b: Box) -> float:
     """The area that two boxes share."""
     width = min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0])
     height = min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1])
-    return max(width, _ZERO) * max(height, _ZERO)  # type: ignore[call-overload, no-any-return]
+    return max(width, _ZERO) * max(height, _ZERO)  # type: ignore[operator, no-any-return]
 
 
 @inlined

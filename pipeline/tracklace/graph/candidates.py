@@ -25,7 +25,7 @@ class Reach(NamedTuple):
     """How far one round looks."""
 
     seconds: float
-    count: int  # candidates kept at each end of a tracklet
+    choices: int  # candidates kept at each end of a tracklet
     margin: float  # a pair this many times dearer than the best at both its ends is no rival
     handovers: bool  # whether a tracklet may continue as one that has already begun
 
@@ -55,8 +55,8 @@ def _search(
     head_frame, head_boxes = places.frame[tracklets.first], places.boxes[tracklets.first]
     head_time, head_family = places.time[tracklets.first], places.family[tracklets.first]
     later, later_cost = (
-        np.full((count, reach.count), -1, np.int32),
-        np.full((count, reach.count), 1e30, np.float32),
+        np.full((count, reach.choices), -1, np.int32),
+        np.full((count, reach.choices), 1e30, np.float32),
     )
     earlier, earlier_cost = later.copy(), later_cost.copy()
     for i in range(count):
@@ -130,7 +130,7 @@ def _pairs(
             ):
                 if min(i, j) < 0 or cost > max(later_cost[i, 0], earlier_cost[j, 0]) * margin:
                     continue
-                if i == owner or not _holds(later, i, j):
+                if i == owner or not _holds(later, int(i), int(j)):
                     source[count], target[count] = i, j
                     count += 1
     return source[:count], target[:count]

@@ -83,9 +83,8 @@ def _builds(boxes: Floats) -> Floats:
     foot = top + height
     foot -= foot.mean()
     usual = height.mean() + foot * max(foot @ height / (foot @ foot + 1e-6), 0)
-    return np.log(
-        np.stack([height / np.maximum(usual, height / 3), width / height], axis=1), dtype=np.float32
-    )
+    ratios: Floats = np.stack([height / np.maximum(usual, height / 3), width / height], axis=1)
+    return np.log(ratios).astype(np.float32, copy=False)
 
 
 @kernel

@@ -123,7 +123,7 @@ def _match_neighbouring_frames(
             box = carried(box_at(boxes, a), warp, frame, later)
             leftmost, reach = box[0] - STRIP * box[2], box[0] + STRIP * box[2]
             best, own_family, own_level = (
-                (np.int32(-1), ahead.overlap[a], ahead.overlap[a]),
+                (-1, ahead.overlap[a], ahead.overlap[a]),
                 family[a],
                 level[a],
             )
@@ -133,11 +133,9 @@ def _match_neighbouring_frames(
                     break
                 overlap = iou(box, box_at(boxes, b)) - abs(own_level - level[b])
                 if family[b] == own_family:
-                    best = _ranked(best, np.int32(b), overlap)
+                    best = _ranked(best, int(b), overlap)
                     standing = behind.row[b], behind.overlap[b], behind.runner_up[b]
-                    behind.row[b], behind.overlap[b], behind.runner_up[b] = _ranked(
-                        standing, np.int32(a), overlap
-                    )
+                    behind.row[b], behind.overlap[b], behind.runner_up[b] = _ranked(standing, a, overlap)
             ahead.row[a], ahead.overlap[a], ahead.runner_up[a] = best
 
 

@@ -43,8 +43,8 @@ def rate_boxes(network: nn.Module, scene: Scene, family: Ints) -> Floats:
     described = box_features(scene, family)
     repeat = described["iou_above"] / 2
     if scene.frames.is_brief:
-        return scores.confidence(scene) * (repeat < USUAL_SUPPRESSION)
-    return predict(network, as_matrix(described))[:, 0].sigmoid().numpy() * (repeat < SAME_BOX)
+        return np.where(repeat < USUAL_SUPPRESSION, scores.confidence(scene), 0)
+    return np.where(repeat < SAME_BOX, predict(network, as_matrix(described))[:, 0].sigmoid().numpy(), 0)
 
 
 def box_features(scene: Scene, family: Ints) -> Records:

@@ -52,5 +52,5 @@ def inference() -> Iterator[None]:
 def predict(network: nn.Module, *inputs: Floats) -> Tensor:
     """The network's output for each row of its inputs."""
     with inference():
-        batches = zip(*(torch.from_numpy(rows).split(BATCH_ROWS) for rows in inputs), strict=True)
+        batches = zip(*(torch.split(torch.from_numpy(rows), BATCH_ROWS) for rows in inputs), strict=True)
         return torch.cat([network(*batch) for batch in batches])

@@ -168,7 +168,7 @@ def _fit_rows(
     if not examples:
         return
     columns = [torch.cat(column) for column in zip(*examples, strict=True)]
-    order = torch.randperm(len(columns[0])).split(BATCH_ROWS)
+    order = torch.split(torch.randperm(len(columns[0])), BATCH_ROWS)
     batches = cycle([[column[rows] for column in columns] for rows in order])
     steps = max(ROW_EPOCHS * len(order), MIN_STEPS)
     optimise(network, lambda: loss(*next(batches)), steps=steps, learning_rate=rate, title=title)

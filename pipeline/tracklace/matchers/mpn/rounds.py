@@ -37,7 +37,8 @@ class Edges(NamedTuple):
         return Edges(self.tail[kept], self.head[kept], self.probability[kept])
 
     def plus(self, other: "Edges") -> "Edges":
-        return Edges(*map(np.concatenate, zip(self, other, strict=True)))
+        tail, head = np.append(self.tail, other.tail), np.append(self.head, other.head)
+        return Edges(tail, head, np.append(self.probability, other.probability))
 
 
 def link_in_rounds(scene: Scene, graph: Graph, settings: GraphSettings, judge: Judge) -> Graph:
