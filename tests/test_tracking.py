@@ -55,13 +55,13 @@ def test_clean_boxes_come_out_as_they_went_in(speed):
     np.testing.assert_allclose(tracklace.track(detections, fps=30)[BOX], detections[BOX], atol=0.01)
 
 
-def test_smoothing_brings_noisy_boxes_nearer_the_truth_unless_it_is_off():
+def test_smoothing_steadies_noisy_boxes_unless_it_is_off():
     truth = walker(range(200))
     detections = noisy(truth)
     smoothed = tracklace.track(detections, fps=30)
-    assert (smoothed[BOX] - truth[BOX]).abs().mean(axis=None) < 0.8 * (detections - truth)[BOX].abs().mean(
-        axis=None
-    )
+    error = smoothed[BOX] - truth[BOX]
+    assert (error.std() < 0.7 * (detections - truth)[BOX].std()).all()
+    assert (error.mean().abs() < 0.05 * truth[["width", "height"] * 2].mean().to_numpy()).all()
     plain = tracklace.track(detections, fps=30, settings={"solve": {"smooth": False}})
     np.testing.assert_array_equal(plain[BOX], detections[BOX].astype("float32"))
 

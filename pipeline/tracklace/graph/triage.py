@@ -15,8 +15,9 @@ from tracklace.scene import Scene
 MISMATCH_PENALTY = 0.25  # keeps a strong box from following its weak duplicate
 MEMORY = 0.8  # per box, for the running means along a chain
 SCORE_BINS = 32
-SAME_BOX = 0.9  # IoU with a stronger box, above which a box is a repeat whatever its score
-USUAL_SUPPRESSION = 0.6  # the same, where only scores can be gone by
+SAME_BOX = 0.85  # IoU with a stronger box, above which a box is a repeat whatever its score
+CORROBORATING = 0.3  # IoU in a neighbouring frame, without which a box is worth no more than its score
+USUAL_SUPPRESSION = 0.6  # `SAME_BOX`, for a sequence so brief that only scores can tell
 
 BEHIND, AHEAD = 0, 1
 _EACH_WAY = ("partner_overlap", "partner_confidence", "chain_confidence", "chain_duplicate", "chain_length")
@@ -41,10 +42,18 @@ def real_probability(scene: Scene, model: str = "default", family: Ints | None =
 def rate_boxes(network: nn.Module, scene: Scene, family: Ints) -> Floats:
     """`real_probability`, under a given network."""
     described = box_features(scene, family)
-    repeat = described["iou_above"] / 2
-    if scene.frames.is_brief:
-        return np.where(repeat < USUAL_SUPPRESSION, scores.confidence(scene), 0)
-    return np.where(repeat < SAME_BOX, predict(network, as_matrix(described))[:, 0].sigmoid().numpy(), 0)
+    confidence, brief = (described["confidence"] + 1) / 2, scene.frames.is_brief
+    distinct = described["iou_above"] / 2 < (USUAL_SUPPRESSION if brief else SAME_BOX)
+    if brief:
+        return np.where(distinct, confidence, 0)
+    if not distinct.all():  # repeats would cast doubt on the boxes that they repeat
+        real = np.zeros(len(scene), np.float32)
+        real[distinct] = rate_boxes(network, scene.select(np.flatnonzero(distinct)), family[distinct])
+        return real
+    real = predict(network, as_matrix(described))[:, 0].sigmoid().numpy()
+    # The network judges scores against the video's own, so in a video of nothing but litter some would pass.
+    alone = np.maximum(*described["partner_overlap"].T) < CORROBORATING
+    return np.where(alone, np.minimum(real, confidence), real)
 
 
 def box_features(scene: Scene, family: Ints) -> Records:
