@@ -80,7 +80,8 @@ def measure(
     sequences: list[LabelledScene], settings: Settings, classify: Classify = matchers.classify
 ) -> Result:
     """Track every sequence, and pool the scores."""
-    evaluations, satisfied, seconds = [], [], 0.0
+    satisfied: list[float] = []
+    evaluations, seconds = [], 0.0
     for sequence in sequences:
         scene, start = sequence.scene, time.process_time()
         graph = classify(scene, matchers.build_graph(scene, settings), settings)

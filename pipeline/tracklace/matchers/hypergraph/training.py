@@ -26,4 +26,5 @@ def _loss(network: HypergraphNetwork, batch: Lesson) -> Tensor:
     return weighted_mean(matching + EMBEDDING_WEIGHT * embedding, batch.link_weight)
 
 
-COURSE = Course("hypergraph", _lessons, _loss, steps=2000, batch_edges=1200)
+# Longer training lowers the loss, but tracks no better.
+COURSE = Course("hypergraph", _lessons, _loss, steps=600, batch_edges=1200)

@@ -56,4 +56,5 @@ class MessagePassingNetwork(nn.Module):
             ends, own = torch.cat([first_nodes, nodes], dim=1), torch.cat([first_edges, edges], dim=1)
             edges = self.update_edge(ends, own, source, target).relu()
             states.append(edges)
-        return self.head.forward(torch.stack(states or [edges]))[..., 0]  # type: ignore[no-any-return]
+        logits: Tensor = self.head(torch.stack(states or [edges]))
+        return logits[..., 0]

@@ -64,7 +64,7 @@ class Course(NamedTuple):
         lessons = [lesson for scene in scenes for lesson in self.lessons(scene, rng) if lesson.num_edges]
         if not lessons:
             raise InputError("the training data has no boxes that could be linked; add labelled sequences")
-        rng.shuffle(lessons)  # type: ignore[arg-type]
+        rng.shuffle(lessons)
         batches = []
         while lessons:  # emptied on the way, so that no lesson is held twice
             members, edges = [], 0

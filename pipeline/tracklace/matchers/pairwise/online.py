@@ -37,7 +37,7 @@ def follow(evidence: Evidence, rows: Ints, associate: Associate, memory_seconds:
     """Go through the increasing `rows`. The graph holds the links that were made, and their runners-up."""
     tracks, seen = Tracks.empty(evidence), evidence.seen
     node_probability, live = np.zeros(len(seen.frame), np.float32), np.zeros(0, np.int64)
-    edges = [(live, live, np.zeros(0, np.float32))]
+    edges: list[tuple[Ints, Ints, Floats]] = [(live, live, np.zeros(0, np.float32))]
     frames = np.split(rows, np.flatnonzero(np.diff(seen.frame[rows])) + 1) if len(rows) else []
     for boxes in tqdm(frames, "matching", unit="frame", leave=False, disable=None, delay=2):
         live = live[_remembered(tracks, live, seen.frame[boxes[0]], memory_seconds)]

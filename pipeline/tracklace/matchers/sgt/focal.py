@@ -25,4 +25,4 @@ def calibrated(logits: Floats) -> Floats:
         return np.asarray(wrong**GAMMA * (wrong + GAMMA * (1 - wrong) * np.logaddexp(0, -logit)))
 
     down, up = (1 - ALPHA) * pull(-logits), ALPHA * pull(logits)
-    return down / (down + up)
+    return np.asarray(down / (down + up))

@@ -29,4 +29,5 @@ def _loss(network: SparseGraphNetwork, batch: Lesson) -> Tensor:
     return edges + NODE_WEIGHT * network.classifies_nodes * nodes
 
 
-COURSE = Course("sgt", _lessons, _loss, steps=2000, batch_edges=3000)
+# Longer training lowers the loss, but tracks no better.
+COURSE = Course("sgt", _lessons, _loss, steps=600, batch_edges=3000)
