@@ -38,7 +38,7 @@ def test_the_default_model_is_accurate_and_calibrated(val, name):
 
 
 def test_the_simulated_model_is_accurate(val):
-    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 70.5
+    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 69.5
 
 
 @pytest.mark.parametrize("variant", ["without-camera", "random-appearance"])

@@ -40,7 +40,7 @@ class Frames:
     @property
     def is_brief(self) -> bool:
         """Whether so few frames were sampled that a short track is no sign of a false one."""
-        return bool(self.looks[-1] < FEWEST_LOOKS)
+        return bool(np.count_nonzero(self.sampled) < FEWEST_LOOKS)
 
     @cached_property
     def look_seconds(self) -> float:

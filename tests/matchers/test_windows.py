@@ -75,11 +75,12 @@ def test_a_short_sequence_passes_straight_through():
 
 
 def test_windows_cost_the_tracker_no_accuracy(monkeypatch):
-    world = simulate(np.random.default_rng(0), "walkers", seconds=600, objects=25, fps=15)
+    world = simulate(np.random.default_rng(0), "walkers", seconds=3600, objects=30, fps=15)
+    assert len(world.scene) > 1.5 * windows.WINDOW_BOXES
     scores = []
-    for limit in (len(world.scene), len(world.scene) // 4):
+    for limit in (len(world.scene), windows.WINDOW_BOXES):
         monkeypatch.setattr(windows, "WINDOW_BOXES", limit)
         scores.append(evaluate(track_scene(world.scene, Settings()), world.labels).scores()["HOTA"])
     single_pass, windowed = scores
     assert single_pass > 60
-    assert windowed > single_pass - 0.2
+    assert windowed == pytest.approx(single_pass, abs=0.2)

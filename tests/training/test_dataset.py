@@ -7,7 +7,7 @@ import pytest
 
 from tracklace.errors import InputError
 from tracklace.settings import Settings
-from tracklace.training.dataset import load_sets, mix_scenes, training_scenes
+from tracklace.training.dataset import REDETECTED_SHARE, load_sets, mix_scenes, training_scenes
 from tracklace.training.labelled import FALSE_BOX
 
 
@@ -57,14 +57,18 @@ def test_one_short_sequence_fills_a_training_set(tmp_path):
     write_sequence(tmp_path / "one")
     clips = training_scenes([tmp_path / "one"], 0, boxes=15_000, simulated_share=0)
     assert sum(len(clip.scene) for clip in clips) == pytest.approx(15_000, rel=0.1)
-    assert boxes_by(clips, 0) == pytest.approx({"real": 0.5, "redetected": 0.5}, abs=0.05)
+    assert boxes_by(clips, 0) == pytest.approx(
+        {"real": 1 - REDETECTED_SHARE, "redetected": REDETECTED_SHARE}, abs=0.05
+    )
 
 
 def test_a_crowded_set_does_not_drown_a_sparse_one(tmp_path):
     write_sequence(tmp_path / "crowded" / "one", objects=32, frames=25)
     write_sequence(tmp_path / "sparse" / "one", objects=2, frames=200)
     write_sequence(tmp_path / "crowded" / "two", objects=32, frames=100)
-    clips = training_scenes([tmp_path], 0, boxes=40_000, simulated_share=0)
+    clips = mix_scenes(
+        load_sets([tmp_path], Settings()), 0, boxes=40_000, simulated_share=0, redetected_share=0.5
+    )
     assert boxes_by(clips, 1)["sparse"] > 0.25  # it has 9% of the boxes
 
 

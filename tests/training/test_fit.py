@@ -28,6 +28,7 @@ def labelled_folder(tmp_path):
 
 def test_fine_tuning_learns_a_detectors_habits(labelled_folder, tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "FINE_TUNING_BOXES", 15_000)
+    monkeypatch.setattr(default_model, "ROW_EPOCHS", 100)  # as many steps as a full-sized run takes
     scores = fit.train(
         [labelled_folder], tmp_path / "tuned.safetensors", settings=Settings(), start="default"
     )

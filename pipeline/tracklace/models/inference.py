@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from tracklace.arrays import Floats
-from tracklace.models import weights_path
+from tracklace.models import USE_MPN_WEIGHTS, weights_path
 from tracklace.settings import Settings
 from tracklace.training import checkpoints
 
@@ -21,7 +21,7 @@ BATCH_ROWS = 2048  # a batch's activations stay in the processor's cache
 
 def shared_model(settings: Settings) -> str:
     """The `mpn` weights whose triage and box refinement serve the chosen matcher."""
-    return settings.classify.model if settings.classify.matcher == "mpn" else "default"
+    return settings.classify.model if settings.classify.matcher in USE_MPN_WEIGHTS else "default"
 
 
 def loaded(make: Callable[[], _Network], model: str, part: str) -> _Network:

@@ -20,8 +20,8 @@ from tracklace.training.simulator import KINDS, clip_seconds, redetect, simulate
 __all__ = ["load_sets", "mix_scenes", "training_scenes"]
 
 DEFAULT_BOXES = 1_500_000
-SIMULATED_SHARE = 0.35
-REDETECTED_SHARE = 0.45  # of the rest, where there are real detections too
+SIMULATED_SHARE = 0.42
+REDETECTED_SHARE = 0.38  # of the rest, where there are real detections too
 PLAIN_SHARE = 0.3  # of the clips with real detections: left exactly as they came
 LEAST_CLIP_COST = 200  # boxes, so that a source of empty clips does not keep its turn for ever
 
