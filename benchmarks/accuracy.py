@@ -56,7 +56,7 @@ def calibration_error(stated, right):
 
 
 def measure(sequences, settings, change=lambda scene: scene):
-    """The pooled scores of some labelled sequences, with the calibration error of all links and of doubtful ones."""
+    """Pooled scores, with the calibration error of all links and of the doubtful ones."""
     runs = [(each, track_scene(change(each.scene), settings)) for each in sequences]
     scores = metrics.pool([metrics.evaluate(tracks, each.labels) for each, tracks in runs]).scores()
     links = np.concatenate([judged_links(*run) for run in runs], axis=1)

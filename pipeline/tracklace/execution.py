@@ -18,6 +18,7 @@ _Result = TypeVar("_Result")
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FREE_FROM_BYTES = 1.25e9  # a smaller process is faster for keeping its pages
+_GLIBC_OWN_LIMITS = {-1: 64 << 20, -3: 32 << 20}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, in bytes
 
 
 class ClusterLostError(ConnectionError):
@@ -76,6 +77,13 @@ def call_and_free(function: Callable[..., _Result], *arguments: Any) -> _Result:
             gc.collect(1)
             pa.default_memory_pool().release_unused()
             ctypes.CDLL(None).malloc_trim(0)
+
+
+def reuse_freed_memory() -> None:
+    """Undo Dask's tuning of glibc, under which every large array is paged in afresh, at half the speed."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, size in _GLIBC_OWN_LIMITS.items():
+            ctypes.CDLL(None).mallopt(parameter, size)
 
 
 def _peak_bytes() -> int:

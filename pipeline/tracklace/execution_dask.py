@@ -12,7 +12,7 @@ import dask
 import distributed
 
 from tracklace.errors import InputError
-from tracklace.execution import ClusterLostError, Executor, call_and_free
+from tracklace.execution import ClusterLostError, Executor, call_and_free, reuse_freed_memory
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -39,6 +39,7 @@ class DaskExecutor(Executor):
         self.client = client
         for package in ("tracklace", "tracklace_stages"):
             client.forward_logging(package)
+        client.run(reuse_freed_memory)
         # Enough sequences in flight to keep workers busy, including some that join later.
         self.sequences_at_once = 8 + 2 * sum(client.nthreads().values())
 

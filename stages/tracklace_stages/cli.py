@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
@@ -28,6 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = build_parser().parse_args(argv)
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        warnings.filterwarnings("ignore", "`torch.jit.script`", FutureWarning)  # of torch-geometric's use
         from tracklace_stages import commands
 
         with _logging_to_stderr():

@@ -27,7 +27,11 @@ def in_windows(scene: Scene, graph: Graph | None, work: Work, settings: GraphSet
     if len(scene) <= WINDOW_BOXES:
         return work(scene, graph)
     embedded = scene.rows_of(scene.embeddings.detection_id)
-    reach_seconds = max(settings.max_gap_seconds, settings.reidentify_seconds if len(embedded) else 0)
+    reach_seconds = (
+        max(settings.lookalike_seconds, settings.reidentify_seconds)
+        if len(embedded)
+        else settings.max_gap_seconds
+    )
     windows = list(_windows(scene, reach_seconds + CONTEXT_SECONDS))
     vectors_in = _finder(embedded)
     edges_from = _finder(np.zeros(0, np.int32) if graph is None else graph.source)

@@ -20,7 +20,6 @@ from tracklace.scene import Scene
 from tracklace.settings.graph import GraphSettings
 
 LOOKALIKES = 3  # candidates by appearance alone, for each tracklet
-LOOKALIKE_REACH = 2  # and how many times `max_gap_seconds` their gaps may be
 BELIEVED = 0.9  # P(real) of what triage kept, in a sequence too brief to show more
 
 Pairs = tuple[Ints, Ints]
@@ -86,9 +85,8 @@ def _far_fetched(linking: Linking, tracklets: Tracklets) -> Pairs:
     reopened = tracklets.last[chains.successor[tracklets.last] >= 0]
     if not appearance:
         return reopened, chains.successor[reopened]
-    longest = LOOKALIKE_REACH * settings.max_gap_seconds
     tails, heads = appearance.lookalikes(
-        chains.successor, tracklets.last, tracklets.first, 0, longest, LOOKALIKES
+        chains.successor, tracklets.last, tracklets.first, 0, settings.lookalike_seconds, LOOKALIKES
     )
     shot = scene.camera.shot
     allowed = (family[tails] == family[heads]) & (shot[scene.frame[tails]] == shot[scene.frame[heads]])
