@@ -22,8 +22,8 @@ from tracklace.training.simulator.detection import detect_perfectly
 
 HELD_OUT_SHARE = 0.2  # the end of each sequence, when fine-tuning
 FINE_TUNING_BOXES = 1_000_000
-FINE_TUNING_SIMULATED_SHARE = 0.15  # enough that other kinds of scene are not forgotten
-FINE_TUNING_REDETECTED_SHARE = 0.15
+FINE_TUNING_SIMULATED_SHARE = 0.4  # with less, the model fits one sequence at the cost of the next
+FINE_TUNING_REDETECTED_SHARE = 0.1
 APPEARANCE_SHARE = 0.45  # of clips without embeddings, those that get simulated ones
 
 
