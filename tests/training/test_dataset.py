@@ -66,9 +66,7 @@ def test_a_crowded_set_does_not_drown_a_sparse_one(tmp_path):
     write_sequence(tmp_path / "crowded" / "one", objects=32, frames=25)
     write_sequence(tmp_path / "sparse" / "one", objects=2, frames=200)
     write_sequence(tmp_path / "crowded" / "two", objects=32, frames=100)
-    clips = mix_scenes(
-        load_sets([tmp_path], Settings()), 0, boxes=40_000, simulated_share=0, redetected_share=0.5
-    )
+    clips = mix_scenes(load_sets([tmp_path], Settings()), 0, boxes=200_000, simulated_share=0)
     assert boxes_by(clips, 1)["sparse"] > 0.25  # it has 9% of the boxes
 
 
