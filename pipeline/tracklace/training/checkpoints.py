@@ -8,10 +8,7 @@ from safetensors.torch import save as serialise
 from torch import nn
 
 from tracklace.errors import InputError
-from tracklace.models import weights_path
 from tracklace.storage import atomic_path
-
-__all__ = ["load", "save", "weights_path"]
 
 MODEL_FORMAT_VERSION = 1
 
