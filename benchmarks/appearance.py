@@ -13,7 +13,7 @@ import pandas as pd
 from tracklace.analysis.metrics import evaluate, pool
 from tracklace.frames import Embeddings
 from tracklace.graph.appearance import Appearance
-from tracklace.graph.appearance_looks import predecessors
+from tracklace.graph.appearance.looks import predecessors
 from tracklace.graph.safe_links import safe_links
 from tracklace.settings import Settings
 from tracklace.tracking import track_scene

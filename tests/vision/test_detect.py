@@ -12,9 +12,9 @@ from tracklace.boxes import iou_matrix
 from tracklace.errors import InputError
 from tracklace.schema import BOX, DETECTIONS
 from tracklace.settings.detect import DetectSettings
-from tracklace.vision import detect_network
 from tracklace.vision.detect import detect_chunk, join_chunks
-from tracklace.vision.detect_input import Layout
+from tracklace.vision.detect import network as detect_network
+from tracklace.vision.detect.input import Layout
 from tracklace.vision.video import probe, read_frames
 
 NAMES = {"id2label": {0: "person", 1: "Car", 2: "traffic light"}}

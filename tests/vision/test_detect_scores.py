@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tracklace.vision.detect_scores import discount_small, no_object_weight
+from tracklace.vision.detect.scores import discount_small, no_object_weight
 from tracklace.vision.detected import Detected
 
 

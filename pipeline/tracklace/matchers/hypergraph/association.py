@@ -5,7 +5,7 @@ from torch import Tensor
 
 from tracklace.arrays import Floats, Ints, kernel
 from tracklace.boxes import centres
-from tracklace.graph.appearance_space import unit_length
+from tracklace.graph.appearance.space import unit_length
 from tracklace.graph.records import squashed
 from tracklace.matchers.hypergraph.hyperedges import second_order, third_order
 from tracklace.matchers.pairwise.bayes import forecasts

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from tracklace.graph.appearance_space import DIMENSIONS
+from tracklace.graph.appearance.space import DIMENSIONS
 from tracklace.matchers.hypergraph.association import SHAPE_WIDTH
 from tracklace.matchers.layers import mlp, sum_at
 from tracklace.matchers.pairwise.networks import Question

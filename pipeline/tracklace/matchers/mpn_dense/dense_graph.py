@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from tracklace.arrays import Floats, Ints
-from tracklace.graph.appearance_space import DIMENSIONS, unit_length
+from tracklace.graph.appearance.space import DIMENSIONS, unit_length
 from tracklace.graph.records import squashed
 from tracklace.graph.structure import Graph
 from tracklace.matchers import kalman

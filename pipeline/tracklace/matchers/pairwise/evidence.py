@@ -8,7 +8,7 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints
 from tracklace.graph.appearance import Appearance
-from tracklace.graph.appearance_looks import predecessors
+from tracklace.graph.appearance.looks import predecessors
 from tracklace.graph.classes import families
 from tracklace.graph.cues import image_bounds
 from tracklace.graph.overlaps import crowding, partners

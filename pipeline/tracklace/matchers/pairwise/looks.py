@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tracklace.arrays import Floats, Ints, kernel
-from tracklace.graph.appearance_looks import VIEWS_PER_SECOND, Views
-from tracklace.graph.appearance_space import DIMENSIONS
+from tracklace.graph.appearance.looks import VIEWS_PER_SECOND, Views
+from tracklace.graph.appearance.space import DIMENSIONS
 
 RECENT, LASTING = 0, 1
 MEMORY_VIEWS = (3.0, 40.0)  # how many clear views each of the two means holds

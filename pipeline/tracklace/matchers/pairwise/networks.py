@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tracklace.arrays import Floats, Ints
-from tracklace.graph.appearance_space import unit_length
+from tracklace.graph.appearance.space import unit_length
 from tracklace.matchers.pairwise.looks import LASTING
 from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.models import weights_path

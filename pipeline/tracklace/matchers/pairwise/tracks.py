@@ -7,7 +7,7 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints, kernel
 from tracklace.boxes import box_at, iou
-from tracklace.graph.appearance_space import unit_length
+from tracklace.graph.appearance.space import unit_length
 from tracklace.graph.motion import carried
 from tracklace.graph.records import Records, features, squashed, width
 from tracklace.matchers.pairwise import bayes

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from tracklace.graph.appearance_space import DIMENSIONS
+from tracklace.graph.appearance.space import DIMENSIONS
 from tracklace.graph.records import width
 from tracklace.matchers.layers import EdgeUpdate, mlp, sum_at
 from tracklace.matchers.pairwise.networks import Question

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.boxes import centres, iou_matrix
-from tracklace.graph.appearance_space import unit_length
+from tracklace.graph.appearance.space import unit_length
 from tracklace.graph.records import Records, squashed
 from tracklace.matchers.pairwise.bayes import forecasts
 from tracklace.matchers.pairwise.evidence import CONFIDENT, Evidence

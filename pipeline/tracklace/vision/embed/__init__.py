@@ -12,7 +12,7 @@ from tracklace.frames import Embeddings
 from tracklace.graph.scores import confidence
 from tracklace.scene import Scene
 from tracklace.settings.embed import HISTOGRAMS, NO_BACKBONE, EmbedSettings
-from tracklace.vision.embed_histograms import CROP_SIZE, histograms
+from tracklace.vision.embed.histograms import CROP_SIZE, histograms
 from tracklace.vision.video import read_frames
 
 CROPS_AT_ONCE = 128

@@ -9,11 +9,11 @@ from typing import ClassVar, Self
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.graph.appearance_calibration import Calibration
-from tracklace.graph.appearance_looks import NEAR, WHOLE, Views, cosines, looks_from, predecessors
-from tracklace.graph.appearance_samples import sample_tracklets
-from tracklace.graph.appearance_search import best_pairs
-from tracklace.graph.appearance_space import principal_axes, unit_length, whitened_space
+from tracklace.graph.appearance.calibration import Calibration
+from tracklace.graph.appearance.looks import NEAR, WHOLE, Views, cosines, looks_from, predecessors
+from tracklace.graph.appearance.samples import sample_tracklets
+from tracklace.graph.appearance.search import best_pairs
+from tracklace.graph.appearance.space import principal_axes, unit_length, whitened_space
 from tracklace.graph.overlaps import crowding
 from tracklace.graph.scores import confidence
 from tracklace.scene import Scene

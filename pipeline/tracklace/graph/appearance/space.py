@@ -3,7 +3,7 @@
 import numpy as np
 
 from tracklace.arrays import Floats
-from tracklace.graph.appearance_samples import Samples
+from tracklace.graph.appearance.samples import Samples
 
 PRINCIPAL_DIMENSIONS = 96  # kept before whitening; twice as many gain nothing
 DIMENSIONS = 32

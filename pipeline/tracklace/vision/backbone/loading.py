@@ -9,8 +9,8 @@ from typing import NamedTuple
 import torch
 
 from tracklace.errors import InputError
-from tracklace.vision.detect_loading import first_sentence, quiet
-from tracklace.vision.embed_histograms import STRIPES, centre_weights
+from tracklace.vision.detect.loading import first_sentence, quiet
+from tracklace.vision.embed.histograms import STRIPES, centre_weights
 
 IMAGENET_CLASSES = 1000
 EARLY_STRIDE = 8  # a classifier's later stages learn to ignore what tells one person from another

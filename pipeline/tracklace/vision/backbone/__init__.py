@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from tracklace.arrays import Floats, Image
-from tracklace.vision.backbone_loading import load_network
+from tracklace.vision.backbone.loading import load_network
 from tracklace.vision.device import Batcher, choose_device, fast_dtype
 
 BATCH_SIZE = 32

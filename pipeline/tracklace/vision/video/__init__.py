@@ -30,14 +30,14 @@ def probe(path: Path, fps: float | None = None) -> Frames:
     if not path.exists():
         raise InputError(f"{path}: no such video or image folder; check the path")
     if path.is_dir():
-        from tracklace.vision.video_images import probe_images
+        from tracklace.vision.video.images import probe_images
 
         return probe_images(path, fps)
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        from tracklace.vision.video_images import refuse_stack
+        from tracklace.vision.video.images import refuse_stack
 
         refuse_stack(path)
-    from tracklace.vision.video_index import probe_video
+    from tracklace.vision.video.index import probe_video
 
     return probe_video(path, fps)
 
@@ -65,10 +65,10 @@ def read_frames(
     size = size or frames.size or probe(path).size
     assert size is not None
     if path.is_dir():
-        from tracklace.vision.video_images import decode_images
+        from tracklace.vision.video.images import decode_images
 
         return _ahead(decode_images(path, wanted, size, grey))
-    from tracklace.vision.video_decoding import decode_video
+    from tracklace.vision.video.decoding import decode_video
 
     return _ahead(decode_video(path, wanted, size, grey))
 

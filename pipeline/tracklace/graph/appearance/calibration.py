@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 
 from tracklace.arrays import Floats
-from tracklace.graph.appearance_samples import Samples
-from tracklace.graph.appearance_space import FOLDS, unit_length
+from tracklace.graph.appearance.samples import Samples
+from tracklace.graph.appearance.space import FOLDS, unit_length
 
 # Fitted by maximum likelihood to labelled re-appearances in the training videos.
 NOISY_VIEWS = 0.25  # this much evidence gives a look that is half signal

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tracklace.arrays import Floats, Ints, inlined, kernel
-from tracklace.graph.appearance_calibration import Calibration
-from tracklace.graph.appearance_looks import WHOLE, Looks
+from tracklace.graph.appearance.calibration import Calibration
+from tracklace.graph.appearance.looks import WHOLE, Looks
 
 MIN_EVIDENCE = 1.0  # less than one clear view cannot vouch for a link that motion does not support
 MAX_COMPARISONS = 20_000  # per tail, the soonest heads; keeps the time linear whatever the gap

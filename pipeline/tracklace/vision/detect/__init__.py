@@ -31,7 +31,7 @@ def detect_chunk(
         wanted_classes(name, names, settings.classes)
         found = detect_moving(path, frames, chunk, settings)
     else:
-        from tracklace.vision.detect_network import load_network
+        from tracklace.vision.detect.network import load_network
 
         network = load_network(name, device)
         names = network.class_names

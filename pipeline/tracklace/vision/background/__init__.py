@@ -9,8 +9,8 @@ from tracklace.arrays import Floats, Image
 from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.settings.detect import DetectSettings
-from tracklace.vision.background_blobs import find_blobs, score_blobs
-from tracklace.vision.background_model import MAX_MISFIT, Background, Lighting, group_views, thumbnail
+from tracklace.vision.background.blobs import find_blobs, score_blobs
+from tracklace.vision.background.model import MAX_MISFIT, Background, Lighting, group_views, thumbnail
 from tracklace.vision.detected import Detected
 from tracklace.vision.video import read_frames
 

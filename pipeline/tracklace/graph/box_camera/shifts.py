@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracklace.arrays import Flags, Floats, inlined, kernel
-from tracklace.graph.box_camera_witnesses import Framed, Step, Witnesses, find_again, recruit
+from tracklace.graph.box_camera.witnesses import Framed, Step, Witnesses, find_again, recruit
 
 WITNESSES = 16  # boxes followed at a time; more cost time and add little
 JITTER = 0.01  # of a box's size, at the least

@@ -14,7 +14,7 @@ from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
 from tracklace.formats.kinds import IMAGE_SUFFIXES, image_files
 from tracklace.frames import DEFAULT_FPS, Frames
-from tracklace.vision.video_depth import in_eight_bits, sample_rows, white_level
+from tracklace.vision.video.depth import in_eight_bits, sample_rows, white_level
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from tracklace.frames import Camera, Frames
 from tracklace.graph.camera_steps import STILL, Steps, warps_from_steps
 from tracklace.schema import BOX
 from tracklace.settings.camera import CameraSettings
-from tracklace.vision.camera_cuts import CONTEXT_SECONDS, CONTEXT_STEPS, find_cuts, thumbnail
-from tracklace.vision.camera_flow import BackgroundFollower
+from tracklace.vision.camera.cuts import CONTEXT_SECONDS, CONTEXT_STEPS, find_cuts, thumbnail
+from tracklace.vision.camera.flow import BackgroundFollower
 from tracklace.vision.video import read_frames
 
 WORKING_PIXELS = 480 * 270  # enough to place the background within a tenth of a pixel of this size

@@ -8,8 +8,8 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats
 from tracklace.frames import Camera
-from tracklace.graph.box_camera_shifts import Shifts, common_shifts
-from tracklace.graph.box_camera_witnesses import Framed
+from tracklace.graph.box_camera.shifts import Shifts, common_shifts
+from tracklace.graph.box_camera.witnesses import Framed
 from tracklace.graph.camera_steps import warps_from_steps
 from tracklace.graph.scores import confidence
 from tracklace.scene import Scene

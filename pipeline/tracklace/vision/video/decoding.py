@@ -10,8 +10,8 @@ from av.video.reformatter import VideoReformatter
 
 from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
-from tracklace.vision.video_depth import in_eight_bits, sample_rows, white_level
-from tracklace.vision.video_index import (
+from tracklace.vision.video.depth import in_eight_bits, sample_rows, white_level
+from tracklace.vision.video.index import (
     REPAIR,
     VideoIndex,
     open_video,
