@@ -1,15 +1,15 @@
 """Which boxes are worth a node. A small network decides, because no score cut suits every detector."""
 
 import numpy as np
-from torch import nn
 
 from tracklace.arrays import Floats, Ints, kernel
 from tracklace.graph import scores
 from tracklace.graph.classes import families
 from tracklace.graph.overlaps import Crowding, Partners, crowding, partners
 from tracklace.graph.records import Records, as_matrix, features, width
-from tracklace.matchers.layers import mlp
-from tracklace.models.inference import loaded, predict
+from tracklace.models.algebra import Algebra
+from tracklace.models.inference import batches, loaded, sigmoid
+from tracklace.models.layers import MLP
 from tracklace.scene import Scene
 
 MISMATCH_PENALTY = 0.25  # keeps a strong box from following its weak duplicate
@@ -28,9 +28,9 @@ BOX_FEATURES = features(
 )
 
 
-def triage_network() -> nn.Module:
+def triage_network(algebra: Algebra) -> MLP:
     """Box features in, the log-odds of a real object out."""
-    return mlp(width(BOX_FEATURES), 32, 16, 1)
+    return MLP(algebra, width(BOX_FEATURES), 32, 16, 1)
 
 
 def real_probability(scene: Scene, model: str = "default", family: Ints | None = None) -> Floats:
@@ -39,7 +39,7 @@ def real_probability(scene: Scene, model: str = "default", family: Ints | None =
     return rate_boxes(network, scene, families(scene) if family is None else family)
 
 
-def rate_boxes(network: nn.Module, scene: Scene, family: Ints) -> Floats:
+def rate_boxes(network: MLP, scene: Scene, family: Ints) -> Floats:
     """`real_probability`, under a given network."""
     described = box_features(scene, family)
     confidence, brief = (described["confidence"] + 1) / 2, scene.frames.is_brief
@@ -50,7 +50,8 @@ def rate_boxes(network: nn.Module, scene: Scene, family: Ints) -> Floats:
         real = np.zeros(len(scene), np.float32)
         real[distinct] = rate_boxes(network, scene.select(np.flatnonzero(distinct)), family[distinct])
         return real
-    real = predict(network, as_matrix(described))[:, 0].sigmoid().numpy()
+    matrix = as_matrix(described)
+    real = sigmoid(np.concatenate([network(matrix[rows])[:, 0] for rows in batches(len(matrix))]))
     # The network judges scores against the video's own, so in a video of nothing but litter some would pass.
     alone = np.maximum(*described["partner_overlap"].T) < CORROBORATING
     return np.where(alone, np.minimum(real, confidence), real)

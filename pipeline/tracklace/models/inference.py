@@ -1,22 +1,23 @@
 """Running the parts of the default model."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar, cast
 
-import torch
-from torch import Tensor, nn
+import numpy as np
 
 from tracklace.arrays import Floats
 from tracklace.models import USE_MPN_WEIGHTS, weights_path
+from tracklace.models.algebra import Algebra
+from tracklace.models.compiled import CompiledAlgebra, MisfitError
+from tracklace.models.files import misfit, read_weights
 from tracklace.settings import Settings
-from tracklace.training import checkpoints
 
-_Network = TypeVar("_Network", bound=nn.Module)
+_Network = TypeVar("_Network")
 
-BATCH_ROWS = 2048  # a batch's activations stay in the processor's cache
+BATCH_ROWS = 1024  # a batch's activations stay in the processor's cache
+_LARGEST_EXPONENT = 80  # of e, that a float32 holds
 
 
 def shared_model(settings: Settings) -> str:
@@ -24,33 +25,26 @@ def shared_model(settings: Settings) -> str:
     return settings.classify.model if settings.classify.matcher in USE_MPN_WEIGHTS else "default"
 
 
-def loaded(make: Callable[[], _Network], model: str, part: str) -> _Network:
+def loaded(make: Callable[[Algebra], _Network], model: str, part: str) -> _Network:
     """One part of an `mpn` model, read again only when its file changes."""
     path = weights_path("mpn", model)
     return cast(_Network, _read(make, path.absolute(), path.stat().st_mtime_ns, part))
 
 
 @lru_cache(maxsize=12)
-def _read(make: Callable[[], nn.Module], path: Path, _modified: int, part: str) -> nn.Module:
-    network = make()
-    checkpoints.load(network, path, "mpn", part)
-    return network
-
-
-@contextmanager
-def inference() -> Iterator[None]:
-    """No gradients, and one thread: more cost time at these sizes, and could change the last bits."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+def _read(make: Callable[[Algebra], object], path: Path, _modified: int, part: str) -> object:
     try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_num_threads(threads)
+        return make(CompiledAlgebra(read_weights(path, "mpn")) / part)
+    except MisfitError as error:
+        raise misfit(path, "mpn") from error
 
 
-def predict(network: nn.Module, *inputs: Floats) -> Tensor:
-    """The network's output for each row of its inputs."""
-    with inference():
-        batches = zip(*(torch.split(torch.from_numpy(rows), BATCH_ROWS) for rows in inputs), strict=True)
-        return torch.cat([network(*batch) for batch in batches])
+def batches(count: int) -> list[slice]:
+    """The runs of rows to give a network at a time; at least one, even of no rows."""
+    return [slice(start, start + BATCH_ROWS) for start in range(0, max(count, 1), BATCH_ROWS)]
+
+
+def sigmoid(log_odds: Floats) -> Floats:
+    """Probabilities from log-odds."""
+    probability: Floats = 1 / (1 + np.exp(np.minimum(-log_odds, _LARGEST_EXPONENT)))
+    return probability

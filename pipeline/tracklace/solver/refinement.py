@@ -1,49 +1,50 @@
 """The learned last step: how much to smooth each box, and which filled boxes to keep."""
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from tracklace.arrays import Flags, Floats, kernel
 from tracklace.graph.records import width
-from tracklace.matchers.layers import mlp
-from tracklace.models.inference import loaded, predict
+from tracklace.models.algebra import Algebra
+from tracklace.models.inference import batches, loaded
+from tracklace.models.layers import MLP
 from tracklace.scene import Scene
 from tracklace.solver.box_features import ENTRY, PROPOSALS, Surroundings, describe_entries
 from tracklace.solver.gaps import Timeline
 
 # A box raises HOTA when its expected overlap with the truth is above DetA / (1 + DetA), about this.
 WORTH_SHOWING = 0.35
-_SUM_OVER_PROPOSALS = torch.eye(4).repeat(PROPOSALS, 1)
 
 
-class Refiner(nn.Sequential):
-    """Weighs the proposed shifts of each entry. A track that no smoother would move stays as it is."""
+def refiner_network(algebra: Algebra) -> MLP:
+    """An entry's features in; a weight for each proposed shift, then the log-odds of its overlap, out.
 
-    def __init__(self) -> None:
-        super().__init__(*mlp(width(ENTRY), 48, 32, 4 * PROPOSALS + 1))
-
-    def forward(self, entries: Tensor, proposals: Tensor) -> Tensor:  # type: ignore[override]
-        """(entries, 5) shift of centre and size, then the log-odds of the box's overlap with the truth."""
-        output: Tensor = super().forward(entries)  # type: ignore[no-untyped-call]
-        shifts = (output[:, :-1] * proposals.flatten(1)) @ _SUM_OVER_PROPOSALS
-        return torch.cat([shifts, output[:, -1:]], dim=1)
+    As it only weighs proposals, a track that no smoother would move stays as it is.
+    """
+    return MLP(algebra, width(ENTRY), 48, 32, 4 * PROPOSALS + 1)
 
 
 def refine(scene: Scene, around: Surroundings, line: Timeline, model: str) -> tuple[Floats, Flags]:
     """The corrected boxes, and whether each is likely enough to be right."""
-    output = predict(loaded(Refiner, model, "refiner"), *describe_entries(scene, around, line))
-    return _shifted(line.boxes, output.numpy()), output[:, -1].numpy() > np.log(
-        WORTH_SHOWING / (1 - WORTH_SHOWING)
+    network, (entries, proposals) = (
+        loaded(refiner_network, model, "refiner"),
+        describe_entries(scene, around, line),
     )
+    boxes, log_odds = line.boxes.copy(), np.empty(len(entries), np.float32)
+    for rows in batches(len(entries)):
+        output = network(entries[rows])
+        _shift(boxes[rows], proposals[rows], output)
+        log_odds[rows] = output[:, -1]
+    return boxes, log_odds > np.log(WORTH_SHOWING / (1 - WORTH_SHOWING))
 
 
 @kernel
-def _shifted(boxes: Floats, shifts: Floats) -> Floats:
-    moved = np.empty_like(boxes)
+def _shift(boxes: Floats, proposals: Floats, weights: Floats) -> None:
+    """Move and resize each box by the weighted sum of its proposals."""
     for i in range(len(boxes)):
         for axis in range(2):
-            size = boxes[i, axis + 2]
-            growth = min(max(shifts[i, axis + 2], -size / 2), 2 * size)
-            moved[i, axis], moved[i, axis + 2] = boxes[i, axis] + shifts[i, axis] - growth / 2, size + growth
-    return moved
+            size, move, growth = boxes[i, axis + 2], np.float32(0), np.float32(0)
+            for proposal in range(PROPOSALS):
+                move += weights[i, 4 * proposal + axis] * proposals[i, proposal, axis]
+                growth += weights[i, 4 * proposal + axis + 2] * proposals[i, proposal, axis + 2]
+            growth = min(max(growth, -size / 2), 2 * size)
+            boxes[i, axis], boxes[i, axis + 2] = boxes[i, axis] + move - growth / 2, size + growth

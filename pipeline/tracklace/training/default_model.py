@@ -19,13 +19,14 @@ from tracklace.graph.records import as_matrix
 from tracklace.graph.structure import Graph
 from tracklace.graph.triage import box_features, rate_boxes, triage_network
 from tracklace.matchers import mpn
-from tracklace.matchers.mpn.network import Linker, Linkers
+from tracklace.matchers.mpn.network import Linkers
 from tracklace.matchers.mpn.question import Question
 from tracklace.matchers.mpn.rounds import link_in_rounds
-from tracklace.models.inference import inference
+from tracklace.models.layers import MLP
+from tracklace.models.trainable import Trainable
 from tracklace.settings import Settings
 from tracklace.solver.flow import cheapest_paths
-from tracklace.solver.refinement import Refiner
+from tracklace.solver.refinement import refiner_network
 from tracklace.training import checkpoints
 from tracklace.training.box_examples import box_examples, paired_iou
 from tracklace.training.labelled import UNJUDGED, LabelledScene
@@ -49,25 +50,26 @@ def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.M
     """Triage, linker and refiner, from nothing or from the weights in `start`."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    triage, linker, refiner = triage_network(), Linkers(), Refiner()
+    triage, linker, refiner = Trainable(triage_network), Trainable(Linkers), Trainable(refiner_network)
     model = nn.ModuleDict({"triage": triage, "linker": linker, "refiner": refiner})
     if start:
         checkpoints.load(model, start, "mpn")
     rate = FINE_TUNING_RATE if start else LEARNING_RATE
     train_triage(triage, scenes, rng, rate)
-    graphs = [(labelled, first_graph(triage, labelled)) for labelled in scenes]
+    rater = triage.compiled()
+    graphs = [(labelled, first_graph(rater, labelled)) for labelled in scenes]
     graphs = [(labelled, graph) for labelled, graph in graphs if graph.node_probability.any()]
     for stage, (stride, epochs) in enumerate(LINKER_STAGES):
-        guide = linker if start or stage else None
+        guide = linker.compiled() if start or stage else None
         examples = link_examples(guide, graphs[::stride], rng)
-        train_linker(linker.near, examples[True], min(epochs, NEAR_EPOCHS), rng, rate)
-        train_linker(linker.far, examples[False], epochs, rng, rate)
+        train_linker(linker, True, examples[True], min(epochs, NEAR_EPOCHS), rng, rate)
+        train_linker(linker, False, examples[False], epochs, rng, rate)
     del examples
-    train_refiner(refiner, linker, graphs, rng, rate)
+    train_refiner(refiner, linker.compiled(), graphs, rng, rate)
     return model
 
 
-def first_graph(triage: nn.Module, labelled: LabelledScene) -> Graph:
+def first_graph(triage: MLP, labelled: LabelledScene) -> Graph:
     """The graph stage, with a triage network that is not on disk yet."""
     scene, family = labelled.scene, families(labelled.scene)
     return mpn.first_graph(scene, family, rate_boxes(triage, scene, family), Settings().graph)
@@ -96,8 +98,7 @@ def link_examples(
     def judge(question: Question) -> tuple[Floats, Floats]:
         examples[question.plan.near].extend(pieces(question, identity, rng))
         if guide is not None:
-            with inference():
-                return mpn.judge(guide, question)
+            return mpn.judge(guide, question)
         real, _, link, _ = answers(question, identity)
         return real, link * rng.uniform(0.7, 1, len(link)).astype(np.float32)
 
@@ -108,9 +109,9 @@ def link_examples(
 
 
 def train_linker(
-    linker: Linker, examples: list[Data], epochs: int, rng: np.random.Generator, rate: float
+    linker: nn.Module, near: bool, examples: list[Data], epochs: int, rng: np.random.Generator, rate: float
 ) -> None:
-    """Cross-entropy on the nodes, and on the edges after every step."""
+    """Cross-entropy on the nodes, and on the edges after every step, for the near network or the far one."""
 
     def batches() -> Iterator[Batch]:
         while True:
@@ -119,7 +120,7 @@ def train_linker(
 
     def loss(batch: Batch) -> Tensor:
         noise = VIDEO_NOISE * of_video * torch.randn(batch.num_graphs, len(of_video))
-        real, steps = linker(batch.x + noise[batch.batch], batch.edge_attr, *batch.edge_index)
+        real, steps = linker(near, batch.x + noise[batch.batch], batch.edge_attr, *batch.edge_index)
         link_losses = [cross_entropy(step, batch.link, batch.edge_weight, reduction="sum") for step in steps]
         total = link_losses[-1] + 0.15 * sum(link_losses[:-1])
         return (total + 0.5 * cross_entropy(real, batch.real, batch.node_weight, reduction="sum")) / (
@@ -143,13 +144,12 @@ def train_refiner(
     """Raise each box's overlap with the truth, and learn to foresee that overlap."""
     examples, settings = [], Settings()
     for labelled, graph in tqdm(graphs, "tracking", disable=None, leave=False):
-        with inference():
-            scored = link_in_rounds(labelled.scene, graph, settings.graph, partial(mpn.judge, linker))
+        scored = link_in_rounds(labelled.scene, graph, settings.graph, partial(mpn.judge, linker))
         examples += box_examples(labelled, cheapest_paths(labelled.scene, scored, settings.solve), rng)
 
     def loss(features: Tensor, proposals: Tensor, plain: Tensor, truth: Tensor, wanted: Tensor) -> Tensor:
-        output = refiner(features, proposals)
-        move, growth = output[:, :2], output[:, 2:4]
+        output = refiner(features)
+        move, growth = (output[:, :-1].reshape(proposals.shape) * proposals).sum(dim=1).chunk(2, dim=1)
         growth = growth.maximum(-plain[:, 2:] / 2)
         overlap = paired_iou(plain + torch.cat([move - growth / 2, growth], dim=1), truth) * wanted
         return 0.2 * cross_entropy(output[:, -1], overlap.detach()) - overlap.mean()

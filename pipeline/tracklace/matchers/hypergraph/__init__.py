@@ -12,7 +12,7 @@ from tracklace.matchers.pairwise.graphs import gap_limit, triaged
 from tracklace.matchers.pairwise.networks import with_weights
 from tracklace.matchers.pairwise.online import Scores, assign_likely, follow
 from tracklace.matchers.pairwise.tracks import Tracks
-from tracklace.models.inference import inference
+from tracklace.models.trainable import inference
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.training.labelled import LabelledScene

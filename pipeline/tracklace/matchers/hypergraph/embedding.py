@@ -6,8 +6,9 @@ from torch.nn.functional import normalize
 
 from tracklace.graph.appearance.space import DIMENSIONS
 from tracklace.matchers.hypergraph.association import SHAPE_WIDTH
-from tracklace.matchers.layers import mlp, sum_at
 from tracklace.matchers.pairwise.networks import Question
+from tracklace.models.layers import MLP
+from tracklace.models.trainable import Trainable, sum_at
 
 GATE_IOU = 0.3  # a box attends only to the tracks that it overlaps this much
 
@@ -20,7 +21,7 @@ class Embedding(nn.Module):
         self.aggregates = aggregates
         # Each video has its own basis, ordered by how well it tells objects apart, so looks are only scaled.
         self.look_scale = nn.Parameter(torch.full((DIMENSIONS,), 2.0))
-        self.encode_shape = mlp(SHAPE_WIDTH, 16, DIMENSIONS + 1)
+        self.encode_shape = Trainable(MLP, SHAPE_WIDTH, 16, DIMENSIONS + 1)
         self.sharpness = nn.Parameter(torch.tensor(2.0))
         self.recall_share = nn.Parameter(torch.tensor(0.2))
         self.transfer = nn.Linear(DIMENSIONS, DIMENSIONS, bias=False)

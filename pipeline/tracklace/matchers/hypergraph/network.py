@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from tracklace.graph.records import width
 from tracklace.matchers.hypergraph.embedding import Embedding
 from tracklace.matchers.hypergraph.sinkhorn import log_sinkhorn
-from tracklace.matchers.layers import EdgeUpdate, mlp, sum_at
 from tracklace.matchers.pairwise.networks import Question
 from tracklace.matchers.pairwise.tracks import NODE_WIDTH, PAIR
+from tracklace.models.layers import MLP, EdgeUpdate
+from tracklace.models.trainable import Trainable, sum_at
 
 LAYERS = 3
 WIDTH = 16
@@ -55,7 +56,9 @@ class Convolution(nn.Module):
 
     def __init__(self, inputs: int, order: int) -> None:
         super().__init__()
-        self.terms = nn.ModuleList(mlp(inputs, WIDTH, WIDTH, activate_last=True) for _ in range(order))
+        self.terms = nn.ModuleList(
+            Trainable(MLP, inputs, WIDTH, WIDTH, activate_last=True) for _ in range(order)
+        )
         self.score = nn.Linear(inputs + WIDTH, 1)
 
     def forward(self, vertices: Tensor, pairs: Hyperedges, triples: Hyperedges) -> tuple[Tensor, Tensor]:
@@ -75,8 +78,8 @@ class HypergraphNetwork(nn.Module):
         super().__init__()
         self.embed = Embedding(aggregates)
         self.embedding_logit = nn.Linear(1, 1)
-        self.encode_node = mlp(NODE_WIDTH, NODE_STATE, activate_last=True)
-        self.encode_vertex = EdgeUpdate(NODE_STATE, width(PAIR) + 2, 96, 2 * WIDTH)
+        self.encode_node = Trainable(MLP, NODE_WIDTH, NODE_STATE, activate_last=True)
+        self.encode_vertex = Trainable(EdgeUpdate, NODE_STATE, width(PAIR) + 2, 96, 2 * WIDTH)
         self.slack = nn.Linear(NODE_STATE, 1)
         inputs = [2 * WIDTH] + [3 * WIDTH + 2] * (LAYERS - 1)
         self.layers = nn.ModuleList(Convolution(each, order) for each in inputs)

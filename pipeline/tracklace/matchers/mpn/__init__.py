@@ -2,9 +2,9 @@
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
 from tracklace.arrays import Floats, Ints
 from tracklace.graph.candidates import find_candidates
@@ -18,11 +18,15 @@ from tracklace.matchers.mpn.network import Linkers
 from tracklace.matchers.mpn.question import Question
 from tracklace.matchers.mpn.rounds import link_in_rounds
 from tracklace.matchers.mpn.schedule import ROUNDS
-from tracklace.models.inference import inference, loaded
+from tracklace.models.inference import loaded, sigmoid
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.settings.graph import GraphSettings
-from tracklace.training.labelled import LabelledScene
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from tracklace.training.labelled import LabelledScene
 
 TRAINING_BOXES = 10_000_000
 WORTH_A_NODE = 0.33  # less likely boxes are set aside, and serve only as evidence
@@ -42,8 +46,7 @@ def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     if not graph.node_probability.any():
         return Graph(graph.node_probability, graph.source, graph.target, graph.edge_probability)
     linker = loaded(Linkers, settings.classify.model, "linker")
-    with inference():
-        return link_in_rounds(scene, graph, settings.graph, partial(judge, linker))
+    return link_in_rounds(scene, graph, settings.graph, partial(judge, linker))
 
 
 def first_graph(scene: Scene, family: Ints, real: Floats, settings: GraphSettings) -> Graph:
@@ -70,12 +73,12 @@ def first_graph(scene: Scene, family: Ints, real: Floats, settings: GraphSetting
 
 def judge(linker: Linkers, question: Question) -> tuple[Floats, Floats]:
     """The network's probabilities for one round's nodes and edges."""
-    real, steps = linker.for_round(question.plan)(*map(torch.from_numpy, question[:4]))
-    return real.sigmoid().numpy(), steps[-1].sigmoid().numpy()
+    real, steps = linker(question.plan.near, question.nodes, question.edges, question.source, question.target)
+    return sigmoid(real), sigmoid(steps[-1])
 
 
-def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> torch.nn.Module:
+def train(scenes: list["LabelledScene"], *, seed: int, start: Path | None) -> "nn.Module":
     """The whole default model: triage, linker and refiner."""
-    from tracklace.training import default_model  # loads torch-geometric, which tracking does not need
+    from tracklace.training import default_model  # loads torch, which tracking does not need
 
     return default_model.train(scenes, seed=seed, start=start)

@@ -13,7 +13,7 @@ from tracklace.matchers.mpn_dense.rounding import rounded, satisfied_constraints
 from tracklace.matchers.pairwise.graphs import gap_limit, triaged
 from tracklace.matchers.pairwise.networks import with_weights
 from tracklace.matchers.pairwise.offline import scored
-from tracklace.models.inference import inference
+from tracklace.models.trainable import inference
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.training.labelled import LabelledScene

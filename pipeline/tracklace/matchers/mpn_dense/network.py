@@ -3,28 +3,29 @@
 import torch
 from torch import Tensor, nn
 
-from tracklace.matchers.layers import EdgeUpdate, TimeAwareUpdate, mlp, sum_at
 from tracklace.matchers.mpn_dense.dense_graph import NODE_FEATURES
 from tracklace.matchers.pairwise.networks import Question
 from tracklace.matchers.pairwise.offline import EDGE_FEATURES
+from tracklace.models.algebra import Algebra, Array
+from tracklace.models.layers import MLP, EdgeUpdate, TimeAwareUpdate
+from tracklace.models.trainable import Trainable, sum_at
 
 NODE_WIDTH, EDGE_WIDTH, HIDDEN_WIDTH = 32, 16, 48
 STEPS = 4  # the paper takes 12, and finds that its results are flat after 4
 
 
-class PlainUpdate(nn.Module):
+class PlainUpdate:
     """The node update that `TimeAwareUpdate` is compared with: one sum over all neighbours."""
 
-    def __init__(self, node_width: int, message_width: int) -> None:
-        super().__init__()
-        self.merge = nn.Linear(node_width + message_width, node_width)
+    def __init__(self, algebra: Algebra, node_width: int, message_width: int) -> None:
+        self.merge = (algebra / "merge").linear(node_width + message_width, node_width, relu=True)
 
-    def forward(
+    def __call__(
         self, nodes: Tensor, to_source: Tensor, to_target: Tensor, source: Tensor, target: Tensor
-    ) -> Tensor:
+    ) -> Array:
         """New node states."""
         total = sum_at(to_source, source, len(nodes)) + sum_at(to_target, target, len(nodes))
-        return self.merge.forward(torch.cat([nodes, total], dim=1)).relu_()
+        return self.merge(torch.cat([nodes, total], dim=1))
 
 
 class MessagePassingNetwork(nn.Module):
@@ -33,14 +34,14 @@ class MessagePassingNetwork(nn.Module):
     def __init__(self, steps: int = STEPS, time_aware: bool = True) -> None:
         super().__init__()
         self.steps = steps
-        self.encode_node = mlp(len(NODE_FEATURES), NODE_WIDTH, activate_last=True)
-        self.encode_edge = mlp(len(EDGE_FEATURES), 64, EDGE_WIDTH, activate_last=True)
-        self.update_edge = EdgeUpdate(2 * NODE_WIDTH, 2 * EDGE_WIDTH, HIDDEN_WIDTH, EDGE_WIDTH)
+        self.encode_node = Trainable(MLP, len(NODE_FEATURES), NODE_WIDTH, activate_last=True)
+        self.encode_edge = Trainable(MLP, len(EDGE_FEATURES), 64, EDGE_WIDTH, activate_last=True)
+        self.update_edge = Trainable(EdgeUpdate, 2 * NODE_WIDTH, 2 * EDGE_WIDTH, HIDDEN_WIDTH, EDGE_WIDTH)
         self.messages = nn.ModuleList(
-            mlp(EDGE_WIDTH, EDGE_WIDTH, activate_last=True) for _ in range(1 + time_aware)
+            Trainable(MLP, EDGE_WIDTH, EDGE_WIDTH, activate_last=True) for _ in range(1 + time_aware)
         )
-        self.update_node = (TimeAwareUpdate if time_aware else PlainUpdate)(NODE_WIDTH, EDGE_WIDTH)
-        self.head = mlp(EDGE_WIDTH, EDGE_WIDTH // 2, 1)
+        self.update_node = Trainable(TimeAwareUpdate if time_aware else PlainUpdate, NODE_WIDTH, EDGE_WIDTH)
+        self.head = Trainable(MLP, EDGE_WIDTH, EDGE_WIDTH // 2, 1)
 
     def forward(self, graph: Question) -> Tensor:
         """(steps or 1, edges) log-odds of a link, after each step."""

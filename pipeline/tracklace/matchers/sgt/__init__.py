@@ -15,7 +15,7 @@ from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.matchers.sgt.focal import calibrated
 from tracklace.matchers.sgt.network import SparseGraphNetwork
 from tracklace.matchers.sgt.sparse_graph import MEMORY_SECONDS, ask, frame_edges, top_boxes
-from tracklace.models.inference import inference
+from tracklace.models.trainable import inference
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.training.labelled import LabelledScene

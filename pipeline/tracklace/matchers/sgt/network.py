@@ -5,9 +5,10 @@ from torch import Tensor, nn
 
 from tracklace.graph.appearance.space import DIMENSIONS
 from tracklace.graph.records import width
-from tracklace.matchers.layers import EdgeUpdate, mlp, sum_at
 from tracklace.matchers.pairwise.networks import Question
 from tracklace.matchers.pairwise.tracks import NODE_WIDTH, PAIR
+from tracklace.models.layers import MLP, EdgeUpdate
+from tracklace.models.trainable import Trainable, sum_at
 
 WIDTH = 32
 STEPS = 3
@@ -25,11 +26,14 @@ class SparseGraphNetwork(nn.Module):
         self.steps, self.classifies_nodes = steps, classifies_nodes
         self.encode_node = _block(NODE_WIDTH + DIMENSIONS, WIDTH)
         self.encode_edge = nn.Sequential(_block(width(PAIR), 2 * WIDTH), _block(2 * WIDTH, 2 * WIDTH))
-        self.update_edge = EdgeUpdate(WIDTH, 2 * WIDTH, WIDTH, WIDTH)
+        self.update_edge = Trainable(EdgeUpdate, WIDTH, 2 * WIDTH, WIDTH, WIDTH)
         self.normalise_edge = nn.LayerNorm(WIDTH)
         self.tell_box, self.tell_track = _block(WIDTH, WIDTH), _block(WIDTH, WIDTH)
         self.update_node = _block(2 * WIDTH, WIDTH)
-        self.edge_head, self.node_head = mlp(WIDTH, WIDTH // 2, 1), mlp(WIDTH, WIDTH // 2, 1)
+        self.edge_head, self.node_head = (
+            Trainable(MLP, WIDTH, WIDTH // 2, 1),
+            Trainable(MLP, WIDTH, WIDTH // 2, 1),
+        )
 
     def forward(self, graph: Question) -> tuple[Tensor, Tensor]:
         """Focal logits: (steps or 1, edges) for the edges after each step, and (nodes,)."""

@@ -1,0 +1,129 @@
+"""The algebra that runs trained networks, in kernels of `LANES` channels at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tracklace.arrays import Floats, Ints, kernel
+from tracklace.lanes import LANES, load, store
+from tracklace.models.algebra import Layer
+
+_ROWS_AT_ONCE = 6  # enough to keep the multipliers busy, and few enough for the registers of any processor
+
+
+class MisfitError(ValueError):
+    """The weights were made for another network."""
+
+
+@dataclass(frozen=True)
+class CompiledAlgebra:
+    """An `Algebra` on float32 arrays. Node and edge states must be whole multiples of `LANES` wide."""
+
+    weights: Mapping[str, Floats]
+    prefix: str = ""
+
+    def __truediv__(self, name: str | int) -> Self:
+        return replace(self, prefix=f"{self.prefix}{name}.")
+
+    def linear(self, inputs: int, outputs: int, *, bias: bool = True, relu: bool = False) -> Layer:
+        padded = outputs + -outputs % LANES
+        matrix, offset = np.zeros((inputs, padded), np.float32), np.zeros(padded, np.float32)
+        matrix[:, :outputs] = self._stored("weight", outputs, inputs).T
+        if bias:
+            offset[:outputs] = self._stored("bias", outputs)
+        floor = 0.0 if relu else -np.inf
+        return lambda rows: _linear(rows, matrix, offset, floor)[:, :outputs]
+
+    def exp(self, values: Floats) -> Floats:
+        return np.exp(values)
+
+    def side_by_side(self, *parts: Floats) -> Floats:
+        return np.concatenate(parts, axis=1)
+
+    def scaled(self, values: Floats, factor: Floats) -> Floats:
+        return _scaled(values, factor)
+
+    def take(self, values: Floats, node: Ints) -> Floats:
+        return values.take(node)
+
+    def sum_at(self, values: Floats, node: Ints, node_count: int) -> Floats:
+        return (_sum_values_at if values.ndim == 1 else _sum_rows_at)(values, node, node_count)
+
+    def meet(self, edges: Floats, earlier: Floats, later: Floats, source: Ints, target: Ints) -> Floats:
+        _meet(edges, earlier, later, source, target)
+        return edges
+
+    def _stored(self, name: str, *shape: int) -> Floats:
+        weights = self.weights.get(self.prefix + name)
+        if weights is None or weights.shape != shape:
+            raise MisfitError(self.prefix + name)
+        return weights
+
+
+@kernel
+def _linear(rows: Floats, matrix: Floats, offset: Floats, floor: float) -> Floats:
+    """`max(rows @ matrix + offset, floor)`. Each weight that is fetched serves six rows, `a` to `f`."""
+    count, (inputs, outputs) = len(rows), matrix.shape
+    result = np.empty((count, outputs), np.float32)
+    for a in range(0, count, _ROWS_AT_ONCE):
+        last = count - 1  # the final group repeats this row
+        b, c, d, e, f = (
+            min(a + 1, last),
+            min(a + 2, last),
+            min(a + 3, last),
+            min(a + 4, last),
+            min(a + 5, last),
+        )
+        for column in range(0, outputs, LANES):
+            at_a = at_b = at_c = at_d = at_e = at_f = load(offset, column)
+            for k in range(inputs):
+                weight = load(matrix, k * outputs + column)
+                at_a, at_b = at_a + rows[a, k] * weight, at_b + rows[b, k] * weight
+                at_c, at_d = at_c + rows[c, k] * weight, at_d + rows[d, k] * weight
+                at_e, at_f = at_e + rows[e, k] * weight, at_f + rows[f, k] * weight
+            store(result, a * outputs + column, max(at_a, floor))
+            store(result, b * outputs + column, max(at_b, floor))
+            store(result, c * outputs + column, max(at_c, floor))
+            store(result, d * outputs + column, max(at_d, floor))
+            store(result, e * outputs + column, max(at_e, floor))
+            store(result, f * outputs + column, max(at_f, floor))
+    return result
+
+
+@kernel
+def _scaled(values: Floats, factor: Floats) -> Floats:
+    result, width = np.empty_like(values), values.shape[1]
+    for row in range(len(values)):
+        for start in range(row * width, (row + 1) * width, LANES):
+            store(result, start, load(values, start) * factor[row])
+    return result
+
+
+@kernel
+def _sum_values_at(values: Floats, node: Ints, node_count: int) -> Floats:
+    sums = np.zeros(node_count, np.float32)
+    for edge in range(len(values)):
+        sums[node[edge]] += values[edge]
+    return sums
+
+
+@kernel
+def _sum_rows_at(values: Floats, node: Ints, node_count: int) -> Floats:
+    width = values.shape[1]
+    sums = np.zeros((node_count, width), np.float32)
+    for edge in range(len(values)):
+        for column in range(0, width, LANES):
+            place = node[edge] * width + column
+            store(sums, place, load(sums, place) + load(values, edge * width + column))
+    return sums
+
+
+@kernel
+def _meet(edges: Floats, earlier: Floats, later: Floats, source: Ints, target: Ints) -> None:
+    width = edges.shape[1]
+    for edge in range(len(edges)):
+        for column in range(0, width, LANES):
+            total = load(edges, edge * width + column) + load(earlier, source[edge] * width + column)
+            store(edges, edge * width + column, max(total + load(later, target[edge] * width + column), 0))

@@ -1,0 +1,55 @@
+"""Layers that the learned matchers share."""
+
+from itertools import pairwise
+
+from tracklace.models.algebra import Algebra, Array
+
+
+class MLP:
+    """Linear layers of the given widths, with ReLU between them."""
+
+    def __init__(self, algebra: Algebra, *widths: int, activate_last: bool = False) -> None:
+        # Model files number the layers as `torch.nn.Sequential` does, counting each ReLU as one.
+        self.layers = [
+            (algebra / (2 * k)).linear(*pair, relu=activate_last or k < len(widths) - 2)
+            for k, pair in enumerate(pairwise(widths))
+        ]
+
+    def __call__(self, rows: Array) -> Array:
+        for layer in self.layers:
+            rows = layer(rows)
+        return rows
+
+
+class EdgeUpdate:
+    """A two-layer MLP over (earlier node, later node, edge). Nodes are projected once, not once per edge."""
+
+    def __init__(
+        self, algebra: Algebra, node_width: int, edge_width: int, hidden_width: int, out_width: int
+    ) -> None:
+        self.algebra = algebra
+        self.earlier = (algebra / "earlier").linear(node_width, hidden_width, bias=False)
+        self.later = (algebra / "later").linear(node_width, hidden_width, bias=False)
+        self.edge = (algebra / "edge").linear(edge_width, hidden_width)
+        self.out = (algebra / "out").linear(hidden_width, out_width)
+
+    def __call__(self, nodes: Array, edges: Array, source: Array, target: Array) -> Array:
+        """New edge states, before any activation."""
+        hidden = self.algebra.meet(self.edge(edges), self.earlier(nodes), self.later(nodes), source, target)
+        return self.out(hidden)
+
+
+class TimeAwareUpdate:
+    """A node update that sums messages from the past and from the future apart (MPNTrack)."""
+
+    def __init__(self, algebra: Algebra, node_width: int, message_width: int) -> None:
+        self.algebra = algebra
+        self.merge = (algebra / "merge").linear(node_width + 2 * message_width, node_width, relu=True)
+
+    def __call__(
+        self, nodes: Array, to_source: Array, to_target: Array, source: Array, target: Array
+    ) -> Array:
+        """New node states, given what each edge tells its earlier and its later end."""
+        future = self.algebra.sum_at(to_source, source, len(nodes))
+        past = self.algebra.sum_at(to_target, target, len(nodes))
+        return self.merge(self.algebra.side_by_side(nodes, past, future))

@@ -1,0 +1,82 @@
+"""The algebra that trains networks, and that the matchers written in torch borrow layers through."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from tracklace.models.algebra import Layer
+from tracklace.models.compiled import CompiledAlgebra
+
+_Network = TypeVar("_Network", bound=Callable[..., Any])
+
+
+class Trainable(nn.Module, Generic[_Network]):
+    """The network that `make(algebra, *shape, **options)` returns, as a torch module."""
+
+    def __init__(self, make: Callable[..., _Network], *shape: int, **options: bool) -> None:
+        super().__init__()
+        self._make = lambda algebra: make(algebra, *shape, **options)
+        self._network = self._make(TorchAlgebra(self))
+
+    def forward(self, *inputs: Any) -> Any:
+        return self._network(*inputs)
+
+    def compiled(self) -> _Network:
+        """A copy with the present weights, for NumPy arrays."""
+        return self._make(CompiledAlgebra({name: each.numpy() for name, each in self.state_dict().items()}))
+
+
+def sum_at(values: Tensor, node: Tensor, node_count: int) -> Tensor:
+    """Add up each edge's value, or row, at one of its nodes."""
+    return values.new_zeros((node_count, *values.shape[1:])).index_add_(0, node, values)
+
+
+@dataclass(frozen=True)
+class TorchAlgebra:
+    """An `Algebra` on tensors, whose weights become the parameters of `module`."""
+
+    module: nn.Module
+
+    sum_at = staticmethod(sum_at)
+
+    def __truediv__(self, name: str | int) -> Self:
+        if not hasattr(self.module, str(name)):
+            self.module.add_module(str(name), nn.Module())
+        return type(self)(self.module.get_submodule(str(name)))
+
+    def linear(self, inputs: int, outputs: int, *, bias: bool = True, relu: bool = False) -> Layer:
+        layer = nn.Linear(inputs, outputs, bias)
+        self.module.weight, self.module.bias = layer.weight, layer.bias
+        # `forward` skips the hook machinery, which costs as much as these small products do.
+        return (lambda rows: layer.forward(rows).relu_()) if relu else layer.forward
+
+    def exp(self, values: Tensor) -> Tensor:
+        return values.exp()
+
+    def side_by_side(self, *parts: Tensor) -> Tensor:
+        return torch.cat(parts, dim=1)
+
+    def scaled(self, values: Tensor, factor: Tensor) -> Tensor:
+        return values * factor[:, None]
+
+    def take(self, values: Tensor, node: Tensor) -> Tensor:
+        return values.index_select(0, node)
+
+    def meet(self, edges: Tensor, earlier: Tensor, later: Tensor, source: Tensor, target: Tensor) -> Tensor:
+        return edges.add_(self.take(earlier, source)).add_(self.take(later, target)).relu_()
+
+
+@contextmanager
+def inference() -> Iterator[None]:
+    """No gradients, and one thread: more cost time at these sizes, and could change the last bits."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_num_threads(threads)
