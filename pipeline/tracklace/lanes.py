@@ -1,22 +1,27 @@
 """Sixteen numbers that a kernel treats as one, for loops too short for Numba to vectorise by itself.
 
-Arithmetic, comparisons, `min` and `max` work lane by lane, with a plain number standing for sixteen of itself.
+Arithmetic, comparisons, `min` and `max` work lane by lane, and a plain number counts for every lane.
 LLVM maps the lanes onto whatever registers the processor has.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
 
-Lanes: TypeAlias = Any  # of float32, int32 or bool; they exist only inside kernels
+_Value = TypeVar("_Value", bound=np.generic)
+Lanes: TypeAlias = Any  # only inside kernels; arithmetic is for float32, comparisons for int32 too
 
 LANES = 16
 
 _ELEMENTS = {types.float32: ir.FloatType(), types.int32: ir.IntType(32), types.boolean: ir.IntType(1)}
+_FUSED = ["contract"]  # a product and a sum may become one instruction
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 
@@ -53,9 +58,19 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def counting(_: Any) -> Any:
-    """0 to 15, as int32."""
-    return _LanesType(types.int32)(), lambda *_: _INDICES(list(range(LANES)))
+def counting(_: Any, start: Any) -> Any:
+    """`start`, `start + 1` and so on, as int32."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.add(_spread(builder, values[0]), _INDICES(list(range(LANES))))
+
+    return _LanesType(types.int32)(types.int32), emit
+
+
+@intrinsic
+def repeated(_: Any, value: Any) -> Any:
+    """One float32 or int32 in every lane."""
+    return _LanesType(value)(value), lambda context, builder, signature, values: _spread(builder, values[0])
 
 
 @intrinsic
@@ -69,29 +84,9 @@ def where(_: Any, chosen: Any, these: Any, others: Any) -> Any:
     return kind(chosen, _fitted(these, kind), _fitted(others, kind)), emit
 
 
-@intrinsic
-def largest(_: Any, lanes: Any) -> Any:
-    """The largest of the lanes."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        [best] = values
-        for distance in (8, 4, 2, 1):
-            swapped = builder.shuffle_vector(best, best, _INDICES([k ^ distance for k in range(LANES)]))
-            best = _larger(builder, best, swapped)
-        return builder.extract_element(best, _INDICES.element(0))
-
-    return lanes.dtype(lanes), emit
-
-
-@intrinsic
-def first_true(_: Any, flags: Any) -> Any:
-    """The first lane that is true, or `LANES` if none is."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        zeros = builder.cttz(builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(1)(0))
-        return builder.zext(zeros, ir.IntType(64))
-
-    return types.int64(flags), emit
+def padded(values: NDArray[_Value]) -> NDArray[_Value]:
+    """A copy with zeros after it, so that lanes can be loaded from any of its places."""
+    return np.concatenate([values, np.zeros(LANES, values.dtype)])
 
 
 def _address(context: Any, builder: Any, array: Any, value: Any, start: Any) -> Any:
@@ -116,13 +111,34 @@ def _spread(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(one, one, _INDICES(None))
 
 
-def _compared(builder: Any, relation: str, a: Any, b: Any) -> Any:
+def _compared(builder: Any, a: Any, b: Any, relation: str) -> Any:
     is_float = isinstance(a.type.element, ir.FloatType)
     return (builder.fcmp_ordered if is_float else builder.icmp_signed)(relation, a, b)
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(_compared(builder, ">", a, b), a, b)
+    return builder.select(_compared(builder, a, b, ">"), a, b)
+
+
+def _smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(_compared(builder, a, b, "<"), a, b)
+
+
+def _sum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fadd(a, b, flags=_FUSED)
+
+
+def _reduction(instruction: Callable[..., Any]) -> Any:
+    """A function from lanes to the one number that combining them all gives."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        [lanes] = values
+        for distance in (8, 4, 2, 1):
+            swapped = builder.shuffle_vector(lanes, lanes, _INDICES([k ^ distance for k in range(LANES)]))
+            lanes = instruction(builder, lanes, swapped)
+        return builder.extract_element(lanes, _INDICES.element(0))
+
+    return intrinsic(lambda _, lanes: (lanes.dtype(lanes), emit))
 
 
 def _define(function: Any, instruction: Callable[..., Any], compares: bool = False) -> None:
@@ -141,15 +157,14 @@ def _define(function: Any, instruction: Callable[..., Any], compares: bool = Fal
     )
 
 
-# Arithmetic is for float32; "contract" lets a product and a sum become one instruction.
-_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
-_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
-_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+largest, smallest, total = _reduction(_larger), _reduction(_smaller), _reduction(_sum)
+
+_define(operator.add, _sum)
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSED))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSED))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(operator.and_, lambda builder, a, b: builder.and_(a, b))
 _define(max, _larger)
-_define(min, lambda builder, a, b: builder.select(_compared(builder, "<", a, b), a, b))
-_define(operator.lt, lambda builder, a, b: _compared(builder, "<", a, b), compares=True)
-_define(operator.le, lambda builder, a, b: _compared(builder, "<=", a, b), compares=True)
-_define(operator.eq, lambda builder, a, b: _compared(builder, "==", a, b), compares=True)
-_define(operator.gt, lambda builder, a, b: _compared(builder, ">", a, b), compares=True)
+_define(min, _smaller)
+for _name, _relation in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">=", "gt": ">"}.items():
+    _define(getattr(operator, _name), partial(_compared, relation=_relation), compares=True)

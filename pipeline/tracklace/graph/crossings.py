@@ -7,7 +7,7 @@ from tracklace.boxes import box_at, iou
 from tracklace.graph.appearance import Appearance
 from tracklace.graph.chains import Chains
 from tracklace.graph.cues import Cues
-from tracklace.graph.overlaps import strip_start
+from tracklace.graph.framed import strip_start
 
 TOUCHING = 0.2  # IoU with another chain
 LEAST_DOUBT = 0.025
@@ -75,13 +75,9 @@ def _spaced_cuts(cues: Cues, chains: Chains, most_doubtful_first: Ints) -> Flags
 @inlined
 def _crossing(cues: Cues, chains: Chains, row: int) -> int:
     """The box of another chain that this one overlaps most, or -1."""
-    box, start, stop = (
-        box_at(cues.boxes, row),
-        cues.frame_start[cues.frame[row]],
-        cues.frame_start[cues.frame[row] + 1],
-    )
+    box, frame = box_at(cues.boxes, row), cues.frame[row]
     best, best_overlap = -1, TOUCHING
-    for other in range(strip_start(cues.boxes, start, stop, box[0] - 2 * box[2]), stop):
+    for other in range(strip_start(cues.nodes, frame, box[0] - 2 * box[2]), cues.nodes.start[frame + 1]):
         if cues.boxes[other, 0] > box[0] + box[2]:
             break
         overlap = iou(box, box_at(cues.boxes, other))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.graph.framed import Framed, framed
 from tracklace.graph.overlaps import crowding
 from tracklace.graph.scores import confidence, is_informative
 from tracklace.scene import Scene
@@ -25,15 +26,14 @@ class Cues(NamedTuple):
     build: Floats  # (n, 2) log height beyond what perspective explains, and log aspect ratio
     cell: Ints  # place on a grid of about one box per cell
     cell_boxes: Ints  # (cells,)
-    frame_start: Ints  # (frames + 1,)
+    nodes: Framed
     frame_time: Floats  # (frames,)
     looks: Ints  # (frames,) how many frames up to this one were sampled
     warp: Floats
     image: Floats  # left, top, right, bottom
     scored: bool  # whether the scores rank the boxes
-    weak_boxes: Floats
+    weak: Framed  # the boxes that were set aside
     weak_real: Floats
-    weak_start: Ints  # (frames + 1,)
 
 
 def gather_cues(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, Cues]:
@@ -54,15 +54,14 @@ def gather_cues(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, Cues]:
         build=_builds(nodes.boxes),
         cell=cell,
         cell_boxes=np.bincount(cell),
-        frame_start=nodes.frame_start,
+        nodes=framed(nodes.boxes, nodes.frame_start),
         frame_time=scene.frames.time,
         looks=scene.frames.looks,
         warp=scene.camera.warp,
         image=image,
         scored=is_informative(scene.score),
-        weak_boxes=scene.boxes.take(weak_rows, axis=0),
+        weak=framed(scene.boxes.take(weak_rows, axis=0), scene.frame_start - nodes.frame_start),
         weak_real=real[weak_rows],
-        weak_start=scene.frame_start - nodes.frame_start,
     )
 
 

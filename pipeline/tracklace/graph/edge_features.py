@@ -8,9 +8,9 @@ from tracklace.graph.appearance import FEATURES as APPEARANCE
 from tracklace.graph.chains import Chains, Tracklets
 from tracklace.graph.cues import Cues
 from tracklace.graph.ends import LONG, MEDIUM, SHORT
+from tracklace.graph.framed import best_overlap
 from tracklace.graph.habits import Habits
 from tracklace.graph.motion import carried, partway, shift
-from tracklace.graph.overlaps import best_overlap
 from tracklace.graph.records import Record, Records, features, saturating
 
 LONGEST_SECONDS = 10.0  # after this long, motion says nothing more
@@ -161,8 +161,8 @@ def _probe_gap(edge: Record, cues: Cues, discarded: Flags, tail: int, head: int,
             frame += 1
         still = carried(still, cues.warp, passed, frame)
         box = partway(still, before, after, (frame - start) / (cues.frame[head] - start))
-        node, cover = best_overlap(box, cues.boxes, cues.frame_start[frame], cues.frame_start[frame + 1])
-        weak, overlap = best_overlap(box, cues.weak_boxes, cues.weak_start[frame], cues.weak_start[frame + 1])
+        node, cover = best_overlap(box, cues.nodes, frame)
+        weak, overlap = best_overlap(box, cues.weak, frame)
         real = cues.weak_real[weak] if weak >= 0 else 0
         if node >= 0 and not discarded[node]:
             edge.gap_cover += cover / probes

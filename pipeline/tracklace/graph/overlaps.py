@@ -1,18 +1,15 @@
-"""Which boxes overlap, within a frame and from one frame to the next.
-
-Boxes are ordered by their left edge, so each is compared only with those in a narrow strip.
-"""
+"""Which boxes overlap, within a frame and from one frame to the next."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from tracklace.arrays import Floats, Ints, inlined, kernel
-from tracklace.boxes import Box, box_at, intersection, iou
+from tracklace.boxes import box_at, intersection, iou
+from tracklace.graph.framed import STRIP, Framed, boxes_from, framed, no_standing, ranked, strip_start, winner
 from tracklace.graph.motion import carried
+from tracklace.lanes import LANES, Lanes, counting, largest, load, padded, store, where
 from tracklace.scene import Scene
-
-STRIP = 0.7  # box widths between left edges, beyond which IoU is too low to matter
 
 
 class Partners(NamedTuple):
@@ -48,20 +45,16 @@ def partners(
 
     A pair's overlap is its IoU less `mismatch_penalty` times the difference in confidence.
     """
+    count = len(scene)
     ahead, behind = (
-        Partners(np.full(len(scene), -1, np.int32), *np.zeros((2, len(scene)), np.float32)) for _ in range(2)
+        Partners(np.full(count + LANES, -1, np.int32), *np.zeros((2, count + LANES), np.float32))
+        for _ in range(2)
     )
+    boxes, level = framed(scene.boxes, scene.frame_start), padded(confidence * np.float32(mismatch_penalty))
     _match_neighbouring_frames(
-        scene.boxes,
-        scene.frame_start,
-        next_sampled(scene),
-        scene.camera.warp,
-        family,
-        confidence * np.float32(mismatch_penalty),
-        ahead,
-        behind,
+        boxes, next_sampled(scene), scene.camera.warp, padded(family), level, ahead, behind
     )
-    return ahead, behind
+    return Partners(*(column[:count] for column in ahead)), Partners(*(column[:count] for column in behind))
 
 
 def crowding(scene: Scene, priority: Floats, family: Ints | None = None) -> Crowding:
@@ -72,41 +65,9 @@ def crowding(scene: Scene, priority: Floats, family: Ints | None = None) -> Crow
     return found
 
 
-@inlined
-def strip_start(boxes: Floats, start: int, stop: int, left: float) -> int:
-    """The first of one frame's rows whose left edge is at least `left`."""
-    count = stop - start
-    while count > 1:  # without a branch on the data, which could not be predicted
-        half = count >> 1
-        start += half * (boxes[np.uint32(start + half - 1), 0] < left)
-        count -= half
-    return start + (count == 1 and boxes[start, 0] < left)
-
-
-@inlined
-def best_overlap(box: Box, boxes: Floats, start: int, stop: int) -> tuple[int, float]:
-    """Among one frame's rows, the one with the highest IoU with `box`, or -1, and that IoU."""
-    best_row, best = -1, np.float32(0)
-    for row in range(strip_start(boxes, start, stop, box[0] - box[2]), stop):
-        if boxes[row, 0] > box[0] + STRIP * box[2]:
-            break
-        overlap = iou(box, box_at(boxes, row))
-        if overlap > best:
-            best_row, best = row, overlap  # type: ignore[assignment]
-    return best_row, best  # type: ignore[return-value]
-
-
-@inlined
-def _ranked(standing: tuple[int, float, float], row: int, overlap: float) -> tuple[int, float, float]:
-    """The best row, its overlap and the runner-up's, after one more has been tried."""
-    best_row, best, second = standing
-    return row if overlap > best else best_row, max(best, overlap), max(second, min(best, overlap))
-
-
 @kernel
 def _match_neighbouring_frames(
-    boxes: Floats,
-    frame_start: Ints,
+    found: Framed,
     following: Ints,
     warp: Floats,
     family: Ints,
@@ -114,29 +75,40 @@ def _match_neighbouring_frames(
     ahead: Partners,
     behind: Partners,
 ) -> None:
-    for frame in range(len(following)):
-        later = following[frame]
+    for frame, later in enumerate(following):
         if later < 0:
             continue
-        start, stop = frame_start[later], frame_start[later + 1]
-        for a in range(frame_start[frame], frame_start[frame + 1]):
-            box = carried(box_at(boxes, a), warp, frame, later)
-            leftmost, reach = box[0] - STRIP * box[2], box[0] + STRIP * box[2]
-            best, own_family, own_level = (
-                (-1, ahead.overlap[a], ahead.overlap[a]),
-                family[a],
-                level[a],
-            )
-            # Unsigned rows spare Numba its check for negative indices.
-            for b in range(np.uint32(strip_start(boxes, start, stop, leftmost)), np.uint32(stop)):
-                if boxes[b, 0] > reach:
+        start, stop = found.start[later], found.start[later + 1]
+        for a in range(found.start[frame], found.start[frame + 1]):
+            box, standing = carried(box_at(found.boxes, a), warp, frame, later), no_standing()
+            reach = np.float32(STRIP) * box[2]
+            first = strip_start(found, later, box[0] - reach)
+            # The same blocks for every box, so that the processor can hand each store to the next load.
+            for block in range(first - (first - start) % LANES, stop, LANES):
+                if found.boxes[block, 0] > box[0] + reach:
                     break
-                overlap = iou(box, box_at(boxes, b)) - abs(own_level - level[b])
-                if family[b] == own_family:
-                    best = _ranked(best, int(b), overlap)
-                    standing = behind.row[b], behind.overlap[b], behind.runner_up[b]
-                    behind.row[b], behind.overlap[b], behind.runner_up[b] = _ranked(standing, a, overlap)
-            ahead.row[a], ahead.overlap[a], ahead.runner_up[a] = best
+                rows, others, mismatch = (
+                    counting(block),
+                    boxes_from(found, block),
+                    load(level, block) - level[a],
+                )
+                near = (rows < stop) & (others[0] >= box[0] - reach) & (others[0] <= box[0] + reach)
+                overlap = iou(box, others) - max(mismatch, 0 - mismatch)
+                overlap = where(near & (load(family, block) == family[a]), overlap, 0)
+                standing = ranked(standing, rows, overlap)
+                _offer(behind, block, a, overlap)
+            ahead.row[a], ahead.overlap[a] = row, _ = winner(standing)
+            ahead.runner_up[a] = largest(where(standing[0] == row, standing[2], standing[1]))
+
+
+@inlined
+def _offer(partners: Partners, block: int, row: int, overlap: Lanes) -> None:
+    """Let a block of boxes weigh one more partner."""
+    standing = load(partners.row, block), load(partners.overlap, block), load(partners.runner_up, block)
+    rows, best, second = ranked(standing, row, overlap)
+    store(partners.row, block, rows)
+    store(partners.overlap, block, best)
+    store(partners.runner_up, block, second)
 
 
 @kernel

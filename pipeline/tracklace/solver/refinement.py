@@ -31,7 +31,7 @@ def refine(scene: Scene, around: Surroundings, line: Timeline, model: str) -> tu
     )
     boxes, log_odds = line.boxes.copy(), np.empty(len(entries), np.float32)
     for rows in batches(len(entries)):
-        output = network(entries[rows])
+        output = np.ascontiguousarray(network(entries[rows]))
         _shift(boxes[rows], proposals[rows], output)
         log_odds[rows] = output[:, -1]
     return boxes, log_odds > np.log(WORTH_SHOWING / (1 - WORTH_SHOWING))

@@ -8,7 +8,9 @@ import pandas as pd
 
 from tracklace.arrays import Floats, Ints, kernel
 from tracklace.graph.cues import image_bounds
+from tracklace.graph.framed import framed
 from tracklace.graph.scores import confidence
+from tracklace.lanes import padded
 from tracklace.models.inference import shared_model
 from tracklace.scene import Scene
 from tracklace.schema import BOX, SOURCES
@@ -67,14 +69,13 @@ def timelines(
         return
     frames, image = scene.frames, image_bounds(scene)
     around = Surroundings(
-        scene.boxes,
+        framed(scene.boxes, scene.frame_start),
         scene.frame,
-        scene.frame_start,
         frames.time,
         frames.looks,
         image,
-        confidence(scene),
-        paths.kept,
+        padded(confidence(scene)),
+        padded(paths.kept.astype(np.int32)),
         paths.successor,
         paths.link_probability,
     )

@@ -9,8 +9,8 @@ import numpy as np
 from tracklace.arrays import Flags, Floats
 from tracklace.frames import Camera
 from tracklace.graph.box_camera.shifts import Shifts, common_shifts
-from tracklace.graph.box_camera.witnesses import Framed
 from tracklace.graph.camera_steps import warps_from_steps
+from tracklace.graph.framed import framed
 from tracklace.graph.scores import confidence
 from tracklace.scene import Scene
 
@@ -34,8 +34,8 @@ def camera_from_boxes(scene: Scene) -> Camera:
         return Camera.still(len(scene.frames))
     level = confidence(scene)
     sure = np.flatnonzero(level >= SURE_SHARE * _sure_level(level))
-    everyone = Framed(scene.boxes, scene.frame_start[np.append(rows, rows[-1] + 1)])
-    witnesses = Framed(scene.boxes.take(sure, axis=0), np.searchsorted(sure, everyone.start))
+    everyone = framed(scene.boxes, scene.frame_start[np.append(rows, rows[-1] + 1)])
+    witnesses = framed(scene.boxes.take(sure, axis=0), np.searchsorted(sure, everyone.start))
     seconds = np.diff(scene.frames.time[rows])
     found = common_shifts(witnesses, everyone, seconds)
 

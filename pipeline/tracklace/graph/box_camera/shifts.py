@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tracklace.arrays import Flags, Floats, inlined, kernel
-from tracklace.graph.box_camera.witnesses import Framed, Step, Witnesses, find_again, recruit
+from tracklace.graph.box_camera.witnesses import Step, Witnesses, find_again, recruit
+from tracklace.graph.framed import Framed
 
 WITNESSES = 16  # boxes followed at a time; more cost time and add little
 JITTER = 0.01  # of a box's size, at the least
@@ -49,13 +50,13 @@ def _follow(
     testimony: _Testimony,
     found: Shifts,
 ) -> None:
-    boxes, start = sure
+    boxes, start = sure.boxes, sure.start
     followed = np.zeros(len(boxes), np.bool_)
     held, pan_x, pan_y = 0, 0.0, 0.0
     for k, duration in enumerate(seconds):
         held = recruit(witnesses, held, start[k], start[k + 1], followed)
         step = Step(k, held, start[k + 1], start[k + 2], duration)
-        find_again(boxes, everyone, witnesses, step, pan_x * duration, pan_y * duration)
+        find_again(sure, everyone, witnesses, step, pan_x * duration, pan_y * duration)
         held, size, deformation = _advance(boxes, witnesses, step, followed, testimony)
         if held:
             found.witnesses[k], found.size[k], found.deformation[k] = held, size / held, deformation / held

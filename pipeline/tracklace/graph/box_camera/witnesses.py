@@ -6,7 +6,7 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
 from tracklace.boxes import box_at
-from tracklace.graph.overlaps import best_overlap
+from tracklace.graph.framed import Framed, best_overlap
 
 MIN_OVERLAP = 0.4
 LOST_OVERLAP = 0.45  # mean IoU under which the picture may have jumped
@@ -14,13 +14,6 @@ ANCHORS, SIZE_TOLERANCE, MAX_JUMP = 3, 0.15, 12.0  # jumps tried: onto boxes of 
 JUMP_GAIN = 1.2  # in summed IoU, of which the anchor gives 1 under any jump
 CONFIRMING_RATIO, CONFIRMING_BOXES = 3, 48  # a long shift needs so many boxes that moved for each that stayed
 STAYING_OVERLAP = 0.55  # IoU; chance overlaps in a crowd are lower
-
-
-class Framed(NamedTuple):
-    """Sampled frame k holds `boxes[start[k]:start[k + 1]]`, from left to right."""
-
-    boxes: Floats
-    start: Ints
 
 
 class Witnesses(NamedTuple):
@@ -56,14 +49,14 @@ def recruit(witnesses: Witnesses, held: int, start: int, stop: int, followed: Fl
 
 
 @inlined
-def find_again(boxes: Floats, everyone: Framed, witnesses: Witnesses, step: Step, x: float, y: float) -> None:
+def find_again(sure: Framed, everyone: Framed, witnesses: Witnesses, step: Step, x: float, y: float) -> None:
     """Set each witness's match, expecting the picture to have moved by (x, y)."""
-    if _match(boxes, witnesses, step, x, y) < LOST_OVERLAP * step.held:
-        x, y = _best_jump(boxes, witnesses, step, x, y)
-        _match(boxes, witnesses, step, x, y)
+    if _match(sure, witnesses, step, x, y) < LOST_OVERLAP * step.held:
+        x, y = _best_jump(sure, witnesses, step, x, y)
+        _match(sure, witnesses, step, x, y)
     # In lanes or rows, a shift by the spacing fits the witnesses whenever a few boxes are missing or weak.
-    if _is_long(boxes, witnesses, step, x, y) and not _is_confirmed(everyone, step.number, x, y):
-        _match(boxes, witnesses, step, 0.0, 0.0)
+    if _is_long(sure.boxes, witnesses, step, x, y) and not _is_confirmed(everyone, step.number, x, y):
+        _match(sure, witnesses, step, 0.0, 0.0)
 
 
 @inlined
@@ -78,12 +71,12 @@ def _is_long(boxes: Floats, witnesses: Witnesses, step: Step, x: float, y: float
 @kernel
 def _is_confirmed(everyone: Framed, number: int, x: float, y: float) -> bool:
     """Whether far more boxes, of any score, went with the shift than stayed where they were."""
-    first, start, stop = everyone.start[number : number + 3]
+    first, start = everyone.start[number], everyone.start[number + 1]
     moved, stayed = 0, 0
     for row in range(first, start, 1 + (start - first) // CONFIRMING_BOXES):
         left, top, width, height = box = box_at(everyone.boxes, row)
-        there, shifted = best_overlap((left + x, top + y, width, height), everyone.boxes, start, stop)
-        here, still = best_overlap(box, everyone.boxes, start, stop)
+        there, shifted = best_overlap((left + x, top + y, width, height), everyone, number + 1)
+        here, still = best_overlap(box, everyone, number + 1)
         if still > STAYING_OVERLAP and (here != there or still > shifted):
             stayed += 1
         elif shifted > MIN_OVERLAP:
@@ -92,27 +85,27 @@ def _is_confirmed(everyone: Framed, number: int, x: float, y: float) -> bool:
 
 
 @inlined
-def _match(boxes: Floats, witnesses: Witnesses, step: Step, x: float, y: float) -> float:
+def _match(sure: Framed, witnesses: Witnesses, step: Step, x: float, y: float) -> float:
     """Match as if the picture had moved by (x, y), and return the sum of the IoUs."""
     total = 0.0
     for k in range(step.held):
-        left, top, width, height = box_at(boxes, witnesses.row[k])
+        left, top, width, height = box_at(sure.boxes, witnesses.row[k])
         left += np.float32(x + witnesses.velocity[k, 0] * step.seconds)  # type: ignore[assignment]
         top += np.float32(y + witnesses.velocity[k, 1] * step.seconds)  # type: ignore[assignment]
-        best, overlap = best_overlap((left, top, width, height), boxes, step.start, step.stop)
+        best, overlap = best_overlap((left, top, width, height), sure, step.number + 1)
         witnesses.match[k] = best if overlap > MIN_OVERLAP else -1
         total += overlap
     return total
 
 
 @kernel
-def _best_jump(boxes: Floats, witnesses: Witnesses, step: Step, x: float, y: float) -> tuple[float, float]:
+def _best_jump(sure: Framed, witnesses: Witnesses, step: Step, x: float, y: float) -> tuple[float, float]:
     """A shift that explains the next frame far better than (x, y) or none; else the better of those."""
-    best, still = _match(boxes, witnesses, step, x, y), _match(boxes, witnesses, step, 0.0, 0.0)
+    best, still = _match(sure, witnesses, step, x, y), _match(sure, witnesses, step, 0.0, 0.0)
     if still > best:
         best, x, y = still, 0.0, 0.0
     best = max(best + JUMP_GAIN, min(step.held, step.stop - step.start) / 2)
-    anchors = min(ANCHORS, step.held)
+    boxes, anchors = sure.boxes, min(ANCHORS, step.held)
     for anchor in range(anchors):
         k = (2 * anchor + 1) * step.held // (2 * anchors)
         left, top, width, height = box_at(boxes, witnesses.row[k])
@@ -122,7 +115,7 @@ def _best_jump(boxes: Floats, witnesses: Witnesses, step: Step, x: float, y: flo
             jump_y = boxes[row, 1] - top + taller / 2 - witnesses.velocity[k, 1] * step.seconds
             alike = abs(wider) < SIZE_TOLERANCE * width and abs(taller) < SIZE_TOLERANCE * height
             if alike and np.hypot(jump_x, jump_y) < MAX_JUMP * np.sqrt(width * height):
-                total = _match(boxes, witnesses, step, jump_x, jump_y)
+                total = _match(sure, witnesses, step, jump_x, jump_y)
                 if total > best:
                     best, x, y = total, jump_x, jump_y
     return x, y
