@@ -22,6 +22,7 @@ LANES = 16
 
 _ELEMENTS = {types.float32: ir.FloatType(), types.int32: ir.IntType(32), types.boolean: ir.IntType(1)}
 _FUSED = ["contract"]  # a product and a sum may become one instruction
+_INLINE = {"forceinline": True}
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 
@@ -152,9 +153,12 @@ def _define(function: Any, instruction: Callable[..., Any], compares: bool = Fal
         kind = _kind(a, b)
         return (_LanesType(types.boolean) if compares else kind)(_fitted(a, kind), _fitted(b, kind)), emit
 
-    overload(function, jit_options={"forceinline": True})(
-        lambda a, b: (lambda a, b: apply(a, b)) if _kind(a, b) else None
-    )
+    overload(function, _INLINE)(lambda a, b: (lambda a, b: apply(a, b)) if _kind(a, b) else None)
+
+
+def _squaring(lanes: Any, power: Any) -> Any:
+    is_square = _kind(lanes) and getattr(power, "literal_value", None) == 2
+    return (lambda a, b: a * a) if is_square else None
 
 
 largest, smallest, total = _reduction(_larger), _reduction(_smaller), _reduction(_sum)
@@ -164,6 +168,7 @@ _define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSED))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSED))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(operator.and_, lambda builder, a, b: builder.and_(a, b))
+overload(operator.pow, _INLINE, prefer_literal=True)(lambda a, b: _squaring(a, b))
 _define(max, _larger)
 _define(min, _smaller)
 for _name, _relation in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">=", "gt": ">"}.items():

@@ -1,4 +1,7 @@
-"""The few tracklets that each tracklet might continue as."""
+"""The few tracklets that each tracklet might continue as.
+
+One sweep through the sequence meets each head, and compares it with the tails within reach, `LANES` at a time.
+"""
 
 from typing import NamedTuple
 
@@ -8,8 +11,10 @@ from tracklace.arrays import Floats, Ints, inlined, kernel
 from tracklace.boxes import Box, box_at, iou
 from tracklace.graph.chains import Tracklets
 from tracklace.graph.ends import MEDIUM
-from tracklace.graph.motion import carried, shift
+from tracklace.graph.framed import boxes_from, no_standing, ranked, sides_of, winner
+from tracklace.graph.motion import Travel, carried, moved, shift, travel
 from tracklace.graph.records import Record, Records
+from tracklace.lanes import LANES, Lanes, counting, load, repeated, store, where
 from tracklace.scene import Scene
 
 SPREAD = 0.25  # box sizes that a prediction may be off by at once
@@ -19,6 +24,7 @@ REACH_PER_SECOND = 15.0
 SIZE_WEIGHT = 8.0  # of the squared relative change in height
 HANDOVER_SECONDS = 0.4  # how long two tracklets of one object may run side by side
 HANDOVER_OVERLAP = 0.3
+HANDOVER_LIKELIHOOD = 1 / 3  # at an IoU of one
 
 
 class Reach(NamedTuple):
@@ -26,7 +32,7 @@ class Reach(NamedTuple):
 
     seconds: float
     choices: int  # candidates kept at each end of a tracklet
-    margin: float  # a pair this many times dearer than the best at both its ends is no rival
+    margin: float  # a pair this many times less likely than the best at both its ends is no rival
     handovers: bool  # whether a tracklet may continue as one that has already begun
 
 
@@ -39,106 +45,181 @@ class _Places(NamedTuple):
     warp: Floats
 
 
+class _Tails(NamedTuple):
+    """The tracklets' last boxes in order of time, padded for lanes. The sweep carries them along with it."""
+
+    sides: Floats
+    age: Floats  # seconds since the box was seen
+    velocity_x: Floats
+    velocity_y: Floats
+    family: Ints
+    first_frame: Ints  # of the tracklet
+    frame: Ints
+
+
+class _ShortLists(NamedTuple):
+    """(choices, owners + LANES) the likeliest partners of each owner, best first."""
+
+    partner: Ints
+    likelihood: Floats  # 0 where there is none
+
+
 def find_candidates(
     scene: Scene, family: Ints, tracklets: Tracklets, tails: Records, heads: Records, reach: Reach
 ) -> tuple[Ints, Ints]:
-    """Pairs of an earlier and a later tracklet, where either is among the other's cheapest."""
+    """Pairs of an earlier and a later tracklet, where either is among the other's likeliest."""
     places = _Places(scene.boxes, scene.frame, scene.time, family, scene.camera.shot, scene.camera.warp)
-    return _search(places, tracklets, tails, heads, reach)
-
-
-@kernel
-def _search(
-    places: _Places, tracklets: Tracklets, tails: Records, heads: Records, reach: Reach
-) -> tuple[Ints, Ints]:
-    count = len(tracklets.first)
-    head_frame, head_boxes = places.frame[tracklets.first], places.boxes[tracklets.first]
-    head_time, head_family = places.time[tracklets.first], places.family[tracklets.first]
-    later, later_cost = (
-        np.full((count, reach.choices), -1, np.int32),
-        np.full((count, reach.choices), 1e30, np.float32),
+    order = tracklets.last.argsort()
+    later, earlier = _sweep(
+        places, tracklets, order, _in_order(places, tracklets, tails, order), heads, reach
     )
-    earlier, earlier_cost = later.copy(), later_cost.copy()
-    for i in range(count):
-        tail = tracklets.last[i]
-        frame, box, time = places.frame[tail], box_at(places.boxes, tail), places.time[tail]
-        start = np.searchsorted(head_frame, frame, side="right")
-        for j in range(start - 1, i if reach.handovers else start, -1):
-            if head_time[j] < time - HANDOVER_SECONDS or head_frame[j] <= head_frame[i]:
-                break
-            overlap = iou(box, box_at(head_boxes, j))
-            if (
-                overlap > HANDOVER_OVERLAP
-                and places.frame[tracklets.last[j]] > frame
-                and head_family[j] == places.family[tail]
-            ):
-                _keep_cheapest(later, later_cost, i, j, 3 / overlap)
-                _keep_cheapest(earlier, earlier_cost, j, i, 3 / overlap)
-        for j in range(start, count):
-            if head_frame[j] != frame:
-                if head_time[j] - time > reach.seconds or places.shot[head_frame[j]] != places.shot[frame]:
-                    break
-                box, frame = carried(box, places.warp, frame, head_frame[j]), head_frame[j]
-            seconds, head = head_time[j] - time, box_at(head_boxes, j)
-            x, y = shift(box, head)
-            area = (box[2] * box[3] + head[2] * head[3]) / 2
-            if (
-                x * x + y * y < area * (REACH + REACH_PER_SECOND * seconds) ** 2
-                and head_family[j] == places.family[tail]
-            ):
-                cost = _cost(box, head, tails[i], heads[j], seconds)
-                _keep_cheapest(later, later_cost, i, j, cost)
-                _keep_cheapest(earlier, earlier_cost, j, i, cost)
-    return _pairs(later, later_cost, earlier, earlier_cost, reach.margin)
-
-
-@inlined
-def _cost(before: Box, after: Box, tail: Record, head: Record, seconds: float) -> float:
-    """The inverse of a heavy-tailed likelihood, for the best of staying put or keeping either velocity."""
-    x, y = shift(before, after)
-    forward = (x - tail.velocity[MEDIUM, 0] * seconds) ** 2 + (y - tail.velocity[MEDIUM, 1] * seconds) ** 2
-    backward = (x - head.velocity[MEDIUM, 0] * seconds) ** 2 + (y - head.velocity[MEDIUM, 1] * seconds) ** 2
-    miss = min(x * x + y * y, forward, backward) * 2 / (before[2] * before[3] + after[2] * after[3])
-    variance = (SPREAD + SPREAD_PER_SECOND * seconds) ** 2
-    resize = 2 * (after[3] - before[3]) / (after[3] + before[3])
-    return float(((variance + miss) * (1 + SIZE_WEIGHT * resize**2) / SPREAD) ** 2 / variance)
-
-
-@inlined
-def _keep_cheapest(kept: Ints, costs: Floats, owner: int, other: int, cost: float) -> None:
-    """Insert into one tracklet's short list, which stays sorted."""
-    place = kept.shape[1] - 1
-    if cost >= costs[owner, place]:
-        return
-    while place > 0 and cost < costs[owner, place - 1]:
-        kept[owner, place], costs[owner, place] = kept[owner, place - 1], costs[owner, place - 1]
-        place -= 1
-    kept[owner, place], costs[owner, place] = other, cost
+    tail, head = _pairs(later, earlier, reach.margin)
+    return order.take(tail), head
 
 
 @kernel
-def _pairs(
-    later: Ints, later_cost: Floats, earlier: Ints, earlier_cost: Floats, margin: float
-) -> tuple[Ints, Ints]:
-    """The union of both ends' lists, less the hopeless."""
-    source, target, count = np.empty(2 * later.size, np.int64), np.empty(2 * later.size, np.int64), 0
-    for owner in range(len(later)):
-        for place in range(later.shape[1]):
-            for i, j, cost in (
-                (np.int32(owner), later[owner, place], later_cost[owner, place]),
-                (earlier[owner, place], np.int32(owner), earlier_cost[owner, place]),
+def _in_order(places: _Places, tracklets: Tracklets, ends: Records, order: Ints) -> _Tails:
+    numbers, ids = np.zeros((3, len(order) + LANES), np.float32), np.zeros((3, len(order) + LANES), np.int32)
+    sides = sides_of(places.boxes[tracklets.last[order]])
+    tails = _Tails(sides, numbers[0], numbers[1], numbers[2], ids[0], ids[1], ids[2])
+    for place, tracklet in enumerate(order):
+        row, velocity = tracklets.last[tracklet], ends[tracklet].velocity
+        tails.velocity_x[place], tails.velocity_y[place] = velocity[MEDIUM, 0], velocity[MEDIUM, 1]
+        tails.family[place], tails.frame[place] = places.family[row], places.frame[row]
+        tails.first_frame[place] = places.frame[tracklets.first[tracklet]]
+    return tails
+
+
+@kernel
+def _sweep(
+    places: _Places, tracklets: Tracklets, order: Ints, tails: _Tails, heads: Records, reach: Reach
+) -> tuple[_ShortLists, _ShortLists]:
+    """The short lists of the tails, in their order, and of the heads."""
+    count, shape = len(order), (reach.choices, len(order) + LANES)
+    later = _ShortLists(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
+    earlier = _ShortLists(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
+    likelihoods, ends_at = np.zeros(count + LANES, np.float32), places.time[tracklets.last[order]]
+    oldest = ended = ending = 0  # tails in reach run up to `ended`, and those that may hand over to `ending`
+    frame, now = places.frame[0], places.time[0]
+    for j, row in enumerate(tracklets.first):
+        if places.frame[row] != frame:
+            passed, then, frame, now = frame, now, places.frame[row], places.time[row]
+            while (
+                now - ends_at[oldest] > reach.seconds or places.shot[tails.frame[oldest]] < places.shot[frame]
             ):
-                if min(i, j) < 0 or cost > max(later_cost[i, 0], earlier_cost[j, 0]) * margin:
-                    continue
-                if i == owner or not _holds(later, int(i), int(j)):
-                    source[count], target[count] = i, j
-                    count += 1
+                oldest += 1
+            if oldest < ended:
+                _carry(tails, oldest, ended, travel(places.warp, passed, frame), now - then)
+            ended = max(ended, oldest)
+            while tails.frame[ended] < frame:
+                _catch_up(tails, ended, places.warp, frame, now - ends_at[ended])
+                ended += 1
+        while reach.handovers and ending < count and ends_at[ending] - HANDOVER_SECONDS <= now:
+            ending += 1
+        box, last_frame, stop = box_at(places.boxes, row), places.frame[tracklets.last[j]], max(ended, ending)
+        for block in range(oldest - oldest % LANES, stop, LANES):
+            place, before = counting(block), boxes_from(tails.sides, block)
+            following = _following(tails, block, before, box, heads[j])
+            handover = _handover(tails, block, iou(before, box), frame, last_frame)
+            allowed = (place >= oldest) & (place < stop) & (load(tails.family, block) == places.family[row])
+            likelihood = where(allowed, where(place < ended, following, handover), 0)
+            store(likelihoods, block, likelihood)
+            _offer(later, block, j, likelihood)
+        _take_likeliest(earlier, j, likelihoods, oldest - oldest % LANES, stop)
+    return later, earlier
+
+
+@inlined
+def _carry(tails: _Tails, start: int, stop: int, camera: Travel, seconds: float) -> None:
+    """Move the tails that have ended on to a later frame."""
+    for block in range(start - start % LANES, stop, LANES):
+        ended, before = counting(block) < stop, boxes_from(tails.sides, block)
+        for side, value in enumerate(moved(before, camera)):
+            store(tails.sides, side * tails.sides.shape[1] + block, where(ended, value, before[side]))
+        store(tails.age, block, load(tails.age, block) + seconds)
+
+
+@inlined
+def _catch_up(tails: _Tails, place: int, warp: Floats, frame: int, seconds: float) -> None:
+    """Bring a tail that has just ended to the sweep's frame."""
+    sides, tails.age[place] = tails.sides, seconds
+    box = sides[0, place], sides[1, place], sides[2, place], sides[3, place]
+    for side, value in enumerate(carried(box, warp, tails.frame[place], frame)):
+        sides[side, place] = value
+
+
+@inlined
+def _following(tails: _Tails, block: int, before: Box, after: Box, head: Record) -> Lanes:
+    """A heavy-tailed likelihood, for the best of staying put or keeping either velocity."""
+    seconds, (x, y) = load(tails.age, block), shift(before, after)
+    area, distance = 0.5 * (before[2] * before[3] + after[2] * after[3]), x**2 + y**2
+    forward = (x - load(tails.velocity_x, block) * seconds) ** 2 + (
+        y - load(tails.velocity_y, block) * seconds
+    ) ** 2
+    backward = (x - head.velocity[MEDIUM, 0] * seconds) ** 2 + (y - head.velocity[MEDIUM, 1] * seconds) ** 2
+    miss, variance = min(distance, min(forward, backward)) / area, (SPREAD + SPREAD_PER_SECOND * seconds) ** 2
+    resize = 2 * (after[3] - before[3]) / (after[3] + before[3])
+    likelihood = SPREAD**2 * variance / ((variance + miss) * (1 + SIZE_WEIGHT * resize**2)) ** 2
+    return where(distance < area * (REACH + REACH_PER_SECOND * seconds) ** 2, likelihood, 0)
+
+
+@inlined
+def _handover(tails: _Tails, block: int, overlap: Lanes, first_frame: int, last_frame: int) -> Lanes:
+    """The likelihood of a tracklet that begins after another does, on top of it, and outlasts it."""
+    staggered = (load(tails.first_frame, block) < first_frame) & (load(tails.frame, block) < last_frame)
+    return where(staggered & (overlap > HANDOVER_OVERLAP), overlap * HANDOVER_LIKELIHOOD, 0)
+
+
+@inlined
+def _offer(lists: _ShortLists, block: int, head: int, likelihood: Lanes) -> None:
+    """Insert a head into the lists of a block of tails. Whatever it displaces moves down."""
+    partner = repeated(np.int32(head))
+    for start in range(block, lists.partner.size, lists.partner.shape[1]):
+        held, held_likelihood = load(lists.partner, start), load(lists.likelihood, start)
+        better = likelihood > held_likelihood
+        store(lists.partner, start, where(better, partner, held))
+        store(lists.likelihood, start, max(likelihood, held_likelihood))
+        partner, likelihood = where(better, held, partner), min(likelihood, held_likelihood)
+
+
+@inlined
+def _take_likeliest(lists: _ShortLists, head: int, likelihoods: Floats, start: int, stop: int) -> None:
+    """Fill a head's list from its likelihood with each tail."""
+    for choice in range(len(lists.partner)):
+        standing = no_standing()
+        for block in range(start, stop, LANES):
+            standing = ranked(standing, counting(block), load(likelihoods, block))
+        tail, likelihood = winner(standing)
+        if tail < 0:
+            break
+        lists.partner[choice, head], lists.likelihood[choice, head], likelihoods[tail] = tail, likelihood, 0
+
+
+@kernel
+def _pairs(later: _ShortLists, earlier: _ShortLists, margin: float) -> tuple[Ints, Ints]:
+    """The union of both ends' lists, less the hopeless."""
+    choices, owners = later.partner.shape
+    source, target, count = (
+        np.empty(2 * choices * owners, np.int64),
+        np.empty(2 * choices * owners, np.int64),
+        0,
+    )
+    for owner in range(owners):
+        for choice in range(choices):
+            tail = earlier.partner[choice, owner]
+            for i, j, likelihood, new in (
+                (np.int32(owner), later.partner[choice, owner], later.likelihood[choice, owner], True),
+                (tail, np.int32(owner), earlier.likelihood[choice, owner], not _holds(later, tail, owner)),
+            ):
+                least = min(later.likelihood[0, i], earlier.likelihood[0, j]) / margin
+                source[count], target[count] = i, j
+                count += new & (likelihood > 0) & (likelihood >= least)
     return source[:count], target[:count]
 
 
 @inlined
-def _holds(kept: Ints, owner: int, other: int) -> bool:
+def _holds(lists: _ShortLists, owner: int, partner: int) -> bool:
     found = False
-    for place in range(kept.shape[1]):
-        found |= kept[owner, place] == other
+    for choice in range(len(lists.partner)):
+        found |= (lists.partner[choice, owner] == partner) & (lists.likelihood[choice, owner] > 0)
     return found

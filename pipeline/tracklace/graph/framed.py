@@ -21,17 +21,18 @@ class Framed(NamedTuple):
     """Frame k holds the rows from `start[k]` up to `start[k + 1]`, from left to right."""
 
     boxes: Floats  # (n, 4)
-    sides: Floats  # (4, n + LANES) the same, laid out for lanes
+    sides: Floats  # see `sides_of`
     start: Ints
 
 
 def framed(boxes: Floats, start: Ints) -> Framed:
     """Boxes that are in order already, ready to be searched."""
-    return Framed(boxes, _sides(boxes), start)
+    return Framed(boxes, sides_of(boxes), start)
 
 
 @kernel
-def _sides(boxes: Floats) -> Floats:
+def sides_of(boxes: Floats) -> Floats:
+    """(4, n + LANES) the boxes, laid out for lanes."""
     sides = np.empty((4, len(boxes) + LANES), np.float32)
     sides[:, len(boxes) :] = 1
     for row in range(len(boxes)):
@@ -40,9 +41,9 @@ def _sides(boxes: Floats) -> Floats:
 
 
 @inlined
-def boxes_from(found: Framed, row: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def boxes_from(sides: Floats, row: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """A row and those after it, as one box of lanes. They may run past the frame's end."""
-    sides, step = found.sides, found.sides.shape[1]
+    step = sides.shape[1]
     return load(sides, row), load(sides, step + row), load(sides, 2 * step + row), load(sides, 3 * step + row)
 
 
@@ -64,7 +65,7 @@ def best_overlap(box: Box, found: Framed, frame: int) -> tuple[int, float]:
     for block in range(strip_start(found, frame, box[0] - box[2]), stop, LANES):
         if found.sides[0, block] > reach:
             break
-        rows, others = counting(block), boxes_from(found, block)
+        rows, others = counting(block), boxes_from(found.sides, block)
         near = (rows < stop) & (others[0] >= box[0] - box[2]) & (others[0] <= reach)
         standing = ranked(standing, rows, where(near, iou(box, others), 0))
     return winner(standing)

@@ -7,7 +7,7 @@ import numpy as np
 from tracklace.arrays import Floats, Ints, inlined, kernel
 from tracklace.boxes import box_at, intersection, iou
 from tracklace.graph.framed import STRIP, Framed, boxes_from, framed, no_standing, ranked, strip_start, winner
-from tracklace.graph.motion import carried
+from tracklace.graph.motion import as_stored, moved, travel
 from tracklace.lanes import LANES, Lanes, counting, largest, load, padded, store, where
 from tracklace.scene import Scene
 
@@ -78,9 +78,9 @@ def _match_neighbouring_frames(
     for frame, later in enumerate(following):
         if later < 0:
             continue
-        start, stop = found.start[later], found.start[later + 1]
+        start, stop, camera = found.start[later], found.start[later + 1], travel(warp, frame, later)
         for a in range(found.start[frame], found.start[frame + 1]):
-            box, standing = carried(box_at(found.boxes, a), warp, frame, later), no_standing()
+            box, standing = as_stored(moved(box_at(found.boxes, a), camera)), no_standing()
             reach = np.float32(STRIP) * box[2]
             first = strip_start(found, later, box[0] - reach)
             # The same blocks for every box, so that the processor can hand each store to the next load.
@@ -89,7 +89,7 @@ def _match_neighbouring_frames(
                     break
                 rows, others, mismatch = (
                     counting(block),
-                    boxes_from(found, block),
+                    boxes_from(found.sides, block),
                     load(level, block) - level[a],
                 )
                 near = (rows < stop) & (others[0] >= box[0] - reach) & (others[0] <= box[0] + reach)

@@ -92,7 +92,7 @@ def _survey(around: Surroundings, line: Timeline, entries: Records, voted: Float
         for block in range(strip_start(found, line.frame[i], box[0] - box[2]), stop, LANES):
             if found.sides[0, block] > box[0] + box[2]:
                 break
-            rows, others, kept = counting(block), boxes_from(found, block), load(around.kept, block)
+            rows, others, kept = counting(block), boxes_from(found.sides, block), load(around.kept, block)
             shared, overlap = intersection(box, others), iou(box, others)
             near = (rows < stop) & (rows != line.row[i]) & (others[0] >= box[0] - box[2])
             touching = near & (kept == 1) & (shared >= TOUCHING_SHARE * area)

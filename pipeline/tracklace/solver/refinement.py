@@ -25,10 +25,8 @@ def refiner_network(algebra: Algebra) -> MLP:
 
 def refine(scene: Scene, around: Surroundings, line: Timeline, model: str) -> tuple[Floats, Flags]:
     """The corrected boxes, and whether each is likely enough to be right."""
-    network, (entries, proposals) = (
-        loaded(refiner_network, model, "refiner"),
-        describe_entries(scene, around, line),
-    )
+    network = loaded(refiner_network, model, "refiner")
+    entries, proposals = describe_entries(scene, around, line)
     boxes, log_odds = line.boxes.copy(), np.empty(len(entries), np.float32)
     for rows in batches(len(entries)):
         output = np.ascontiguousarray(network(entries[rows]))
