@@ -12,6 +12,7 @@ from tracklace.arrays import Floats, Ints, kernel
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.schema import BOX
+from tracklace.scores import UNSCORED, is_informative, on_one_scale
 
 MAX_BOXES_PER_FRAME = 10_000
 
@@ -88,6 +89,16 @@ class Scene:
     def time(self) -> Floats:
         """(n,) seconds at which each detection was made."""
         return self.frames.time[self.frame]
+
+    @cached_property
+    def is_scored(self) -> bool:
+        """Whether the scores rank the boxes."""
+        return is_informative(self.score)
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """(n,) float32 the scores in 0..1, whatever the detector's scale."""
+        return on_one_scale(self.score) if self.is_scored else np.full(len(self), UNSCORED, np.float32)
 
     @cached_property
     def frame_start(self) -> Ints:

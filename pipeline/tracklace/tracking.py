@@ -53,14 +53,15 @@ def track(
     if not isinstance(detections, pd.DataFrame):
         raise InputError(f"detections: expected a pandas DataFrame, not {type(detections).__name__}")
     stated = {key: value for key, value in {"fps": fps, "image_size": size}.items() if value is not None}
-    reading = Settings.parse({"detect": settings.detect.model_dump() | stated}).detect
+    reading = Settings.parse({"detect": settings.detect.model_dump(exclude_unset=True) | stated}).detect
     frames, table = detections_from_table(detections, reading)
     vectors = None if embeddings is None else _embeddings(embeddings, len(detections), table)
     scene = Scene.assemble(name, frames, table, embeddings=vectors)
-    if camera is not None and settings.camera.motion == "auto":
-        scene = replace(scene, camera=_camera(camera, frames))
-    elif settings.camera.motion != "fixed":
-        scene = replace(scene, camera=camera_from_boxes(scene))
+    match settings.camera.source(has_pixels=False, has_warps=camera is not None):
+        case "warps":
+            scene = replace(scene, camera=_camera(camera, frames))
+        case "boxes":
+            scene = replace(scene, camera=camera_from_boxes(scene))
     if settings.solve.corrections:
         check_sequences(Path(settings.solve.corrections), [scene.name])
     return track_scene(scene, settings)
@@ -71,7 +72,7 @@ def track_scene(scene: Scene, settings: Settings) -> pd.DataFrame:
     return solve(scene, classify(scene, build_graph(scene, settings), settings), settings)
 
 
-def _numbers(given: ArrayLike, name: str, dtype: type[np.floating[Any]]) -> Floats:
+def _numbers(given: object, name: str, dtype: type[np.floating[Any]]) -> Floats:
     try:
         numbers = np.asarray(given, dtype)
     except (TypeError, ValueError):
@@ -89,7 +90,7 @@ def _embeddings(given: ArrayLike, rows: int, table: pd.DataFrame) -> Embeddings:
     return Embeddings(kept, vectors if len(kept) == rows else vectors[kept])
 
 
-def _camera(given: ArrayLike, frames: Frames) -> Camera:
+def _camera(given: ArrayLike | None, frames: Frames) -> Camera:
     warps = _numbers(given, "camera", np.float64)
     if warps.shape[1:] != (2, 3):
         raise InputError(f"camera: shape {warps.shape}; give (frames, 2, 3)")

@@ -6,6 +6,7 @@ import pyarrow as pa
 from tracklace.frames import Camera, Frames
 from tracklace.outputs import Outputs, camera_table
 from tracklace.scene import Scene
+from tracklace.settings.camera import CameraSettings, MotionSource
 from tracklace.sources import Source
 from tracklace.storage import read_arrow, read_notes
 from tracklace.vision import video
@@ -22,14 +23,17 @@ def run_stage(run: Run) -> None:
 def is_guessed(outputs: Outputs) -> bool:
     """Whether the stored camera motion was estimated from the boxes."""
     notes = read_notes(outputs.existing("camera"))
-    motion = notes["settings"]["camera"]["motion"]
-    return bool(motion == "boxes" or (motion == "auto" and not {"pixels", "warps"} & notes["lineage"].keys()))
+    settings, inputs = CameraSettings.parse(notes["settings"]["camera"]), notes["lineage"]
+    return settings.source(has_pixels="pixels" in inputs, has_warps="warps" in inputs) == "boxes"
 
 
 def _choose(job: Job) -> Step:
-    return (
-        FromPixels(job) if job.source.pixels and job.settings.camera.motion == "auto" else WithoutPixels(job)
-    )
+    return FromPixels(job) if _motion_source(job) == "pixels" else WithoutPixels(job)
+
+
+def _motion_source(job: Job) -> MotionSource:
+    has_pixels, has_warps = job.source.pixels is not None, job.source.warps is not None
+    return job.settings.camera.source(has_pixels=has_pixels, has_warps=has_warps)
 
 
 class WithoutPixels(Step):
@@ -43,13 +47,16 @@ class WithoutPixels(Step):
         from tracklace.formats import load_warps
         from tracklace.graph.box_camera import camera_from_boxes
 
-        frames, motion = self.outputs.frames(), self.settings.camera.motion
-        if motion == "fixed":
-            camera = Camera.still(len(frames))
-        elif motion == "auto" and source.warps:
-            camera = load_warps(source.warps, frames)
-        else:
-            camera = camera_from_boxes(Scene.assemble(source.name, frames, self.outputs.table("detections")))
+        frames = self.outputs.frames()
+        match _motion_source(self.job):
+            case "warps" if source.warps:
+                camera = load_warps(source.warps, frames)
+            case "boxes":
+                camera = camera_from_boxes(
+                    Scene.assemble(source.name, frames, self.outputs.table("detections"))
+                )
+            case _:
+                camera = Camera.still(len(frames))
         return {"camera": camera_table(camera, frames.first)}
 
 

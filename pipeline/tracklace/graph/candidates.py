@@ -1,6 +1,6 @@
 """The few tracklets that each tracklet might continue as.
 
-One sweep through the sequence meets each head, and compares it with the tails within reach, `LANES` at a time.
+One sweep through the sequence compares each head with the tails within reach, `LANES` at a time.
 """
 
 from typing import NamedTuple

@@ -4,7 +4,6 @@ import numpy as np
 
 from tracklace.arrays import Flags, Ints
 from tracklace.graph.overlaps import partners
-from tracklace.graph.scores import confidence
 from tracklace.scene import Scene
 
 VEHICLES = frozenset({"car", "van", "truck", "bus"})  # confused so often that one change is believed
@@ -32,7 +31,7 @@ def families(scene: Scene) -> Ints:
 
 def _flickering(scene: Scene) -> Flags:
     """(labels, labels) whether boxes without a match of their own label often continue under the other."""
-    level, count = confidence(scene), len(scene.label_names)
+    level, count = scene.confidence, len(scene.label_names)
     own_ahead, own_behind = partners(scene, scene.label, level, 0)
     ahead, _ = partners(scene, np.zeros(len(scene), np.int32), level, 0)
     orphaned = np.maximum(own_ahead.overlap, own_behind.overlap[ahead.row]) < SAME_BOX_OVERLAP / 2

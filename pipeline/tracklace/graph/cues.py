@@ -7,7 +7,6 @@ import numpy as np
 from tracklace.arrays import Flags, Floats, Ints, kernel
 from tracklace.graph.framed import Framed, framed
 from tracklace.graph.overlaps import crowding
-from tracklace.graph.scores import confidence, is_informative
 from tracklace.scene import Scene
 
 MAX_GRID_CELLS = 40  # along each side
@@ -47,7 +46,7 @@ def gather_cues(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, Cues]:
         boxes=nodes.boxes,
         frame=nodes.frame,
         time=nodes.time,
-        confidence=confidence(scene)[rows],
+        confidence=scene.confidence[rows],
         real=real[rows],
         overlap=np.maximum(crowd.iou_above, crowd.iou_below),
         hidden=crowd.covered,
@@ -59,7 +58,7 @@ def gather_cues(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, Cues]:
         looks=scene.frames.looks,
         warp=scene.camera.warp,
         image=image,
-        scored=is_informative(scene.score),
+        scored=scene.is_scored,
         weak=framed(scene.boxes.take(weak_rows, axis=0), scene.frame_start - nodes.frame_start),
         weak_real=real[weak_rows],
     )

@@ -3,7 +3,6 @@
 import numpy as np
 
 from tracklace.arrays import Floats, Ints, kernel
-from tracklace.graph import scores
 from tracklace.graph.classes import families
 from tracklace.graph.overlaps import Crowding, Partners, crowding, partners
 from tracklace.graph.records import Records, as_matrix, features, width
@@ -42,7 +41,7 @@ def real_probability(scene: Scene, model: str = "default", family: Ints | None =
 def rate_boxes(network: MLP, scene: Scene, family: Ints) -> Floats:
     """`real_probability`, under a given network."""
     described = box_features(scene, family)
-    confidence, brief = (described["confidence"] + 1) / 2, scene.frames.is_brief
+    confidence, brief = scene.confidence, scene.frames.is_brief
     distinct = described["iou_above"] / 2 < (USUAL_SUPPRESSION if brief else SAME_BOX)
     if brief:
         return np.where(distinct, confidence, 0)
@@ -59,15 +58,16 @@ def rate_boxes(network: MLP, scene: Scene, family: Ints) -> Floats:
 
 def box_features(scene: Scene, family: Ints) -> Records:
     """The `BOX_FEATURES` of each box."""
-    confidence = scores.confidence(scene)
+    confidence = scene.confidence
     found = np.empty(len(scene), BOX_FEATURES)
     if len(scene):
         ahead, behind = partners(scene, family, confidence, MISMATCH_PENALTY)
         crowd = crowding(scene, confidence, family)
         log_odds = np.log((confidence + 0.002) / (1.002 - confidence)) / 4  # within 1.6 of zero
-        scored = scores.is_informative(scene.score)
         log_width, log_height = np.log(scene.boxes[:, 2]), np.log(scene.boxes[:, 3])
-        _describe_boxes(confidence, log_odds, log_width, log_height, crowd, ahead, behind, scored, found)
+        _describe_boxes(
+            confidence, log_odds, log_width, log_height, crowd, ahead, behind, scene.is_scored, found
+        )
         _follow_chains(confidence, crowd.iou_above, behind, ahead, BEHIND, found)
         _follow_chains(confidence, crowd.iou_above, ahead, behind, AHEAD, found)
     return found

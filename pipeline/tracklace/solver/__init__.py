@@ -9,7 +9,7 @@ from tracklace.settings import Settings
 
 def solve(scene: Scene, graph: Graph, settings: Settings) -> pd.DataFrame:
     """Round edge probabilities to disjoint paths, then fill and smooth them."""
-    # Imported here so that checking a corrections file loads neither OR-Tools nor torch.
+    # Imported here so that checking a corrections file does not load the whole solver.
     from tracklace.solver.flow import cheapest_paths
     from tracklace.solver.tracks import tracks_table
 

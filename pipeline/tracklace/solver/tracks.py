@@ -9,7 +9,6 @@ import pandas as pd
 from tracklace.arrays import Floats, Ints, kernel
 from tracklace.graph.cues import image_bounds
 from tracklace.graph.framed import framed
-from tracklace.graph.scores import confidence
 from tracklace.lanes import padded
 from tracklace.models.inference import shared_model
 from tracklace.scene import Scene
@@ -39,7 +38,7 @@ def tracks_table(scene: Scene, paths: Paths, settings: Settings) -> pd.DataFrame
     by_frame = _stable_order(frame)
     frame, row, source = frame[by_frame], row[by_frame], source[by_frame]
     filled, missing = source != DETECTED, np.float32(np.nan)
-    label = _voted_labels(order, track_id, scene.label, confidence(scene), len(scene.label_names))
+    label = _voted_labels(order, track_id, scene.label, scene.confidence, len(scene.label_names))
     columns = {
         "sequence": _text(np.zeros(len(row), np.int8), (scene.name,)),
         "frame": frame + np.int64(scene.frames.first),
@@ -74,7 +73,7 @@ def timelines(
         frames.time,
         frames.looks,
         image,
-        padded(confidence(scene)),
+        padded(scene.confidence),
         padded(paths.kept.astype(np.int32)),
         paths.successor,
         paths.link_probability,

@@ -9,7 +9,6 @@ from numpy.random import Generator
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.graph.box_camera import camera_from_boxes
-from tracklace.graph.scores import confidence, is_informative
 from tracklace.scene import Scene
 from tracklace.training.labelled import LabelledScene, label_scene
 from tracklace.training.simulator.chance import log_uniform, pick
@@ -43,7 +42,7 @@ def degraded(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     stride = round(scene.frames.fps / rng.uniform(*SAMPLED_RATES))
     if stride > 1 and rng.random() < 0.18:
         labelled = sampled(labelled, _looks(rng, len(scene.frames), stride))
-    if is_informative(scene.score):
+    if scene.is_scored:
         labelled = _rescored(rng, labelled)
     elif rng.random() < 0.3:
         labelled = _with(labelled, score=np.full_like(labelled.scene.score, np.nan))
@@ -105,7 +104,7 @@ def sampled(labelled: LabelledScene, looks: Flags) -> LabelledScene:
 
 def cut_at(labelled: LabelledScene, floor: float) -> LabelledScene:
     """Without the boxes whose confidence is below `floor`."""
-    return _keeping(labelled.scene, confidence(labelled.scene) >= floor, labelled.labels)
+    return _keeping(labelled.scene, labelled.scene.confidence >= floor, labelled.labels)
 
 
 def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
@@ -114,9 +113,9 @@ def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     if len(labelled.scene) and (
         style == "dropped" or rng.random() < 0.12
     ):  # whoever drops scores has cut first
-        sure = confidence(labelled.scene)
+        sure = labelled.scene.confidence
         labelled = cut_at(labelled, min(rng.uniform(0.2, 0.7), float(np.median(sure))))
-    sure = confidence(labelled.scene)
+    sure = labelled.scene.confidence
     if style == "bent":
         odds = (sure / np.maximum(1 - sure, 1e-6)) ** log_uniform(rng, 0.6, 1.7) * log_uniform(rng, 0.35, 2.8)
         return _with(labelled, score=(odds / (1 + odds)).astype(np.float32))

@@ -67,17 +67,25 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
 
 
 def _camera(source: Source, scene: Scene, detections: pd.DataFrame, settings: CameraSettings) -> Camera:
-    if settings.motion == "fixed":
-        return Camera.still(len(scene.frames))
-    if settings.motion == "boxes" or source.pixels is None or not len(scene):
-        stated = source.warps if settings.motion == "auto" else None
-        return formats.load_warps(stated, scene.frames) if stated else camera_from_boxes(scene)
+    pixels, warps = source.pixels if len(scene) else None, source.warps
+    match settings.source(has_pixels=pixels is not None, has_warps=warps is not None):
+        case "pixels" if pixels:
+            return _camera_from_pixels(pixels, scene.frames, detections, settings)
+        case "warps" if warps:
+            return formats.load_warps(warps, scene.frames)
+        case "boxes":
+            return camera_from_boxes(scene)
+        case _:
+            return Camera.still(len(scene.frames))
+
+
+def _camera_from_pixels(
+    pixels: Path, frames: Frames, detections: pd.DataFrame, settings: CameraSettings
+) -> Camera:
     from tracklace.vision.camera import camera_chunk
     from tracklace.vision.video import chunks
 
-    parts = [
-        camera_chunk(source.pixels, scene.frames, each, detections, settings) for each in chunks(scene.frames)
-    ]
+    parts = [camera_chunk(pixels, frames, each, detections, settings) for each in chunks(frames)]
     return Camera(np.concatenate([part.warp for part in parts]), np.concatenate([part.cut for part in parts]))
 
 

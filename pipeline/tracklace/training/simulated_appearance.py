@@ -12,7 +12,6 @@ import numpy as np
 from tracklace.arrays import Floats, Ints, kernel
 from tracklace.boxes import box_at, centres, intersection, iou
 from tracklace.frames import Embeddings
-from tracklace.graph.scores import confidence
 from tracklace.scene import Scene
 from tracklace.training.labelled import LabelledScene
 
@@ -76,7 +75,7 @@ def _embedded_rows(scene: Scene, embedder: Embedder) -> Ints:
     sampled = np.flatnonzero(scene.frames.sampled)
     stride = max(1, round(scene.frames.fps * len(sampled) / len(scene.frames) / embedder.per_second))
     return np.flatnonzero(
-        np.isin(scene.frame, sampled[::stride]) & (confidence(scene) >= embedder.min_confidence)
+        np.isin(scene.frame, sampled[::stride]) & (scene.confidence >= embedder.min_confidence)
     )
 
 

@@ -15,7 +15,6 @@ from tracklace.graph.appearance.samples import sample_tracklets
 from tracklace.graph.appearance.search import best_pairs
 from tracklace.graph.appearance.space import principal_axes, unit_length, whitened_space
 from tracklace.graph.overlaps import crowding
-from tracklace.graph.scores import confidence
 from tracklace.scene import Scene
 
 FEATURES = (
@@ -132,4 +131,4 @@ def _embedded_rows(scene: Scene) -> tuple[Ints, Ints]:
 
 def _clarity(scene: Scene) -> Floats:
     """(n,) how much of each box shows its own object, judging by the surer boxes that cover it."""
-    return np.maximum((1 - crowding(scene, confidence(scene)).covered) ** 2, np.float32(MIN_CLARITY))
+    return np.maximum((1 - crowding(scene, scene.confidence).covered) ** 2, np.float32(MIN_CLARITY))

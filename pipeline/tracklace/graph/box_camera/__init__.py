@@ -11,7 +11,6 @@ from tracklace.frames import Camera
 from tracklace.graph.box_camera.shifts import Shifts, common_shifts
 from tracklace.graph.camera_steps import warps_from_steps
 from tracklace.graph.framed import framed
-from tracklace.graph.scores import confidence
 from tracklace.scene import Scene
 
 SURE_SHARE = 0.7  # of a sure box's confidence; weaker boxes wobble
@@ -32,7 +31,7 @@ def camera_from_boxes(scene: Scene) -> Camera:
     rows = np.flatnonzero(scene.frames.sampled)
     if len(rows) < 2 or len(scene) < 2 * MIN_WITNESSES:
         return Camera.still(len(scene.frames))
-    level = confidence(scene)
+    level = scene.confidence
     sure = np.flatnonzero(level >= SURE_SHARE * _sure_level(level))
     everyone = framed(scene.boxes, scene.frame_start[np.append(rows, rows[-1] + 1)])
     witnesses = framed(scene.boxes.take(sure, axis=0), np.searchsorted(sure, everyone.start))

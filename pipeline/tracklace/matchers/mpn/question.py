@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from tracklace.arrays import Floats, Ints
 from tracklace.graph.appearance import Appearance
@@ -97,4 +96,5 @@ def _joined(source: Ints, target: Ints, tracklets: Tracklets, boxes: Pairs) -> P
     """The candidates together with these pairs of boxes, each once."""
     count = len(tracklets.first)
     extra = tracklets.of_box[boxes[0]].astype(np.int64) * count + tracklets.of_box[boxes[1]]
-    return np.divmod(pd.unique(np.concatenate([source * count + target, extra])), count)
+    pairs = np.sort(np.concatenate([source * count + target, extra]))
+    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count)

@@ -12,7 +12,6 @@ from tracklace.graph.appearance.looks import predecessors
 from tracklace.graph.classes import families
 from tracklace.graph.cues import image_bounds
 from tracklace.graph.overlaps import crowding, partners
-from tracklace.graph.scores import confidence
 from tracklace.matchers.pairwise.bayes import Dynamics, Observations
 from tracklace.matchers.pairwise.looks import Looks, remember
 from tracklace.matchers.pairwise.noise import Noise, measure_noise
@@ -41,7 +40,7 @@ class Evidence:
     @classmethod
     def gather(cls, scene: Scene, real: Floats) -> Self:
         """Given triage's probabilities."""
-        rows, family, level = np.flatnonzero(real >= CONFIDENT), families(scene), confidence(scene)
+        rows, family, level = np.flatnonzero(real >= CONFIDENT), families(scene), scene.confidence
         confident = scene.select(rows)
         steady = _steady_links(confident, family[rows])
         successor = np.full(len(scene), -1, np.int32)

@@ -9,7 +9,6 @@ import numpy as np
 
 from tracklace.arrays import Floats, Image, Ints
 from tracklace.frames import Embeddings
-from tracklace.graph.scores import confidence
 from tracklace.scene import Scene
 from tracklace.settings.embed import HISTOGRAMS, NO_BACKBONE, EmbedSettings
 from tracklace.vision.embed.histograms import CROP_SIZE, histograms
@@ -46,7 +45,7 @@ def _worth_embedding(scene: Scene, frames_per_second: float) -> Ints:
     frames = np.unique(scene.frame)
     slot = np.floor(scene.frames.time[frames] * frames_per_second + 0.01)  # timestamps are rounded
     chosen = np.isin(scene.frame, frames[np.unique(slot, return_index=True)[1]])
-    level, corners = confidence(scene), _corners_inside(scene)
+    level, corners = scene.confidence, _corners_inside(scene)
     visible = (corners[:, 2:] > corners[:, :2]).all(axis=1)
     return np.flatnonzero(chosen & visible & (level >= HOPELESS_SHARE * np.quantile(level, 0.9)))
 

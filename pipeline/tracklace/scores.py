@@ -3,19 +3,18 @@
 import numpy as np
 
 from tracklace.arrays import Floats
-from tracklace.scene import Scene
 
 UNSCORED = 0.9  # the confidence of a box whose score says nothing
 _LARGEST_MARGIN = 12.0  # logits and SVM margins stay below this; scores above it are percentages or counts
 
 
-def confidence(scene: Scene) -> Floats:
-    """(n,) float32 in 0..1, in the order of the scores, whatever scale they came on."""
-    known = np.isfinite(scene.score)
-    scores = scene.score if known.all() else scene.score[known]
-    scaled = np.full(len(scene), UNSCORED, np.float32)
-    if is_informative(scores):
-        scaled[known] = _to_unit_range(scores)
+def on_one_scale(scores: Floats) -> Floats:
+    """(n,) float32 in 0..1, in the order of informative scores, whatever scale they came on."""
+    known = np.isfinite(scores)
+    if known.all():
+        return _to_unit_range(scores)
+    scaled = np.full(len(scores), UNSCORED, np.float32)
+    scaled[known] = _to_unit_range(scores[known])
     return scaled
 
 
