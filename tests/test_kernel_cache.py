@@ -18,6 +18,20 @@ from package.constants import STEP
 def step(value):
     return value + STEP
 """
+READER = """
+from tracklace.arrays import kernel
+
+@kernel
+def first(pair):
+    return pair[0]
+"""
+
+
+def answer_and_notices(folder, program):
+    environment = os.environ | {"XDG_CACHE_HOME": str(folder / "home"), "NUMBA_CACHE_DIR": ""}
+    words = [sys.executable, "-B", "-c", program]
+    done = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True, check=True)
+    return int(done.stdout), done.stderr.count("Compiling")
 
 
 def test_kernels_compile_once_in_a_read_only_install_and_again_when_an_import_changes(tmp_path):
@@ -27,13 +41,19 @@ def test_kernels_compile_once_in_a_read_only_install_and_again_when_an_import_ch
         (package / f"{name}.py").write_text(text)
 
     def run():
-        environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "home"), "NUMBA_CACHE_DIR": ""}
-        words = [sys.executable, "-c", "from package.main import answer; print(answer())"]
-        done = subprocess.run(
-            words, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
-        )
-        return int(done.stdout), done.stderr.count("Compiling")
+        return answer_and_notices(tmp_path, "from package.main import answer; print(answer())")
 
     assert [run(), run()] == [(2, 1), (2, 0)]
     (package / "constants.py").write_text("STEP = 5")
     assert run() == (6, 1)
+
+
+def test_an_upgrade_that_moves_or_renames_an_arguments_class_compiles_again(tmp_path):
+    (tmp_path / "reader.py").write_text(READER)
+    for module, name in [("before", "Pair"), ("after", "Pair"), ("after", "Couple")]:
+        (tmp_path / "before.py").unlink(missing_ok=True)
+        (tmp_path / f"{module}.py").write_text(
+            f"import collections; {name} = collections.namedtuple('{name}', 'a b')"
+        )
+        program = f"import reader, {module}; print(reader.first({module}.{name}(7, 8)))"
+        assert answer_and_notices(tmp_path, program) == (7, 1)

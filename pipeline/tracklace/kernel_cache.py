@@ -33,9 +33,13 @@ class _ImportAwareCache(FunctionCache):  # type: ignore[misc]
             source = Path(self._py_func.__code__.co_filename)
             self._cache_file._source_stamp = _stamp(source, self._py_func.__module__.partition(".")[0])
             self._stamped = True
-        compiled = super().load_overload(signature, context)
+        try:
+            compiled = super().load_overload(signature, context)
+        except (ImportError, AttributeError):  # Numba reads an outdated index, whose classes may have gone
+            self.flush()
+            compiled = None
         if compiled is None:
-            _say_once("Compiling kernels; this happens once after installing")
+            _say_once("Compiling kernels for their first use; later runs skip this")
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

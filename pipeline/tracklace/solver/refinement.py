@@ -8,8 +8,9 @@ from tracklace.models.algebra import Algebra
 from tracklace.models.inference import batches, loaded
 from tracklace.models.layers import MLP
 from tracklace.scene import Scene
-from tracklace.solver.box_features import ENTRY, PROPOSALS, Surroundings, describe_entries
+from tracklace.solver.box_features import ENTRY, PROPOSALS, describe_entries
 from tracklace.solver.gaps import Timeline
+from tracklace.solver.surroundings import Surroundings
 
 # A box raises HOTA when its expected overlap with the truth is above DetA / (1 + DetA), about this.
 WORTH_SHOWING = 0.35

@@ -14,10 +14,10 @@ from tracklace.models.inference import shared_model
 from tracklace.scene import Scene
 from tracklace.schema import BOX, SOURCES
 from tracklace.settings import Settings
-from tracklace.solver.box_features import Surroundings
 from tracklace.solver.gaps import Timeline, fill_gaps
 from tracklace.solver.paths import Paths
 from tracklace.solver.refinement import refine
+from tracklace.solver.surroundings import Surroundings
 
 BATCH_BOXES = 200_000  # bounds the memory that features take
 ALWAYS_FILLED_SECONDS = 0.5  # a track does not blink, even if the object is wholly hidden for so long

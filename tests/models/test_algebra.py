@@ -1,0 +1,59 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import tracklace
+from tracklace.graph.edge_features import EDGE
+from tracklace.graph.node_features import NODE
+from tracklace.graph.records import width
+from tracklace.matchers.mpn.network import Linkers
+from tracklace.models import weights_path
+from tracklace.models.files import read_weights, write_weights
+from tracklace.models.layers import MLP
+from tracklace.models.trainable import Trainable
+from tracklace.tracking import track_scene
+from tracklace.training.simulator import simulate
+
+
+def normal(rng, *shape):
+    return rng.normal(size=shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 5, 6, 7, 100])
+def test_a_compiled_mlp_gives_what_torch_does(rows):
+    network, inputs = Trainable(MLP, 11, 32, 16, 25), normal(np.random.default_rng(rows), rows, 11)
+    expected = network(torch.from_numpy(inputs)).detach()
+    np.testing.assert_allclose(network.compiled()(inputs), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("near", [True, False])
+@pytest.mark.parametrize("edges", [0, 1, 200])
+def test_a_compiled_linker_gives_what_torch_does(near, edges):
+    rng, linkers = np.random.default_rng(edges), Trainable(Linkers)
+    graph = normal(rng, 50, width(NODE)), normal(rng, edges, width(EDGE)), *rng.integers(50, size=(2, edges))
+    real, steps = linkers.compiled()(near, *graph)
+    expected_real, expected_steps = linkers(near, *map(torch.from_numpy, graph))
+    np.testing.assert_allclose(real, expected_real.detach(), atol=1e-5)
+    np.testing.assert_allclose(steps, torch.stack(expected_steps).detach(), atol=1e-5)
+
+
+def test_weights_of_another_shape_are_refused(tmp_path):
+    weights = read_weights(weights_path("mpn", "default"), "mpn")
+    write_weights(weights | {"triage.0.bias": np.zeros(1, np.float32)}, tmp_path / "model", "mpn")
+    scene = simulate(np.random.default_rng(0), "walkers", seconds=1).scene
+    settings = tracklace.Settings.parse({"classify": {"model": str(tmp_path / "model")}})
+    with pytest.raises(tracklace.InputError, match="do not fit"):
+        track_scene(scene, settings)
+
+
+def test_tracking_from_boxes_does_not_import_torch():
+    program = """
+import sys, pandas, tracklace
+boxes = pandas.DataFrame({"frame": range(30), "left": 10, "top": 10, "width": 40, "height": 90})
+print(len(tracklace.track(boxes, fps=30)), "torch" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["30", "False"]
