@@ -8,7 +8,6 @@ import distributed
 import psutil
 import pytest
 
-from tracklace import execution_dask
 from tracklace.execution import ClusterLostError, open_executor
 
 PIXELS = "--detector background --export mot"
@@ -73,8 +72,8 @@ def test_a_worker_killed_mid_run_changes_nothing(cli, video, cluster, start, sta
 
 
 def test_gpu_work_goes_to_gpu_workers_and_never_waits_for_one(cluster, monkeypatch):
-    monkeypatch.setattr(execution_dask, "CHECK_SECONDS", 0.1)
-    monkeypatch.setattr(execution_dask, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr("tracklace.execution.cluster.CHECK_SECONDS", 0.1)
+    monkeypatch.setattr("tracklace.execution.cluster.PATIENCE_SECONDS", 1)
     address, add_workers = cluster
     with_gpu, without = add_workers("--resources GPU=1", "")
     log = Path("pids").resolve()
@@ -100,6 +99,6 @@ def test_gpu_work_goes_to_gpu_workers_and_never_waits_for_one(cluster, monkeypat
 
 
 def test_an_absent_scheduler_gives_one_line(cli, table, free_port, monkeypatch):
-    monkeypatch.setattr(execution_dask, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("tracklace.execution.cluster.CONNECT_SECONDS", 0.5)
     [message] = cli(f"track --out o --scheduler tcp://127.0.0.1:{free_port}", table("a.csv"), status=2).errors
     assert "no Dask scheduler" in message

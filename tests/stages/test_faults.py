@@ -1,10 +1,14 @@
+import os
 import resource
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
+import psutil
+import pytest
 from filelock import FileLock
 
 from tracklace_stages import solve
@@ -14,6 +18,7 @@ PIXELS = "--detector background --matcher flow --export mot"
 # Dies by SIGKILL with half a file written, just before it would move that file into place.
 KILLED_WRITING = """
 import os, signal, sys
+from contextlib import suppress
 from pathlib import Path
 from tracklace_stages.cli import main
 
@@ -46,6 +51,38 @@ def test_a_kill_at_any_stage_leaves_whole_files_and_repeats_no_chunk(cli, video,
     cli(f"track pace.mp4 --out o {PIXELS}")
     same_tracks("whole", "o")
     assert not stamps("o", "**/*partial")
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_ctrl_c_gives_one_line_and_leaves_no_process(
+    cli, video, start, stamps, same_tracks, wait_until, workers
+):
+    line = f"track {video('pace.mp4', frames=1200)} {PIXELS} --out"
+    run = start(
+        "tracklace",
+        *line.split(),
+        "o",
+        "--workers",
+        workers,
+        stderr=subprocess.PIPE,
+        text=True,
+        process_group=0,
+    )
+    wait_until(lambda: stamps("o/.tracklace/cache") or run.poll() is not None)
+    children = psutil.Process(run.pid).children(recursive=True)
+    os.killpg(run.pid, signal.SIGINT)  # as a terminal does
+    [message] = (said for said in run.communicate()[1].splitlines() if "Compiling" not in said)
+    assert run.returncode == 130 and "interrupted" in message
+    wait_until(lambda: not any(map(is_alive, children)))
+
+    cli(line, "o"), cli(line, "whole")
+    same_tracks("whole", "o")
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def test_a_full_disk_gives_one_line_and_keeps_earlier_outputs(cli, table, stamps, same_tracks):

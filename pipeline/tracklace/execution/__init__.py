@@ -1,24 +1,20 @@
 """Where work runs: in this process, on a local Dask cluster, or on somebody's."""
 
-import ctypes
 import errno
-import gc
 import os
-import platform
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-import pyarrow as pa
 from tqdm import tqdm
+
+from tracklace.execution.memory import call_and_free
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_FREE_FROM_BYTES = 1.25e9  # a smaller process is faster for keeping its pages
-_GLIBC_OWN_LIMITS = {-1: 64 << 20, -3: 32 << 20}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, in bytes
 
 
 class ClusterLostError(ConnectionError):
@@ -68,30 +64,6 @@ class Executor:
         )
 
 
-def call_and_free(function: Callable[..., _Result], *arguments: Any) -> _Result:
-    """Afterwards, give freed memory back to the system, or gigabytes of it stay into the next stage."""
-    try:
-        return function(*arguments)
-    finally:
-        if platform.libc_ver()[0] == "glibc" and _peak_bytes() > _FREE_FROM_BYTES:
-            gc.collect(1)
-            pa.default_memory_pool().release_unused()
-            ctypes.CDLL(None).malloc_trim(0)
-
-
-def reuse_freed_memory() -> None:
-    """Undo Dask's tuning of glibc, under which every large array is paged in afresh, at half the speed."""
-    if platform.libc_ver()[0] == "glibc":
-        for parameter, size in _GLIBC_OWN_LIMITS.items():
-            ctypes.CDLL(None).mallopt(parameter, size)
-
-
-def _peak_bytes() -> int:
-    import resource  # which Windows lacks
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-
-
 def wait_for(steps: Iterator[None], count: int, title: str, unit: str) -> None:
     """Exhaust the iterator, with a progress bar on a terminal."""
     for _ in tqdm(steps, title, count, unit=unit, leave=False, disable=None):
@@ -104,7 +76,7 @@ def open_executor(workers: int = 1, scheduler: str | None = None) -> Iterator[Ex
     if scheduler is None and workers == 1:
         yield Executor()
         return
-    from tracklace.execution_dask import connect, start_local
+    from tracklace.execution.cluster import connect, start_local
 
     threads = int(os.environ.get("OMP_NUM_THREADS") or max(1, (os.cpu_count() or 1) // workers))
     with connect(scheduler) if scheduler else start_local(workers, threads) as executor:

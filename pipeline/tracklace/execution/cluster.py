@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import signal
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -12,7 +13,8 @@ import dask
 import distributed
 
 from tracklace.errors import InputError
-from tracklace.execution import ClusterLostError, Executor, call_and_free, reuse_freed_memory
+from tracklace.execution import ClusterLostError, Executor
+from tracklace.execution.memory import call_and_free
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -39,7 +41,6 @@ class DaskExecutor(Executor):
         self.client = client
         for package in ("tracklace", "tracklace_stages"):
             client.forward_logging(package)
-        client.run(reuse_freed_memory)
         # Enough sequences in flight to keep workers busy, including some that join later.
         self.sequences_at_once = 8 + 2 * sum(client.nthreads().values())
 
@@ -49,7 +50,10 @@ class DaskExecutor(Executor):
 
     def spread(self, function: Callable[[_Item], None], items: Sequence[_Item], gpu: bool) -> Iterator[None]:
         resources = {GPU: 1} if gpu and self._has_gpu() else None
-        futures = [self.client.submit(function, item, pure=False, resources=resources) for item in items]
+        futures = [
+            self.client.submit(call_and_free, function, item, pure=False, resources=resources)
+            for item in items
+        ]
         try:
             for done, future in enumerate(futures):
                 if resources and not self._wait(future, self._has_gpu):
@@ -114,7 +118,19 @@ def start_local(workers: int, threads: int) -> Iterator[DaskExecutor]:
     with (
         dask.config.set(_UNWATCHED | {"distributed.nanny.pre-spawn-environ": environment}),
         tempfile.TemporaryDirectory(prefix="tracklace-") as scratch,
-        distributed.LocalCluster(  # type: ignore[no-untyped-call]
+        _local_cluster(workers, scratch) as cluster,
+        connect(cluster.scheduler_address) as executor,
+    ):
+        executor.client.run(gc.set_threshold, *gc.get_threshold())
+        yield executor
+
+
+def _local_cluster(workers: int, scratch: str) -> Any:
+    # Ctrl-C is ignored for the second that this takes. The workers inherit that, so that later it reaches
+    # only the command, which ends them in order.
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        return distributed.LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=workers,
             threads_per_worker=1,
             host=_LOOPBACK,
@@ -124,8 +140,6 @@ def start_local(workers: int, threads: int) -> Iterator[DaskExecutor]:
             memory_limit=0,  # an equal share would kill the worker that gets the longest sequence
             local_directory=scratch,
             silence_logs=logging.CRITICAL,
-        ) as cluster,
-        connect(cluster.scheduler_address) as executor,
-    ):
-        executor.client.run(gc.set_threshold, *gc.get_threshold())
-        yield executor
+        )
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
