@@ -69,7 +69,7 @@ def find_candidates(
 ) -> tuple[Ints, Ints]:
     """Pairs of an earlier and a later tracklet, where either is among the other's likeliest."""
     places = _Places(scene.boxes, scene.frame, scene.time, family, scene.camera.shot, scene.camera.warp)
-    order = tracklets.last.argsort()
+    order = tracklets.of_box.take(np.sort(tracklets.last)).astype(np.int64)
     later, earlier = _sweep(
         places, tracklets, order, _in_order(places, tracklets, tails, order), heads, reach
     )

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Floats, Ints, kernel
+from tracklace.arrays import Flags, Floats, Ints, kernel
 from tracklace.graph.cues import image_bounds
 from tracklace.graph.framed import framed
 from tracklace.lanes import padded
@@ -21,7 +21,7 @@ from tracklace.solver.surroundings import Surroundings
 
 BATCH_BOXES = 200_000  # bounds the memory that features take
 ALWAYS_FILLED_SECONDS = 0.5  # a track does not blink, even if the object is wholly hidden for so long
-DETECTED, BETWEEN_SAMPLES, HIDDEN = map(np.int8, range(len(SOURCES)))
+DETECTED, BETWEEN_SAMPLES, HIDDEN, LEFT_OUT = map(np.int8, range(len(SOURCES) + 1))
 
 
 def tracks_table(scene: Scene, paths: Paths, settings: Settings) -> pd.DataFrame:
@@ -36,12 +36,12 @@ def tracks_table(scene: Scene, paths: Paths, settings: Settings) -> pd.DataFrame
     frame, row, source, boxes = map(np.concatenate, zip(*shown, strict=True))
     del shown
     by_frame = _stable_order(frame)
-    frame, row, source = frame[by_frame], row[by_frame], source[by_frame]
+    frame, row, source = frame[by_frame].astype(np.int64), row[by_frame].astype(np.int64), source[by_frame]
     filled, missing = source != DETECTED, np.float32(np.nan)
     label = _voted_labels(order, track_id, scene.label, scene.confidence, len(scene.label_names))
     columns = {
         "sequence": _text(np.zeros(len(row), np.int8), (scene.name,)),
-        "frame": frame + np.int64(scene.frames.first),
+        "frame": frame + scene.frames.first,
         "time": scene.frames.time[frame],
         "track_id": track_id[row].astype(np.int64),
         "label": _text(label[row], scene.label_names),
@@ -87,13 +87,25 @@ def _shown(
 ) -> tuple[Ints, Ints, Ints, Floats]:
     """The frame, row, source and box of the entries that go into the table."""
     boxes, likely = refine(scene, around, line, shared_model(settings))
-    looks, after = scene.frames.looks, around.successor[line.row]
-    missed = looks[scene.frame[after]] - looks[scene.frame[line.row]] > 1
-    source = np.where(line.filled, np.where(missed, HIDDEN, BETWEEN_SAMPLES), DETECTED)
-    brief = scene.time[after] - scene.time[line.row] <= ALWAYS_FILLED_SECONDS
-    keep = np.flatnonzero(likely | brief | (source != HIDDEN))
+    source = _sources(around, line, likely)
+    keep = np.flatnonzero(source != LEFT_OUT)
     boxes = boxes if settings.solve.smooth else line.boxes
     return line.frame[keep], line.row[keep], source[keep], boxes.take(keep, axis=0)
+
+
+@kernel
+def _sources(around: Surroundings, line: Timeline, likely: Flags) -> Ints:
+    """Where each entry's box comes from, as an index into `SOURCES`, or `LEFT_OUT`."""
+    source = np.full(len(likely), DETECTED)
+    for i in np.flatnonzero(line.filled):
+        start, stop = around.frame[line.row[i]], around.frame[around.successor[line.row[i]]]
+        if around.looks[stop] - around.looks[start] <= 1:
+            source[i] = BETWEEN_SAMPLES
+        elif likely[i] or around.frame_time[stop] - around.frame_time[start] <= ALWAYS_FILLED_SECONDS:
+            source[i] = HIDDEN
+        else:
+            source[i] = LEFT_OUT
+    return source
 
 
 def _text(codes: Ints, names: tuple[str, ...]) -> pd.Categorical:

@@ -34,11 +34,11 @@ class Edges(NamedTuple):
     probability: Floats
 
     def where(self, kept: Flags) -> "Edges":
-        return Edges(self.tail[kept], self.head[kept], self.probability[kept])
+        rows = kept.nonzero()[0]
+        return Edges(*(column.take(rows) for column in self))
 
     def plus(self, other: "Edges") -> "Edges":
-        tail, head = np.append(self.tail, other.tail), np.append(self.head, other.head)
-        return Edges(tail, head, np.append(self.probability, other.probability))
+        return Edges(*map(np.concatenate, zip(self, other, strict=True)))
 
 
 def link_in_rounds(scene: Scene, graph: Graph, settings: GraphSettings, judge: Judge) -> Graph:
@@ -90,18 +90,12 @@ def _start(scene: Scene, graph: Graph, settings: GraphSettings) -> tuple[Linking
 
 def _settle(linking: Linking, question: Question, probability: Floats) -> Edges:
     """Make the sure links, and return the candidates that no later round will judge again."""
-    tracklets, chains, frame = question.tracklets, linking.chains, linking.nodes.frame
-    edges = Edges(tracklets.last[question.source], tracklets.first[question.target], probability)
-    made = _best_first(
-        question.source, question.target, probability, question.plan.threshold, len(tracklets.first)
-    )
+    tracklets, chains, source, target = question.tracklets, linking.chains, question.source, question.target
+    edges = Edges(tracklets.last.take(source), tracklets.first.take(target), probability)
+    made = _best_first(source, target, probability, question.plan.threshold, len(tracklets.first))
     drop_unsettled(chains)
     link(chains, linking.nodes, *edges.where(made))
-    lost = edges.where(~made & (probability > WORTH_KEEPING))
-    closed = (question.plan is ROUNDS[-1]) | chains.settled[lost.tail] | (chains.predecessor[lost.head] >= 0)
-    return lost.where(
-        closed & (frame[lost.head] > frame[lost.tail]) & (chains.successor[lost.tail] != lost.head)
-    )
+    return edges.where(_beaten(edges, made, chains, linking.nodes.frame, question.plan is ROUNDS[-1]))
 
 
 def _drop_false(question: Question, real: Floats) -> None:
@@ -142,3 +136,15 @@ def _best_first(source: Ints, target: Ints, probability: Floats, threshold: floa
     for edge in range(len(source)):
         made[edge] = best_out[source[edge]] == edge and best_in[target[edge]] == edge
     return made
+
+
+@kernel
+def _beaten(edges: Edges, made: Flags, chains: Chains, frame: Ints, is_last_round: bool) -> Flags:
+    """The runners-up: edges of some promise that were not made, and whose chance has now passed."""
+    beaten = np.empty(len(made), np.bool_)
+    for edge in range(len(made)):
+        tail, head = edges.tail[edge], edges.head[edge]
+        promising = (edges.probability[edge] > WORTH_KEEPING) & (frame[head] > frame[tail])
+        passed = is_last_round | chains.settled[tail] | (chains.predecessor[head] >= 0)
+        beaten[edge] = promising & passed & ~made[edge] & (chains.successor[tail] != head)
+    return beaten
