@@ -1,6 +1,7 @@
 """The report stage: answer tables for each sequence, and one page for them all."""
 
 import json
+from functools import partial
 
 from tracklace.analysis.report import PageSection, report_sequence, write_report
 from tracklace.analysis.tables import SCHEMAS
@@ -13,13 +14,13 @@ from tracklace_stages.run import Run
 
 def run_stage(run: Run) -> None:
     """Write `report/`, after the evaluate stage."""
-    sections = run.map("report", _report)
+    sections = run.map("report", partial(_report, sequences=len(run.jobs)))
     scores = json.loads((run.out / METRICS).read_bytes())
     failures = {name: str(error) for name, error in run.failures.items()}
     write_report(run.out / PAGE, sections.values(), run.settings.report, scores=scores, failures=failures)
 
 
-def _report(job: Job) -> PageSection:
+def _report(job: Job, sequences: int) -> PageSection:
     remove_tables(job, report_tables())  # so that answers which are now refused do not stay
     outputs = job.outputs
     scored = outputs.path("switches").exists()
@@ -31,6 +32,7 @@ def _report(job: Job) -> PageSection:
             outputs.frames(),
             outputs.camera(),
             job.settings.report,
+            sequences=sequences,
             pixels=source.pixels,
             camera_is_guessed=is_guessed(outputs),
             scores=read_notes(outputs.path("switches"))["scores"] if scored else None,

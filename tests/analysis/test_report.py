@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tracklace.analysis import report
 from tracklace.analysis.report import report_sequence, write_report
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import ReportSettings
@@ -24,7 +23,12 @@ def section_of(tracks, name="s", settings=None, **more):
     _, section = report_sequence(
         name, tracks, frames, Camera.still(len(frames)), ReportSettings.parse(settings), **more
     )
-    return json.loads(json.dumps(section, allow_nan=False))
+    return section
+
+
+def plots_of(section):
+    data = re.search(r'<script type="application/json">(.*)</script>', section.html)[1]
+    return json.loads(data, parse_constant=pytest.fail)
 
 
 @pytest.fixture
@@ -51,26 +55,27 @@ def test_the_most_doubtful_link_comes_first_with_crops_of_its_detections(tmp_pat
         image = np.zeros((360, 640, 3), np.uint8)
         image[160:200, 80 + 5 * frame : 120 + 5 * frame, 2] = 100 + 9 * frame
         cv2.imwrite(tmp_path / f"{frame}.png", image)
-    links = section_of(tracks, settings={"doubtful_links": 3}, pixels=tmp_path)["detail"]["links"]
-    assert [link["probability"] for link in links] == pytest.approx([0.5, 0.99, 0.99])
-    assert [(end["frame"], end["detection_id"]) for end in links[0]["ends"]] == [(3, 103), (7, 107)]
-    for end in links[0]["ends"]:
-        jpeg = base64.b64decode(end["crop"]["url"].split(",")[1])
+    section = section_of(tracks, settings={"doubtful_links": 3}, pixels=tmp_path)
+    assert re.findall(r"p = ([\d.]+)", section.html) == ["0.50", "0.99", "0.99"]
+    ends = re.findall(r'<image href=".*?,(.*?)".*?frame (\d+)<br>detection (\d+)', section.html, re.S)[:2]
+    assert [end[1:] for end in ends] == [("3", "103"), ("7", "107")]
+    for encoded, frame, _ in ends:
+        jpeg = base64.b64decode(encoded)
         crop = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
-        np.testing.assert_allclose(crop[32, 32], [100 + 9 * end["frame"], 0, 0], atol=5)
+        np.testing.assert_allclose(crop[32, 32], [100 + 9 * int(frame), 0, 0], atol=5)
 
 
 def test_plots_hold_gaps_and_counts(tracks):
-    plots = section_of(tracks)["detail"]["plots"]
+    plots = plots_of(section_of(tracks))
     assert plots["gaps"] == {"track": [0], "from": [0.3], "to": [0.7]}
     assert plots["counts"]["series"][0]["values"] == [1] * 11 + [0] + [1] * 5
 
 
 @pytest.mark.parametrize(("frame_range", "first_detections"), [([4, 6], [None]), ([5, 7], [107])])
 def test_a_frame_range_may_cut_links_in_two(tracks, frame_range, first_detections):
-    detail = section_of(tracks, settings={"frame_range": frame_range})["detail"]
-    assert detail["links"] == []
-    assert detail["plots"]["tracks"]["first_detection"] == first_detections
+    section = section_of(tracks, settings={"frame_range": frame_range})
+    assert "doubtful links" not in section.html
+    assert plots_of(section)["tracks"]["first_detection"] == first_detections
 
 
 def test_users_text_stays_text_and_nothing_is_fetched(tracks, page_of):
@@ -91,19 +96,21 @@ def test_labels_add_scores_and_switches(tracks, page_of):
     assert "HOTA" not in page_of(section_of(tracks))
 
 
-def test_ten_thousand_tracks_make_a_small_page(tracks, page_of):
+@pytest.mark.parametrize(("sequences", "shown", "most_bytes"), [(1, 10_000, 3e6), (300, 533, 50e6 / 300)])
+def test_plots_of_many_tracks_keep_to_their_share_of_the_page(tracks, sequences, shown, most_bytes):
     track, age = np.divmod(np.arange(500_000), 50)
     many = tracks.iloc[np.ones(len(track), int)].assign(
         track_id=track + 1, frame=track + age, left=track % 600 + age, detection_id=np.arange(len(track))
     )
-    section = section_of(many)
-    assert len(section["detail"]["plots"]["tracks"]["track_id"]) == 10_000
-    assert len(page_of(section)) < 3_000_000
+    section = section_of(many, sequences=sequences)
+    assert len(plots_of(section)["tracks"]["track_id"]) == shown
+    assert ("533 longest tracks" in section.html) == (sequences > 1)
+    assert len(section.html) < most_bytes
 
 
 def test_past_the_size_limit_sequences_keep_their_figures(tracks, page_of, monkeypatch):
     section = section_of(tracks, scores={"HOTA": 50.0})
-    monkeypatch.setattr(report, "MAX_PAGE_BYTES", 1.5 * len(json.dumps(section)))
+    monkeypatch.setattr("tracklace.analysis.page.MAX_PAGE_BYTES", 1.5 * len(section.html))
     page = page_of(section, section, section)
     assert (page.count("<h2>Trajectories"), page.count("<dt>HOTA")) == (1, 3)
 

@@ -1,6 +1,6 @@
 """The numbers behind the page's plots, thinned to a size that a browser draws at once."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,8 @@ import pandas as pd
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Floats, Ints
 
-MAX_TRACKS = 20_000  # beyond this the page shows the longest; the tables hold them all
-_MAX_POINTS = 120_000  # about 2 MB of JSON
-_MAX_GAPS = 20_000
+_FULL_BUDGETS = 8  # of up to 3.5 MB each, which leaves the rest of a page for pictures and figures
+_LEAST_SHARE = 1 / 40  # of a budget; thinner plots would show too little
 _POINTS_PER_SECOND = 8  # more would not make a trajectory look any smoother
 _TIME_BINS = 600
 _MAX_CLASSES = 6  # lines that one plot can tell apart
@@ -19,9 +18,23 @@ _TRACK_COLUMNS = ["track_id", "first_frame", "last_frame", "start_time", "durati
 _TRACK_COLUMNS += ["path_pixels", "pixels_per_second", "path_metres", "metres_per_second", "weakest_link"]
 
 
-def track_plots(paths: Trajectories, summary: pd.DataFrame) -> dict[str, Any]:
+class Budget(NamedTuple):
+    """The most that one sequence's plots show. The longest tracks and gaps are kept."""
+
+    tracks: int = 20_000
+    points: int = 120_000
+    gaps: int = 20_000
+
+    @classmethod
+    def among(cls, sequences: int) -> Self:
+        """For each of this many sequences on one page."""
+        share = np.clip(_FULL_BUDGETS / sequences, _LEAST_SHARE, 1)
+        return cls(*(round(share * limit) for limit in cls()))
+
+
+def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> dict[str, Any]:
     """Tracks, and the points and gaps that refer to them by position, each as lists by column."""
-    shown = np.sort(np.argsort(-summary["duration_seconds"].to_numpy(), kind="stable")[:MAX_TRACKS])
+    shown = np.sort(np.argsort(-summary["duration_seconds"].to_numpy(), kind="stable")[: budget.tracks])
     is_shown = np.repeat(np.isin(np.arange(len(summary)), shown), np.diff(paths.start))
     detected = np.flatnonzero(paths.detected & is_shown)
 
@@ -29,8 +42,8 @@ def track_plots(paths: Trajectories, summary: pd.DataFrame) -> dict[str, Any]:
     tracks["label"] = paths.label.codes[shown].tolist()
     tracks["first_detection"], tracks["last_detection"] = _end_detections(paths, detected, shown)
 
-    points = _points(paths, np.flatnonzero(is_shown))
-    before, after = _gaps(paths, detected)
+    points = _points(paths, np.flatnonzero(is_shown), budget.points)
+    before, after = _gaps(paths, detected, budget.gaps)
     return {
         "labels": paths.label.categories.tolist(),
         "tracks": tracks,
@@ -65,7 +78,7 @@ def counts_over_time(paths: Trajectories, span: range) -> dict[str, Any]:
 
 
 def _end_detections(paths: Trajectories, detected: Ints, tracks: Ints) -> tuple[list[Any], list[Any]]:
-    """The ids of each track's first and last detection; None if a frame range leaves it only filled boxes."""
+    """The ids of each track's first and last detection; NaN if a frame range leaves it only filled boxes."""
     begin, end = np.searchsorted(detected, paths.start[[tracks, tracks + 1]])
     has_any = begin < end
     ids = np.full((2, len(tracks)), np.nan)
@@ -74,21 +87,21 @@ def _end_detections(paths: Trajectories, detected: Ints, tracks: Ints) -> tuple[
     return _listed(ids[0], 0), _listed(ids[1], 0)
 
 
-def _points(paths: Trajectories, rows: Ints) -> Ints:
+def _points(paths: Trajectories, rows: Ints, limit: int) -> Ints:
     """Evenly spaced ones of `rows`, with both ends of every stretch that was followed."""
-    step = max(round(paths.frames.fps / _POINTS_PER_SECOND), len(rows) // _MAX_POINTS + 1)
+    step = max(round(paths.frames.fps / _POINTS_PER_SECOND), len(rows) // limit + 1)
     is_end = ~paths.continues | ~np.roll(paths.continues, -1)
     points: Ints = rows[is_end[rows] | (rows % step == 0)]
     return points
 
 
-def _gaps(paths: Trajectories, detected: Ints) -> tuple[Ints, Ints]:
+def _gaps(paths: Trajectories, detected: Ints, limit: int) -> tuple[Ints, Ints]:
     """The rows before and after the longest stretches in which the detector looked, and missed a track."""
     looks = paths.frames.looks[paths.frame[detected]]
     missed = np.flatnonzero(np.diff(looks) > 1)
     before, after = detected[missed], detected[missed + 1]
     within = np.flatnonzero(paths.track_of(before) == paths.track_of(after))
-    longest = within[np.argsort((paths.time[before] - paths.time[after])[within], kind="stable")[:_MAX_GAPS]]
+    longest = within[np.argsort((paths.time[before] - paths.time[after])[within], kind="stable")[:limit]]
     return before[longest], after[longest]
 
 
@@ -98,10 +111,8 @@ def _pixel_decimals(paths: Trajectories) -> int:
 
 
 def _listed(values: Floats, decimals: int) -> list[Any]:
-    """Rounded for short JSON, which has null in place of NaN."""
+    """Rounded for short JSON."""
     rounded = values.astype(float).round(decimals)
-    is_known = np.isfinite(rounded)
-    is_whole = (rounded[is_known] % 1 == 0).all()
-    plain = np.where(is_known, rounded, 0).astype(np.int64) if is_whole else rounded
-    listed: list[Any] = np.where(is_known, plain.astype(object), np.array(None)).tolist()
+    is_whole = np.isfinite(rounded).all() and (rounded == rounded.round()).all()
+    listed: list[Any] = (rounded.astype(np.int64) if is_whole else rounded).tolist()
     return listed

@@ -12,7 +12,6 @@ import numpy as np
 
 from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
-from tracklace.formats.kinds import IMAGE_SUFFIXES
 from tracklace.frames import Frames
 
 CHUNK_SECONDS = 30  # about a minute of detection on a CPU, which is all that a killed run loses
@@ -33,7 +32,7 @@ def probe(path: Path, fps: float | None = None) -> Frames:
         from tracklace.vision.video.images import probe_images
 
         return probe_images(path, fps)
-    if path.suffix.lower() in IMAGE_SUFFIXES:
+    if path.suffix.lower() in (".tif", ".tiff"):
         from tracklace.vision.video.images import refuse_stack
 
         refuse_stack(path)

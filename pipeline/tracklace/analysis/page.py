@@ -1,0 +1,100 @@
+"""The report's HTML. Each sequence's section is rendered on its own, so the page only has to join them."""
+
+import functools
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import jinja2
+from pydantic_core import to_json
+
+from tracklace.analysis.palette import PALETTE
+from tracklace.settings.report import ReportSettings
+from tracklace.storage import atomic_path
+
+MAX_PAGE_BYTES = 50_000_000  # past this, further sequences keep their figures but lose their plots
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PageSection:
+    """All that the page needs of one sequence."""
+
+    name: str
+    totals: dict[str, float]
+    scores: dict[str, float]
+    html: str
+    html_without_plots: str
+
+    @classmethod
+    def render(cls, figures: dict[str, Any], detail: dict[str, Any]) -> Self:
+        """Both hold variables of `section.html`; those in `detail` are left out when the page is full."""
+        template = _templates().get_template("section.html")
+        whole, bare = template.render(figures, detail=detail), template.render(figures, detail=None)
+        return cls(figures["name"], figures["totals"], figures["scores"], whole, bare)
+
+
+def write_report(
+    path: Path,
+    sections: Iterable[PageSection],
+    settings: ReportSettings,
+    *,
+    scores: Mapping[str, float] | None = None,
+    failures: Mapping[str, str] | None = None,
+) -> None:
+    """Write the page. `scores` are those pooled over the run; `failures` gives a cause for each name."""
+    sections, failures = list(sections), failures or {}
+    bodies, page_bytes = [], 0
+    for section in sections:
+        page_bytes += len(section.html)
+        bodies.append(section.html if page_bytes <= MAX_PAGE_BYTES else section.html_without_plots)
+
+    unused = sorted(set(settings.sequences) - {section.name for section in sections} - set(failures))
+    for name in unused:
+        logger.warning("report.sequences has shapes for %r, but no sequence of this run has that name", name)
+
+    template = _templates().get_template("page.html")
+    page = template.stream(
+        sections=sections,
+        bodies=bodies,
+        scores=scores or {},
+        failures=failures,
+        unused=unused,
+        palette=PALETTE,
+    )
+    with atomic_path(path) as partial:
+        page.dump(str(partial), "utf-8")
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"whole": _whole, "score": _score, "duration": _duration}
+    # Several times as fast as the standard library's, and writes NaN as null.
+    templates.policies["json.dumps_function"] = lambda value, **_: to_json(
+        value, inf_nan_mode="null"
+    ).decode()
+    return templates
+
+
+def _whole(number: float) -> str:
+    return f"{number:,.0f}"
+
+
+def _score(number: float | None) -> str:
+    return "\N{EN DASH}" if number is None else _whole(number) if isinstance(number, int) else f"{number:.1f}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
