@@ -1,6 +1,6 @@
 """Tracks drawn over their video, as an MP4 that plays in a browser."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fractions import Fraction
 from itertools import repeat
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pandas as pd
-from av.video.reformatter import ColorRange, Colorspace
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from tqdm import tqdm
 
 from tracklace.analysis.overlay import Overlay
@@ -23,7 +23,8 @@ _LONGER_SIDE_PIXELS = (640, 1920)  # below, ids are unreadable; above, some brow
 _CANVAS_RGB = (20, 26, 36)
 _MIN_FPS = 1.0  # a time lapse is sped up to this
 _TICKS_PER_SECOND = 90_000  # about; a frame lasts a whole number of ticks, so players show the exact rate
-_ENCODER_OPTIONS = {"preset": "veryfast", "crf": "22"}
+# The fastest preset, plus two cheap tools that it leaves out: one hides block edges, one shrinks the file.
+_ENCODER_OPTIONS = {"preset": "ultrafast", "crf": "25", "x264-params": "deblock=0,0:cabac=1"}
 
 
 def render(
@@ -49,7 +50,7 @@ def render(
         atomic_path(path) as partial,
         tqdm(drawn, path.stem, len(frames), unit="frame", disable=None) as progress,
     ):
-        _encode(partial, iter(progress), frames)
+        _encode(partial, progress, frames, (width + width % 2, height + height % 2))
 
 
 def _with_even_sides(image: Image) -> Image:
@@ -57,7 +58,7 @@ def _with_even_sides(image: Image) -> Image:
     return np.pad(image, [(0, image.shape[0] % 2), (0, image.shape[1] % 2), (0, 0)], mode="edge")
 
 
-def _encode(path: Path, images: Iterator[Image], frames: Frames) -> None:
+def _encode(path: Path, images: Iterable[Image], frames: Frames, size: tuple[int, int]) -> None:
     rate = Fraction(max(frames.fps, _MIN_FPS)).limit_denominator(1001)
     tick_seconds = Fraction(1, rate.numerator * max(1, _TICKS_PER_SECOND // rate.numerator))
     seconds = (frames.time - frames.time[0]) * min(1, frames.fps / _MIN_FPS)
@@ -65,18 +66,17 @@ def _encode(path: Path, images: Iterator[Image], frames: Frames) -> None:
     with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as video:
         stream = video.add_stream("libx264", rate, _ENCODER_OPTIONS)
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt = "yuv420p"
-        codec = stream.codec_context
-        codec.time_base, codec.colorspace, codec.color_range = (
-            tick_seconds,
-            Colorspace.ITU709,
-            ColorRange.MPEG,
-        )
+        codec, converter = stream.codec_context, VideoReformatter()
+        codec.width, codec.height = size
+        codec.pix_fmt, codec.colorspace, codec.color_range = "yuv420p", Colorspace.ITU709, ColorRange.MPEG
+        codec.time_base = tick_seconds
+        codec.thread_type = "FRAME"  # so that it encodes while the next frames are drawn
         for tick, image in zip(ticks.tolist(), images, strict=True):
-            if not codec.is_open:
-                stream.height, stream.width = image.shape[:2]
-            frame = av.VideoFrame.from_ndarray(image, "rgb24").reformat(
-                format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+            frame = converter.reformat(
+                av.VideoFrame.from_numpy_buffer(image, "rgb24"),
+                format=codec.pix_fmt,
+                dst_colorspace=codec.colorspace,
+                dst_color_range=codec.color_range,
             )
             frame.pts, frame.time_base = tick, tick_seconds
             video.mux(stream.encode(frame))
