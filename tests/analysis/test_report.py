@@ -110,7 +110,7 @@ def test_plots_of_many_tracks_keep_to_their_share_of_the_page(tracks, sequences,
 
 def test_past_the_size_limit_sequences_keep_their_figures(tracks, page_of, monkeypatch):
     section = section_of(tracks, scores={"HOTA": 50.0})
-    monkeypatch.setattr("tracklace.analysis.page.MAX_PAGE_BYTES", 1.5 * len(section.html))
+    monkeypatch.setattr("tracklace.analysis.report.page.MAX_PAGE_BYTES", 1.5 * len(section.html))
     page = page_of(section, section, section)
     assert (page.count("<h2>Trajectories"), page.count("<dt>HOTA")) == (1, 3)
 

@@ -1,1 +1,1 @@
-"""Metrics, summaries, reports and rendering."""
+"""What is made of finished tracks: scores, answers, the report and videos."""

@@ -31,7 +31,7 @@ def camera_chunk(
         return Camera.still(len(chunk))
     rows = _rows_to_compare(frames, chunk)
     camera, abrupt = _measure(path, frames, rows, detections)
-    if (abrupt & (np.diff(rows) > 1)).any():
+    if (abrupt & (np.diff(rows) > 1)).any():  # compare every frame of those steps and their neighbours
         around = np.convolve(abrupt, np.ones(3))[1:-1] > 0
         rows = np.union1d(rows, rows[0] + np.flatnonzero(np.repeat(around, np.diff(rows))))
         camera, _ = _measure(path, frames, rows, detections)
@@ -51,7 +51,7 @@ def _rows_to_compare(frames: Frames, chunk: range) -> Ints:
 
 
 def _measure(path: Path, frames: Frames, rows: Ints, detections: pd.DataFrame) -> tuple[Camera, Flags]:
-    """The camera from the first of `rows` to the last, and the steps that lost the background and changed."""
+    """The camera from the first of `rows` to the last, and which steps between them might be cuts."""
     assert frames.size is not None
     full = np.array(frames.size)
     width, height = np.maximum(1, np.rint(full * min(1, np.sqrt(WORKING_PIXELS / full.prod())))).astype(int)

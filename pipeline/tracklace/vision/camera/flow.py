@@ -17,7 +17,7 @@ MIN_FOLLOWED_SHARE = 0.3  # a logo or scoreboard that survives a cut holds fewer
 ROUND_TRIP_ERROR = 0.7
 INLIER_ERROR = 1.0
 STILL_SHIFT, STILL_SHARE = 0.3, 0.35  # the camera is still if this share of the points moved less
-REFERENCE_SECONDS = 1.0
+REFERENCE_SECONDS, REFERENCE_SHARE = 1.0, 0.8  # a reference is renewed at this age, or share of corners left
 
 _FLOW = {
     "winSize": (13, 13),
@@ -40,7 +40,7 @@ class BackgroundFollower:
     def follow(self, image: Image, boxes: Floats, seconds: float) -> Motion | None:
         """The motion since the previous grey image, or None if the background was not found again."""
         motion, followed_share = self._compare(image)
-        if motion != STILL or followed_share < 0.8 or seconds - self._since >= REFERENCE_SECONDS:
+        if motion != STILL or followed_share < REFERENCE_SHARE or seconds - self._since >= REFERENCE_SECONDS:
             self._reference, self._corners, self._since = image, _corners(image, boxes), seconds
         return motion
 

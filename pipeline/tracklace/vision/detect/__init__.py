@@ -13,7 +13,7 @@ from tracklace.formats.class_names import canonical
 from tracklace.frames import Frames
 from tracklace.schema import BOX, DEFAULT_LABEL
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
-from tracklace.vision.detected import Detected
+from tracklace.vision.detect.detected import Detected
 
 
 def detect_chunk(
@@ -25,7 +25,7 @@ def detect_chunk(
     """
     name = settings.detector or DEFAULT_DETECTOR
     if name == BACKGROUND:
-        from tracklace.vision.background import detect_moving
+        from tracklace.vision.detect.background import detect_moving
 
         names: Sequence[str] = (DEFAULT_LABEL,)
         wanted_classes(name, names, settings.classes)

@@ -15,13 +15,13 @@ from tracklace.arrays import Flags, Image, Ints
 from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.settings.detect import DetectSettings
+from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.input import Layout, network_inputs
 from tracklace.vision.detect.loading import load_pretrained
+from tracklace.vision.detect.sampling import sample
 from tracklace.vision.detect.scores import discount_small, no_object_weight
 from tracklace.vision.detect.speedups import speed_up
-from tracklace.vision.detected import Detected
 from tracklace.vision.device import Batcher, choose_device, fast_dtype
-from tracklace.vision.sampling import sample
 from tracklace.vision.video import read_frames
 
 GPU_BATCH = 8  # a CPU is fastest with one image, which keeps more of its features in cache

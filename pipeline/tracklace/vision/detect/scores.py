@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tracklace.vision.detected import Detected
+from tracklace.vision.detect.detected import Detected
 
 SOFTMAX_MODELS = ("detr", "table-transformer", "yolos")  # those with a "no object" class
 RELIABLE_SIDE_PIXELS = 96  # of the input: three cells of the feature map, and COCO's bound for "large"

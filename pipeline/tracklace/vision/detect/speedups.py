@@ -17,9 +17,8 @@ def speed_up(model: nn.Module, classes: int, dtype: torch.dtype) -> None:
     for parent in list(model.modules()):
         _fold_batch_norms(parent)
     exact = [part for name, part in model.named_modules() if _needs_float32(name, part, classes)]
-    untouched = {
-        weight for part in exact for weight in part.parameters()
-    }  # heads share weights with decoders
+    # Heads share weights with decoders.
+    untouched = {weight for part in exact for weight in part.parameters()}
     for part in exact:
         part.forward = partial(_in_float32, part.forward)
     for layer in model.modules():

@@ -71,7 +71,7 @@ def _describe(crops: list[Image], settings: EmbedSettings, device: str) -> Float
     if settings.backbone == HISTOGRAMS or settings.add_histograms:
         parts.append(histograms(_resized(crops, CROP_SIZE)))
     if settings.backbone != HISTOGRAMS:
-        from tracklace.vision.backbone import load_backbone
+        from tracklace.vision.embed.backbone import load_backbone
 
         backbone = load_backbone(settings.backbone, device)
         parts.append(NETWORK_WEIGHT * backbone.describe(_resized(crops, backbone.size)))

@@ -13,6 +13,7 @@ import numpy as np
 from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
 from tracklace.frames import Frames
+from tracklace.vision.video.stacks import refuse_stack
 
 CHUNK_SECONDS = 30  # about a minute of detection on a CPU, which is all that a killed run loses
 CHUNK_FRAMES = (100, 2000)  # bounds for very slow and very fast frame rates
@@ -32,12 +33,9 @@ def probe(path: Path, fps: float | None = None) -> Frames:
         from tracklace.vision.video.images import probe_images
 
         return probe_images(path, fps)
-    if path.suffix.lower() in (".tif", ".tiff"):
-        from tracklace.vision.video.images import refuse_stack
-
-        refuse_stack(path)
     from tracklace.vision.video.index import probe_video
 
+    refuse_stack(path)
     return probe_video(path, fps)
 
 

@@ -15,6 +15,7 @@ from tracklace.errors import InputError
 from tracklace.formats.kinds import IMAGE_SUFFIXES, image_files
 from tracklace.frames import DEFAULT_FPS, Frames
 from tracklace.vision.video.depth import in_eight_bits, sample_rows, white_level
+from tracklace.vision.video.stacks import refuse_stack
 
 logger = logging.getLogger(__name__)
 
@@ -31,13 +32,6 @@ def probe_images(folder: Path, fps: float | None) -> Frames:
         )
     height, width = _read(files, 0, grey=True).shape
     return replace(Frames.regular(len(files), fps or DEFAULT_FPS), size=(width, height))
-
-
-def refuse_stack(file: Path) -> None:
-    """Raise `InputError` for a TIFF of many pages, of which the decoders would read only the first."""
-    # Two pages may be a picture and its thumbnail.
-    if file.suffix.lower() in (".tif", ".tiff") and (pages := cv2.imcount(str(file))) > 2:
-        raise InputError(f"{file}: is a stack of {pages} images; save them as a folder, one file a frame")
 
 
 def decode_images(

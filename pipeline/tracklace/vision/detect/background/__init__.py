@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tracklace.arrays import Floats, Image
+from tracklace.arrays import Image
 from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.settings.detect import DetectSettings
-from tracklace.vision.background.blobs import find_blobs, score_blobs
-from tracklace.vision.background.model import MAX_MISFIT, Background, Lighting, group_views, thumbnail
-from tracklace.vision.detected import Detected
+from tracklace.vision.detect.background.blobs import Blobs, find_blobs, score_blobs
+from tracklace.vision.detect.background.model import MAX_MISFIT, Background, Lighting, group_views, thumbnail
+from tracklace.vision.detect.detected import Detected
 from tracklace.vision.video import read_frames
 
 logger = logging.getLogger(__name__)
@@ -42,11 +42,10 @@ def detect_moving(path: Path, frames: Frames, chunk: range, settings: DetectSett
             raise InputError(f"{problem}; `background` needs a fixed camera, so choose another --detector")
         logger.warning("%s, so `background` skipped those", problem)
 
-    ends = np.cumsum([len(found) for found in blobs.values()])
-    scores = np.split(score_blobs(np.concatenate(list(blobs.values()))), ends[:-1])
+    scores = score_blobs(list(blobs.values()))
     to_frame = np.tile(np.divide(frames.size, size), 2).astype(np.float32)
     return {
-        row: Detected(found[:, :4] * to_frame, score, np.zeros(len(score), int)).above(settings.min_score)
+        row: Detected(found.boxes * to_frame, score, np.zeros(len(score), int)).above(settings.min_score)
         for (row, found), score in zip(blobs.items(), scores, strict=True)
     }
 
@@ -62,7 +61,7 @@ def _backgrounds(path: Path, frames: Frames, chunk: range, size: tuple[int, int]
     return [Background.fit(view) for view in group_views(images) if len(view) >= enough]
 
 
-def _blobs(image: Image, backgrounds: list[Background]) -> Floats | None:
+def _blobs(image: Image, backgrounds: list[Background]) -> Blobs | None:
     """The blobs against whichever background fits the image best; None if none fits."""
     seen = thumbnail(image)
     fits = [(Lighting.between(background.small, seen), background) for background in backgrounds]

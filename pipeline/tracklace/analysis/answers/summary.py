@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from tracklace.analysis.answers.viewpoint import MAX_ZOOM, log_zoom, moves
 from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
-from tracklace.analysis.viewpoint import MAX_ZOOM, log_zoom, moves
 from tracklace.arrays import Flags, Floats, Ints, kernel
 from tracklace.frames import Camera
 from tracklace.graph.motion import carried

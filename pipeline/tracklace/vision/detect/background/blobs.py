@@ -1,5 +1,8 @@
 """From each pixel's contrast with the background to scored boxes."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -15,8 +18,16 @@ MIN_AREA_PIXELS = 9
 FRAGMENT_SHARE = 0.15  # of the typical object's area, at which a blob is as likely a scrap as an object
 
 
-def find_blobs(contrast: Image, noise: Floats) -> Floats:
-    """(n, 6) float32: each blob's box, its area, and the share of that which stands out clearly."""
+class Blobs(NamedTuple):
+    """The connected patches of one frame that differ from the background. All are float32."""
+
+    boxes: Floats  # (n, 4) left, top, width, height
+    area: Floats  # (n,) pixels
+    clear: Floats  # (n,) the share of the area that stands out clearly
+
+
+def find_blobs(contrast: Image, noise: Floats) -> Blobs:
+    """From each pixel's difference from the background, and its noise, both in grey levels."""
     sigmas, (height, width) = contrast / noise, contrast.shape
     strongest = cv2.dilate(cv2.blur(contrast, (3, 3)), _square(NEARBY_SHARE * min(height, width)))
     mask = (sigmas > FAINT_SIGMAS) & (contrast > np.float32(EDGE_SHARE) * strongest)
@@ -29,8 +40,9 @@ def find_blobs(contrast: Image, noise: Floats) -> Floats:
     area = np.bincount(blob, minlength=count)
     clear = np.bincount(blob, sigmas[y, x] > CLEAR_SIGMAS, count) / np.maximum(area, 1)
     (left, right), (top, bottom) = _extent(blob, x, count, width), _extent(blob, y, count, height)
-    blobs = np.column_stack([left, top, right - left, bottom - top, area, clear])
-    return blobs[(area >= MIN_AREA_PIXELS) & (clear > 0)].astype(np.float32)
+    boxes = np.column_stack([left, top, right - left, bottom - top])
+    kept = (area >= MIN_AREA_PIXELS) & (clear > 0)
+    return Blobs(*(part[kept].astype(np.float32) for part in (boxes, area, clear)))
 
 
 def _square(side: float) -> Image:
@@ -45,11 +57,11 @@ def _extent(blob: Ints, position: Ints, count: int, length: int) -> tuple[Ints, 
     return solid.argmax(axis=1), length - solid[:, ::-1].argmax(axis=1)
 
 
-def score_blobs(blobs: Floats) -> Floats:
-    """(n,) float32 in 0..1 for all the blobs of a chunk: high if clear, and not tiny beside the others."""
-    if not len(blobs):
-        return np.zeros(0, np.float32)
-    area, clear = blobs[:, 4], blobs[:, 5]
+def score_blobs(frames: Sequence[Blobs]) -> list[Floats]:
+    """Each frame's float32 scores in 0..1: high if a blob is clear, and not tiny beside all the others."""
+    _, area, clear = map(np.concatenate, zip(*frames, strict=True))
+    if not len(area):
+        return [np.zeros(0, np.float32) for _ in frames]
     # Weighting by width keeps both many scraps and one passing lorry from setting the scale.
     typical = np.quantile(area, 0.5, weights=np.sqrt(area) * clear, method="inverted_cdf")
-    return (np.tanh(3 * clear) / (1 + (FRAGMENT_SHARE * typical / area) ** 2)).astype(np.float32)
+    return [np.tanh(3 * each.clear) / (1 + (FRAGMENT_SHARE * typical / each.area) ** 2) for each in frames]

@@ -11,7 +11,7 @@ import pandas as pd
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from tqdm import tqdm
 
-from tracklace.analysis.overlay import Overlay
+from tracklace.analysis.render.overlay import Overlay
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Image
 from tracklace.errors import InputError

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from tracklace.arrays import Floats, Image
-from tracklace.vision.backbone.loading import load_network
 from tracklace.vision.device import Batcher, choose_device, fast_dtype
+from tracklace.vision.embed.loading import load_network
 
 BATCH_SIZE = 32
 

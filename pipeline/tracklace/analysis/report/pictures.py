@@ -2,8 +2,9 @@
 
 import base64
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,35 @@ _MAX_NEIGHBOURS = 12
 _JPEG_QUALITY = 78
 
 
-def doubtful_links(paths: Trajectories, count: int, has_pixels: bool) -> list[dict[str, Any]]:
+class Crop(NamedTuple):
+    """A part of a frame, and the box that it was cut from."""
+
+    url: str
+    box: list[int]
+
+
+@dataclass
+class End:
+    """One detection of a link. Boxes are left, top, width and height, in the pixels of its frame."""
+
+    detection_id: int
+    frame: int
+    box: list[float]
+    window: list[float]  # the square that the page shows
+    neighbours: list[list[float]]
+    crop: Crop | None = None
+
+
+class Link(NamedTuple):
+    """Two detections that follow each other in a track."""
+
+    track_id: int
+    probability: float
+    seconds: float
+    ends: list[End]
+
+
+def doubtful_links(paths: Trajectories, count: int, has_pixels: bool) -> list[Link]:
     """The least probable links, worst first, each with the boxes around its two ends."""
     detected = np.flatnonzero(paths.detected)
     doubt = paths.link_probability[detected]
@@ -31,52 +60,45 @@ def doubtful_links(paths: Trajectories, count: int, has_pixels: bool) -> list[di
     places = places[np.argsort(doubt[places], kind="stable")[:count]]
 
     ends = np.stack([detected[places - 1], detected[places]], axis=1)
-    company = np.flatnonzero(np.isin(paths.frame, paths.frame[ends], kind="table"))
+    company = np.flatnonzero(np.isin(paths.frame, paths.frame[ends], kind="table"))  # rows in their frames
     return [_link(paths, rows, company, has_pixels) for rows in ends]
 
 
-def photograph(pixels: Path, paths: Trajectories, backdrop_row: int, links: list[dict[str, Any]]) -> str:
+def photograph(pixels: Path, paths: Trajectories, backdrop_row: int, links: list[Link]) -> str:
     """In one pass of decoding, add a `crop` to each end of `links`; return the backdrop as a data URL."""
     ends_by_row = defaultdict(list)
     for link in links:
-        for end in link["ends"]:
-            ends_by_row[end["frame"] - paths.frames.first].append(end)
+        for end in link.ends:
+            ends_by_row[end.frame - paths.frames.first].append(end)
     backdrop = ""
     for row, image in read_frames(pixels, paths.frames, [backdrop_row, *ends_by_row]):
         if row == backdrop_row:
             backdrop = _data_url(image, _BACKDROP_PIXELS)
         for end in ends_by_row[row]:
-            left, top, side, _ = end["window"]
-            x, y = max(int(left), 0), max(int(top), 0)
-            crop = image[y : max(int(top + side) + 1, 0), x : max(int(left + side) + 1, 0)]
-            if crop.size:
-                end["crop"] = {
-                    "url": _data_url(crop, _CROP_PIXELS),
-                    "box": [x, y, crop.shape[1], crop.shape[0]],
-                }
+            end.crop = _crop(image, end.window)
     return backdrop
 
 
-def _link(paths: Trajectories, rows: Ints, company: Ints, has_pixels: bool) -> dict[str, Any]:
+def _link(paths: Trajectories, rows: Ints, company: Ints, has_pixels: bool) -> Link:
     """Crops look closely at each end. Without them, one window over both ends shows the jump."""
     boxes = paths.boxes(rows).astype(float)
     windows = [_window(box[None] if has_pixels else boxes) for box in boxes]
     ends = [
-        {
-            "detection_id": int(paths.table["detection_id"].iloc[int(paths.table_row[row])]),
-            "frame": int(paths.frame[row]) + paths.frames.first,
-            "box": box.round(3).tolist(),
-            "window": window.round(3).tolist(),
-            "neighbours": _neighbours(paths, row, company, window).round(3).tolist(),
-        }
+        End(
+            detection_id=int(paths.table["detection_id"].iloc[int(paths.table_row[row])]),
+            frame=int(paths.frame[row]) + paths.frames.first,
+            box=box.round(3).tolist(),
+            window=window.round(3).tolist(),
+            neighbours=_neighbours(paths, row, company, window).round(3).tolist(),
+        )
         for row, box, window in zip(rows, boxes, windows, strict=True)
     ]
-    return {
-        "track_id": int(paths.track_id[paths.track_of(rows)[0]]),
-        "probability": float(paths.link_probability[rows[1]]),
-        "seconds": float(paths.time[rows[1]] - paths.time[rows[0]]),
-        "ends": ends,
-    }
+    return Link(
+        track_id=int(paths.track_id[paths.track_of(rows)[0]]),
+        probability=float(paths.link_probability[rows[1]]),
+        seconds=float(paths.time[rows[1]] - paths.time[rows[0]]),
+        ends=ends,
+    )
 
 
 def _window(boxes: Floats) -> Floats:
@@ -93,6 +115,14 @@ def _neighbours(paths: Trajectories, row: int, company: Ints, window: Floats) ->
     nearest = np.argsort(-overlap, kind="stable")[:_MAX_NEIGHBOURS]
     neighbours: Floats = others[nearest[overlap[nearest] > 0]]
     return neighbours
+
+
+def _crop(image: Image, window: list[float]) -> Crop | None:
+    """The part of the window that lies on the image, if any does."""
+    left, top, side, _ = window
+    x, y = max(int(left), 0), max(int(top), 0)
+    part = image[y : max(int(top + side) + 1, 0), x : max(int(left + side) + 1, 0)]
+    return Crop(_data_url(part, _CROP_PIXELS), [x, y, part.shape[1], part.shape[0]]) if part.size else None
 
 
 def _data_url(image: Image, longest_side: int) -> str:

@@ -9,7 +9,7 @@ from tracklace.arrays import Floats, Ints
 from tracklace.boxes import iou_matrix
 from tracklace.frames import Frames
 from tracklace.settings.detect import DetectSettings
-from tracklace.vision.detected import Detected
+from tracklace.vision.detect.detected import Detected
 
 EXTRA_SHARE = 0.5  # of the steady samples; this bounds the cost of any video
 SURE_SCORE = 0.5  # weaker boxes flicker whatever the frame rate

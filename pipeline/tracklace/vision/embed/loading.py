@@ -1,16 +1,14 @@
-"""Loading a timm or transformers image model: safetensors only, with none of its own code run."""
+"""Loading a timm or transformers image model."""
 
 import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
-from tracklace.errors import InputError
-from tracklace.vision.detect.loading import first_sentence, quiet
 from tracklace.vision.embed.histograms import STRIPES, centre_weights
+from tracklace.vision.pretrained import from_transformers, loading
 
 IMAGENET_CLASSES = 1000
 EARLY_STRIDE = 8  # a classifier's later stages learn to ignore what tells one person from another
@@ -35,19 +33,13 @@ class Network(NamedTuple):
 
 def load_network(name: str) -> Network:
     """Raises `InputError` if `name` is not a whole image model."""
-    from safetensors import SafetensorError
-
-    try:
+    with loading(f"embed.backbone {name!r}", _ADVICE):
         folder = Path(name) if Path(name).is_dir() else _download(name)
         config = json.loads((folder / "config.json").read_bytes())
         return _from_transformers(folder) if "model_type" in config else _from_timm(folder)
-    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-        cause = first_sentence(error)
-        raise InputError(f"embed.backbone {name!r} does not load ({cause}); {_ADVICE}") from error
 
 
 def _download(name: str) -> Path:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     cached = [try_to_load_from_cache(name, file) for file in ("config.json", "model.safetensors")]
@@ -84,21 +76,12 @@ def _from_timm(folder: Path) -> Network:
 
 
 def _from_transformers(folder: Path) -> Network:
-    from transformers import AutoImageProcessor, AutoModel
+    from transformers import AutoModel
 
-    with quiet():
-        processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
-        model, report = AutoModel.from_pretrained(
-            folder,
-            use_safetensors=True,
-            trust_remote_code=False,
-            dtype=torch.float32,
-            output_loading_info=True,
-        )
-    untrained = {key for key in report["missing_keys"] if "pooler" not in key}
-    if untrained:  # transformers would fill them at random
+    model, processor, missing = from_transformers(AutoModel, folder)
+    if untrained := {key for key in missing if "pooler" not in key}:
         raise ValueError(f"it has no weights for {min(untrained)}")
-    has_pooler = not report["missing_keys"]
+    has_pooler = not missing
     model = getattr(model, "vision_model", model)  # the image half of CLIP and its kin
 
     def pooled(pixels: torch.Tensor) -> torch.Tensor:

@@ -10,9 +10,7 @@ from tracklace.arrays import Flags, Floats, Ints, kernel
 from tracklace.frames import Camera
 
 MAX_ZOOM = 1.05  # a growing picture mostly means a travelling camera, and no 2-D warp undoes its parallax
-_MAX_SHIFT_DIAGONALS = (
-    0.25  # an affine warp only approximates a turning camera, and worse the further it turns
-)
+_MAX_SHIFT_DIAGONALS = 0.25  # an affine warp approximates a turning camera worse the further it turns
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@ import pytest
 
 from tracklace.frames import Frames
 from tracklace.settings.detect import DetectSettings
-from tracklace.vision.detected import Detected
-from tracklace.vision.sampling import sample, steady_rows
+from tracklace.vision.detect.detected import Detected
+from tracklace.vision.detect.sampling import sample, steady_rows
 
 
 def sampled_rows(lefts, fps=30, chunk=None, score=0.9, **settings):

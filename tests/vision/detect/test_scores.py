@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.scores import discount_small, no_object_weight
-from tracklace.vision.detected import Detected
 
 
 def frame(*objects):

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tracklace.analysis.ground import positions, to_metres
-from tracklace.analysis.lines import crossings, line_counts
-from tracklace.analysis.summary import summarise
+from tracklace.analysis.answers.ground import positions, to_metres
+from tracklace.analysis.answers.lines import crossings, line_counts
+from tracklace.analysis.answers.summary import summarise
+from tracklace.analysis.answers.viewpoint import Viewpoint, moves
+from tracklace.analysis.answers.zones import visits, zone_dwell
 from tracklace.analysis.tables import SCHEMAS
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.analysis.viewpoint import Viewpoint, moves
-from tracklace.analysis.zones import visits, zone_dwell
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import Shapes

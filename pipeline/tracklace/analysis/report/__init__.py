@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.answers import Answers, answer
-from tracklace.analysis.page import PageSection, write_report
-from tracklace.analysis.pictures import doubtful_links, photograph
-from tracklace.analysis.plots import Budget, counts_over_time, track_plots
+from tracklace.analysis.report.page import PageSection, write_report
+from tracklace.analysis.report.pictures import doubtful_links, photograph
+from tracklace.analysis.report.plots import Budget, counts_over_time, track_plots
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import ReportSettings, Shapes
 
@@ -35,7 +35,7 @@ def report_sequence(
     """One sequence's answer tables, by the keys of `tables.SCHEMAS`, and its section of the page.
 
     `sequences` is how many will share the page. `scores` and `switches` come from its `Evaluation`.
-    For `camera_is_guessed` and what is raised, see `answers.answer`.
+    For `camera_is_guessed` and what is raised, see `answer`.
     """
     shapes = settings.shapes_for(name)
     answers = answer(name, tracks, frames, camera, shapes, camera_is_guessed=camera_is_guessed)
