@@ -65,6 +65,14 @@ def test_the_most_doubtful_link_comes_first_with_crops_of_its_detections(tmp_pat
         np.testing.assert_allclose(crop[32, 32], [100 + 9 * int(frame), 0, 0], atol=5)
 
 
+@pytest.mark.parametrize(("sequences", "width"), [(60, 640), (300, 572)])
+def test_pictures_shrink_in_a_large_batch(tmp_path, tracks, sequences, width):
+    cv2.imwrite(tmp_path / "0.png", np.zeros((360, 640, 3), np.uint8))
+    section = section_of(tracks[:1], pixels=tmp_path, sequences=sequences)
+    jpeg = base64.b64decode(re.search(r'<img src=".*?,(.*?)"', section.html)[1])
+    assert cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).shape[1] == width
+
+
 def test_plots_hold_gaps_and_counts(tracks):
     plots = plots_of(section_of(tracks))
     assert plots["gaps"] == {"track": [0], "from": [0.3], "to": [0.7]}

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.answers import Answers, answer
+from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.report.page import PageSection, write_report
 from tracklace.analysis.report.pictures import doubtful_links, photograph
-from tracklace.analysis.report.plots import Budget, counts_over_time, track_plots
+from tracklace.analysis.report.plots import counts_over_time, track_plots
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import ReportSettings, Shapes
 
@@ -52,7 +53,7 @@ def report_sequence(
         "zone_dwell": answers.tables["zone_dwell"].to_dict("records"),
     }
     detail = {
-        "backdrop": photograph(pixels, paths, span.start, links) if pixels and span else None,
+        "backdrop": photograph(pixels, paths, span.start, links, budget) if pixels and span else None,
         "links": links,
         "switches": switched,
         "plots": _plots(answers, shapes, budget) | {"switches": switched},

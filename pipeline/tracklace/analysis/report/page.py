@@ -11,10 +11,9 @@ import jinja2
 from pydantic_core import to_json
 
 from tracklace.analysis.palette import PALETTE
+from tracklace.analysis.report.budget import MAX_PAGE_BYTES
 from tracklace.settings.report import ReportSettings
 from tracklace.storage import atomic_path
-
-MAX_PAGE_BYTES = 50_000_000  # past this, further sequences keep their figures but lose their plots
 
 logger = logging.getLogger(__name__)
 

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Floats, Image, Ints
 from tracklace.boxes import iou_matrix
 from tracklace.vision.video import read_frames
 
-_BACKDROP_PIXELS = 1280  # along the longer side
-_CROP_PIXELS = 176
 _CROP_BOX_SIZES = 1.6  # room for the neighbours, whom a wrong link usually leads to
 _MAX_NEIGHBOURS = 12
 _JPEG_QUALITY = 78
@@ -64,7 +63,9 @@ def doubtful_links(paths: Trajectories, count: int, has_pixels: bool) -> list[Li
     return [_link(paths, rows, company, has_pixels) for rows in ends]
 
 
-def photograph(pixels: Path, paths: Trajectories, backdrop_row: int, links: list[Link]) -> str:
+def photograph(
+    pixels: Path, paths: Trajectories, backdrop_row: int, links: list[Link], budget: Budget
+) -> str:
     """In one pass of decoding, add a `crop` to each end of `links`; return the backdrop as a data URL."""
     ends_by_row = defaultdict(list)
     for link in links:
@@ -73,9 +74,9 @@ def photograph(pixels: Path, paths: Trajectories, backdrop_row: int, links: list
     backdrop = ""
     for row, image in read_frames(pixels, paths.frames, [backdrop_row, *ends_by_row]):
         if row == backdrop_row:
-            backdrop = _data_url(image, _BACKDROP_PIXELS)
+            backdrop = _data_url(image, budget.backdrop_pixels)
         for end in ends_by_row[row]:
-            end.crop = _crop(image, end.window)
+            end.crop = _crop(image, end.window, budget.crop_pixels)
     return backdrop
 
 
@@ -117,12 +118,12 @@ def _neighbours(paths: Trajectories, row: int, company: Ints, window: Floats) ->
     return neighbours
 
 
-def _crop(image: Image, window: list[float]) -> Crop | None:
+def _crop(image: Image, window: list[float], longest_side: int) -> Crop | None:
     """The part of the window that lies on the image, if any does."""
     left, top, side, _ = window
     x, y = max(int(left), 0), max(int(top), 0)
     part = image[y : max(int(top + side) + 1, 0), x : max(int(left + side) + 1, 0)]
-    return Crop(_data_url(part, _CROP_PIXELS), [x, y, part.shape[1], part.shape[0]]) if part.size else None
+    return Crop(_data_url(part, longest_side), [x, y, part.shape[1], part.shape[0]]) if part.size else None
 
 
 def _data_url(image: Image, longest_side: int) -> str:

@@ -1,35 +1,20 @@
 """The numbers behind the page's plots, thinned to a size that a browser draws at once."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Floats, Ints
 
-_FULL_BUDGETS = 8  # of up to 3.5 MB each, which leaves the rest of a page for pictures and figures
-_LEAST_SHARE = 1 / 40  # of a budget; thinner plots would show too little
 _POINTS_PER_SECOND = 8  # more would not make a trajectory look any smoother
 _TIME_BINS = 600
 _MAX_CLASSES = 6  # lines that one plot can tell apart
 
 _TRACK_COLUMNS = ["track_id", "first_frame", "last_frame", "start_time", "duration_seconds", "detections"]
 _TRACK_COLUMNS += ["path_pixels", "pixels_per_second", "path_metres", "metres_per_second", "weakest_link"]
-
-
-class Budget(NamedTuple):
-    """The most that one sequence's plots show. The longest tracks and gaps are kept."""
-
-    tracks: int = 20_000
-    points: int = 120_000
-    gaps: int = 20_000
-
-    @classmethod
-    def among(cls, sequences: int) -> Self:
-        """For each of this many sequences on one page."""
-        share = np.clip(_FULL_BUDGETS / sequences, _LEAST_SHARE, 1)
-        return cls(*(round(share * limit) for limit in cls()))
 
 
 def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> dict[str, Any]:

@@ -40,7 +40,7 @@ function trackFacts(view, track) {
 
 // The detections that would join two tracks, or a reason why none can.
 function joiningEnds(view, track, other) {
-  if (other === undefined) return { problem: "No track has this id." };
+  if (other === undefined) return { problem: "No track on this page has this id." };
   const { first_frame, last_frame, first_detection, last_detection } = view.tracks;
   const [early, late] = first_frame[track] < first_frame[other] ? [track, other] : [other, track];
   if (last_frame[early] >= first_frame[late]) return { problem: "The two tracks overlap in time." };
