@@ -3,6 +3,7 @@
 import logging
 
 from tracklace.analysis.render import render
+from tracklace.analysis.trajectories import COLUMNS
 from tracklace_stages import export
 from tracklace_stages.job import Job
 from tracklace_stages.run import Run
@@ -20,4 +21,5 @@ def _render(job: Job) -> None:
     key = job.lineage(["frames", "camera", "tracks"], ["pixels"])["solve"]
     outputs, path = job.outputs, job.out / export.VIDEOS / f"{job.source.name}.mp4"
     with export.replacing(job, path, key), job.local_source(["pixels"]) as source:
-        render(path, outputs.table("tracks"), outputs.frames(), outputs.camera(), pixels=source.pixels)
+        tracks = outputs.table("tracks", COLUMNS)
+        render(path, tracks, outputs.frames(), outputs.camera(), pixels=source.pixels)

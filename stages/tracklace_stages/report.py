@@ -5,6 +5,7 @@ from functools import partial
 
 from tracklace.analysis.report import PageSection, report_sequence, write_report
 from tracklace.analysis.tables import SCHEMAS
+from tracklace.analysis.trajectories import COLUMNS
 from tracklace.storage import read_notes, write_table
 from tracklace_stages.camera import is_guessed
 from tracklace_stages.job import METRICS, PAGE, Job
@@ -28,7 +29,7 @@ def _report(job: Job, sequences: int) -> PageSection:
     with job.local_source(["pixels"]) as source:
         tables, section = report_sequence(
             source.name,
-            outputs.table("tracks"),
+            outputs.table("tracks", COLUMNS),
             outputs.frames(),
             outputs.camera(),
             job.settings.report,

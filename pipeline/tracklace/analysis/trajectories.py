@@ -13,6 +13,7 @@ from tracklace.frames import Camera, Frames
 from tracklace.schema import BOX
 from tracklace.settings.report import Anchor
 
+COLUMNS = ["track_id", "frame", *BOX, "label", "source", "detection_id", "link_probability"]  # all it reads
 JITTER_BOX_SIZES = 0.5  # a standing object's box wanders within a band about this wide
 
 _LONGEST_GUESS_SECONDS = 5.0  # over a longer absence, a straight line says little about the way taken
@@ -23,7 +24,7 @@ _LONGEST_GUESS_STEPS = 3.0  # and in a time lapse, a few missed frames are no lo
 class Trajectories:
     """One point for each box, ordered by track and then by time. A "row" means a row of these arrays."""
 
-    table: pd.DataFrame  # schema.TRACKS, in any order
+    table: pd.DataFrame  # `COLUMNS` of schema.TRACKS, with rows in any order
     frames: Frames
     table_row: Ints  # (n,) position in `table`
     start: Ints  # (tracks + 1,) offsets: track k holds rows `start[k]` up to `start[k + 1]`
@@ -52,10 +53,9 @@ class Trajectories:
 
         continues = np.ones(len(frame), bool)
         continues[start[:-1]] = False
-        step_seconds = np.diff(time)
-        usual_step = float(np.median(step_seconds[continues[1:]])) if continues.any() else 0.0
-        continues[1:] &= step_seconds <= max(_LONGEST_GUESS_SECONDS, _LONGEST_GUESS_STEPS * usual_step)
-        continues[1:] &= np.diff(camera.shot[frame]) == 0
+        continues[1:] &= ~_long_absences(np.diff(time), continues[1:])
+        if camera.cut.any():
+            continues[1:] &= np.diff(camera.shot[frame]) == 0
         return cls(table, frames, order, start, frame, time, point, np.sqrt(width * height)[order], continues)
 
     @property
@@ -121,3 +121,11 @@ class Trajectories:
             },
             copy=False,
         )
+
+
+def _long_absences(step_seconds: Floats, within_track: Flags) -> Flags:
+    """Which steps from one box of a track to its next are too long to guess the way between."""
+    is_long = within_track & (step_seconds > _LONGEST_GUESS_SECONDS)
+    if is_long.any():  # the median is costly
+        is_long &= step_seconds > _LONGEST_GUESS_STEPS * np.median(step_seconds[within_track])
+    return is_long
