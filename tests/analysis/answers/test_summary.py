@@ -43,3 +43,12 @@ def test_the_weakest_link_is_found_in_rows_of_any_order(tracks_along, walk):
     walker, single = answer("s", shuffled, frames, Camera.still(21), Shapes()).tables["summary"].iloc
     assert (walker["weakest_link"], walker["weakest_link_frame"]) == (0.25, 1007)
     assert pd.isna(single[["weakest_link", "weakest_link_frame", "pixels_per_second"]]).all()
+
+
+@pytest.mark.parametrize(("missed", "path_pixels"), [(2, 550), (3, 400)])
+def test_in_a_time_lapse_an_absence_is_long_after_three_steps(tracks_along, missed, path_pixels):
+    path = np.stack([50.0 * np.arange(10 + missed), np.full(10 + missed, 99)], axis=1)
+    path[5 : 5 + missed] = np.nan
+    frames = Frames.regular(len(path), 0.1)
+    summary = answer("s", tracks_along(path), frames, Camera.still(len(path)), Shapes()).tables["summary"]
+    assert summary["path_pixels"].item() == path_pixels
