@@ -18,6 +18,15 @@ def test_set_overrides_the_file_and_reads_yaml():
     assert settings.report.lines == {"gate": ((0, 0), (0, 9))}
 
 
+@pytest.mark.parametrize("name", ["0001", "20240105_1200", "2024-01-05", "1.10", "1e3", "true"])
+def test_names_that_look_like_values_stay_as_typed(name):
+    Path("params.yaml").write_text(
+        f"report:\n  sequences:\n    {name}:\n      lines:\n        {name}: [[0, 0], [0, 9]]"
+    )
+    sequences = load_settings(Path("params.yaml"), []).report.sequences
+    assert {key: list(shapes.lines) for key, shapes in sequences.items()} == {name: [name]}
+
+
 def test_a_file_name_is_not_read_as_yaml():
     Path("#1: [a].csv").touch()
     settings = load_settings(None, [parse_assignment("solve.corrections=#1: [a].csv")])
