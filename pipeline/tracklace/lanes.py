@@ -118,11 +118,11 @@ def _compared(builder: Any, a: Any, b: Any, relation: str) -> Any:
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(_compared(builder, a, b, ">"), a, b)
+    return builder.select(_compared(builder, b, a, ">"), b, a)  # as in Python, a NaN that comes second loses
 
 
 def _smaller(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(_compared(builder, a, b, "<"), a, b)
+    return builder.select(_compared(builder, b, a, "<"), b, a)
 
 
 def _sum(builder: Any, a: Any, b: Any) -> Any:

@@ -178,8 +178,8 @@ def _offer(lists: _ShortLists, block: int, head: int, likelihood: Lanes) -> None
         held, held_likelihood = load(lists.partner, start), load(lists.likelihood, start)
         better = likelihood > held_likelihood
         store(lists.partner, start, where(better, partner, held))
-        store(lists.likelihood, start, max(likelihood, held_likelihood))
-        partner, likelihood = where(better, held, partner), min(likelihood, held_likelihood)
+        store(lists.likelihood, start, max(held_likelihood, likelihood))
+        partner, likelihood = where(better, held, partner), where(better, held_likelihood, likelihood)
 
 
 @inlined

@@ -10,7 +10,7 @@ from tracklace.arrays import Floats, Ints, kernel
 from tracklace.lanes import LANES, load, store
 from tracklace.models.algebra import Layer
 
-_ROWS_AT_ONCE = 6  # enough to keep the multipliers busy, and few enough for the registers of any processor
+_ROWS_AT_ONCE = 6  # enough to keep the multipliers busy, and few enough for the registers of AVX2 or NEON
 
 
 class MisfitError(ValueError):
