@@ -85,6 +85,6 @@ def test_a_bad_annotation_is_named(write, detections_in, change, problem):
 
 
 def test_a_file_over_the_limit_is_refused_unread(write, detections_in, monkeypatch):
-    monkeypatch.setattr(coco, "MAX_BYTES", 10)
+    monkeypatch.setattr(coco.document, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="convert it to CSV or Parquet"):
         detections_in(write("clip.json", "{" * 11))

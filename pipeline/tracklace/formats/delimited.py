@@ -18,7 +18,7 @@ TEXT = pa.dictionary(pa.int32(), pa.string())
 
 Columns = dict[str, tuple[int, pa.DataType]]  # each column's position and type
 
-_BLOCK_CHARACTERS = 1 << 24
+_BLOCK_CHARACTERS = 1 << 22
 
 
 def read_columns(layout: Layout, columns: Columns) -> tuple[pd.DataFrame, Place]:
@@ -48,10 +48,16 @@ def _blocks(layout: Layout) -> Iterator[bytes]:
         text = None
         while text != "":  # ends with an empty block, so that there is always one
             text = file.read(_BLOCK_CHARACTERS)
-            block = f"\n{text}{file.readline()}\n"
-            if layout.delimiter == " " and any(run in block for run in ("  ", "\t", " \n", "\n ")):
-                block = "\n".join(" ".join(line.split()) for line in block.split("\n"))
-            yield block.encode()
+            block = f"\n{text}{file.readline()}\n".encode()
+            if layout.delimiter == " " and _has_extra_spaces(block):
+                block = b"\n".join(b" ".join(line.split()) for line in block.split(b"\n"))
+            yield block
+
+
+def _has_extra_spaces(block: bytes) -> bool:
+    """Whether there is a tab, or a space beside another or at a line's end."""
+    byte = np.frombuffer(block, np.uint8)
+    return b"\t" in block or bool((np.maximum(byte[1:], byte[:-1]) == ord(" ")).any())
 
 
 def _parse(body: bytes, layout: Layout, columns: Columns, decimal_comma: bool) -> pa.Table:

@@ -1,5 +1,6 @@
 """The user's own appearance vectors, one for each row of their detections."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from tracklace.frames import Embeddings
 from tracklace.settings.reading import ReadSettings
 from tracklace.sources import Source
 
-_COLUMN = "embedding"
+_COLUMNS = ("embedding", "embeddings")
+_ROWS_AT_ONCE = 4096
 # Only the rows are counted, so any size and any frame numbers will do.
 _COUNTING = ReadSettings(image_ids_are_frames=True)
 
@@ -40,8 +42,10 @@ def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
         ids = embedded[rows]
     else:
         return Embeddings.none()
-    vectors = vectors[rows].astype(np.float32, copy=False)
-    if not (usable := np.isfinite(vectors).all(axis=1)).all():
+    if not np.array_equal(rows, np.arange(len(vectors))):  # a copy would double the largest array of a run
+        vectors = vectors[rows]
+    vectors = vectors.astype(np.float32, copy=False)
+    if not (usable := np.isfinite(vectors.sum(axis=1))).all():
         raise InputError(f"{path}, row {ids[usable.argmin()]}: the embedding is not finite; compute it again")
     return Embeddings(ids, vectors) if vectors.size else Embeddings.none()
 
@@ -62,24 +66,29 @@ def _read_array(path: Path) -> Numbers:
 
 def _read_column(path: Path) -> tuple[Numbers, Numbers]:
     """The rows that have a vector, and their vectors."""
+    lengths, values = [np.zeros(0, np.int32)], bytearray()
+    for lists in _lists(path):
+        lengths.append(pyarrow.compute.list_value_length(lists).fill_null(0).to_numpy())
+        values.extend(pyarrow.compute.list_flatten(lists).to_numpy(zero_copy_only=False))
+    length = np.concatenate(lengths)
+    rows, longest = np.flatnonzero(length), length.max(initial=0)
+    if len(short := rows[length[rows] != longest]):
+        raise InputError(
+            f"{path}, row {short[0]}: the embedding has {length[short[0]]} numbers and others "
+            f"have {longest}; compute them all with one model"
+        )
+    return rows, np.frombuffer(values, np.float32).reshape(len(rows), longest)
+
+
+def _lists(path: Path) -> Iterator[pa.Array]:
+    """The column of embeddings, if there is one, as lists of float32, some rows at a time."""
     with open_parquet(path) as file:
-        name = next(
-            (name for name in file.schema_arrow.names if name.lower().removesuffix("s") == _COLUMN), None
-        )
-        lists = file.read([name]).column(0) if name else pa.nulls(0)
-    if lists.null_count == len(lists):
-        return np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
-    try:
-        lengths = pyarrow.compute.list_value_length(lists).fill_null(0).to_numpy()
-        values = pyarrow.compute.list_flatten(lists).cast(pa.float32()).to_numpy()
-    except pa.ArrowException:
-        raise InputError(
-            f"{path}: the {name} column must hold lists of numbers; convert or remove it"
-        ) from None
-    rows = np.flatnonzero(lengths)
-    if len(short := rows[lengths[rows] != lengths.max()]):
-        raise InputError(
-            f"{path}, row {short[0]}: the embedding has {lengths[short[0]]} numbers and others "
-            f"have {lengths.max()}; compute them all with one model"
-        )
-    return rows, values.reshape(len(rows), lengths.max())
+        for name in [name for name in file.schema_arrow.names if name.lower() in _COLUMNS][:1]:
+            for batch in file.iter_batches(_ROWS_AT_ONCE, columns=[name]):
+                lists = batch[name] if batch[name].null_count < len(batch) else pa.nulls(len(batch))
+                try:
+                    yield lists.cast(pa.list_(pa.float32()))
+                except pa.ArrowException:
+                    raise InputError(
+                        f"{path}: the {name} column must hold lists of numbers; convert or remove it"
+                    ) from None

@@ -15,6 +15,8 @@ from tracklace.errors import InputError
 PARQUET_SUFFIXES = (".parquet", ".pq")
 HEAD_BYTES = 1 << 16  # enough to tell a file's format
 
+_BUFFER_BYTES = 1 << 20  # without a buffer, Parquet is read a whole row group at a time
+
 
 @contextmanager
 def system_errors(path: Path) -> Iterator[None]:
@@ -41,11 +43,20 @@ def read_text(path: Path, limit: int = -1) -> str:
         return file.read(limit)
 
 
+def read_utf8(path: Path) -> bytearray:
+    """The whole file as UTF-8, without holding it twice."""
+    content = bytearray()
+    with open_text(path) as file:
+        while text := file.read(HEAD_BYTES):
+            content += text.encode()
+    return content
+
+
 @contextmanager
 def open_parquet(path: Path) -> Iterator[pyarrow.parquet.ParquetFile]:
     """The file, open for reading column by column."""
     with system_errors(path), path.open("rb") as file:
         try:
-            yield pyarrow.parquet.ParquetFile(file)
+            yield pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         except (pa.ArrowException, OSError):
             raise InputError(f"{path}: is not a whole Parquet file; write or copy it again") from None

@@ -11,7 +11,7 @@ from tracklace.formats.columns import CORNERS
 from tracklace.formats.delimited import TEXT, read_columns
 from tracklace.formats.records import Records, Request, from_corners, named
 from tracklace.formats.sniffing import Layout
-from tracklace.formats.writing import corners, filled_score, video_frame, write_rows
+from tracklace.formats.writing import corners, filled_score, label_codes, video_frame, write_rows
 from tracklace.frames import Frames
 
 _POSITIONS = {"frame": 0, "id": 1, "type": 2, "truncated": 3, "occluded": 4}
@@ -57,7 +57,7 @@ def read(layout: Layout, request: Request) -> Records:
 
 def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
     """Write results, with the format's marks for unknown 3D values, and `_` for a space in a label."""
-    codes, labels = pd.factorize(tracks["label"])
+    codes, labels = label_codes(tracks)
     columns = {
         "frame": video_frame(tracks, frames),
         "id": tracks["track_id"],

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,10 @@ import pyarrow.compute
 import pyarrow.csv
 
 from tracklace.arrays import Floats, Ints
+from tracklace.formats.records import named
 from tracklace.frames import Frames
 
-_ROWS_AT_ONCE = 1 << 16
+_ROWS_AT_ONCE = 1 << 14
 
 
 def video_frame(tracks: pd.DataFrame, frames: Frames) -> Ints:
@@ -25,6 +26,13 @@ def video_frame(tracks: pd.DataFrame, frames: Frames) -> Ints:
 def filled_score(tracks: pd.DataFrame) -> Floats:
     """A score for every row, as most formats need: the track's latest, or 1 if it has none."""
     return tracks["score"].groupby(tracks["track_id"]).ffill().fillna(1).to_numpy(np.float32)
+
+
+def label_codes(tracks: pd.DataFrame) -> tuple[Ints, list[str]]:
+    """Each row's index among the labels, and those, sorted."""
+    codes, names = pd.factorize(tracks["label"])
+    label = named(codes, map(str, names))
+    return label.codes.astype(np.int32), label.categories.tolist()
 
 
 def corners(tracks: pd.DataFrame) -> dict[str, Floats]:
@@ -51,15 +59,15 @@ def write_rows(columns: Mapping[str, Any], path: Path, *, delimiter: str = ",", 
         pyarrow.csv.write_csv(pa.table(arrays), file, options)
 
 
-def write_lines(path: Path, head: str, line: str, columns: Mapping[str, Any], tail: str) -> None:
-    """Write `head`, then `line` for each row, with its values for `$column`, then `tail`."""
+def write_lines(file: BinaryIO, line: str, columns: Mapping[str, Any], separator: str = "") -> None:
+    """Write `line` for each row, with the row's values for `$column`, and `separator` between the rows."""
     table = pa.table(dict(columns))
     pieces = re.split(r"\$([a-z]+)", line)  # text and column names by turns
-    with path.open("wb") as file:
-        file.write(head.encode())
-        for batch in table.to_batches(_ROWS_AT_ONCE) if len(table) else ():
-            parts = [batch[piece].cast(pa.string()) if at % 2 else piece for at, piece in enumerate(pieces)]
-            lines = pyarrow.compute.binary_join_element_wise(*parts, "")
-            joined = pyarrow.compute.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")
-            file.write(joined[0].as_buffer())
-        file.write(tail.encode())
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        batch = table.slice(start, _ROWS_AT_ONCE)
+        texts = {name: batch[name].cast(pa.string()).combine_chunks() for name in columns}
+        parts = [texts[piece] if at % 2 else piece for at, piece in enumerate(pieces)]
+        lines = pyarrow.compute.binary_join_element_wise(*parts, "")
+        joined = pyarrow.compute.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), separator)
+        file.write(separator.encode() if start else b"")
+        file.write(joined[0].as_buffer())

@@ -2,10 +2,11 @@
 
 import logging
 import re
-from collections import Counter
+import statistics
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,7 +14,7 @@ from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.file_names import rows_among_images, split_number
 from tracklace.formats.files import read_text
-from tracklace.formats.kinds import entries, holds_yolo_labels, numbered
+from tracklace.formats.kinds import entries, holds_yolo_labels, with_suffix
 from tracklace.formats.records import (
     LARGEST_FRACTION,
     Place,
@@ -28,13 +29,14 @@ from tracklace.formats.records import (
 log = logging.getLogger(__name__)
 
 _BOX_FIELDS, _MAX_FIELDS = 5, 7
+_FILES_AT_ONCE = 256
 _NAME_FILES = ("classes.txt", "obj.names")
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
 def read(folder: Path, request: Request) -> Records:
     """Read a folder. A sixth field is an id if it is a whole number throughout, and otherwise a score."""
-    files = _label_files(folder)
+    files, number = _label_files(folder)
     if not files:
         return no_records(folder)
     if request.size is None:
@@ -42,7 +44,8 @@ def read(folder: Path, request: Request) -> Records:
             f"{folder}: YOLO labels are fractions of an image whose size is unknown; "
             "put the video beside them, or pass --set 'detect.image_size=[WIDTH,HEIGHT]'"
         )
-    file, fields, place = _fields(folder, files)
+    file, line, fields = _boxes(folder, files)
+    place = _place(folder, files, file, line)
     if (large := fields[:, 1:_BOX_FIELDS].max(axis=1, initial=0) > LARGEST_FRACTION).any():
         raise place.error(
             int(large.argmax()), "the box is not in fractions; divide by the image's width and height"
@@ -51,9 +54,9 @@ def read(folder: Path, request: Request) -> Records:
     score, track_id = sixth, seventh
     if not (sixth % 1 > 0).any() and (np.isnan(seventh).all() or (seventh % 1 > 0).any()):
         score, track_id = seventh, sixth
-    present, codes = np.unique(place.whole(fields[:, 0], "the class"), return_inverse=True)
+    codes, present = pd.factorize(place.whole(fields[:, 0], "the class"))
     names = _class_names(folder)
-    number, origin = _numbering(files, request)
+    number, origin = _numbering(files, number, request)
     return Records(
         place,
         number[file],
@@ -66,28 +69,41 @@ def read(folder: Path, request: Request) -> Records:
     )
 
 
-def _label_files(folder: Path) -> list[Path]:
-    """The files that share the commonest name but for its number."""
-    files = [file for file in numbered(entries(folder), (".txt",)) if split_number(file.stem)[1]]
-    prefixes = [split_number(file.stem)[0] for file in files]
-    usual = next(iter(Counter(prefixes).most_common(1)), ("",))[0]
-    for prefix, file in zip(prefixes, files, strict=True):
-        if prefix != usual and holds_yolo_labels([file]):
+def _label_files(folder: Path) -> tuple[list[Path], Ints]:
+    """The files that share the commonest name but for its number, and their numbers."""
+    split = [(file, *split_number(file.stem)) for file in with_suffix(entries(folder), (".txt",))]
+    usual = statistics.mode([prefix for _, prefix, digits in split if digits] or [""])
+    files, numbers = [], []
+    for file, prefix, digits in split:
+        if digits and prefix == usual:
+            files.append(file)
+            numbers.append(int(digits))
+        elif digits and holds_yolo_labels([file]):
             raise InputError(
                 f"{folder}: {file.name} is not named like {usual}1.txt; give each video its own folder"
             )
-    return [file for prefix, file in zip(prefixes, files, strict=True) if prefix == usual]
+    return files, np.array(numbers, np.int64)
 
 
-def _fields(folder: Path, files: list[Path]) -> tuple[Ints, Floats, Place]:
-    """Each box's file, and its seven fields, with NaN for those that its line lacks."""
-    texts = pa.array((read_text(file).replace(",", ".") for file in files), pa.large_string())
-    by_file = pc.split_pattern(texts, "\n")
-    lines = pc.utf8_trim(by_file.flatten(), " \t\x1a")
+def _place(folder: Path, files: list[Path], file: Ints, line: Ints) -> Place:
+    return Place(str(folder), lambda row: f"{files[file[row]].name}, line {line[row]}")
+
+
+def _boxes(folder: Path, files: list[Path]) -> tuple[Ints, Ints, Floats]:
+    """Each box's file and line, and its seven fields, with NaN for those that the line lacks."""
+    parts = [_boxes_from(start, folder, files) for start in range(0, len(files), _FILES_AT_ONCE)]
+    file, line, fields = map(np.concatenate, zip(*parts, strict=True))
+    return file, line, fields
+
+
+def _boxes_from(start: int, folder: Path, files: list[Path]) -> tuple[Ints, Ints, Floats]:
+    texts = [read_text(file).replace(",", ".") for file in files[start : start + _FILES_AT_ONCE]]
+    by_file = pc.split_pattern(pa.array(texts, pa.large_string()), "\n")
+    lines = pc.ascii_trim(by_file.flatten(), " \t\x1a")
     filled = np.flatnonzero(pc.binary_length(lines).to_numpy())
     file = pc.list_parent_indices(by_file).to_numpy()[filled]
-    line = filled - by_file.offsets.to_numpy()[file] + 1
-    place = Place(str(folder), lambda row: f"{files[file[row]].name}, line {line[row]}")
+    file, line = start + file, filled - by_file.offsets.to_numpy()[file] + 1
+    place = _place(folder, files, file, line)
 
     words = pc.utf8_split_whitespace(lines.take(filled))
     count = pc.list_value_length(words).to_numpy()
@@ -105,15 +121,14 @@ def _fields(folder: Path, files: list[Path]) -> tuple[Ints, Floats, Place]:
         raise place.error(
             row, f"{words.flatten()[word].as_py()!r} is not a number; correct this line"
         ) from None
-    return file, fields, place
+    return file, line, fields
 
 
-def _numbering(files: list[Path], request: Request) -> tuple[Ints, int]:
+def _numbering(files: list[Path], number: Ints, request: Request) -> tuple[Ints, int]:
     """Each file's frame number, and the number of the video's first frame."""
     origin = request.settings.first_frame
     if (rows := rows_among_images([file.stem for file in files], request.pixels)) is not None:
         return rows + origin, origin
-    number = np.array([split_number(file.stem)[1] for file in files], np.int64)
     if len(same := np.flatnonzero(np.diff(number) == 0)):
         raise InputError(f"{files[same[0]]}: {files[same[0] + 1].name} has the same frame number; keep one")
     if origin == 0 and number.min() > 0:

@@ -1,0 +1,180 @@
+"""COCO and COCO-video JSON. An image's id is not its frame number."""
+
+import json
+import re
+from functools import lru_cache
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute
+
+from tracklace.arrays import Floats, Ints
+from tracklace.errors import InputError
+from tracklace.formats.coco import document
+from tracklace.formats.coco.document import Annotations, Id, Image, Listing, Video
+from tracklace.formats.file_names import frames_of_names
+from tracklace.formats.files import system_errors
+from tracklace.formats.records import IGNORE_REGION, Place, Records, Request, named
+from tracklace.formats.writing import filled_score, label_codes, video_frame, write_lines
+from tracklace.frames import Frames
+from tracklace.schema import BOX, DEFAULT_LABEL
+
+_IMAGE = '\n{"id":$id,"video_id":1,"frame_id":$frame,"file_name":"$stem.jpg"'
+_ANNOTATION = (
+    '\n{"id":$id,"image_id":$image,"video_id":1,"category_id":$category,"instance_id":$track,'
+    '"track_id":$track,"bbox":[$left,$top,$width,$height],"area":$area,"score":$score,"iscrowd":0}'
+)
+
+
+def video_names(path: Path) -> list[str]:
+    """The names of the file's videos. None for a broken file, which fails when it is read."""
+    try:
+        return list(_videos(document.read_listing(path)))
+    except InputError:
+        return []
+
+
+def read(path: Path, request: Request) -> Records:
+    """Read one video's annotations. A crowd is a region to ignore."""
+    with system_errors(path):
+        state = path.stat()
+    listing, annotations = _read_once(path, (state.st_ino, state.st_ctime_ns, state.st_size))
+    video, images, rows = _of_video(listing, annotations, path, request.sequence)
+    if len(images) == len(listing.images):  # no other video will need the file
+        _read_once.cache_clear()
+    count, box = len(annotations.box), annotations.box[rows]
+    place = Place(str(path), lambda row: document.locate_annotation(path, np.arange(count)[rows][row]))
+
+    def column(*keys: str) -> Floats | None:
+        return next((annotations.numbers[key][rows] for key in keys if key in annotations.numbers), None)
+
+    frame = _frames(annotations.image.codes[rows], annotations.image.distinct, images, video, request, place)
+    if (no_box := np.isnan(box).all(axis=1)).any():
+        raise place.error(int(no_box.argmax()), "bbox is not four numbers; write [left, top, width, height]")
+    crowd, ignore = (
+        np.zeros(len(box), bool) if flag is None else flag > 0
+        for flag in (column("iscrowd"), column("ignore"))
+    )
+    track_id = column("instance_id", "track_id") if len(box) else frame
+    return Records(
+        place,
+        frame,
+        tuple(box.T),
+        score=column("score", "confidence", "conf"),
+        label=_label(np.where(crowd, -1, annotations.category.codes[rows]), annotations, listing),
+        track_id=None if track_id is None else np.where(crowd, -1, track_id),
+        counts=~(crowd | ignore),
+        distractor=crowd | ignore,
+        visibility=column("visibility"),
+        fps=video.fps if video.fps and 0 < video.fps < np.inf else None,
+        size=next(((int(i.width), int(i.height)) for i in images[:1] if i.width and i.height), None),
+    )
+
+
+def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
+    """Write COCO-video, with frames from 0 and each id as both `instance_id` and `track_id`."""
+    size = dict(zip(("width", "height"), frames.size or (), strict=False))
+    codes, labels = label_codes(tracks)
+    head = {
+        "videos": [{"id": 1, "name": name, "fps": round(frames.fps, 6), "first_frame_id": 0, **size}],
+        "categories": [{"id": number, "name": label} for number, label in enumerate(labels, start=1)],
+    }
+    frame = frames.first - frames.origin + np.arange(len(frames))
+    stem = pyarrow.compute.utf8_lpad(pa.array(frame + 1).cast(pa.string()), 6, "0")
+    extent = "".join(f',"{side}":{pixels}' for side, pixels in size.items())
+    columns: dict[str, Any] = {side: tracks[side].to_numpy() for side in BOX}
+    columns |= {
+        "id": np.arange(1, len(tracks) + 1),
+        "image": video_frame(tracks, frames) + 1,
+        "category": codes + 1,
+        "track": tracks["track_id"].to_numpy(),
+        "area": columns["width"] * columns["height"],
+        "score": filled_score(tracks),
+    }
+    with path.open("wb") as file:
+        file.write(json.dumps(head).removesuffix("}").encode() + b', "images": [')
+        write_lines(file, _IMAGE + extent + "}", {"id": frame + 1, "frame": frame, "stem": stem}, ",")
+        file.write(b'\n], "annotations": [')
+        write_lines(file, _ANNOTATION, columns, ",")
+        file.write(b"\n]}\n")
+
+
+@lru_cache(maxsize=1)
+def _read_once(path: Path, state: tuple[int, ...]) -> tuple[Listing, Annotations]:
+    """The file's content, kept for its other videos for as long as its `state` stays the same."""
+    return document.read_document(path)
+
+
+def _videos(listing: Listing) -> dict[str, Video]:
+    """Each video, under a name that is unique and safe for a file."""
+    listed = {video.id: video for video in listing.videos}
+    ids = dict.fromkeys(image.video_id for image in listing.images if image.video_id is not None)
+    videos: dict[str, Video] = {}
+    for video in (listed.get(each) or Video(each) for each in ids):
+        stated = str(video.name or video.file_name or f"video-{video.id}")
+        name = re.sub(r'^\.|[\\/:*?"<>|\x00-\x1f]', "_", stated)[:120]
+        videos[f"{name}-{len(videos)}" if name in videos else name] = video
+    return videos
+
+
+def _of_video(
+    listing: Listing, annotations: Annotations, path: Path, sequence: str
+) -> tuple[Video, list[Image], Ints | slice]:
+    """The sequence's video, its images and the rows of its annotations."""
+    videos = _videos(listing)
+    if len(videos) <= 1:
+        return next(iter(videos.values()), Video(None)), listing.images, slice(None)
+    if sequence not in videos:
+        raise InputError(
+            f"{path}: has no video named {sequence}, only {', '.join(videos)}; rename the sequence"
+        )
+    video = videos[sequence]
+    images = [image for image in listing.images if image.video_id == video.id]
+    ids = {image.id for image in images}
+    inside = np.array([each in ids for each in annotations.image.distinct], bool)
+    return video, images, np.flatnonzero(inside[annotations.image.codes])
+
+
+def _frames(
+    codes: Ints, image_ids: list[Id], images: list[Image], video: Video, request: Request, place: Place
+) -> Ints:
+    """The frame, counted from 0, of each of `image_ids[codes]`."""
+    if request.settings.image_ids_are_frames or not len(codes):
+        return place.whole(document.as_numbers(image_ids)[codes], "image_id") - request.settings.first_frame
+    if not images:
+        raise InputError(
+            f"{place.name}: lists no images, and an image id need not be a frame number; "
+            "add the images, or pass --set detect.image_ids_are_frames=true"
+        )
+    row_of = {image.id: row for row, image in enumerate(images)}
+    if len(row_of) < len(images):
+        twice = next(image.id for row, image in enumerate(images) if row_of[image.id] != row)
+        raise InputError(f"{place.name}: two images have the id {twice!r}; give each its own")
+    row = np.array([row_of.get(each, -1) for each in image_ids])[codes]
+    if row.min() < 0:
+        raise place.error(int(row.argmin()), "its image_id is not among the images; add that image")
+    frame: Ints = _frames_of_images(images, video, request.pixels, place.name)[row]
+    return frame
+
+
+def _frames_of_images(images: list[Image], video: Video, pixels: Path | None, name: str) -> Ints:
+    place = Place(name, lambda row: f"image {images[row].id!r}")
+    if images[0].frame_id is not None:
+        frame = place.whole(document.as_numbers([image.frame_id for image in images]), "frame_id")
+        # mmtracking counts from 0, and ByteTrack from 1.
+        return frame - (min(frame.min(), 1) if video.first_frame_id is None else video.first_frame_id)
+    stems = [PureWindowsPath(image.file_name or "").stem for image in images]
+    if "" in stems:
+        raise place.error(stems.index(""), "has no file_name; give every image a frame_id or a file_name")
+    return frames_of_names(stems, pixels, name)
+
+
+def _label(codes: Ints, annotations: Annotations, listing: Listing) -> pd.Categorical:
+    """The names of these of the annotations' categories, where -1 is a crowd."""
+    name_of = {None: DEFAULT_LABEL} | {each.id: str(each.name or each.id) for each in listing.categories}
+    names = [*(name_of.get(each, str(each)) for each in annotations.category.distinct), IGNORE_REGION]
+    codes, present = pd.factorize(codes)
+    return named(codes, (names[code] for code in present))

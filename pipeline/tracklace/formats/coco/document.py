@@ -1,0 +1,192 @@
+"""A COCO file's content. Its annotations are read into columns, without keeping an object for each."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, count
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Floats, Ints
+from tracklace.errors import InputError
+from tracklace.formats.files import read_utf8, system_errors
+
+MAX_BYTES = 2_500_000_000  # 12 million boxes as we export them, which take about 4 GB to read
+
+Id = int | float | str | None
+
+_BATCH = 2048  # annotations that are objects at once; few enough to stay in the processor's cache
+_NO_BOX = (None,) * 4
+_NUMBERS = ("score", "confidence", "conf", "instance_id", "track_id", "iscrowd", "ignore", "visibility")
+_NOT_FINITE = re.compile(rb"-?(NaN|Infinity)(?=\s*[,\]}])")  # not JSON, but Python writes them
+
+
+class Video(msgspec.Struct):
+    """An entry of `videos`."""
+
+    id: Id
+    name: Id = None
+    file_name: Id = None
+    fps: float | None = None
+    first_frame_id: int | None = None
+
+
+class Image(msgspec.Struct, gc=False):
+    """An entry of `images`."""
+
+    id: Id
+    video_id: Id = None
+    frame_id: int | None = None
+    file_name: str | None = None
+    width: float | None = None
+    height: float | None = None
+
+
+class Category(msgspec.Struct):
+    """An entry of `categories`."""
+
+    id: Id
+    name: Id = None
+
+
+class Listing(msgspec.Struct, kw_only=True):
+    """Everything but the annotations."""
+
+    videos: list[Video] = []
+    images: list[Image] = []
+    categories: list[Category] = []
+
+
+@dataclass(frozen=True)
+class Ids:
+    """A column of ids, which may be numbers or text."""
+
+    codes: Ints  # (annotations,) index into `distinct`
+    distinct: list[Id]
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """One row for each annotation, with NaN for what it lacks."""
+
+    image: Ids
+    category: Ids
+    box: Floats  # (annotations, 4)
+    numbers: dict[str, Floats]  # those of `_NUMBERS` that any annotation has
+
+
+class _Document(Listing):
+    annotations: list[msgspec.Raw]
+
+
+class _Annotation(msgspec.Struct, gc=False):
+    image_id: Id = None
+    category_id: Id = None
+    bbox: tuple[float | None, ...] | None = None
+    score: Any = None
+    confidence: Any = None
+    conf: Any = None
+    instance_id: Any = None
+    track_id: Any = None
+    iscrowd: Any = None
+    ignore: Any = None
+    visibility: Any = None
+
+
+def read_listing(path: Path) -> Listing:
+    """The videos, images and categories. A bare list of results has none."""
+    content = _decoded(path, Listing | list[msgspec.Raw])
+    return content if isinstance(content, Listing) else Listing()
+
+
+def read_document(path: Path) -> tuple[Listing, Annotations]:
+    """The whole file. Raises `InputError` if it is too large, broken or not laid out as COCO."""
+    listing, texts = _parts(path)
+    image, category = (np.empty(len(texts), np.int32) for _ in range(2))
+    image_codes, category_codes = (defaultdict[Id, int](count().__next__) for _ in range(2))
+    box = np.empty((len(texts), 4))
+    numbers = defaultdict[str, Floats](lambda: np.full(len(texts), np.nan))
+    for rows, batch in _batches(texts, path):
+        image[rows] = [image_codes[each.image_id] for each in batch]
+        category[rows] = [category_codes[each.category_id] for each in batch]
+        boxes = [each.bbox if each.bbox and len(each.bbox) == 4 else _NO_BOX for each in batch]
+        box[rows] = np.fromiter(chain.from_iterable(boxes), float).reshape(-1, 4)
+        for key in _NUMBERS:
+            values = list(map(attrgetter(key), batch))
+            if values != [None] * len(values):
+                numbers[key][rows] = as_numbers(values)
+    ids = Ids(image, list(image_codes)), Ids(category, list(category_codes))
+    return listing, Annotations(*ids, box, dict(numbers))
+
+
+def locate_annotation(path: Path, row: int) -> str:
+    """How a message names an annotation. It reads the file again, so that nobody need hold the text."""
+    return _annotation_name(_parts(path)[1], row)
+
+
+def as_numbers(values: list[Any]) -> Floats:
+    """JSON values as floats, with NaN for those that are no number."""
+    try:
+        return np.fromiter(values, float)
+    except (TypeError, ValueError, OverflowError):
+        return np.asarray(pd.to_numeric(list(map(str, values)), errors="coerce"), float)
+
+
+def _parts(path: Path) -> tuple[Listing, list[msgspec.Raw]]:
+    """The listing, and the text of each annotation."""
+    content = _decoded(path, _Document | list[msgspec.Raw])
+    if isinstance(content, list):
+        return Listing(), content
+    listing = Listing(videos=content.videos, images=content.images, categories=content.categories)
+    return listing, content.annotations
+
+
+def _decoded(path: Path, layout: Any) -> Any:
+    with system_errors(path):
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(
+                f"{path}: is over the {MAX_BYTES / 1e9:g} GB limit for JSON; convert it to CSV or Parquet"
+            )
+    text: bytes | bytearray = read_utf8(path)
+    while True:
+        try:
+            return msgspec.json.decode(text, type=layout, strict=False)
+        except (msgspec.ValidationError, RecursionError) as error:
+            raise InputError(
+                f"{path}: is not laid out as COCO ({error}); it needs images, "
+                "and annotations with an image_id and a bbox"
+            ) from None
+        except msgspec.DecodeError as error:
+            stop = int(byte[1]) if (byte := re.search(r"byte (\d+)", str(error))) else len(text)
+            if not _NOT_FINITE.match(text, stop):
+                line = text.count(b"\n", 0, stop) + 1
+                raise InputError(
+                    f"{path}, line {line}: {error}; the JSON is broken or cut off, so write it again"
+                ) from None
+        text = _NOT_FINITE.sub(b"null", text)
+
+
+def _batches(texts: list[msgspec.Raw], path: Path) -> Iterator[tuple[slice, list[_Annotation]]]:
+    decoder = msgspec.json.Decoder(list[_Annotation], strict=False)
+    for start in range(0, len(texts), _BATCH):
+        rows = slice(start, start + _BATCH)
+        try:
+            yield rows, decoder.decode(b"[%b]" % b",".join(texts[rows]))
+        except msgspec.ValidationError as error:
+            problem, _, where = str(error).partition(" - at `$[")
+            index, _, key = where.removesuffix("`").partition("]")
+            name = _annotation_name(texts, start + int(index))
+            raise InputError(f"{path}, {name}{key.replace('.', ', ')}: {problem}; correct it") from None
+
+
+def _annotation_name(texts: list[msgspec.Raw], row: int) -> str:
+    try:
+        return f"annotation {msgspec.json.decode(texts[row])['id']!r}"
+    except (TypeError, KeyError, msgspec.DecodeError):
+        return f"annotation number {row + 1}"
