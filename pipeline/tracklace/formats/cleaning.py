@@ -7,16 +7,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.class_names import canonical, folded
 from tracklace.formats.records import IGNORE_REGION, Records, named
-from tracklace.schema import BOX, DEFAULT_LABEL
+from tracklace.schema import BOX, DEFAULT_LABEL, DETECTIONS
 
 log = logging.getLogger(__name__)
 
 _UNLABELLED = pd.CategoricalDtype(pd.Index([DEFAULT_LABEL], dtype="str"))
+_DETECTION_COLUMNS = pd.Index(DETECTIONS.names)
+_BLOCK_COLUMNS = [
+    _DETECTION_COLUMNS.get_indexer(pd.Index(names))
+    for names in (["detection_id"], ["frame"], BOX, ["score"], ["label"])
+]
 _SPACING = re.compile(r"[\s\x00-\x1f]+")
 _NOT_UNICODE = re.compile("[\ufffd\ud800-\udfff]")
 _MAX_PIXELS = 1e8  # far past any image, and small enough for an area to fit in a float32
@@ -32,16 +38,15 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> pd.DataF
     if not np.isnan(score).all():
         records.place.finite(score, "score")
     label = _label(records)
-    columns = {"detection_id": np.arange(len(records)), "frame": records.frame, **box}
-    table = pd.DataFrame(columns | {"score": score, "label": label}, copy=False)
+    table = _detections_table(records.frame, box, score, label)
 
-    kept = (box["width"] > 0) & (box["height"] > 0)
+    kept = box[2:].min(axis=0) > 0
     if dropped := len(kept) - np.count_nonzero(kept):
         log.warning("%s: dropped %d boxes of zero or negative size", records.place.name, dropped)
     kept &= _are_objects(records)
     if classes and len(records):
         kept &= _of_classes(label, classes, records.place.name)
-    if len(suspects := _sharing_a_hash(records.frame, *(side.view(np.int32) for side in box.values()))):
+    if len(suspects := _sharing_a_hash(records.frame, *box.view(np.int32))):
         best_first = table.iloc[suspects].sort_values("score", ascending=False, kind="stable")
         kept[best_first.index[best_first.duplicated(["frame", *BOX, "label"])]] = False
     return table if kept.all() else table[kept].reset_index(drop=True)
@@ -68,6 +73,14 @@ def as_tracks(records: Records) -> pd.DataFrame:
     return table if objects.all() else table[table["label"] != IGNORE_REGION].reset_index(drop=True)
 
 
+def _detections_table(frame: Ints, box: Floats, score: Floats, label: pd.Categorical) -> pd.DataFrame:
+    """Built from blocks: on a short sequence, pandas' constructor costs as much as the checks."""
+    count = len(frame)
+    blocks: list[Any] = [np.arange(count, dtype=np.int64)[None], frame[None], box, score[None], label]
+    placed = list(zip(blocks, _BLOCK_COLUMNS, strict=True))
+    return create_dataframe_from_blocks(placed, pd.RangeIndex(count), _DETECTION_COLUMNS.view())
+
+
 def _are_objects(records: Records) -> Flags:
     if records.label is None or IGNORE_REGION not in records.label.categories.tolist():
         return np.ones(len(records), bool)
@@ -79,7 +92,8 @@ def _identified(records: Records, extra: dict[str, Any], objects: Flags) -> pd.D
     if records.track_id is None:
         raise InputError(f"{records.place.name}: has no track ids, which scoring and training need; add them")
     track_id = records.place.whole(records.track_id, "the track id")
-    columns = {"frame": records.frame, "track_id": track_id, "label": _label(records), **_box(records)}
+    box = dict(zip(BOX, _box(records), strict=True))
+    columns = {"frame": records.frame, "track_id": track_id, "label": _label(records), **box}
     table = pd.DataFrame(columns | extra, copy=False)
     suspects = _sharing_a_hash(records.frame, track_id)
     if not len(suspects := suspects[objects[suspects]]):
@@ -93,15 +107,16 @@ def _identified(records: Records, extra: dict[str, Any], objects: Flags) -> pd.D
     return table.drop(index=table.index[suspects[copies]]).reset_index(drop=True)
 
 
-def _box(records: Records) -> dict[str, Floats]:
-    box = {}
-    for name, side in zip(BOX, records.box, strict=True):
-        if not -_MAX_PIXELS <= side.min(initial=0) <= side.max(initial=0) <= _MAX_PIXELS:
+def _box(records: Records) -> Floats:
+    """(4, boxes) float32."""
+    with np.errstate(over="ignore"):
+        box = np.array(records.box, np.float32)
+    if not -_MAX_PIXELS <= box.min(initial=0) <= box.max(initial=0) <= _MAX_PIXELS:
+        for name, side in zip(BOX, records.box, strict=True):
             row = int(np.abs(records.place.finite(side, name)).argmax())
-            raise records.place.error(
-                row, f"{name} is {side[row]:g}, far outside any image; correct or remove it"
-            )
-        box[name] = np.ascontiguousarray(side, np.float32)
+            if abs(side[row]) > _MAX_PIXELS:
+                problem = f"{name} is {side[row]:g}, far outside any image; correct or remove it"
+                raise records.place.error(row, problem)
     return box
 
 
