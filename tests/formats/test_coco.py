@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 from tracklace import InputError, formats
@@ -88,3 +89,76 @@ def test_a_file_over_the_limit_is_refused_unread(write, detections_in, monkeypat
     monkeypatch.setattr(coco.document, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="convert it to CSV or Parquet"):
         detections_in(write("clip.json", "{" * 11))
+
+
+def two_videos():
+    content = document([{"frame_id": 0, "video_id": video} for video in (1, 2)])
+    return content | {"videos": [{"id": 1, "name": "north"}, {"id": 2, "name": "south"}]}
+
+
+def lefts(path):
+    return [formats.load_detections(each, ReadSettings())[1]["left"].tolist() for each in discover([path])]
+
+
+def test_a_file_of_several_videos_is_read_again_once_it_changes(write):
+    content = two_videos()
+    assert lefts(write("all.json", json.dumps(content))) == [[0], [1]]
+    content["annotations"][1]["bbox"][0] = 77
+    assert lefts(write("all.json", json.dumps(content))) == [[0], [77]]
+
+
+def test_videos_whose_images_share_ids_are_not_mixed(write):
+    content = two_videos()
+    content["images"][1]["id"] = content["annotations"][1]["image_id"] = 90
+    with pytest.raises(InputError, match="2 images have the id 90"):
+        lefts(write("all.json", json.dumps(content)))
+
+
+def test_an_image_of_no_video_is_not_dropped(write):
+    content = two_videos()
+    content["images"].append({"id": 5, "frame_id": 1})
+    with pytest.raises(InputError, match="image 5: has no video_id"):
+        lefts(write("all.json", json.dumps(content)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"area": float("nan"), "visibility": float("nan"), "depth": float("-inf")},
+        {"bbox": ["0", "2", "3", "4"], "score": "0.5"},
+        {"iscrowd": False, "ignore": None, "track_id": "car-1"},
+        {"segmentation": [[1, 2, 3]], "attributes": {"bbox": "}, {"}},
+    ],
+)
+def test_what_other_programs_write_reads_as_the_plain_file(write, detections_in, change, encoding):
+    content = document([{"frame_id": 0}], **{"score": 0.5} | change)
+    _, found = detections_in(write("clip.json", json.dumps(content, indent=1).encode(encoding)))
+    assert found.to_numpy().tolist() == [[0, 0, 0, 2, 3, 4, 0.5, "car"]]
+
+
+def test_ids_may_be_text_also_where_embeddings_are_counted(write, detections_in, tmp_path):
+    content = document([{"id": name, "frame_id": frame} for frame, name in enumerate("ab")])
+    content["annotations"][0]["bbox"][2] = 0
+    path = write("clip.json", json.dumps(content))
+    np.save(tmp_path / "clip.npy", [[1.0], [2.0]])
+    embeddings = formats.load_embeddings(discover([path])[0], detections_in(path)[1])
+    assert (embeddings.detection_id.tolist(), embeddings.vector.tolist()) == ([1], [[2]])
+
+
+def test_batches_keep_their_rows(write, labels_in, monkeypatch):
+    monkeypatch.setattr(coco.document, "_BATCH", 2)
+    content = document([{"frame_id": frame} for frame in range(5)], track_id=1)
+    content["annotations"][3]["ignore"] = 1
+    labels = labels_in(write("clip.json", json.dumps(content)))
+    assert labels["left"].tolist() == labels["frame"].tolist() == [0, 1, 2, 3, 4]
+    assert labels["counts"].tolist() == [True, True, True, False, True]
+    content["annotations"][3]["bbox"] = "wide"
+    with pytest.raises(InputError, match="annotation 4: bbox is wrong"):
+        labels_in(write("clip.json", json.dumps(content)))
+
+
+@pytest.mark.parametrize("text", ['{"images": [],\n\n"annotations": [', '{"images": [],\n\n"a": x,\n"b": 1}'])
+def test_broken_json_is_refused_by_line(write, detections_in, text):
+    with pytest.raises(InputError, match="line 3: the JSON is broken or cut off"):
+        detections_in(write("clip.json", text))

@@ -1,12 +1,13 @@
 import pytest
 
 from tracklace import InputError
+from tracklace.formats.cvat import keyframes
 
 
-def document(*keyframes):
+def document(*listed):
     boxes = "".join(
         f'<box frame="{frame}" outside="{outside}" xtl="{left}" ytl="0" xbr="{left + 5}" ybr="9"/>'
-        for frame, left, outside in keyframes
+        for frame, left, outside in listed
     )
     meta = "<meta><task><stop_frame>9</stop_frame></task></meta>"
     return f'<annotations>{meta}<track id="4" label="bee">{boxes}</track></annotations>'
@@ -45,3 +46,50 @@ def test_boxes_on_single_images_are_detections(write, detections_in):
 def test_a_bad_file_is_refused(write, labels_in, text, problem):
     with pytest.raises(InputError, match=problem):
         labels_in(write("a.xml", text))
+
+
+def as_cvat_writes(frame, left, ending=">\n</box>"):
+    return (
+        f'<box frame="{frame}" keyframe="1" outside="0" occluded="0" '
+        f'xtl="{left}" ytl="0.50" xbr="90.00" ybr="9.00" z_order="0"{ending}\n'
+    )
+
+
+def track_of(*boxes):
+    return f'<annotations>\n<track id="4" label="bee">\n{"".join(boxes)}</track>\n</annotations>'
+
+
+@pytest.mark.parametrize("block_bytes", [50, 333, 10_000])
+def test_runs_of_usual_boxes_mix_with_any_others(write, labels_in, monkeypatch, block_bytes):
+    monkeypatch.setattr(keyframes, "_BLOCK_BYTES", block_bytes)
+    text = track_of(
+        as_cvat_writes(0, "-1.25"),
+        as_cvat_writes(1, "2", "/>"),
+        f"<!-- {as_cvat_writes(2, '80')} -->",
+        as_cvat_writes(3, "4e0"),
+        as_cvat_writes(4, "05"),
+        as_cvat_writes(5, "6", '><attribute name="age">7</attribute></box>'),
+        as_cvat_writes(6, "7.00"),
+    )
+    labels = labels_in(write("a.xml", text))
+    assert labels["frame"].tolist() == list(range(7))
+    assert labels["left"].tolist() == [-1.25, 2, 3, 4, 5, 6, 7]
+    assert labels[["top", "height"]].drop_duplicates().to_numpy().tolist() == [[0.5, 8.5]]
+
+
+def test_a_fault_below_a_run_is_named_by_its_own_line(write, labels_in):
+    with pytest.raises(InputError, match="line 7: the XML is broken"):
+        labels_in(write("a.xml", track_of(as_cvat_writes(0, 1), as_cvat_writes(1, 1), "<<\n")))
+
+
+def test_two_boxes_of_a_track_on_one_frame_are_not_taken_for_one(write, labels_in, detections_in):
+    path = write("a.xml", track_of(as_cvat_writes(0, 1), as_cvat_writes(0, 50)))
+    assert detections_in(path)[1]["left"].tolist() == [1, 50]
+    with pytest.raises(InputError, match="track 4, frame 0: id 4 has a second box"):
+        labels_in(path)
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "no-such"])
+def test_an_encoding_that_xml_parsers_lack_is_refused(write, labels_in, encoding):
+    with pytest.raises(InputError, match="declare it as UTF-8"):
+        labels_in(write("a.xml", f'<?xml version="1.0" encoding="{encoding}"?><annotations/>'))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from tracklace import InputError, formats
+from tracklace.formats import embeddings
 from tracklace.formats.discovery import discover
 from tracklace.settings.reading import ReadSettings
 
@@ -48,3 +49,14 @@ def test_an_unusable_array_is_refused(write, tmp_path, array, problem):
 def test_vectors_of_different_lengths_are_refused(write):
     with pytest.raises(InputError, match="row 1: the embedding has 1 numbers"):
         embeddings_of(write("clip.parquet", TABLE.assign(embedding=[[1, 2], [1], [1, 2]]).to_parquet()))
+
+
+def test_a_column_is_read_in_batches_of_which_some_may_be_empty(write, monkeypatch):
+    monkeypatch.setattr(embeddings, "_ROWS_AT_ONCE", 1)
+    found = embeddings_of(write("clip.parquet", TABLE.assign(embedding=[[1, 2], None, [3, 4]]).to_parquet()))
+    assert found.vector.tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_column_of_text_is_refused(write):
+    with pytest.raises(InputError, match="must hold lists of numbers"):
+        embeddings_of(write("clip.parquet", TABLE.assign(embedding="[1, 2]").to_parquet()))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tracklace import InputError
+from tracklace.formats import yolo
 from tracklace.schema import BOX
 
 SIZE = (400, 200)
@@ -71,3 +72,13 @@ def test_two_videos_in_one_folder_are_not_mixed(write, detections_in):
     write("labels/north_1.txt", LINE)
     with pytest.raises(InputError, match="give each video its own folder"):
         detections_in(write("labels/south_2.txt", LINE).parent, image_size=SIZE)
+
+
+def test_batches_of_files_keep_their_frames_and_names(write, detections_in, monkeypatch):
+    monkeypatch.setattr(yolo, "_FILES_AT_ONCE", 2)
+    for frame, boxes in enumerate([1, 1, 0, 0, 1]):
+        folder = write(f"labels/{frame}.txt", LINE * boxes).parent
+    assert detections_in(folder, image_size=SIZE)[1]["frame"].tolist() == [0, 1, 4]
+    write("labels/5.txt", "\n1 0.5")
+    with pytest.raises(InputError, match=r"5\.txt, line 2: 2 fields"):
+        detections_in(folder, image_size=SIZE)

@@ -80,9 +80,8 @@ def _sequences(path: Path, depth: int) -> list[Found]:
 
 
 def _is_input(path: Path) -> bool:
-    return (path.suffix.lower() in VIDEO_SUFFIXES or path.is_dir() or holds_boxes(path)) and not is_companion(
-        path
-    )
+    readable = path.suffix.lower() in VIDEO_SUFFIXES or path.is_dir() or holds_boxes(path)
+    return readable and not is_companion(path)
 
 
 def _of_file(path: Path, name: str) -> Source:
@@ -115,11 +114,9 @@ def _parts(path: Path, source: Source) -> list[Found]:
     """One sequence for each video of a COCO file."""
     is_coco = path == source.detections and path.suffix.lower() == ".json"
     videos = coco.video_names(path) if is_coco else []
-    return (
-        [(path, replace(source, name=name, part=name)) for name in videos]
-        if len(videos) > 1
-        else [(path, source)]
-    )
+    if len(videos) <= 1:
+        return [(path, source)]
+    return [(path, replace(source, name=name, part=name)) for name in videos]
 
 
 def _uniquely_named(found: list[Found]) -> list[Source]:

@@ -18,8 +18,6 @@ from tracklace.sources import Source
 
 _COLUMNS = ("embedding", "embeddings")
 _ROWS_AT_ONCE = 4096
-# Only the rows are counted, so any size and any frame numbers will do.
-_COUNTING = ReadSettings(image_ids_are_frames=True)
 
 
 def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
@@ -29,8 +27,7 @@ def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
     ids = detections["detection_id"].to_numpy(np.int64)
     if source.embeddings is not None:
         path, vectors = source.embeddings, _read_array(source.embeddings)
-        request = Request("detections", _COUNTING, source.part or source.name, size=(1, 1))
-        if len(vectors) != (count := len(read_records(source.detections, request))):
+        if not _are_all(ids, vectors) and len(vectors) != (count := _box_count(source.detections, source)):
             raise InputError(
                 f"{path}: has {len(vectors):,} vectors, but {source.detections.name} has {count:,} boxes; "
                 "give one for each, in the same order"
@@ -42,7 +39,7 @@ def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
         ids = embedded[rows]
     else:
         return Embeddings.none()
-    if not np.array_equal(rows, np.arange(len(vectors))):  # a copy would double the largest array of a run
+    if not _are_all(rows, vectors):  # a copy would double the largest array of a run
         vectors = vectors[rows]
     vectors = vectors.astype(np.float32, copy=False)
     if not (usable := np.isfinite(vectors.sum(axis=1))).all():
@@ -50,15 +47,25 @@ def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
     return Embeddings(ids, vectors) if vectors.size else Embeddings.none()
 
 
+def _are_all(rows: Numbers, vectors: Numbers) -> bool:
+    return np.array_equal(rows, np.arange(len(vectors)))
+
+
+def _box_count(path: Path, source: Source) -> int:
+    """How many boxes the file has, with those that were dropped from the detections."""
+    sequence = source.part or source.name
+    return len(
+        read_records(path, Request("detections", ReadSettings(), sequence, (1, 1), numbers_frames=False))
+    )
+
+
 def _read_array(path: Path) -> Numbers:
     wrong = InputError(f"{path}: is not a (boxes, dimensions) array of numbers; write one with numpy.save")
-    try:
-        with system_errors(path), path.open("rb") as file:
+    with system_errors(path), path.open("rb") as file:
+        try:
             vectors = np.lib.format.read_array(file, allow_pickle=False)
-    except InputError:
-        raise
-    except (ValueError, EOFError):
-        raise wrong from None
+        except (ValueError, EOFError):
+            raise wrong from None
     if vectors.ndim != 2 or vectors.dtype.kind not in "fiu":
         raise wrong
     return vectors

@@ -35,10 +35,9 @@ def recognises(layout: Layout) -> bool:
 
 def read(layout: Layout, request: Request) -> Records:
     """Read detections, labels or results. `DontCare` rows are regions, which only labels keep."""
-    types = {name: (at, TEXT if name == "type" else pa.float64()) for name, at in _POSITIONS.items()}
-    rows, place = read_columns(
-        layout, {name: each for name, each in types.items() if each[0] < len(layout.fields)}
-    )
+    present = {name: at for name, at in _POSITIONS.items() if at < len(layout.fields)}
+    types = {name: (at, TEXT if name == "type" else pa.float64()) for name, at in present.items()}
+    rows, place = read_columns(layout, types)
     records = Records(
         place,
         place.whole(rows["frame"].to_numpy(), "frame"),

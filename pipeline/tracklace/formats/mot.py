@@ -76,9 +76,9 @@ def read(layout: Layout, request: Request) -> Records:
         score=rows["score"].to_numpy() if "score" in rows else None,
         track_id=None if request.role == "detections" else rows["id"].to_numpy(),
     )
-    return (
-        _with_classes(records, rows, layout.path, request.sequence) if request.role == "labels" else records
-    )
+    if request.role == "labels":
+        return _with_classes(records, rows, layout.path, request.sequence)
+    return records
 
 
 def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
@@ -109,9 +109,8 @@ def _with_classes(records: Records, rows: pd.DataFrame, path: Path, sequence: st
     number: Ints = rows["class"].to_numpy(np.int64)
     codes, present = pd.factorize(number)
     if "visibility" in rows:
-        records = replace(
-            records, visibility=rows["visibility"].where(rows["visibility"].between(0, 1)).to_numpy()
-        )
+        visibility = rows["visibility"].where(rows["visibility"].between(0, 1))
+        records = replace(records, visibility=visibility.to_numpy())
 
     names: dict[int, str] = {}
     if (listed := path.with_name("labels.txt")).is_file():  # as CVAT exports it

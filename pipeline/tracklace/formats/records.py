@@ -30,6 +30,7 @@ class Request:
     sequence: str = ""
     size: tuple[int, int] | None = None
     pixels: Path | None = None
+    numbers_frames: bool = True  # False where the boxes are only counted, so that any frames will do
 
 
 @dataclass(frozen=True)

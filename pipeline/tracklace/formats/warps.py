@@ -21,12 +21,10 @@ def load_warps(path: Path, frames: Frames) -> Camera:
     layout = sniff(path)
     if layout is None or len(layout.fields) <= len(_ENTRIES):
         raise InputError(f"{path}: is not camera motion; each line needs a frame number and a 2x3 warp")
-    rows, place = read_columns(
-        layout, {name: (at, pa.float64()) for at, name in enumerate(("frame", *_ENTRIES))}
-    )
-    warp = np.stack([place.finite(rows[name].to_numpy(), name) for name in _ENTRIES], axis=1).reshape(
-        -1, 2, 3
-    )
+    columns = {name: (at, pa.float64()) for at, name in enumerate(("frame", *_ENTRIES))}
+    rows, place = read_columns(layout, columns)
+    entries = [place.finite(rows[name].to_numpy(), name) for name in _ENTRIES]
+    warp = np.stack(entries, axis=1).reshape(-1, 2, 3)
     if (flat := flattens(warp)).any():
         raise place.error(
             int(flat.argmax()), "this warp flattens or mirrors the image; write 1 0 0 0 1 0 for none"

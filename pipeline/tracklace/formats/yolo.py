@@ -44,7 +44,8 @@ def read(folder: Path, request: Request) -> Records:
             f"{folder}: YOLO labels are fractions of an image whose size is unknown; "
             "put the video beside them, or pass --set 'detect.image_size=[WIDTH,HEIGHT]'"
         )
-    file, line, fields = _boxes(folder, files)
+    parts = (_boxes_from(start, folder, files) for start in range(0, len(files), _FILES_AT_ONCE))
+    file, line, fields = map(np.concatenate, zip(*parts, strict=True))
     place = _place(folder, files, file, line)
     if (large := fields[:, 1:_BOX_FIELDS].max(axis=1, initial=0) > LARGEST_FRACTION).any():
         raise place.error(
@@ -56,7 +57,7 @@ def read(folder: Path, request: Request) -> Records:
         score, track_id = seventh, sixth
     codes, present = pd.factorize(place.whole(fields[:, 0], "the class"))
     names = _class_names(folder)
-    number, origin = _numbering(files, number, request)
+    number, origin = _numbering(files, number, request) if request.numbers_frames else (number, 0)
     return Records(
         place,
         number[file],
@@ -89,14 +90,8 @@ def _place(folder: Path, files: list[Path], file: Ints, line: Ints) -> Place:
     return Place(str(folder), lambda row: f"{files[file[row]].name}, line {line[row]}")
 
 
-def _boxes(folder: Path, files: list[Path]) -> tuple[Ints, Ints, Floats]:
-    """Each box's file and line, and its seven fields, with NaN for those that the line lacks."""
-    parts = [_boxes_from(start, folder, files) for start in range(0, len(files), _FILES_AT_ONCE)]
-    file, line, fields = map(np.concatenate, zip(*parts, strict=True))
-    return file, line, fields
-
-
 def _boxes_from(start: int, folder: Path, files: list[Path]) -> tuple[Ints, Ints, Floats]:
+    """Each box's file, line and seven fields (NaN where it has fewer), for a batch of files."""
     texts = [read_text(file).replace(",", ".") for file in files[start : start + _FILES_AT_ONCE]]
     by_file = pc.split_pattern(pa.array(texts, pa.large_string()), "\n")
     lines = pc.ascii_trim(by_file.flatten(), " \t\x1a")
@@ -105,7 +100,7 @@ def _boxes_from(start: int, folder: Path, files: list[Path]) -> tuple[Ints, Ints
     file, line = start + file, filled - by_file.offsets.to_numpy()[file] + 1
     place = _place(folder, files, file, line)
 
-    words = pc.utf8_split_whitespace(lines.take(filled))
+    words = pc.ascii_split_whitespace(lines.take(filled))
     count = pc.list_value_length(words).to_numpy()
     if (wrong := (count < _BOX_FIELDS) | (count > _MAX_FIELDS)).any():
         row = int(wrong.argmax())
@@ -141,9 +136,6 @@ def _numbering(files: list[Path], number: Ints, request: Request) -> tuple[Ints,
 def _class_names(folder: Path) -> dict[int, str]:
     for path in (parent / name for parent in (folder, folder.parent) for name in _NAME_FILES):
         if path.is_file():
-            return {
-                number: name
-                for number, name in enumerate(map(str.strip, read_text(path).splitlines()))
-                if name
-            }
+            lines = map(str.strip, read_text(path).splitlines())
+            return {number: name for number, name in enumerate(lines) if name}
     return {}

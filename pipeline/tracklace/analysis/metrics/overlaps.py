@@ -32,7 +32,7 @@ class Boxes:
         """Order a table of tracks or labels."""
         frame, track_id = table["frame"].to_numpy(np.int64), table["track_id"].to_numpy(np.int64)
         box = np.stack([table[side].to_numpy() for side in BOX], axis=1, dtype=np.float32)
-        order = np.argsort(_position(frame, box[:, 0], frame.min(initial=2**62)))
+        order = np.argsort(_position(frame, box[:, 0], frame.min() if len(frame) else 0))
         return cls(order, frame[order], track_id[order], box.take(order, axis=0))
 
     def select(self, kept: Flags) -> Self:
@@ -46,7 +46,7 @@ class Boxes:
 
 def overlaps(first: Boxes, second: Boxes, share_of_second: bool = False) -> tuple[Ints, Ints, Floats]:
     """The rows of each overlapping pair, ordered by `first`, and its IoU or the share of `second`."""
-    start = second.frame.min(initial=2**62) if len(second) else 0
+    start = second.frame[0] if len(second) else 0
     position = _position(second.frame, second.box[:, 0], start)
     left, width = first.box[:, 0], first.box[:, 2]
     low = np.searchsorted(position, _position(first.frame, left - second.box[:, 2].max(initial=0) - 1, start))

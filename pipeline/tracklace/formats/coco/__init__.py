@@ -14,7 +14,7 @@ import pyarrow.compute
 from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.coco import document
-from tracklace.formats.coco.document import Annotations, Id, Image, Listing, Video
+from tracklace.formats.coco.document import Annotations, Ids, Image, Listing, Video
 from tracklace.formats.file_names import frames_of_names
 from tracklace.formats.files import system_errors
 from tracklace.formats.records import IGNORE_REGION, Place, Records, Request, named
@@ -30,7 +30,7 @@ _ANNOTATION = (
 
 
 def video_names(path: Path) -> list[str]:
-    """The names of the file's videos. None for a broken file, which fails when it is read."""
+    """The names of the file's videos. A broken file has none, and fails when it is read."""
     try:
         return list(_videos(document.read_listing(path)))
     except InputError:
@@ -51,7 +51,7 @@ def read(path: Path, request: Request) -> Records:
     def column(*keys: str) -> Floats | None:
         return next((annotations.numbers[key][rows] for key in keys if key in annotations.numbers), None)
 
-    frame = _frames(annotations.image.codes[rows], annotations.image.distinct, images, video, request, place)
+    frame = _frames(annotations.image.select(rows), images, video, request, place)
     if (no_box := np.isnan(box).all(axis=1)).any():
         raise place.error(int(no_box.argmax()), "bbox is not four numbers; write [left, top, width, height]")
     crowd, ignore = (
@@ -69,8 +69,8 @@ def read(path: Path, request: Request) -> Records:
         counts=~(crowd | ignore),
         distractor=crowd | ignore,
         visibility=column("visibility"),
-        fps=video.fps if video.fps and 0 < video.fps < np.inf else None,
-        size=next(((int(i.width), int(i.height)) for i in images[:1] if i.width and i.height), None),
+        fps=video.fps if 0 < (video.fps or 0) < np.inf else None,
+        size=images[0].size if images else None,
     )
 
 
@@ -131,29 +131,32 @@ def _of_video(
         raise InputError(
             f"{path}: has no video named {sequence}, only {', '.join(videos)}; rename the sequence"
         )
+    if stray := next((image for image in listing.images if image.video_id is None), None):
+        raise InputError(f"{path}, image {stray.id!r}: has no video_id, as the others do; add it")
     video = videos[sequence]
     images = [image for image in listing.images if image.video_id == video.id]
-    ids = {image.id for image in images}
-    inside = np.array([each in ids for each in annotations.image.distinct], bool)
-    return video, images, np.flatnonzero(inside[annotations.image.codes])
+    return video, images, np.flatnonzero(_image_rows(annotations.image, images) >= 0)
 
 
-def _frames(
-    codes: Ints, image_ids: list[Id], images: list[Image], video: Video, request: Request, place: Place
-) -> Ints:
-    """The frame, counted from 0, of each of `image_ids[codes]`."""
-    if request.settings.image_ids_are_frames or not len(codes):
-        return place.whole(document.as_numbers(image_ids)[codes], "image_id") - request.settings.first_frame
+def _image_rows(ids: Ids, images: list[Image]) -> Ints:
+    """Where each id is among the images, or -1."""
+    row_of = {image.id: row for row, image in enumerate(images)}
+    return np.array([row_of.get(each, -1) for each in ids.distinct], np.int64)[ids.codes]
+
+
+def _frames(image_ids: Ids, images: list[Image], video: Video, request: Request, place: Place) -> Ints:
+    """Each annotation's frame, counted from 0."""
+    if not len(image_ids.codes) or not request.numbers_frames:
+        return np.zeros(len(image_ids.codes), np.int64)
+    if request.settings.image_ids_are_frames:
+        numbers = document.as_numbers(image_ids.distinct)[image_ids.codes]
+        return place.whole(numbers, "image_id") - request.settings.first_frame
     if not images:
         raise InputError(
             f"{place.name}: lists no images, and an image id need not be a frame number; "
             "add the images, or pass --set detect.image_ids_are_frames=true"
         )
-    row_of = {image.id: row for row, image in enumerate(images)}
-    if len(row_of) < len(images):
-        twice = next(image.id for row, image in enumerate(images) if row_of[image.id] != row)
-        raise InputError(f"{place.name}: two images have the id {twice!r}; give each its own")
-    row = np.array([row_of.get(each, -1) for each in image_ids])[codes]
+    row = _image_rows(image_ids, images)
     if row.min() < 0:
         raise place.error(int(row.argmin()), "its image_id is not among the images; add that image")
     frame: Ints = _frames_of_images(images, video, request.pixels, place.name)[row]

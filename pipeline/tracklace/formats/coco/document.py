@@ -1,13 +1,14 @@
 """A COCO file's content. Its annotations are read into columns, without keeping an object for each."""
 
+import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, count
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -16,6 +17,7 @@ import pandas as pd
 from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.files import read_utf8, system_errors
+from tracklace.formats.records import LARGEST_WHOLE
 
 MAX_BYTES = 2_500_000_000  # 12 million boxes as we export them, which take about 4 GB to read
 
@@ -34,7 +36,7 @@ class Video(msgspec.Struct):
     name: Id = None
     file_name: Id = None
     fps: float | None = None
-    first_frame_id: int | None = None
+    first_frame_id: Annotated[int, msgspec.Meta(ge=-LARGEST_WHOLE, le=LARGEST_WHOLE)] | None = None
 
 
 class Image(msgspec.Struct, gc=False):
@@ -46,6 +48,12 @@ class Image(msgspec.Struct, gc=False):
     file_name: str | None = None
     width: float | None = None
     height: float | None = None
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        """The width and height, if they are stated."""
+        width, height = self.width or 0, self.height or 0
+        return (int(width), int(height)) if 1 <= width < math.inf and 1 <= height < math.inf else None
 
 
 class Category(msgspec.Struct):
@@ -69,6 +77,10 @@ class Ids:
 
     codes: Ints  # (annotations,) index into `distinct`
     distinct: list[Id]
+
+    def select(self, rows: Ints | slice) -> "Ids":
+        """Only these rows."""
+        return Ids(self.codes[rows], self.distinct)
 
 
 @dataclass(frozen=True)
@@ -108,6 +120,9 @@ def read_listing(path: Path) -> Listing:
 def read_document(path: Path) -> tuple[Listing, Annotations]:
     """The whole file. Raises `InputError` if it is too large, broken or not laid out as COCO."""
     listing, texts = _parts(path)
+    for image_id, uses in Counter(image.id for image in listing.images).most_common(1):
+        if uses > 1:
+            raise InputError(f"{path}: {uses} images have the id {image_id!r}; give each its own")
     image, category = (np.empty(len(texts), np.int32) for _ in range(2))
     image_codes, category_codes = (defaultdict[Id, int](count().__next__) for _ in range(2))
     box = np.empty((len(texts), 4))
@@ -167,7 +182,7 @@ def _decoded(path: Path, layout: Any) -> Any:
             if not _NOT_FINITE.match(text, stop):
                 line = text.count(b"\n", 0, stop) + 1
                 raise InputError(
-                    f"{path}, line {line}: {error}; the JSON is broken or cut off, so write it again"
+                    f"{path}, line {line}: the JSON is broken or cut off ({error}); write it again"
                 ) from None
         text = _NOT_FINITE.sub(b"null", text)
 
@@ -182,7 +197,9 @@ def _batches(texts: list[msgspec.Raw], path: Path) -> Iterator[tuple[slice, list
             problem, _, where = str(error).partition(" - at `$[")
             index, _, key = where.removesuffix("`").partition("]")
             name = _annotation_name(texts, start + int(index))
-            raise InputError(f"{path}, {name}{key.replace('.', ', ')}: {problem}; correct it") from None
+            raise InputError(
+                f"{path}, {name}: {key.lstrip('.') or 'it'} is wrong ({problem}); correct it"
+            ) from None
 
 
 def _annotation_name(texts: list[msgspec.Raw], row: int) -> str:

@@ -94,9 +94,9 @@ def _same_as_next(values: Ints) -> Flags:
 
 
 def _spans(track: Ints, frame: Ints, outside: Flags, last_frame: int) -> Ints:
-    """For how many frames each keyframe holds."""
+    """For how many frames each keyframe holds. One that shares its frame with the next is not lost."""
     until = np.where(_same_as_next(track), np.roll(frame, -1), np.maximum(frame, last_frame) + 1)
-    return np.where(track < 0, 1, until - frame) * ~outside
+    return np.where(track < 0, 1, np.maximum(until - frame, 1)) * ~outside
 
 
 def _head(name: str, last_frame: int, labels: list[str], size: tuple[int, int] | None) -> str:
