@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
+from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
@@ -78,7 +78,10 @@ def _detections_table(frame: Ints, box: Floats, score: Floats, label: pd.Categor
     count = len(frame)
     blocks: list[Any] = [np.arange(count, dtype=np.int64)[None], frame[None], box, score[None], label]
     placed = list(zip(blocks, _BLOCK_COLUMNS, strict=True))
-    return create_dataframe_from_blocks(placed, pd.RangeIndex(count), _DETECTION_COLUMNS.view())
+    table: pd.DataFrame = create_dataframe_from_blocks(
+        placed, pd.RangeIndex(count), _DETECTION_COLUMNS.view()
+    )
+    return table
 
 
 def _are_objects(records: Records) -> Flags:

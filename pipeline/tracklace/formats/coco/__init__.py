@@ -58,7 +58,7 @@ def read(path: Path, request: Request) -> Records:
         np.zeros(len(box), bool) if flag is None else flag > 0
         for flag in (column("iscrowd"), column("ignore"))
     )
-    track_id = column("instance_id", "track_id") if len(box) else frame
+    track_id = column("instance_id", "track_id") if len(box) else np.zeros(0)
     return Records(
         place,
         frame,

@@ -66,11 +66,11 @@ def read_keyframes(path: Path) -> Keyframes:
                 where = f"{path}, {element.tag} {element.get('id')}, frame {frame}"
                 raise InputError(f"{where}: a box needs numbers for frame, {', '.join(CORNERS)}") from None
     tracks, codes, counts = np.frombuffer(groups).reshape(-1, 3).T
-    tracks, codes = (np.repeat(column, counts.astype(int)) for column in (tracks, codes.astype(np.int32)))
     columns = np.frombuffer(values).reshape(-1, len(_FIELDS)).T
-    order = np.lexsort((columns[0], tracks))
-    fields = {name: column[order] for name, column in zip(_FIELDS, columns, strict=True)}
-    return Keyframes(tracks[order], codes[order], list(labels), fields, meta)
+    group = np.repeat(np.arange(len(counts)), counts.astype(int))
+    order = np.lexsort((columns[0], tracks[group]))
+    fields: dict[str, Floats] = {name: column[order] for name, column in zip(_FIELDS, columns, strict=True)}
+    return Keyframes(tracks[group[order]], codes.astype(np.int32)[group[order]], list(labels), fields, meta)
 
 
 def _children(path: Path) -> Iterator[Element]:
