@@ -11,7 +11,7 @@ from tracklace.formats.columns import CORNERS
 from tracklace.formats.delimited import TEXT, read_columns
 from tracklace.formats.records import Records, Request, from_corners, named
 from tracklace.formats.sniffing import Layout
-from tracklace.formats.writing import corners, filled_score, video_frame, write_rows
+from tracklace.formats.writing import corners, filled_score, label_codes, video_frame, write_rows
 from tracklace.frames import Frames
 
 _POSITIONS = {"frame": 0, "id": 1, "type": 2, "truncated": 3, "occluded": 4}
@@ -35,10 +35,9 @@ def recognises(layout: Layout) -> bool:
 
 def read(layout: Layout, request: Request) -> Records:
     """Read detections, labels or results. `DontCare` rows are regions, which only labels keep."""
-    types = {name: (at, TEXT if name == "type" else pa.float64()) for name, at in _POSITIONS.items()}
-    rows, place = read_columns(
-        layout, {name: each for name, each in types.items() if each[0] < len(layout.fields)}
-    )
+    present = {name: at for name, at in _POSITIONS.items() if at < len(layout.fields)}
+    types = {name: (at, TEXT if name == "type" else pa.float64()) for name, at in present.items()}
+    rows, place = read_columns(layout, types)
     records = Records(
         place,
         place.whole(rows["frame"].to_numpy(), "frame"),
@@ -57,7 +56,7 @@ def read(layout: Layout, request: Request) -> Records:
 
 def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
     """Write results, with the format's marks for unknown 3D values, and `_` for a space in a label."""
-    codes, labels = pd.factorize(tracks["label"])
+    codes, labels = label_codes(tracks)
     columns = {
         "frame": video_frame(tracks, frames),
         "id": tracks["track_id"],
