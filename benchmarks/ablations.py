@@ -29,9 +29,10 @@ from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.settings.classify import MatcherName
 from tracklace.solver import solve
-from tracklace.training.dataset import load_sets, mix_scenes
+from tracklace.training.dataset import mix_scenes
 from tracklace.training.fit import with_appearance
 from tracklace.training.labelled import LabelledScene
+from tracklace.training.sets import load_sets
 
 Classify = Callable[[Scene, Graph, Settings], Graph]
 
@@ -152,7 +153,7 @@ def ablate(
         network = make(**design)
         loss = course.fit(network, batches, steps)
         mot17, video = (
-            measure(each, settings_for(name), partial(matcher.classify_with, network)) for each in sets
+            measure(each, settings_for(name), partial(matcher.classify, network=network)) for each in sets
         )
         figures = (mot17.scores[key] for key in ("HOTA", "MOTA", "IDF1", "IDSW", "FP"))
         print_row(

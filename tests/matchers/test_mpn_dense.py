@@ -6,7 +6,8 @@ import pytest
 
 from tracklace.graph.structure import Graph
 from tracklace.matchers import mpn_dense
-from tracklace.matchers.mpn_dense.dense_graph import windows
+from tracklace.matchers.mpn_dense import dense_graph
+from tracklace.matchers.mpn_dense.network import STEPS
 from tracklace.matchers.mpn_dense.rounding import linear_programme, rounded, satisfied_constraints
 from tracklace.settings import Settings
 from tracklace.solver.flow import cheapest_paths
@@ -57,8 +58,11 @@ def test_solve_adds_no_link_that_rounding_refused(scene, method, caplog):
     assert f"{100 * np.nanmean(graph.node_features['constraints_satisfied']):.2f}% of flow" in caplog.text
 
 
-def test_every_edge_is_in_one_window_or_two(scene):
+def test_windows_score_as_the_whole_graph_does(scene, monkeypatch):
     graph = mpn_dense.build(scene, Settings())
-    parts = [edges for _, edges, _ in windows(scene, graph)]
-    assert len(parts) > 2
-    assert set(np.bincount(np.concatenate(parts), minlength=len(graph.source))) == {1, 2}
+    whole = mpn_dense.classify(scene, graph, Settings()).edge_probability
+    monkeypatch.setattr(dense_graph, "WINDOW_EDGES", 300)
+    assert max(len(edges) for _, edges, _ in dense_graph.windows(graph, STEPS)) < len(graph.source) / 2
+    np.testing.assert_allclose(
+        mpn_dense.classify(scene, graph, Settings()).edge_probability, whole, atol=1e-5
+    )

@@ -6,8 +6,8 @@ from scipy.special import expit
 from tracklace.arrays import Ints
 from tracklace.graph.structure import Graph
 from tracklace.matchers.pairwise.evidence import Evidence
-from tracklace.matchers.pairwise.graphs import gap_limit, triaged
-from tracklace.matchers.pairwise.online import Scores, assign, follow
+from tracklace.matchers.pairwise.graphs import triaged
+from tracklace.matchers.pairwise.online import Scores, assign, classify_online
 from tracklace.matchers.pairwise.search import likeliest
 from tracklace.matchers.pairwise.tracks import Tracks, look_log_ratio
 from tracklace.scene import Scene
@@ -27,9 +27,12 @@ def build(scene: Scene, settings: Settings) -> Graph:
 
 def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     """The links that the tracker makes, and their runners-up."""
-    evidence = Evidence.gather(scene, graph.node_probability)
-    rows = np.flatnonzero(graph.node_probability >= LEAST_REAL)
-    return follow(evidence, rows, associate, gap_limit(scene, settings, MEMORY_SECONDS))
+    return classify_online(scene, graph, settings, plausible_boxes, associate, MEMORY_SECONDS)
+
+
+def plausible_boxes(evidence: Evidence) -> Ints:
+    """The increasing rows that take part."""
+    return np.flatnonzero(evidence.seen.real >= LEAST_REAL)
 
 
 def associate(tracks: Tracks, live: Ints, boxes: Ints) -> Scores:

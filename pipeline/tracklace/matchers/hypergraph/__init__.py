@@ -7,10 +7,9 @@ from tracklace.arrays import Ints
 from tracklace.graph.structure import Graph
 from tracklace.matchers.hypergraph.association import MEMORY_SECONDS, ask, plausible_boxes
 from tracklace.matchers.hypergraph.network import HypergraphNetwork
-from tracklace.matchers.pairwise.evidence import Evidence
-from tracklace.matchers.pairwise.graphs import gap_limit, triaged
+from tracklace.matchers.pairwise.graphs import triaged
 from tracklace.matchers.pairwise.networks import with_weights
-from tracklace.matchers.pairwise.online import Scores, assign_likely, follow
+from tracklace.matchers.pairwise.online import Scores, assign_likely, classify_online
 from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.models.inference import inference
 from tracklace.scene import Scene
@@ -25,17 +24,13 @@ def build(scene: Scene, settings: Settings) -> Graph:
     return triaged(scene, settings)
 
 
-def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
-    """The links that the tracker makes, and their runners-up."""
-    return classify_with(with_weights(HypergraphNetwork(), "hypergraph", settings), scene, graph, settings)
-
-
-def classify_with(network: HypergraphNetwork, scene: Scene, graph: Graph, settings: Settings) -> Graph:
-    """As `classify`, with a network that is already in memory."""
-    evidence = Evidence.gather(scene, graph.node_probability)
-    memory_seconds = gap_limit(scene, settings, MEMORY_SECONDS)
+def classify(
+    scene: Scene, graph: Graph, settings: Settings, network: HypergraphNetwork | None = None
+) -> Graph:
+    """The links that the tracker makes, and their runners-up. A `network` stands in for the stored one."""
+    associate = partial(_associate, network or with_weights(HypergraphNetwork(), "hypergraph", settings))
     with inference():
-        return follow(evidence, plausible_boxes(evidence), partial(_associate, network), memory_seconds)
+        return classify_online(scene, graph, settings, plausible_boxes, associate, MEMORY_SECONDS)
 
 
 def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> HypergraphNetwork:

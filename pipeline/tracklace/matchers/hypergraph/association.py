@@ -42,9 +42,8 @@ def ask(tracks: Tracks, live: Ints, boxes: Ints) -> dict[str, Tensor]:
     contenders, first = np.unique(track, return_index=True)
     start, positions = np.append(first, len(track)), centres(expected[contenders])
     found = centres(seen.boxes[boxes])
-    misses = (found[box] - centres(expected)[track]) / np.sqrt(
-        expected[track, 2:].prod(axis=1, keepdims=True)
-    )
+    size = np.sqrt(expected[track, 2:].prod(axis=1, keepdims=True))
+    misses = (found[box] - centres(expected)[track]) / size
     vertex_pairs, pair_agreement = second_order(positions, start, box, misses)
     vertex_triples, triple_affinity = third_order(positions, start, box, found)
     return question(

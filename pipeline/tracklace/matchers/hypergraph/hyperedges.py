@@ -4,7 +4,7 @@ A vertex is one candidate match. Vertices are ordered by track, and `start` give
 """
 
 import numpy as np
-from scipy.spatial import Delaunay
+from scipy.spatial import Delaunay, KDTree
 
 from tracklace.arrays import Floats, Ints, kernel
 
@@ -18,10 +18,8 @@ def second_order(tracks: Floats, start: Ints, box: Ints, misses: Floats) -> tupl
 
     `tracks` holds the tracks' centres, and `misses` each vertex's box less its track, in box sizes.
     """
-    distance = np.hypot(*(tracks.T[:, :, None] - tracks.T[:, None]))
-    np.fill_diagonal(distance, np.inf)
-    nearest = np.argsort(distance, axis=1)[:, : min(NEIGHBOURS, len(tracks) - 1)]
-    pairs = _pairs(np.ascontiguousarray(nearest), start, box)
+    _, nearest = KDTree(tracks).query(tracks, range(1, NEIGHBOURS + 2))  # each finds itself too
+    pairs = _pairs(np.ascontiguousarray(nearest[:, : len(tracks)]), start, box)
     disagreement = np.hypot(*(misses[pairs[0]] - misses[pairs[1]]).T)
     return pairs, np.exp(-disagreement / OFFSET_SIGMA)
 
@@ -40,16 +38,13 @@ def triangles(points: Floats) -> Ints:
 
 @kernel
 def _pairs(nearest: Ints, start: Ints, box: Ints) -> Ints:
-    count = np.diff(start)
-    pairs, found = (
-        np.empty((2, len(box) * nearest.shape[1] * (count.max() if len(count) else 0)), np.int64),
-        0,
-    )
+    most = len(box) * nearest.shape[1] * np.diff(start).max() if len(box) else 0
+    pairs, found = np.empty((2, most), np.int64), 0
     for track in range(len(nearest)):
         for other in nearest[track]:
             for a in range(start[track], start[track + 1]):
                 for b in range(start[other], start[other + 1]):
-                    if box[a] != box[b]:
+                    if other != track and box[a] != box[b]:
                         pairs[0, found], pairs[1, found] = a, b
                         found += 1
     return pairs[:, :found].copy()

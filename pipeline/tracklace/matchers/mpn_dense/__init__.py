@@ -29,27 +29,25 @@ def build(scene: Scene, settings: Settings) -> Graph:
     return dense_graph(scene, evidence, gap_limit(scene, settings, MAX_GAP_SECONDS))
 
 
-def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
-    """The scored edges. The nodes' `constraints_satisfied` has the paper's figure as its mean."""
-    return classify_with(with_weights(MessagePassingNetwork(), "mpn-dense", settings), scene, graph, settings)
+def classify(
+    scene: Scene, graph: Graph, settings: Settings, network: MessagePassingNetwork | None = None
+) -> Graph:
+    """The scored edges. A `network` stands in for the stored one.
 
-
-def classify_with(network: MessagePassingNetwork, scene: Scene, graph: Graph, settings: Settings) -> Graph:
-    """As `classify`, with a network that is already in memory."""
-    total, votes = np.zeros((2, len(graph.source)))
+    The nodes' `constraints_satisfied` has the paper's figure as its mean.
+    """
+    network = network or with_weights(MessagePassingNetwork(), "mpn-dense", settings)
+    probability = np.empty(len(graph.source), np.float32)
     with inference():
-        for nodes, edges, trust in windows(scene, graph):
-            total[edges] += trust * network(ask(graph, nodes, edges))[-1].sigmoid().numpy()
-            votes[edges] += trust
-    graph = scored(graph, total / votes)
+        for nodes, edges, own in windows(graph, network.steps):
+            probability[edges[own]] = network(ask(graph, nodes, edges))[-1].sigmoid().numpy()[own]
+    graph = scored(graph, probability)
     satisfied = satisfied_constraints(graph)
     if len(graph.source):
-        log.info(
-            "%s: %.2f%% of flow constraints hold before rounding", scene.name, 100 * np.nanmean(satisfied)
-        )
-    return replace(
-        rounded(graph, settings.classify.rounding), node_features={"constraints_satisfied": satisfied}
-    )
+        percent = 100 * np.nanmean(satisfied)
+        log.info("%s: %.2f%% of flow constraints hold before rounding", scene.name, percent)
+    graph = rounded(graph, settings.classify.rounding)
+    return replace(graph, node_features={"constraints_satisfied": satisfied})
 
 
 def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> MessagePassingNetwork:

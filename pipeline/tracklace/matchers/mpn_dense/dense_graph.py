@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.graph.appearance.space import DIMENSIONS, unit_length
-from tracklace.graph.records import squashed
+from tracklace.graph.records import features, squashed
 from tracklace.graph.structure import Graph
 from tracklace.matchers import kalman
 from tracklace.matchers.pairwise.evidence import BOX_FEATURES, Evidence
@@ -27,7 +27,7 @@ from tracklace.scene import Scene
 
 MAX_GAP_SECONDS = 4.0
 CHAIN_GAP_SECONDS, CHAIN_PROBABILITY = 0.5, 0.9
-WINDOW_GAPS = 4  # a window is this many times as long as the longest edge, and the next starts halfway
+WINDOW_EDGES = 200_000  # scored at once, at about a kilobyte each
 LOOK_WIDTH = DIMENSIONS // 2  # the directions that best tell the video's objects apart
 
 NODE_FEATURES = (
@@ -59,27 +59,22 @@ def dense_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) -> Gra
     return replace(graph, node_features=dict(zip(NODE_FEATURES, columns, strict=True)))
 
 
-def windows(scene: Scene, graph: Graph) -> Iterator[tuple[Ints, Ints, Floats]]:
-    """Each window's rows and edges, and a weight for each edge that falls towards the window's ends.
+def windows(graph: Graph, steps: int) -> Iterator[tuple[Ints, Ints, Flags]]:
+    """Each window's rows and edges, and which of those edges are its own. Every edge is one window's own.
 
-    Edges must be ordered by source. Every edge is in at least one window.
+    The others are all that can reach them in `steps` steps, so the scores are those of the whole graph.
     """
-    if not len(graph.source):
-        return
-    begins, ends = scene.time[graph.source], scene.time[graph.target]
-    stride = WINDOW_GAPS / 2 * max((ends - begins).max(), 1)
-    strides = np.unique(begins // stride)
-    for start in stride * np.union1d(strides - 1, strides):
-        edges = np.arange(*np.searchsorted(begins, [start, start + 2 * stride]))
-        edges = edges[ends[edges] < start + 2 * stride]
-        if len(edges):
-            margin = np.minimum(begins[edges] - start, start + 2 * stride - ends[edges])
-            yield np.union1d(graph.source[edges], graph.target[edges]), edges, margin**2 + 1e-9
+    for start in range(0, len(graph.source), WINDOW_EDGES):
+        edges = np.arange(start, min(start + WINDOW_EDGES, len(graph.source)))
+        for _ in range(steps - 1):
+            reached = _ends(graph, edges)
+            edges = np.flatnonzero(reached[graph.source] | reached[graph.target])
+        yield np.flatnonzero(_ends(graph, edges)), edges, (edges >= start) & (edges < start + WINDOW_EDGES)
 
 
 def ask(graph: Graph, nodes: Ints, edges: Ints) -> dict[str, Tensor]:
     """Part of the graph as the network reads it. `nodes` are increasing rows that hold all its ends."""
-    pairs = np.empty(len(edges), [(name, "f4") for name in EDGE_FEATURES])
+    pairs = np.empty(len(edges), features(*EDGE_FEATURES))
     for name in EDGE_FEATURES:
         pairs[name] = graph.edge_features[name][edges]
     return question(
@@ -87,3 +82,9 @@ def ask(graph: Graph, nodes: Ints, edges: Ints) -> dict[str, Tensor]:
         edge_index=np.searchsorted(nodes, [graph.source[edges], graph.target[edges]]),
         edge_attr=squashed(pairs),
     )
+
+
+def _ends(graph: Graph, edges: Ints) -> Flags:
+    is_end = np.zeros(len(graph.node_probability), bool)
+    is_end[graph.source[edges]] = is_end[graph.target[edges]] = True
+    return is_end

@@ -57,9 +57,8 @@ def linear_programme(source: Ints, target: Ints, probability: Floats) -> Flags:
 
 def _flows(graph: Graph) -> tuple[Ints, Ints]:
     active, count = graph.edge_probability > THRESHOLD, len(graph.node_probability)
-    return np.bincount(graph.target[active], minlength=count), np.bincount(
-        graph.source[active], minlength=count
-    )
+    inflow, outflow = (np.bincount(end[active], minlength=count) for end in (graph.target, graph.source))
+    return inflow, outflow
 
 
 @kernel

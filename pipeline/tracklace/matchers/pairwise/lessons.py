@@ -16,7 +16,7 @@ from tracklace.errors import InputError
 from tracklace.graph.triage import real_probability
 from tracklace.matchers import kalman
 from tracklace.matchers.pairwise.evidence import Evidence
-from tracklace.matchers.pairwise.online import Scores, follow
+from tracklace.matchers.pairwise.online import Scores, Select, follow
 from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.training import checkpoints
 from tracklace.training.labelled import FALSE_BOX, UNJUDGED, LabelledScene
@@ -122,7 +122,7 @@ def frame_lessons(
     labelled: LabelledScene,
     rng: np.random.Generator,
     ask: Callable[[Tracks, Ints, Ints], dict[str, Tensor]],
-    select: Callable[[Evidence], Ints],
+    select: Select,
     memory_seconds: float,
     share: float,
 ) -> list[Lesson]:

@@ -27,6 +27,22 @@ class Looks(NamedTuple):
 
 
 @kernel
+def cosines(before: Looks, after: Looks, source: Ints, target: Ints) -> Floats:
+    """(pairs, 2) between the means of each `source` row and of its `target` row; 0 where one is blank."""
+    found = np.empty((len(source), 2), np.float32)
+    for pair in range(len(source)):
+        for kind in range(2):
+            product = first_square = second_square = np.float32(0)
+            for axis in range(DIMENSIONS):
+                first, second = before.mean[source[pair], kind, axis], after.mean[target[pair], kind, axis]
+                product += first * second
+                first_square += first * first
+                second_square += second * second
+            found[pair, kind] = product / max(np.sqrt(first_square) * np.sqrt(second_square), 1e-30)
+    return found
+
+
+@kernel
 def remember(looks: Looks, views: Views, real: Floats, rows: Ints, previous: Ints) -> None:
     """Fill `rows`, in order, from the rows before them and their own vectors."""
     for row in rows:

@@ -3,15 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tracklace.arrays import Floats, Ints
-from tracklace.graph.appearance.space import unit_length
-from tracklace.matchers.pairwise.looks import LASTING
-from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.models import weights_path
 from tracklace.settings import Settings
 from tracklace.training import checkpoints
@@ -24,12 +19,6 @@ Question = Mapping[str, Tensor]  # a graph as a network reads it, with PyTorch G
 def question(**arrays: NDArray[Any]) -> dict[str, Tensor]:
     """The arrays as tensors, under their names."""
     return {name: torch.from_numpy(array) for name, array in arrays.items()}
-
-
-def frame_nodes(tracks: Tracks, live: Ints, boxes: Ints) -> tuple[Floats, Floats]:
-    """The features and the unit appearance vectors of the live tracks, then of a frame's boxes."""
-    looks = np.vstack([tracks.looks.mean[live, LASTING], tracks.evidence.ahead.mean[boxes, LASTING]])
-    return tracks.nodes(np.concatenate([live, boxes])), unit_length(looks)
 
 
 def with_weights(network: _Network, matcher: str, settings: Settings) -> _Network:

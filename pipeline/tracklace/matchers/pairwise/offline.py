@@ -10,7 +10,7 @@ from tracklace.graph.structure import Graph
 from tracklace.matchers.pairwise import bayes
 from tracklace.matchers.pairwise.bayes import BELIEF, Observations
 from tracklace.matchers.pairwise.evidence import CONFIDENT, Evidence
-from tracklace.matchers.pairwise.search import likeliest
+from tracklace.matchers.pairwise.search import distinct_pairs, likeliest
 from tracklace.matchers.pairwise.tracks import PAIR, Tracks, motion_pairs
 from tracklace.scene import Scene
 
@@ -72,14 +72,14 @@ def _candidates(tracks: Tracks, near_seconds: float, max_gap_seconds: float) -> 
     linked = rows[evidence.successor[rows] >= 0]
     gap = seen.frame_time[seen.frame[evidence.successor[linked]]] - seen.frame_time[seen.frame[linked]]
     linked = linked[gap <= max_gap_seconds]
-    keys = [linked * len(seen.frame) + evidence.successor[linked]]
+    groups: list[tuple[Ints, Ints]] = [(linked, evidence.successor[linked])]
     for tails, heads, seconds, count in (
         (rows, rows, min(near_seconds, max_gap_seconds), NEAR_CANDIDATES),
         (*loose_ends, max_gap_seconds, SKIP_CANDIDATES),
     ):
         tail, head = likeliest(tracks, tails, heads, max_gap_seconds=seconds, per_tail=count, per_head=count)
-        keys.append(tails[tail] * len(seen.frame) + heads[head])
-    return np.divmod(np.unique(np.concatenate(keys)), len(seen.frame))
+        groups.append((tails[tail], heads[head]))
+    return distinct_pairs(*groups)
 
 
 def _rewound(seen: Observations) -> Observations:

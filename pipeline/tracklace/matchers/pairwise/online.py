@@ -10,8 +10,11 @@ from tqdm import tqdm
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.graph.structure import Graph
 from tracklace.matchers.pairwise.evidence import Evidence
-from tracklace.matchers.pairwise.graphs import ACCEPTED, committed
+from tracklace.matchers.pairwise.graphs import ACCEPTED, committed, gap_limit
 from tracklace.matchers.pairwise.tracks import Tracks
+from tracklace.scene import Scene
+from tracklace.settings import Settings
+from tracklace.solver.contraction import certain_edges, contract
 
 BIRTH_PROBABILITY = 0.8  # of being real, from which an unmatched box starts a track
 RUNNER_UP_FLOOR = 0.01  # less likely pairs are not worth storing
@@ -31,6 +34,21 @@ class Scores(NamedTuple):
 
 # Takes the tracks so far, the latest row of each live one, and the rows of a frame.
 Associate = Callable[[Tracks, Ints, Ints], Scores]
+# Gives the increasing rows that a method looks at.
+Select = Callable[[Evidence], Ints]
+
+
+def classify_online(
+    scene: Scene,
+    graph: Graph,
+    settings: Settings,
+    select: Select,
+    associate: Associate,
+    memory_seconds: float,
+) -> Graph:
+    """The classify stage of an online method, given the triaged nodes."""
+    evidence = Evidence.gather(scene, graph.node_probability)
+    return follow(evidence, select(evidence), associate, gap_limit(scene, settings, memory_seconds))
 
 
 def follow(evidence: Evidence, rows: Ints, associate: Associate, memory_seconds: float) -> Graph:
@@ -57,21 +75,33 @@ def follow(evidence: Evidence, rows: Ints, associate: Associate, memory_seconds:
 def assign(track: Ints, box: Ints, gain: Floats) -> Flags:
     """The pairs with the greatest total gain, no track or box twice.
 
-    A cell worth nothing stands for the pseudo nodes: its track is missed, and its box is born or left out.
+    The Hungarian method takes cubic time, so it gets only the pairs that have a serious rival.
     """
-    gainful, chosen = np.flatnonzero(gain > 0), np.zeros(len(gain), bool)
-    if len(gainful):
-        cell = track[gainful], box[gainful]
-        pair = np.full((cell[0].max() + 1, cell[1].max() + 1), -1)
-        pair[cell] = gainful
-        best = pair[linear_sum_assignment(np.where(pair >= 0, gain[pair], 0), maximize=True)]
-        chosen[best[best >= 0]] = True
+    first_box = track.max(initial=-1) + 1
+    free = np.zeros(first_box + box.max(initial=-1) + 1, np.float32)
+    matching = free, track, first_box + box, gain.astype(np.float32)
+    chosen = certain_edges(*matching)
+    _, _, contested = contract(*matching, chosen)
+    if len(contested):
+        chosen[contested[_hungarian(track[contested], box[contested], gain[contested])]] = True
     return chosen
 
 
 def assign_likely(track: Ints, box: Ints, probability: Floats) -> Flags:
     """The best assignment among the pairs that reach the threshold."""
     return assign(track, box, np.where(probability >= ACCEPTED, probability, 0))
+
+
+def _hungarian(track: Ints, box: Ints, gain: Floats) -> Ints:
+    """The places of the best pairs, whose gains are all positive.
+
+    A cell worth nothing stands for the pseudo nodes: its track is missed, and its box is born or left out.
+    """
+    row, column = (np.cumsum(np.bincount(end) > 0)[end] - 1 for end in (track, box))
+    pair = np.full((row.max() + 1, column.max() + 1), -1)
+    pair[row, column] = np.arange(len(gain))
+    best: Ints = pair[linear_sum_assignment(np.where(pair >= 0, gain[pair], 0), maximize=True)]
+    return best[best >= 0]
 
 
 def _remembered(tracks: Tracks, live: Ints, frame: int, memory_seconds: float) -> Flags:

@@ -8,7 +8,7 @@ from tracklace.matchers.pairwise import bayes
 from tracklace.matchers.pairwise.bayes import BELIEF, Observations
 from tracklace.matchers.pairwise.tracks import Tracks
 
-REACH_SIZES, REACH_DEVIATIONS = 2.0, 5.0  # a box further from the forecast than their sum is not looked at
+REACH_SIZES, REACH_DEVIATIONS = 2.0, 5.0  # a box further to the side than their sum is not looked at
 LEAST_LOG_ODDS = -6.0  # no appearance or context makes up for motion this unlikely
 
 
@@ -19,13 +19,31 @@ def likeliest(
 
     They are ordered by tail, and never cross a cut or join two families of classes.
     """
-    of_tail, of_head = _search(
-        tracks.beliefs, tracks.evidence.seen, tails, heads, max_gap_seconds, per_tail, per_head
-    )
-    count = max(len(heads), 1)
-    by_tail = (np.arange(len(tails))[:, None] * count + of_tail)[of_tail >= 0]
-    by_head = (of_head * count + np.arange(len(heads))[:, None])[of_head >= 0]
-    return np.divmod(np.union1d(by_tail, by_head), count)
+    seen = tracks.evidence.seen
+    return listed_pairs(*_search(tracks.beliefs, seen, tails, heads, max_gap_seconds, per_tail, per_head))
+
+
+def listed_pairs(of_tail: Ints, of_head: Ints) -> tuple[Ints, Ints]:
+    """The pairs on either end's (owners, places) list of partners, in which -1 is an empty place."""
+    tail, head = np.nonzero(of_tail >= 0)[0], np.nonzero(of_head >= 0)[0]
+    return distinct_pairs((tail, of_tail[of_tail >= 0]), (of_head[of_head >= 0], head))
+
+
+def distinct_pairs(*groups: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
+    """Each (tail, head) of the groups once, in order."""
+    # `np.unique` hashes first, which on millions of keys takes many times as long as this sort.
+    keys = np.sort(np.concatenate([tail.astype(np.int64) << 32 | head for tail, head in groups]))
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    return keys >> 32, keys & 0xFFFFFFFF
+
+
+@inlined
+def offer(best: Ints, best_merit: Floats, owner: int, partner: int, merit: float) -> None:
+    """Insert into the owner's list of partners, which is ordered from best to worst."""
+    for place in range(best.shape[1]):
+        if merit > best_merit[owner, place]:
+            best[owner, place], partner = partner, best[owner, place]
+            best_merit[owner, place], merit = merit, best_merit[owner, place]
 
 
 @kernel
@@ -44,33 +62,22 @@ def _search(
     expected = np.empty(1, BELIEF)
     for a, tail in enumerate(tails):
         expected[0] = beliefs[tail]
-        belief, start, frame, x, reach = expected[0], seen.frame[tail], seen.frame[tail], 0.0, 0.0
+        belief, start = expected[0], seen.frame[tail]
+        frame, x, reach = start, 0.0, 0.0
         for b in range(np.searchsorted(head_frame, start, side="right"), len(heads)):
             if head_frame[b] > frame:
                 later = head_frame[b]
-                if (
-                    seen.frame_time[later] - seen.frame_time[start] > seconds
-                    or seen.shot[later] != seen.shot[start]
-                ):
+                gap = seen.frame_time[later] - seen.frame_time[start]
+                if gap > seconds or seen.shot[later] != seen.shot[start]:
                     break
                 bayes.predict(belief, seen, frame, later)
-                frame, x, size = (
-                    later,
-                    belief.box[0] + belief.box[2] / 2,
-                    np.sqrt(belief.box[2] * belief.box[3]),
+                left, _, width, height = bayes.box_of(belief)
+                frame, x = later, left + width / 2
+                reach = np.sqrt(width * height) * (
+                    REACH_SIZES + REACH_DEVIATIONS * np.sqrt(belief.variance[0])
                 )
-                reach = size * (REACH_SIZES + REACH_DEVIATIONS * np.sqrt(belief.variance[0]))
             if abs(head_x[b] - x) < reach and seen.family[heads[b]] == seen.family[tail]:
                 log_odds = bayes.link_log_odds(*bayes.surprise(belief, seen, heads[b]))
-                _offer(of_tail, tail_odds, a, b, log_odds)
-                _offer(of_head, head_odds, b, a, log_odds)
+                offer(of_tail, tail_odds, a, b, log_odds)
+                offer(of_head, head_odds, b, a, log_odds)
     return of_tail, of_head
-
-
-@inlined
-def _offer(best: Ints, best_odds: Floats, owner: int, partner: int, log_odds: float) -> None:
-    """Insert into the owner's list, which is ordered from best to worst."""
-    for place in range(best.shape[1]):
-        if log_odds > best_odds[owner, place]:
-            best[owner, place], partner = partner, best[owner, place]
-            best_odds[owner, place], log_odds = log_odds, best_odds[owner, place]

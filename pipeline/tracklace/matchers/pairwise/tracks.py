@@ -7,29 +7,19 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints, kernel
 from tracklace.boxes import box_at, iou
-from tracklace.graph.appearance.space import unit_length
 from tracklace.graph.motion import carried
 from tracklace.graph.records import Records, features, squashed, width
 from tracklace.matchers.pairwise import bayes
 from tracklace.matchers.pairwise.bayes import BELIEF, Observations
 from tracklace.matchers.pairwise.evidence import BOX_FEATURES, Evidence
-from tracklace.matchers.pairwise.looks import LASTING, RECENT, Looks, remember
+from tracklace.matchers.pairwise.looks import LASTING, RECENT, Looks, cosines, remember
 from tracklace.matchers.pairwise.noise import change
 
 # "Step" compares the two boxes, less the camera's motion; "miss" compares the later one with the forecast.
 PAIR = features(
     *("gap_seconds", "missed_frames", "step_x", "step_y", "step_width", "step_height", "step_iou"),
-    *(
-        "miss_x",
-        "miss_y",
-        "miss_width",
-        "miss_height",
-        "miss_foot",
-        "miss_head",
-        "miss_along",
-        "forecast_iou",
-    ),
-    *("deviation", "log_volume", "motion_log_odds", "confidence_change"),
+    *("miss_x", "miss_y", "miss_width", "miss_height", "miss_foot", "miss_head", "miss_along"),
+    *("forecast_iou", "deviation", "log_volume", "motion_log_odds", "confidence_change"),
     *("recent_look", "lasting_look", "look_evidence"),  # calibrated log-ratios in nats, and log(1 + views)
 )
 TRACK = features("boxes", "seconds", "real", "confidence", "speed_x", "speed_y", "growth")
@@ -64,9 +54,7 @@ class Tracks:
         pairs = motion_pairs(self.beliefs, self.evidence.seen, source, target)
         if appearance := self.evidence.appearance:
             ahead = self.evidence.ahead
-            cosine = np.einsum(
-                "ekd,ekd->ek", *map(unit_length, (self.looks.mean[source], ahead.mean[target]))
-            )
+            cosine = cosines(self.looks, ahead, source, target)
             before, after = self.looks.evidence[source], ahead.evidence[target]
             ratio = appearance.calibration.log_ratio(cosine, before, after, pairs["gap_seconds"][:, None])
             pairs["recent_look"], pairs["lasting_look"] = ratio[:, RECENT], ratio[:, LASTING]

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tracklace.arrays import Ints
+from tracklace.arrays import Flags, Ints
 from tracklace.graph.structure import Graph
-from tracklace.matchers.pairwise.evidence import CONFIDENT, Evidence
-from tracklace.matchers.pairwise.graphs import ACCEPTED, gap_limit, triaged
+from tracklace.matchers.pairwise.evidence import CONFIDENT
+from tracklace.matchers.pairwise.graphs import ACCEPTED, triaged
 from tracklace.matchers.pairwise.networks import with_weights
-from tracklace.matchers.pairwise.online import Scores, assign, assign_likely, follow
+from tracklace.matchers.pairwise.online import Scores, assign, assign_likely, classify_online
 from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.matchers.sgt.focal import calibrated
 from tracklace.matchers.sgt.network import SparseGraphNetwork
@@ -29,17 +29,13 @@ def build(scene: Scene, settings: Settings) -> Graph:
     return triaged(scene, settings)
 
 
-def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
-    """The links that the tracker makes, and their runners-up."""
-    return classify_with(with_weights(SparseGraphNetwork(), "sgt", settings), scene, graph, settings)
-
-
-def classify_with(network: SparseGraphNetwork, scene: Scene, graph: Graph, settings: Settings) -> Graph:
-    """As `classify`, with a network that is already in memory."""
-    evidence = Evidence.gather(scene, graph.node_probability)
-    memory_seconds = gap_limit(scene, settings, MEMORY_SECONDS)
+def classify(
+    scene: Scene, graph: Graph, settings: Settings, network: SparseGraphNetwork | None = None
+) -> Graph:
+    """The links that the tracker makes, and their runners-up. A `network` stands in for the stored one."""
+    associate = partial(_associate, network or with_weights(SparseGraphNetwork(), "sgt", settings))
     with inference():
-        return follow(evidence, top_boxes(evidence), partial(_associate, network), memory_seconds)
+        return classify_online(scene, graph, settings, top_boxes, associate, MEMORY_SECONDS)
 
 
 def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> SparseGraphNetwork:
@@ -59,8 +55,12 @@ def _associate(network: SparseGraphNetwork, tracks: Tracks, live: Ints, boxes: I
     if network.classifies_nodes:  # a weak box that was matched is a recovery, which must be verified
         real = calibrated(node_logits.numpy()[len(live) :])
         chosen &= (confident | (real >= ACCEPTED))[box]
-        real *= confident | np.isin(np.arange(len(boxes)), box[chosen])  # and none starts a track
+        real *= confident | _matched(box, chosen, len(boxes))  # and none starts a track
 
-    taken = np.isin(track, track[chosen]) | np.isin(box, box[chosen])
+    taken = _matched(track, chosen, len(live))[track] | _matched(box, chosen, len(boxes))[box]
     chosen |= assign(track, box, overlap * (~taken & confident[box] & (overlap >= SECOND_PASS_IOU)))
     return Scores(track, box, probability, real, chosen)
+
+
+def _matched(end: Ints, chosen: Flags, count: int) -> Flags:
+    return np.bincount(end[chosen], minlength=count) > 0

@@ -3,14 +3,16 @@
 import numpy as np
 from torch import Tensor
 
-from tracklace.arrays import Flags, Floats, Ints
-from tracklace.boxes import centres, iou_matrix
+from tracklace.arrays import Floats, Ints, kernel
+from tracklace.boxes import box_at, iou
 from tracklace.graph.appearance.space import unit_length
+from tracklace.graph.motion import shift
 from tracklace.graph.records import Records, squashed
 from tracklace.matchers.pairwise.bayes import forecasts
 from tracklace.matchers.pairwise.evidence import CONFIDENT, Evidence
 from tracklace.matchers.pairwise.looks import LASTING
-from tracklace.matchers.pairwise.networks import frame_nodes, question
+from tracklace.matchers.pairwise.networks import question
+from tracklace.matchers.pairwise.search import listed_pairs, offer
 from tracklace.matchers.pairwise.tracks import Tracks
 
 TOP_BOXES = 100  # in a frame; in a crowd, twice as many as are confident
@@ -30,29 +32,46 @@ def frame_edges(tracks: Tracks, live: Ints, boxes: Ints) -> tuple[Ints, Ints, Re
     """Places in `live` and `boxes`, and the features, of each node's best by IoU, distance and appearance."""
     seen = tracks.evidence.seen
     expected = forecasts(tracks.beliefs, seen, live, seen.frame[boxes[0]])["box"].copy()
-    found, kin = seen.boxes[boxes], seen.family[live, None] == seen.family[boxes]
-    distance = np.hypot(*(centres(expected).T[:, :, None] - centres(found).T[:, None]))
-    criteria = [iou_matrix(expected, found), 1 / (1 + distance)]
-    if tracks.evidence.appearance:
-        old, new = tracks.looks.mean[live, LASTING], tracks.evidence.ahead.mean[boxes, LASTING]
-        criteria.append(unit_length(old) @ unit_length(new).T)
-    similarity = np.stack(criteria) * kin
-    track, box = np.nonzero((_among_best(similarity, 1) | _among_best(similarity, 2)).any(axis=0))
+    looks = _looks(tracks, live, boxes) if tracks.evidence.appearance else np.zeros((0, 0), np.float32)
+    family = seen.family[np.concatenate([live, boxes])]
+    of_track, of_box = _neighbours(expected, seen.boxes[boxes], family, looks)
+    track, box = listed_pairs(np.hstack(list(of_track)), np.hstack(list(of_box)))
     return track, box, tracks.pairs(live[track], boxes[box])
 
 
 def ask(tracks: Tracks, live: Ints, boxes: Ints, track: Ints, box: Ints, pairs: Records) -> dict[str, Tensor]:
     """The graph as the network reads it."""
-    nodes, looks = frame_nodes(tracks, live, boxes)
+    nodes, looks = tracks.nodes(np.concatenate([live, boxes])), _looks(tracks, live, boxes)
     edges = np.stack([track, len(live) + box])
     return question(x=nodes, look=looks, edge_index=edges, edge_attr=squashed(pairs.copy()))
 
 
-def _among_best(similarity: Floats, axis: int) -> Flags:
-    """Whether each entry is positive, and one of the `NEIGHBOURS` greatest along the axis."""
-    if similarity.shape[axis] <= NEIGHBOURS:
-        return similarity > 0
-    best = np.zeros(similarity.shape, bool)
-    places = np.argpartition(similarity, -NEIGHBOURS, axis).take(range(-NEIGHBOURS, 0), axis)
-    np.put_along_axis(best, places, True, axis)
-    return best & (similarity > 0)
+def _looks(tracks: Tracks, live: Ints, boxes: Ints) -> Floats:
+    """The unit appearance vectors of the live tracks, then of the boxes."""
+    old, new = tracks.looks.mean[live, LASTING], tracks.evidence.ahead.mean[boxes, LASTING]
+    return unit_length(np.vstack([old, new]))
+
+
+@kernel
+def _neighbours(expected: Floats, found: Floats, family: Ints, looks: Floats) -> tuple[Ints, Ints]:
+    """(criteria, tracks, `NEIGHBOURS`) boxes that are most alike, or -1; and the same for the boxes.
+
+    `family` and `looks` have a row for each track, then for each box. Looks may have no columns.
+    """
+    tracks, boxes = len(expected), len(found)
+    best, merit = np.full((3, tracks + boxes, NEIGHBOURS), -1), np.zeros((3, tracks + boxes, NEIGHBOURS))
+    for track in range(tracks):
+        for box in range(boxes):
+            node = tracks + box
+            if family[track] != family[node]:
+                continue
+            x, y = shift(box_at(expected, track), box_at(found, box))
+            overlap, cosine = iou(box_at(expected, track), box_at(found, box)), np.float32(0)
+            for axis in range(looks.shape[1]):
+                cosine += looks[track, axis] * looks[node, axis]
+            nearness = np.float32(1 / (1 + x * x + y * y))
+            for criterion, similarity in enumerate((overlap, nearness, cosine)):
+                if similarity > min(merit[criterion, track, -1], merit[criterion, node, -1]):
+                    offer(best[criterion], merit[criterion], track, box, similarity)
+                    offer(best[criterion], merit[criterion], node, track, similarity)
+    return best[:, :tracks], best[:, tracks:]
