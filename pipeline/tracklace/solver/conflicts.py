@@ -11,24 +11,29 @@ BATCH_EDGES = 2_000
 
 
 def winning_edges(price: Floats, source: Ints, target: Ints, gain: Floats) -> Flags:
-    """The edges of an optimum. Their gains are positive, and the prices at their ends are below infinity."""
-    # A node that pays for itself is kept whatever happens, so its past and its future are separate problems.
-    source = 2 * source + (price[source] <= 0)
-    target = 2 * target
-    price = np.repeat(np.maximum(price, 0), 2)
-    chosen = np.zeros(len(gain), bool)
-    for batch in _batches(_components(len(price), source, target)):
-        nodes, ends = np.unique(np.concatenate([source[batch], target[batch]]), return_inverse=True)
-        chosen[batch] = _min_cost_flow(price[nodes], ends[: len(batch)], ends[len(batch) :], gain[batch])
-    return chosen
+    """The edges of an optimum. Their gains are positive, and the prices at their ends are below infinity.
+
+    An edge matches its source's way out with its target's way in. A node that does not pay for itself may
+    match its own two instead, which leaves it out and saves its price.
+    """
+    contested = np.zeros(len(price), bool)
+    contested[source] = contested[target] = True
+    optional = np.flatnonzero(contested & (price > 0))
+    way_out, way_in = np.concatenate([source, optional]), len(price) + np.concatenate([target, optional])
+    worth = np.concatenate([gain, price[optional]])
+    matched = np.zeros(len(worth), bool)
+    for batch in _batches(_components(2 * len(price), way_out, way_in)):
+        matched[batch] = _best_matching(way_out[batch], way_in[batch], worth[batch])
+    return matched[: len(gain)]
 
 
-def _min_cost_flow(price: Floats, source: Ints, target: Ints, gain: Floats) -> Flags:
-    """Each node is an arc of capacity one, and each unit of flow from start to finish is a path."""
+def _best_matching(way_out: Ints, way_in: Ints, worth: Floats) -> Flags:
+    """Each way out sends one unit of flow to the sink: through a way in, or directly if it stays unmatched."""
     from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
 
-    count = len(price)
-    way_in, way_out, start, finish = np.arange(count), count + np.arange(count), 2 * count, 2 * count + 1
+    ways, ends = np.unique(np.concatenate([way_out, way_in]), return_inverse=True)
+    tails, heads = np.split(ends, 2)
+    sink, senders = len(ways), tails.max() + 1  # every way out is numbered below every way in
     network = SimpleMinCostFlow()
 
     def add_arcs(tails: Ints, heads: Ints, cost: Floats) -> Ints:
@@ -36,17 +41,14 @@ def _min_cost_flow(price: Floats, source: Ints, target: Ints, gain: Floats) -> F
         arcs: Ints = network.add_arcs_with_capacity_and_unit_cost(tails, heads, np.ones_like(steps), steps)
         return arcs
 
-    edges = add_arcs(way_out[source], way_in[target], -gain)
-    add_arcs(way_in, way_out, price)
-    add_arcs(np.full(count, start), way_in, np.zeros(count))
-    add_arcs(way_out, np.full(count, finish), np.zeros(count))
-    network.add_arc_with_capacity_and_unit_cost(start, finish, count, 0)  # for the paths not worth making
-    network.set_node_supply(start, count)
-    network.set_node_supply(finish, -count)
+    pairs = add_arcs(tails, heads, -worth)
+    add_arcs(np.arange(sink), np.full(sink, sink), np.zeros(sink))
+    network.set_nodes_supplies(np.arange(senders), np.ones(senders, np.int64))
+    network.set_node_supply(sink, -senders)
     status = network.solve()
     if status != network.OPTIMAL:
         raise RuntimeError(f"the min-cost flow solver ended with {status}")
-    return np.asarray(network.flows(edges) > 0)
+    return np.asarray(network.flows(pairs) > 0)
 
 
 def _batches(component: Ints) -> list[Ints]:
