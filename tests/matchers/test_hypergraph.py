@@ -76,6 +76,15 @@ def test_the_sparse_second_order_equals_a_dense_product():
     np.testing.assert_allclose(second_order_message(torch.tensor(values), pairs), expected)
 
 
+def test_a_track_is_paired_with_its_nearest_and_never_with_itself():
+    places = np.column_stack([[0.0, 0.0, *range(1, 9)], np.zeros(10)])
+    (receiver, sender), _ = hyperedges.second_order(
+        places, 2 * np.arange(11), np.arange(20), np.zeros((20, 2))
+    )
+    for track in (0, 1):
+        assert set(sender[receiver // 2 == track] // 2) == set(range(hyperedges.NEIGHBOURS + 1)) - {track}
+
+
 def test_triples_grow_linearly_with_the_objects():
     rng = np.random.default_rng(0)
     points = rng.uniform(0, 2000, (200, 2))

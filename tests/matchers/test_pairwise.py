@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.optimize import linear_sum_assignment
 from torch_geometric.data import Batch
 
 from tracklace.errors import InputError
@@ -15,6 +16,7 @@ from tracklace.matchers.hypergraph.network import HypergraphNetwork
 from tracklace.matchers.mpn_dense.network import MessagePassingNetwork
 from tracklace.matchers.pairwise.evidence import Evidence
 from tracklace.matchers.pairwise.lessons import lesson
+from tracklace.matchers.pairwise.looks import Looks, cosines
 from tracklace.matchers.pairwise.offline import candidate_graph, steady_tracks
 from tracklace.matchers.pairwise.online import assign
 from tracklace.matchers.sgt.network import SparseGraphNetwork
@@ -79,6 +81,25 @@ def test_forecasts_meet_across_a_gap_under_a_shaking_camera():
 )
 def test_assignment_leaves_unmatched_what_gains_nothing(gain, chosen):
     assert assign(np.array([0, 0, 1]), np.array([0, 1, 0]), np.array(gain, float)).tolist() == chosen
+
+
+@pytest.mark.parametrize("density", [0.03, 0.1, 0.6])
+def test_assignment_equals_the_hungarian_method_on_the_whole_matrix(density):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        gains = rng.integers(-3, 12, (30, 25)) * (rng.random((30, 25)) < density)
+        track, box = np.nonzero(gains)
+        chosen, worthwhile = assign(track, box, gains[track, box]), np.maximum(gains, 0)
+        assert len(set(track[chosen])) == len(set(box[chosen])) == chosen.sum()
+        best = worthwhile[linear_sum_assignment(worthwhile, maximize=True)].sum()
+        assert gains[track, box][chosen].sum() == best
+
+
+def test_looks_are_compared_by_cosine_and_a_blank_one_gives_zero():
+    looks = Looks.blank(3)
+    looks.mean[:2, :, :2] = [[[2, 0], [0, 5]], [[3, 4], [3, -4]]]
+    found = cosines(looks, looks, np.array([0, 0]), np.array([1, 2]))
+    np.testing.assert_allclose(found, [[0.6, -0.8], [0, 0]], rtol=1e-6)
 
 
 def test_only_the_nearest_detection_of_an_object_is_a_link():

@@ -3,11 +3,13 @@ import pandas as pd
 import pytest
 import torch
 
+from tracklace.boxes import centres, iou_matrix
 from tracklace.frames import Frames
 from tracklace.matchers import sgt
 from tracklace.matchers.pairwise.evidence import Evidence
+from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.matchers.sgt.focal import calibrated, focal_loss
-from tracklace.matchers.sgt.sparse_graph import TOP_BOXES, top_boxes
+from tracklace.matchers.sgt.sparse_graph import NEIGHBOURS, TOP_BOXES, frame_edges, top_boxes
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 
@@ -32,6 +34,20 @@ def test_the_top_boxes_have_no_floor_and_make_room_for_a_crowd(confident, kept):
     scene = scene_of([0] * 300, 100.0 * np.arange(300), 0.5)
     real = np.r_[np.linspace(1e-4, 1e-3, 300 - confident), np.full(confident, 0.9)].astype(np.float32)
     np.testing.assert_array_equal(top_boxes(Evidence.gather(scene, real)), np.arange(300 - kept, 300))
+
+
+def test_every_node_is_joined_to_its_best_by_overlap_and_by_distance():
+    rng = np.random.default_rng(0)
+    scene = scene_of([0] * 20 + [1] * 30, rng.uniform(0, 900, 50), 0.9)
+    scene.boxes[:, 1:] *= rng.uniform(0.5, 1.5, (50, 3))
+    tracks, live, boxes = Tracks.empty(Evidence.gather(scene, np.ones(50, "f4"))), np.r_[:20], np.r_[20:50]
+    tracks.extend(live, np.full(20, -1))
+    old, new = scene.boxes[live], scene.boxes[boxes]
+    nearness = 1 / np.linalg.norm(centres(old)[:, None] - centres(new), axis=2)
+    similarity = np.stack([iou_matrix(old, new), nearness])
+    rank = np.minimum(*((-similarity).argsort(axis).argsort(axis) for axis in (1, 2)))
+    expected = np.nonzero(((rank < NEIGHBOURS) & (similarity > 0)).any(axis=0))
+    np.testing.assert_array_equal(frame_edges(tracks, live, boxes)[:2], expected)
 
 
 def test_a_weak_box_on_a_track_is_recovered_and_a_stray_one_is_not():

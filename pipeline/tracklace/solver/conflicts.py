@@ -28,7 +28,7 @@ def winning_edges(price: Floats, source: Ints, target: Ints, gain: Floats) -> Fl
 
 
 def _best_matching(way_out: Ints, way_in: Ints, worth: Floats) -> Flags:
-    """Each way out sends one unit of flow to the sink: through a way in, or directly if it stays unmatched."""
+    """Each way out sends one unit of flow to the sink: through a way in, or directly if unmatched."""
     from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
 
     ways, ends = np.unique(np.concatenate([way_out, way_in]), return_inverse=True)

@@ -39,26 +39,23 @@ class Corrections:
                 raise place.error(line.position, problem)
             ours, theirs = (groups.setdefault(row, {scene.frame[row]: row}) for row in (a, b))
             if scene.frame[a] == scene.frame[b]:
-                raise place.error(
-                    line.position, f"{_in_one_frame(scene, a, b)}; name boxes of different frames"
-                )
+                problem = f"{_in_one_frame(scene, a, b)}; name boxes of different frames"
+                raise place.error(line.position, problem)
             if line.action == "link" and ours is not theirs:
                 smaller, larger = sorted((ours, theirs), key=len)
                 for frame, row in smaller.items():
                     if larger.setdefault(frame, row) != row:
                         clash = _in_one_frame(scene, larger[frame], row)
-                        raise place.error(
-                            line.position, f"{clash}, yet the links give them one id; remove a link"
-                        )
+                        problem = f"{clash}, yet the links give them one id; remove a link"
+                        raise place.error(line.position, problem)
                     groups[row] = larger
 
         forbids = np.array([line.action == "forbid" for line in lines], bool)
         for line, (a, b) in zip(lines, pairs.tolist(), strict=True):
             if line.action == "forbid" and groups[a] is groups[b]:
                 pair = f"detections {line.source_id} and {line.target_id}"
-                raise place.error(
-                    line.position, f"{pair} are forbidden here but linked elsewhere; remove one"
-                )
+                problem = f"{pair} are forbidden here but linked elsewhere; remove one"
+                raise place.error(line.position, problem)
         distinct = {id(group): group for group in groups.values() if len(group) > 1}.values()
         return cls(tuple(map(np.array, sorted(sorted(group.values()) for group in distinct))), pairs[forbids])
 

@@ -58,9 +58,8 @@ class Drift:
         # No track shows that a course is held for longer than the lag after the last one measured.
         coasted = np.interp(elapsed, self.seconds, self.momentum) * np.minimum(elapsed, 2 * self.seconds[-1])
         rows, which = np.unique(source, return_inverse=True)
-        error = (
-            _changes(scene, source, target) - _velocity(scene, self.behind, rows)[which] * coasted[:, None]
-        )
+        coasting = _velocity(scene, self.behind, rows)[which] * coasted[:, None]
+        error = _changes(scene, source, target) - coasting
         across_cut = scene.camera.shot[scene.frame[source]] != scene.camera.shot[scene.frame[target]]
         spread[across_cut] = error[across_cut] = self.spread[-1]  # a new shot says nothing of the old place
         return np.asarray(np.log(spread + error**2 / spread).sum(axis=1))

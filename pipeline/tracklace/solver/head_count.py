@@ -53,9 +53,8 @@ def _link_cost(scene: Scene, successor: Ints, pieces: Pieces) -> Cost:
         tails, heads = pieces.last[earlier], pieces.first[later]
         total: Floats = drift.cost(tails, heads) - SAME_TRACK_BONUS * (pieces.sequel[earlier] == later)
         if appearance is not None and len(tails):
-            total -= appearance.compare(successor, tails, heads)[
-                :, Appearance.FEATURES.index("chain_log_ratio")
-            ]
+            compared = appearance.compare(successor, tails, heads)
+            total -= compared[:, Appearance.FEATURES.index("chain_log_ratio")]
         return total
 
     return cost
@@ -121,9 +120,8 @@ def _shares(costs: Floats, taken: Ints) -> Floats:
     """For each column, the likelihood of the row that it took, as a share of all its rows'."""
     columns = np.flatnonzero(taken < len(costs))
     shares = np.zeros(len(taken))
-    shares[columns] = np.exp(
-        -costs[taken[columns], columns] - np.logaddexp.reduce(-costs[:, columns], axis=0)
-    )
+    log_total = np.logaddexp.reduce(-costs[:, columns], axis=0)
+    shares[columns] = np.exp(-costs[taken[columns], columns] - log_total)
     return shares
 
 

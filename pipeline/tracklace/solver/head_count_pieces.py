@@ -1,6 +1,6 @@
 """Cut tracks into pieces of which no more overlap in time than the head count allows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -70,16 +70,25 @@ def pieces_that_fit(
     claims_gap &= whole.successor == paths.successor
     opened = whole.successor.copy()
     for name, rows in members.items():
-        rows = rows[identity[rows] >= 0]
-        start, stop = look[rows], np.where(opened[rows] >= 0, look[opened[rows]], look[rows] + 1)
-        crowded = np.cumsum(_cover(start, stop, looks) > allowance[name])
-        opened[rows[(crowded[stop - 1] > crowded[start]) & ~claims_gap[rows]]] = -1
+        rows = rows[whole.kept[rows]]
+        opened[rows[_crowded_gaps(rows, whole.successor, look, allowance[name]) & ~claims_gap[rows]]] = -1
+    return _pieces(scene, whole, opened, family), allowance
 
-    piece = Paths(whole.kept, opened, whole.link_probability).identities()
+
+def _crowded_gaps(rows: Ints, successor: Ints, look: Ints, allowance: int) -> Flags:
+    """Whether more tracks are under way than allowed, at some look between each row and its successor."""
+    start, stop = look[rows], np.where(successor[rows] >= 0, look[successor[rows]], look[rows] + 1)
+    crowded = np.cumsum(_cover(start, stop, stop.max(initial=0)) > allowance)
+    return np.asarray(crowded[stop - 1] > crowded[start])
+
+
+def _pieces(scene: Scene, whole: Paths, opened: Ints, family: Ints) -> Pieces:
+    """What is left of the `whole` tracks with only the successors in `opened`."""
+    piece = replace(whole, successor=opened).identities()
     first, last = _first_rows(piece), np.flatnonzero(whole.kept & (opened < 0))
     last = last[np.argsort(piece[last])]
     sequel = np.where(whole.successor[last] >= 0, piece[whole.successor[last]], -1)
-    return Pieces(piece, first, last, scene.frame[first], scene.frame[last], family[first], sequel), allowance
+    return Pieces(piece, first, last, scene.frame[first], scene.frame[last], family[first], sequel)
 
 
 def _first_rows(identity: Ints) -> Ints:

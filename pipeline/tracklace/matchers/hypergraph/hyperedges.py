@@ -60,10 +60,9 @@ def _triples(corners: Ints, tracks: Floats, start: Ints, box: Ints, boxes: Float
             for b in range(start[j], start[j + 1]):
                 for c in range(start[k], start[k + 1]):
                     if box[a] != box[b] and box[b] != box[c] and box[a] != box[c]:
-                        after = _cosines(boxes, box[a], box[b], box[c])
-                        change = (
-                            abs(after[0] - before[0]) + abs(after[1] - before[1]) + abs(after[2] - before[2])
-                        )
+                        after, change = _cosines(boxes, box[a], box[b], box[c]), 0.0
+                        for corner in range(3):
+                            change += abs(after[corner] - before[corner])
                         triples[0, found], triples[1, found], triples[2, found] = a, b, c
                         affinity[found] = np.exp(-change / ANGLE_SIGMA)
                         found += 1

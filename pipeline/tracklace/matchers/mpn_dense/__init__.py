@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tracklace.graph.structure import Graph
-from tracklace.matchers.mpn_dense.dense_graph import MAX_GAP_SECONDS, ask, dense_graph, gather, windows
+from tracklace.matchers.mpn_dense.dense_graph import MAX_GAP_SECONDS, ask, described_graph, gather, windows
 from tracklace.matchers.mpn_dense.network import MessagePassingNetwork
 from tracklace.matchers.mpn_dense.rounding import rounded, satisfied_constraints
 from tracklace.matchers.pairwise.graphs import gap_limit, triaged
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 def build(scene: Scene, settings: Settings) -> Graph:
     """Confident detections with their motion and looks, and the edges between them."""
     evidence = gather(scene, triaged(scene, settings).node_probability)
-    return dense_graph(scene, evidence, gap_limit(scene, settings, MAX_GAP_SECONDS))
+    return described_graph(scene, evidence, gap_limit(scene, settings, MAX_GAP_SECONDS))
 
 
 def classify(

@@ -27,7 +27,7 @@ from tracklace.scene import Scene
 
 MAX_GAP_SECONDS = 4.0
 CHAIN_GAP_SECONDS, CHAIN_PROBABILITY = 0.5, 0.9
-WINDOW_EDGES = 200_000  # scored at once, at about a kilobyte each
+WINDOW_EDGES = 100_000  # scored at once, at about a kilobyte each
 LOOK_WIDTH = DIMENSIONS // 2  # the directions that best tell the video's objects apart
 
 NODE_FEATURES = (
@@ -50,7 +50,7 @@ def gather(scene: Scene, real: Floats) -> Evidence:
     return replace(evidence, successor=successor)
 
 
-def dense_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) -> Graph:
+def described_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) -> Graph:
     """The candidate edges, with `NODE_FEATURES` for every row."""
     past, future = summaries(steady_tracks(evidence).beliefs), summaries(backward_beliefs(evidence))
     looks = unit_length(evidence.ahead.mean[:, RECENT])[:, :LOOK_WIDTH]

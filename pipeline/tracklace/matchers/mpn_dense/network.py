@@ -50,9 +50,8 @@ class MessagePassingNetwork(nn.Module):
         states: list[Tensor] = []
         for _ in range(self.steps):
             if states:
-                nodes = self.update_node(
-                    nodes, self.messages[0](edges), self.messages[-1](edges), source, target
-                )
+                to_source, to_target = self.messages[0](edges), self.messages[-1](edges)
+                nodes = self.update_node(nodes, to_source, to_target, source, target)
             ends, own = torch.cat([first_nodes, nodes], dim=1), torch.cat([first_edges, edges], dim=1)
             edges = self.update_edge(ends, own, source, target).relu()
             states.append(edges)

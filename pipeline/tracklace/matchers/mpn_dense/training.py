@@ -8,7 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from tracklace.boxes import centres
 from tracklace.graph.triage import real_probability
-from tracklace.matchers.mpn_dense.dense_graph import MAX_GAP_SECONDS, ask, dense_graph, gather
+from tracklace.matchers.mpn_dense.dense_graph import MAX_GAP_SECONDS, ask, described_graph, gather
 from tracklace.matchers.mpn_dense.network import MessagePassingNetwork
 from tracklace.matchers.pairwise.lessons import Course, Lesson, identities, lesson, weighted_mean
 from tracklace.training.labelled import LabelledScene
@@ -24,7 +24,7 @@ def _lessons(labelled: LabelledScene, rng: np.random.Generator) -> Iterator[Less
     """The graph around the loose ends, where the decisions are; the rest is nearly all plain links."""
     scene = labelled.scene
     evidence = gather(scene, real_probability(scene))
-    graph, identity = dense_graph(scene, evidence, MAX_GAP_SECONDS), identities(labelled, evidence)
+    graph, identity = described_graph(scene, evidence, MAX_GAP_SECONDS), identities(labelled, evidence)
     tail, head, before = evidence.successor < 0, evidence.predecessor < 0, identity[graph.source]
     overshoots = tail[graph.source] & head[graph.target] & (before >= 0) & (before == identity[graph.target])
     wanted = tail | head

@@ -49,14 +49,22 @@ class Evidence:
         noise = measure_noise(scene, successor)
         columns = _box_features(scene, real, level, rows, noise)
         doubt = 1 + WEAK_DOUBT * (1 - real) + OVERLAP_DOUBT * columns["overlap"]
-        frames, camera = scene.frames, scene.camera
         seen = Observations(
-            *(scene.boxes, scene.frame, family, real, level, doubt.astype(np.float32)),
-            *(frames.time, frames.looks, camera.shot, camera.warp, Dynamics.of(noise)),
+            boxes=scene.boxes,
+            frame=scene.frame,
+            family=family,
+            real=real,
+            confidence=level,
+            doubt=doubt.astype(np.float32),
+            frame_time=scene.frames.time,
+            looks=scene.frames.looks,
+            shot=scene.camera.shot,
+            warp=scene.camera.warp,
+            dynamics=Dynamics.of(noise),
         )
-        features = np.stack(
-            np.broadcast_arrays(*(columns[name] for name in BOX_FEATURES)), 1, dtype=np.float32
-        )
+        features = np.empty((len(scene), len(BOX_FEATURES)), np.float32)
+        for place, name in enumerate(BOX_FEATURES):
+            features[:, place] = columns[name]
         return cls(seen, features, successor, _appearance(confident, steady, rows, scene))
 
     @cached_property
@@ -74,9 +82,8 @@ class Evidence:
         """Each box's look, pooled with those that follow it along steady links, since few have a vector."""
         looks = Looks.blank(len(self.successor))
         if self.appearance:
-            remember(
-                looks, self.appearance.views, self.seen.real, self.confident[::-1].copy(), self.successor
-            )
+            backward = self.confident[::-1].copy()
+            remember(looks, self.appearance.views, self.seen.real, backward, self.successor)
         return looks
 
 

@@ -34,11 +34,7 @@ def steady_tracks(evidence: Evidence) -> Tracks:
 
 def backward_beliefs(evidence: Evidence) -> Records:
     """For each row, the belief of a filter that runs from the end of the video to its start."""
-    count = len(evidence.successor)
-    beliefs, following = np.zeros(count, BELIEF), evidence.successor[::-1]
-    previous = np.where(following >= 0, count - 1 - following, -1).astype(np.int32)
-    bayes.update(beliefs, _rewound(evidence.seen), np.arange(count), previous)
-    return beliefs[::-1]
+    return _filtered_backward(evidence)[0][::-1]
 
 
 def candidate_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) -> Graph:
@@ -47,9 +43,7 @@ def candidate_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) ->
     source, target = _candidates(tracks, NEAR_FRAMES * scene.frames.look_seconds, max_gap_seconds)
     last = len(seen.frame) - 1
     forward = tracks.pairs(source, target)
-    backward = motion_pairs(
-        backward_beliefs(evidence)[::-1].copy(), _rewound(seen), last - target, last - source
-    )
+    backward = motion_pairs(*_filtered_backward(evidence), last - target, last - source)
     columns = [*(forward[name] for name in PAIR.names or ()), *(backward[name] for name in _BACKWARD)]
     return Graph(
         np.where(seen.real >= CONFIDENT, seen.real, np.float32(0)),
@@ -82,13 +76,23 @@ def _candidates(tracks: Tracks, near_seconds: float, max_gap_seconds: float) -> 
     return distinct_pairs(*groups)
 
 
+def _filtered_backward(evidence: Evidence) -> tuple[Records, Observations]:
+    """The beliefs along steady links in the scene played backward, and that scene."""
+    count, rewound = len(evidence.successor), _rewound(evidence.seen)
+    beliefs, following = np.zeros(count, BELIEF), evidence.successor[::-1]
+    previous = np.where(following >= 0, count - 1 - following, -1).astype(np.int32)
+    bayes.update(beliefs, rewound, np.arange(count), previous)
+    return beliefs, rewound
+
+
 def _rewound(seen: Observations) -> Observations:
     """The same scene played backward: its row k is the k-th from the end."""
     undo = np.linalg.pinv(seen.warp[:, :, :2])
     inverse = np.concatenate([undo, -undo @ seen.warp[:, :, 2:]], axis=2)
-    last_frame = np.int32(len(seen.frame_time) - 1)
-    arrays = (
-        *(seen.boxes, last_frame - seen.frame, seen.family, seen.real, seen.confidence, seen.doubt),
-        *(-seen.frame_time, -seen.looks, seen.shot, np.roll(inverse, -1, axis=0)),
+    *arrays, dynamics = seen._replace(
+        frame=np.int32(len(seen.frame_time) - 1) - seen.frame,
+        frame_time=-seen.frame_time,
+        looks=-seen.looks,
+        warp=np.roll(inverse, -1, axis=0),
     )
-    return Observations._make([*(array[::-1].copy() for array in arrays), seen.dynamics])
+    return Observations._make([*(np.flip(array, axis=0).copy() for array in arrays), dynamics])

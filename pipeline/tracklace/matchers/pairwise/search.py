@@ -8,7 +8,7 @@ from tracklace.matchers.pairwise import bayes
 from tracklace.matchers.pairwise.bayes import BELIEF, Observations
 from tracklace.matchers.pairwise.tracks import Tracks
 
-REACH_SIZES, REACH_DEVIATIONS = 2.0, 5.0  # a box further to the side than their sum is not looked at
+REACH_SIZES, REACH_DEVIATIONS = 2.0, 5.0  # a box further from the forecast than their sum is not looked at
 LEAST_LOG_ODDS = -6.0  # no appearance or context makes up for motion this unlikely
 
 
@@ -58,12 +58,14 @@ def _search(
 ) -> tuple[Ints, Ints]:
     of_tail, tail_odds = np.full((len(tails), per_tail), -1), np.full((len(tails), per_tail), LEAST_LOG_ODDS)
     of_head, head_odds = np.full((len(heads), per_head), -1), np.full((len(heads), per_head), LEAST_LOG_ODDS)
-    head_frame, head_x = seen.frame[heads], seen.boxes[heads, 0] + seen.boxes[heads, 2] / 2
+    head_frame = seen.frame[heads]
+    head_x = seen.boxes[heads, 0] + seen.boxes[heads, 2] / 2
+    head_y = seen.boxes[heads, 1] + seen.boxes[heads, 3] / 2
     expected = np.empty(1, BELIEF)
     for a, tail in enumerate(tails):
         expected[0] = beliefs[tail]
         belief, start = expected[0], seen.frame[tail]
-        frame, x, reach = start, 0.0, 0.0
+        frame, x, y, reach = start, 0.0, 0.0, 0.0
         for b in range(np.searchsorted(head_frame, start, side="right"), len(heads)):
             if head_frame[b] > frame:
                 later = head_frame[b]
@@ -71,12 +73,12 @@ def _search(
                 if gap > seconds or seen.shot[later] != seen.shot[start]:
                     break
                 bayes.predict(belief, seen, frame, later)
-                left, _, width, height = bayes.box_of(belief)
-                frame, x = later, left + width / 2
-                reach = np.sqrt(width * height) * (
-                    REACH_SIZES + REACH_DEVIATIONS * np.sqrt(belief.variance[0])
-                )
-            if abs(head_x[b] - x) < reach and seen.family[heads[b]] == seen.family[tail]:
+                left, top, width, height = bayes.box_of(belief)
+                frame, x, y = later, left + width / 2, top + height / 2
+                deviation = np.sqrt(max(belief.variance[0], belief.variance[1]))
+                reach = np.sqrt(width * height) * (REACH_SIZES + REACH_DEVIATIONS * deviation)
+            near = max(abs(head_x[b] - x), abs(head_y[b] - y)) < reach
+            if near and seen.family[heads[b]] == seen.family[tail]:
                 log_odds = bayes.link_log_odds(*bayes.surprise(belief, seen, heads[b]))
                 offer(of_tail, tail_odds, a, b, log_odds)
                 offer(of_head, head_odds, b, a, log_odds)

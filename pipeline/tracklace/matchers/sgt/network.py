@@ -44,9 +44,8 @@ class SparseGraphNetwork(nn.Module):
             edges = self.normalise_edge(edges).relu()
             forward, backward = edges.tensor_split(2)
             messages = torch.cat([self.tell_box(forward), self.tell_track(backward)])
-            nodes = self.update_node(
-                torch.cat([nodes, sum_at(messages, receiver, len(nodes)) / degree], dim=1)
-            )
+            heard = sum_at(messages, receiver, len(nodes)) / degree
+            nodes = self.update_node(torch.cat([nodes, heard], dim=1))
             states.append(edges)
         forward, backward = torch.stack(states or [initial]).tensor_split(2, dim=1)
         return self.edge_head((forward + backward) / 2)[..., 0], self.node_head(nodes)[:, 0]
