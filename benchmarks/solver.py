@@ -12,7 +12,7 @@ from tracklace.matchers import build_graph, classify, windows
 from tracklace.settings import Settings
 from tracklace.solver import solve
 from tracklace.tracking import track_scene
-from tracklace.training.dataset import load_sets
+from tracklace.training.sets import load_sets
 from tracklace.training.simulator import simulate
 
 

@@ -7,8 +7,9 @@ import pytest
 
 from tracklace.errors import InputError
 from tracklace.settings import Settings
-from tracklace.training.dataset import REDETECTED_SHARE, load_sets, mix_scenes, training_scenes
+from tracklace.training.dataset import REDETECTED_SHARE, mix_scenes, training_scenes
 from tracklace.training.labelled import FALSE_BOX
+from tracklace.training.sets import load_sets
 
 
 def write_sequence(folder, objects=4, frames=100, detections=True, labelled_frames=None):

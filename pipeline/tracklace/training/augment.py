@@ -14,14 +14,8 @@ from tracklace.scene import Scene
 from tracklace.training.labelled import LabelledScene, label_scene
 from tracklace.training.simulator.chance import log_uniform, pick
 
-LOWER_RATES = {
-    2: 0.4,
-    3: 0.4,
-    5: 1.5,
-    7: 2.5,
-    10: 3.0,
-    15: 2.5,
-}  # frames a second, and how often each is drawn
+# Frames a second, and how often each is drawn.
+LOWER_RATES = {2: 0.4, 3: 0.4, 5: 1.5, 7: 2.5, 10: 3.0, 15: 2.5}
 SAMPLED_RATES = (5.0, 12.0)  # looks a second, when a video's detector skips frames
 
 
@@ -111,9 +105,8 @@ def cut_at(labelled: LabelledScene, floor: float) -> LabelledScene:
 def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     """Perhaps cut at a higher floor, then bent monotonically, rounded or dropped."""
     style = pick(rng, {"kept": 55, "bent": 30, "rounded": 7, "dropped": 8})
-    if len(labelled.scene) and (
-        style == "dropped" or rng.random() < 0.12
-    ):  # whoever drops scores has cut first
+    # Whoever drops the scores has cut first.
+    if len(labelled.scene) and (style == "dropped" or rng.random() < 0.12):
         sure = confidence(labelled.scene)
         labelled = cut_at(labelled, min(rng.uniform(0.2, 0.7), float(np.median(sure))))
     sure = confidence(labelled.scene)
@@ -122,9 +115,9 @@ def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
         return _with(labelled, score=(odds / (1 + odds)).astype(np.float32))
     if style == "rounded":
         return _with(labelled, score=sure.round(2))
-    return (
-        _with(labelled, score=np.full_like(sure, rng.choice([1, np.nan]))) if style == "dropped" else labelled
-    )
+    if style == "dropped":
+        return _with(labelled, score=np.full_like(sure, rng.choice([1, np.nan])))
+    return labelled
 
 
 def _looks(rng: Generator, count: int, stride: int) -> Flags:

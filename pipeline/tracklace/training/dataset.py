@@ -1,7 +1,7 @@
 """The mix of real, redetected and simulated clips that a model is trained on."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,8 +16,6 @@ from tracklace.training import augment
 from tracklace.training.labelled import LabelledScene, labelled_span
 from tracklace.training.sets import load_sets
 from tracklace.training.simulator import KINDS, clip_seconds, redetect, simulate
-
-__all__ = ["load_sets", "mix_scenes", "training_scenes"]
 
 DEFAULT_BOXES = 1_500_000
 SIMULATED_SHARE = 0.42
@@ -53,19 +51,15 @@ def mix_scenes(
     boxes: int = DEFAULT_BOXES,
     simulated_share: float = SIMULATED_SHARE,
     redetected_share: float = REDETECTED_SHARE,
-    set_weights: Mapping[str, float] | None = None,
 ) -> list[LabelledScene]:
     """Shuffled clips with about `boxes` detections in all; without `sequences`, all of them simulated.
 
     A clip is named `real/<set>/<sequence>`, `redetected/<set>/<sequence>` or `simulated/<kind>`.
-    `set_weights` scales the share of the clips whose names start with a key, such as `real/mot15`.
     """
     sequences = [each for each in sequences if len(each.labels)]
-    real = _balanced(
-        _real_clip, sequences, [len(each.scene) for each in sequences], "real", set_weights or {}
-    )
+    real = _balanced(_real_clip, sequences, [len(each.scene) for each in sequences], "real")
     label_counts = [int(each.labels["counts"].sum()) for each in sequences]
-    redetected = _balanced(_redetected_clip, sequences, label_counts, "redetected", set_weights or {})
+    redetected = _balanced(_redetected_clip, sequences, label_counts, "redetected")
     simulated = [_Supply(partial(_simulated_clip, name), kind.share) for name, kind in KINDS.items()]
     rest = 1 - simulated_share
     supplies = [
@@ -100,7 +94,6 @@ def _balanced(
     sequences: Sequence[LabelledScene],
     sizes: list[int],
     origin: str,
-    set_weights: Mapping[str, float],
 ) -> list[_Supply]:
     """A supply for each set. Square roots keep a crowded sequence or a large set from drowning the rest."""
     sets = defaultdict(list)
@@ -115,10 +108,8 @@ def _balanced(
         return make(rng, members[rng.choice(len(members), p=weights / weights.sum())][0])
 
     return [
-        _Supply(
-            partial(draw, members), np.sqrt(sum(weight for _, weight in members)) * set_weights.get(name, 1)
-        )
-        for name, members in sets.items()
+        _Supply(partial(draw, members), np.sqrt(sum(weight for _, weight in members)))
+        for members in sets.values()
     ]
 
 

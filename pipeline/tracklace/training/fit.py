@@ -15,8 +15,9 @@ from tracklace.settings import Settings
 from tracklace.tracking import track_scene
 from tracklace.training import checkpoints
 from tracklace.training.augment import excerpt
-from tracklace.training.dataset import DEFAULT_BOXES, load_sets, mix_scenes
+from tracklace.training.dataset import DEFAULT_BOXES, mix_scenes
 from tracklace.training.labelled import LabelledScene, labelled_span
+from tracklace.training.sets import load_sets
 from tracklace.training.simulated_appearance import with_simulated_embeddings
 from tracklace.training.simulator.detection import detect_perfectly
 

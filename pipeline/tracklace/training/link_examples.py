@@ -34,14 +34,10 @@ def answers(question: Question, identity: Ints) -> tuple[Floats, Floats, Floats,
     np.minimum.at(next_start, source[same], target[same])
     np.maximum.at(last_end, target[same], tracklets.last[source[same]])
     link = same & (next_start[source] == target) & (last_end[target] == tracklets.last[source])
-    skipped = np.maximum(
-        np.where(next_start[source] != target, tracklets.length[next_start[source] % count], 0),
-        np.where(
-            last_end[target] != tracklets.last[source],
-            tracklets.length[tracklets.of_box[last_end[target]]],
-            0,
-        ),
-    )
+    skipped_next = (next_start[source] != target) * tracklets.length[next_start[source] % count]
+    last_before = tracklets.of_box[last_end[target]]
+    skipped_last = (last_end[target] != tracklets.last[source]) * tracklets.length[last_before]
+    skipped = np.maximum(skipped_next, skipped_last)
     overshoot = OVERSHOOT_WEIGHT * (question.plan.near | (skipped > FRAGMENT_BOXES))
     shorter = np.minimum(tracklets.length[source], tracklets.length[target])
     at_stake = 0.3 + 2 * shorter / (shorter + 10)

@@ -15,6 +15,7 @@ from tracklace.frames import Embeddings
 from tracklace.graph.scores import confidence
 from tracklace.scene import Scene
 from tracklace.training.labelled import LabelledScene
+from tracklace.training.simulator.chance import log_uniform, remembered
 
 DIMENSIONS = 32
 SAME_OBJECT_OVERLAP = 0.3  # a false box that overlaps an object's this much mostly shows that object
@@ -46,7 +47,7 @@ class Embedder:
             kit=rng.uniform(0.8, 2.5) if kind == "uniforms" else rng.uniform(0, 0.6),
             kits=int(rng.integers(1, 4) if kind == "uniforms" else rng.integers(3, 9)),
             drift=rng.uniform(0.4, 1),
-            drift_seconds=float(np.exp(rng.uniform(np.log(0.5), np.log(8)))),
+            drift_seconds=log_uniform(rng, 0.5, 8),
             place=rng.uniform(0.1, 0.6),
             noise=rng.uniform(0.3, 0.6),
             mixing=rng.uniform(0.4, 0.9) if kind == "reid" else rng.uniform(0.7, 1),
@@ -85,14 +86,12 @@ def _objects(scene: Scene, identity: Ints, embedder: Embedder, rng: np.random.Ge
     _, who = np.unique(identity, return_inverse=True)
     count = who.max(initial=0) + 1
     profile = np.arange(1.0, DIMENSIONS + 1) ** -embedder.falloff
+    profile /= np.sqrt(np.mean(profile**2))
     kits = embedder.kit * rng.standard_normal((embedder.kits, DIMENSIONS))
     # Some dress plainly and some stand out.
     own = embedder.identity * rng.lognormal(0, 0.3, (count, 1)) * rng.standard_normal((count, DIMENSIONS))
-    profile /= np.sqrt(np.mean(profile**2))
     looks = (own + kits[rng.integers(embedder.kits, size=count)]) * profile
-    drift = _wander(
-        who, scene.time / embedder.drift_seconds, rng.standard_normal((len(who), DIMENSIONS)), count
-    )
+    drift = remembered(rng.standard_normal((len(who), DIMENSIONS)), who, scene.time, embedder.drift_seconds)
     return np.asarray((looks[who] + embedder.drift * np.sqrt(profile) * drift) * (identity >= 0)[:, None])
 
 
@@ -103,19 +102,6 @@ def _places(scene: Scene, rng: np.random.Generator) -> Floats:
     return np.asarray(
         np.sqrt(2) * np.cos(centres(scene.boxes) @ waves + rng.uniform(0, 2 * np.pi, DIMENSIONS))
     )
-
-
-@kernel
-def _wander(who: Ints, time: Floats, shocks: Floats, count: int) -> Floats:
-    """An Ornstein-Uhlenbeck process of unit variance and unit time constant for each object."""
-    latest = np.full(count, -1)
-    for row in range(len(who)):
-        before, latest[who[row]] = latest[who[row]], row
-        if before >= 0:
-            memory = np.exp(time[before] - time[row])
-            for axis in range(shocks.shape[1]):
-                shocks[row, axis] = memory * shocks[before, axis] + np.sqrt(1 - memory**2) * shocks[row, axis]
-    return shocks
 
 
 @kernel
@@ -132,9 +118,8 @@ def _what_boxes_show(boxes: Floats, frame_start: Ints, identity: Ints) -> tuple[
                 if identity[a] < 0 and iou(box, other) > best:
                     shown[a], best = b, iou(box, other)
                 share = intersection(box, other) / (box[2] * box[3])
-                share *= (
-                    1.0 if other[1] + other[3] > box[1] + box[3] else 0.25
-                )  # behind, it shows at the sides
+                if other[1] + other[3] <= box[1] + box[3]:  # behind, it shows only at the sides
+                    share *= 0.25
                 if share > covered[a]:
                     cover[a], covered[a] = b, share
     return shown, cover, covered

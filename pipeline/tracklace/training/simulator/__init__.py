@@ -17,6 +17,7 @@ from tracklace.training.simulator.detection import detect, detect_by_the_book, d
 from tracklace.training.simulator.detectors import DETECTORS, PERFECT, TEXTBOOK, draw_family, varied
 from tracklace.training.simulator.world import World, draw_labels
 
+# Frames a second, and how often each is drawn.
 FRAME_RATES = {
     1: 0.5,
     2: 2,

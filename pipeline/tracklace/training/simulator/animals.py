@@ -54,7 +54,16 @@ def insects(rng: Generator, time: Floats, count: int) -> World:
     bodies = replace(bodies, heading=bodies.heading + wiggle, extent=bodies.extent * wings_and_blur)
     bodies = bodies.moved(z=airborne * lens.backdrop * rng.uniform(0.02, 0.2))
     bodies = bodies.flexing(rng, time, (0.05, 0.1, 0.0), 0.3)
-    return World(bodies, lens.operated(rng, time, 0.1), CYLINDER, True, rng.choice([0, 0.1]), 0.5, 0.06, 0.6)
+    return World(
+        bodies,
+        lens.operated(rng, time, 0.1),
+        CYLINDER,
+        clipped=True,
+        least_visibility=rng.choice([0, 0.1]),
+        memory_seconds=0.5,
+        label_slip=0.06,
+        jerky_share=0.6,
+    )
 
 
 def fish(rng: Generator, time: Floats, count: int) -> World:
@@ -99,9 +108,17 @@ def _swimmers(
     lens = Lens.watching(rng, len(time), width, np.pi / 2)
     half = width * (0.44 if gait.linger == 1 else 0.6)
     arena = (half, half * lens.size[1] / lens.size[0])
-    bodies = roam(rng, time, count, gait, arena, edge_gates(arena)).sized(
-        rng, extent, log_uniform(rng, 0.04, 0.25)
-    )
+    bodies = roam(rng, time, count, gait, arena, edge_gates(arena))
+    bodies = bodies.sized(rng, extent, log_uniform(rng, 0.04, 0.25))
     level = np.sin(rng.uniform(0.1, 0.6) * time[bodies.frame] + bodies.track)
     bodies = bodies.moved(z=level * (depth * lens.backdrop + 0.01)).flexing(rng, time, (0.05, 0.12, 0), 0.3)
-    return World(bodies, lens.operated(rng, time, 0.15), CYLINDER, True, 0.0, 2.0, 0.04, 0.3)
+    return World(
+        bodies,
+        lens.operated(rng, time, 0.15),
+        CYLINDER,
+        clipped=True,
+        least_visibility=0.0,
+        memory_seconds=2.0,
+        label_slip=0.04,
+        jerky_share=0.3,
+    )

@@ -60,9 +60,8 @@ class Bodies:
 
     def sized(self, rng: Generator, extent: tuple[float, float, float], spread: float) -> Self:
         """Each track gets `extent`, scaled and reshaped by log-normal factors."""
-        factor = rng.normal(0, spread, (self.track_count, 1)) + rng.normal(
-            0, spread / 2, (self.track_count, 3)
-        )
+        scale = rng.normal(0, spread, (self.track_count, 1))
+        factor = scale + rng.normal(0, spread / 2, (self.track_count, 3))
         return replace(self, extent=(np.array(extent) * np.exp(factor))[self.track])
 
     def flexing(

@@ -33,12 +33,11 @@ def sway(rng: Generator, along: Floats, period: float) -> Floats:
 def drift(rng: Generator, track: Ints, time: Floats, seconds: float, channels: int = 1) -> Floats:
     """(n, channels) unit normal noise, for rows in time order, that each track remembers for `seconds`."""
     noise = rng.standard_normal((len(track), channels), np.float32)
-    _remember(noise, track.astype(np.int64), time, float(seconds))
-    return noise
+    return remembered(noise, track.astype(np.int64), time, float(seconds))
 
 
 @kernel
-def _remember(noise: Floats, track: Ints, time: Floats, seconds: float) -> None:
+def remembered(noise: Floats, track: Ints, time: Floats, seconds: float) -> Floats:
     """Turn white noise into an Ornstein-Uhlenbeck process for each track, in place."""
     previous = np.full(track.max() + 1 if len(track) else 0, -1)
     for row in range(len(track)):
@@ -49,3 +48,4 @@ def _remember(noise: Floats, track: Ints, time: Floats, seconds: float) -> None:
             for channel in range(noise.shape[1]):
                 noise[row, channel] = kept * noise[before, channel] + fresh * noise[row, channel]
         previous[track[row]] = row
+    return noise

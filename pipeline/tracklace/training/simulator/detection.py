@@ -47,9 +47,7 @@ def detect(rng: Generator, detector: Detector, labels: pd.DataFrame, frames: Fra
         _duplicates(rng, detector, objects),
         phantoms(rng, detector, objects.frame, objects.boxes, frames.time, camera),
     ]
-    frame = np.concatenate([frame for frame, _, _ in parts])
-    boxes = np.concatenate([boxes for _, boxes, _ in parts])
-    evidence = np.concatenate([evidence for _, _, evidence in parts])
+    frame, boxes, evidence = map(np.concatenate, zip(*parts, strict=True))
     if frames.size is not None:
         inside = clip_boxes(boxes, frames.size)
         labels_clipped = np.abs(clip_boxes(objects.boxes, frames.size) - objects.boxes).max(initial=0) < 3
@@ -90,9 +88,8 @@ def detect_by_the_book(rng: Generator, labels: pd.DataFrame, frames: Frames, cam
 def _objects(labels: pd.DataFrame, frames: Frames) -> _Objects:
     boxes, frame = label_boxes(labels), labels["frame"].to_numpy(np.int64)
     visibility = visibility_of(labels)
-    depth = -(
-        visibility + 1e-5 * (boxes[:, 1] + boxes[:, 3])
-    )  # what shows more, or else stands lower, is in front
+    # What shows more, or else stands lower, is in front.
+    depth = -(visibility + 1e-5 * (boxes[:, 1] + boxes[:, 3]))
     _, visible, cover = in_sight(boxes, depth, np.searchsorted(frame, np.arange(len(frames) + 1)))
     real = (labels["counts"] | labels["distractor"]).to_numpy()
     cover = np.where((cover >= 0) & real[cover], cover, np.arange(len(cover)))
@@ -108,9 +105,8 @@ def _findings(rng: Generator, detector: Detector, objects: _Objects) -> tuple[In
     luck = _errors(rng, objects.track, objects.time, detector.flicker / 4, 1, 0.7)[:, 0]
     size = np.log2(objects.boxes[:, 2:].prod(axis=1)) / 2
     small = np.maximum(np.median(size) - size, 0) if len(size) else size
-    evidence = (
-        np.interp(objects.visibility, VISIBILITY, detector.evidence) - detector.small_penalty * small + luck
-    )
+    in_view = np.interp(objects.visibility, VISIBILITY, detector.evidence)
+    evidence = in_view - detector.small_penalty * small + luck
 
     retreat, affinity, owner = drift(rng, objects.track, objects.time, 0.5, 3).T
     shrink = np.clip(detector.shrink * (1 + 0.7 * retreat), -0.3, 1)
@@ -190,13 +186,12 @@ def _merge(
             continue
         fused = min(1 + excess / 0.15, 1.0)  # sets in gradually
         toward = fused / (1 + np.exp(1.0 - 1.5 * owner[row]))
+        outward = np.sqrt(toward * fused)  # it grows before it lets go
         for axis in range(2):
             start, end = boxes[front, axis], boxes[front, axis] + boxes[front, axis + 2]
             to_start, to_end = truth[row, axis] - start, truth[row, axis] + truth[row, axis + 2] - end
-            start += to_start * (
-                toward if to_start > 0 else np.sqrt(toward * fused)
-            )  # grows before it lets go
-            end += to_end * (toward if to_end < 0 else np.sqrt(toward * fused))
+            start += to_start * (toward if to_start > 0 else outward)
+            end += to_end * (toward if to_end < 0 else outward)
             boxes[front, axis], boxes[front, axis + 2] = start, max(end - start, 1.0)
         evidence[row] -= 1.2 * fused**3
         evidence[front] -= 0.3 * fused

@@ -23,9 +23,7 @@ class Detector:
     scores: tuple[float, ...]  # at each `EVIDENCE`
     score_floors: tuple[float, ...]  # what users of such a detector cut at
     small_penalty: float  # evidence lost with each halving of size below the scene's median
-    jitter: tuple[
-        float, float
-    ]  # of the side edges, and of the top and bottom, in sizes of a box in full view
+    jitter: tuple[float, float]  # of a clear box's side edges, and of its top and bottom, in box sizes
     hidden_jitter: float  # how many times larger it is on a hidden object
     tail: float  # 0 for normal errors; more makes most of them smaller and a few much larger
     flicker: float  # share of the variance of errors that is new in each frame

@@ -39,13 +39,8 @@ def in_sight(boxes: Floats, depth: Floats, frame_start: Ints) -> tuple[Floats, F
                 for y in range(GRID):
                     for x in range(GRID):
                         if free[y, x]:
-                            count, x0, y0, x1, y1 = (
-                                count + 1,
-                                min(x0, x),
-                                min(y0, y),
-                                max(x1, x + 1),
-                                max(y1, y + 1),
-                            )
+                            count += 1
+                            x0, y0, x1, y1 = min(x0, x), min(y0, y), max(x1, x + 1), max(y1, y + 1)
                 share[row] = count / GRID**2
                 if count:
                     visible[row, 0], visible[row, 2] = left + width * x0 / GRID, width * (x1 - x0) / GRID

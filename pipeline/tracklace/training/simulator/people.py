@@ -14,13 +14,8 @@ from tracklace.training.simulator.world import World
 
 PERSON = (0.5, 0.6, 1.72)  # front to back, shoulder to shoulder with arms, and height
 STEP_METRES = 0.72
-OBSTACLES = [
-    (0.25, 0.25, 4.0),
-    (0.9, 0.9, 3.0),
-    (2.0, 0.5, 1.1),
-    (4.2, 1.8, 1.5),
-    (3.0, 1.5, 2.5),
-]  # pole to kiosk
+# The extents of a pole, a tree, a hedge, a parked car and a kiosk.
+OBSTACLES = [(0.25, 0.25, 4.0), (0.9, 0.9, 3.0), (2.0, 0.5, 1.1), (4.2, 1.8, 1.5), (3.0, 1.5, 2.5)]
 
 
 def walkers(rng: Generator, time: Floats, count: int) -> World:
@@ -142,10 +137,9 @@ def _square(rng: Generator, time: Floats, count: int, width: float, dip: float, 
 def _accompanied(rng: Generator, bodies: Bodies, time: Floats, share: float) -> Bodies:
     """A share of the walkers get a companion, who keeps roughly the same place beside them."""
     friends = bodies.select((rng.random(bodies.track_count) < share)[bodies.track])
-    side = (rng.uniform(0.55, 0.9, bodies.track_count) * 1j ** rng.uniform(0, 4, bodies.track_count))[
-        friends.track
-    ]
-    side = side * np.exp(0.3j * np.sin(rng.uniform(0.2, 0.8) * time[friends.frame] + friends.track))
+    usual = rng.uniform(0.55, 0.9, bodies.track_count) * 1j ** rng.uniform(0, 4, bodies.track_count)
+    swing = np.exp(0.3j * np.sin(rng.uniform(0.2, 0.8) * time[friends.frame] + friends.track))
+    side = usual[friends.track] * swing
     return bodies.joined(friends.moved(side.real, side.imag))
 
 

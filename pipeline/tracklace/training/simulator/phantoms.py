@@ -11,12 +11,7 @@ from tracklace.training.simulator.chance import drift
 from tracklace.training.simulator.detectors import Detector
 
 LIFE_SECONDS = (0.05, 0.3, 2.0, 10.0)
-LIFE_CHANCES = (
-    0.5,
-    0.3,
-    0.15,
-    0.05,
-)  # most phantoms are brief, yet most of their boxes belong to lasting ones
+LIFE_CHANCES = (0.5, 0.3, 0.15, 0.05)  # most are brief, yet most of their boxes belong to lasting ones
 CONVINCING_SHARE = 0.05  # posters, reflections and the like, which may score as well as an object
 SHOWN_SHARE = 0.55  # of its life, for the average phantom
 
@@ -33,9 +28,8 @@ def phantoms(
     first = np.maximum(frame[model] - life // 2, 0)
     life = np.minimum(life, len(time) - first)
     size = boxes[model, 2:] * np.exp(rng.normal(-0.15, 0.25, (count, 1)) + rng.normal(0, 0.12, (count, 2)))
-    corner = np.column_stack([boxes[neighbour, 0], boxes[model, 1]]) + size * rng.normal(
-        0, (2, 0.4), (count, 2)
-    )
+    scatter = size * rng.normal(0, (2, 0.4), (count, 2))
+    corner = np.column_stack([boxes[neighbour, 0], boxes[model, 1]]) + scatter
 
     track = np.repeat(np.arange(count), life)
     shown_in = np.arange(len(track)) + np.repeat(first - np.cumsum(life) + life, life)

@@ -37,7 +37,8 @@ def traffic(rng: Generator, time: Floats, count: int) -> World:
     bodies = _turned(bodies, rng.uniform(0, np.pi))
     bodies = bodies.joined(obstacles(rng, rng.uniform(-15, 15, (rng.choice([0, 2, 5]), 2)), len(time)))
     lens = Lens.watching(rng, len(time), log_uniform(rng, 20, 90), log_uniform(rng, 0.08, 1.5), 1.0)
-    return World(bodies, lens.operated(rng, time, 0.2), CUBOID, True, rng.choice([0, 0.1]), 5.0)
+    lens = lens.operated(rng, time, 0.2)
+    return World(bodies, lens, CUBOID, clipped=True, least_visibility=rng.choice([0, 0.1]), memory_seconds=5)
 
 
 def driving(rng: Generator, time: Floats, count: int) -> World:
@@ -49,7 +50,8 @@ def driving(rng: Generator, time: Floats, count: int) -> World:
     bodies, lens = _from_the_road(
         rng, time, bodies, moving.position[own, 0], -LANE / 2, BLOCK * rng.uniform(0.4, 0.8)
     )
-    return World(bodies, lens, CUBOID, True, rng.choice([0, 0.1, 0.2]), 5.0)
+    least_visibility = rng.choice([0, 0.1, 0.2])
+    return World(bodies, lens, CUBOID, clipped=True, least_visibility=least_visibility, memory_seconds=5)
 
 
 def pavement(rng: Generator, time: Floats, count: int) -> World:
@@ -61,7 +63,7 @@ def pavement(rng: Generator, time: Floats, count: int) -> World:
     bodies = bodies.joined(_parked(rng, len(time), rng.choice([0, 4, 12])).as_scenery())
     travelled = own.position[own.track == 0, 0]
     bodies, lens = _from_the_road(rng, time, bodies, travelled, -LANE / 2, rng.uniform(40, 80))
-    return World(bodies, lens, CYLINDER, rng.random() < 0.5, 0.0)
+    return World(bodies, lens, CYLINDER, clipped=rng.random() < 0.5, least_visibility=0.0)
 
 
 def strolling(rng: Generator, time: Floats, count: int) -> World:
@@ -73,9 +75,8 @@ def strolling(rng: Generator, time: Floats, count: int) -> World:
     travelled = rng.uniform(0.5, 1.5) * (time + 0.4 * sway(rng, time, 15))
     bodies, lens = _from_the_road(rng, time, bodies, travelled, 0.0, 2 * half_length - 3, 2 * half_length)
     lens = replace(lens, yaw=lens.yaw + log_uniform(rng, 0.01, 0.2) * sway(rng, time, 9))
-    return World(
-        bodies, lens.shaken(rng, time, log_uniform(rng, 0.001, 0.008)), CYLINDER, rng.random() < 0.4, 0.0
-    )
+    lens = lens.shaken(rng, time, log_uniform(rng, 0.001, 0.008))
+    return World(bodies, lens, CYLINDER, clipped=rng.random() < 0.4, least_visibility=0.0)
 
 
 def _vehicles(rng: Generator, time: Floats, count: int, speed: float) -> Bodies:
@@ -98,10 +99,8 @@ def _vehicles(rng: Generator, time: Floats, count: int, speed: float) -> Bodies:
         along = along + pace * 0.1
     lane = np.repeat(np.arange(lanes), per_lane)
     direction = 1 - 2 * (lane % 2)
-    x = (
-        np.column_stack([np.interp(time, clock, path) for path in history.reshape(len(clock), -1).T])
-        * direction
-    )
+    paths = history.reshape(len(clock), -1).T
+    x = direction * np.column_stack([np.interp(time, clock, path) for path in paths])
     changes_lane = (rng.random(len(lane)) < 0.3) & (lane >= 2)
     inward = changes_lane * (1 + np.tanh((x - rng.choice(x[:, 0]) - rng.normal(0, 60, len(lane))) / 15)) / 2
     y = -direction * LANE * (lane // 2 + 0.5 - inward) + rng.normal(0, 0.25, len(lane))
@@ -113,9 +112,11 @@ def _vehicles(rng: Generator, time: Floats, count: int, speed: float) -> Bodies:
 
 def _parked(rng: Generator, frame_count: int, count: int) -> Bodies:
     """Cars in bays on both sides, along the kerb or nose to it."""
-    heading, bay = ((0.0, 5.8), (np.pi / 2, 2.8))[int(rng.random() < 0.25)]
+    nose_in = rng.random() < 0.25
+    heading, bay = (np.pi / 2, 2.8) if nose_in else (0.0, 5.8)
     bays = np.array([(x, y) for x in np.arange(0, BLOCK - bay, bay) for y in (-1, 1)])
-    ground = rng.permutation(bays)[:count] * (1, rng.uniform(4.5, 8) + heading)
+    setback = heading  # as metres: nose in, a car stands about that much further from the road
+    ground = rng.permutation(bays)[:count] * (1, rng.uniform(4.5, 8) + setback)
     return Bodies.standing(ground, rng.normal(heading, 0.05, len(ground)), frame_count).sized(rng, CAR, 0.08)
 
 

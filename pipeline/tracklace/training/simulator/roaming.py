@@ -43,6 +43,7 @@ class Gate(NamedTuple):
     dash_share: float = 0.0  # of the legs that start or end here
 
 
+_DASH_SHARE = Gate._fields.index("dash_share")  # kernels take the gates as rows of numbers
 _AGENT = np.dtype(
     [(name, np.complex128) for name in ("place", "velocity", "facing", "goal")]
     + [(name, np.float64) for name in ("vigour", "pace", "veer", "wait")]
@@ -93,9 +94,7 @@ def _run(
                     if agent.wait <= 0:
                         _enter(rng, agent, next_track, gait, arena, gates)
                         next_track += 1
-                elif abs(agent.goal - agent.place) > max(
-                    gait.spacing, agent.pace * max(dt, gait.response_seconds)
-                ):
+                elif not _has_arrived(agent, gait, dt):
                     _step(rng, agent, agents, gait, dt)
                 elif agent.leaving:
                     agent.track, agent.wait = -1, rng.exponential(gait.absence_seconds)
@@ -107,11 +106,17 @@ def _run(
 
 
 @kernel
+def _has_arrived(agent: Any, gait: Gait, dt: float) -> bool:
+    braking_distance = agent.pace * max(dt, gait.response_seconds)
+    return bool(abs(agent.goal - agent.place) <= max(gait.spacing, braking_distance))
+
+
+@kernel
 def _enter(rng: Generator, agent: Any, track: int, gait: Gait, arena: complex, gates: Floats) -> None:
     agent.track, agent.gate, agent.wait = track, int(rng.random() * len(gates)), 0.0
     agent.vigour = np.exp(gait.speed_spread * rng.standard_normal())
     agent.place = _place_in(rng, gates[agent.gate])
-    _choose_goal(rng, agent, gait, arena, gates, gates[agent.gate, 4])
+    _choose_goal(rng, agent, gait, arena, gates, gates[agent.gate, _DASH_SHARE])
     agent.facing = np.exp(1j * np.angle(agent.goal - agent.place))
     agent.velocity = agent.pace * agent.facing
 
@@ -123,14 +128,12 @@ def _choose_goal(rng: Generator, agent: Any, gait: Gait, arena: complex, gates: 
         gate = int(rng.random() * len(gates))
         if gate == agent.gate:  # few go back the way they came
             gate = int(rng.random() * len(gates))
-        agent.goal, haste = _place_in(rng, gates[gate]), max(haste, gates[gate, 4])
+        agent.goal, haste = _place_in(rng, gates[gate]), max(haste, gates[gate, _DASH_SHARE])
     else:
         x = agent.place.real + gait.reach * rng.standard_normal()
         y = agent.place.imag + gait.reach * rng.standard_normal()
-        agent.goal, haste = (
-            complex(_reflect(x, arena.real), _reflect(y, arena.imag)),
-            max(haste, gait.dash_share),
-        )
+        agent.goal = complex(_reflect(x, arena.real), _reflect(y, arena.imag))
+        haste = max(haste, gait.dash_share)
     agent.dashing = rng.random() < haste
     pace = gait.dash_speed * rng.uniform(0.3, 1.3) if agent.dashing else gait.speed
     agent.pace = pace * agent.vigour * np.exp(gait.speed_spread / 2 * rng.standard_normal())
@@ -142,15 +145,12 @@ def _step(rng: Generator, agent: Any, agents: Any, gait: Gait, dt: float) -> Non
         agent.wait = rng.exponential(gait.pause_seconds) * (0.2 if agent.dashing else 1.0)
     kept = np.exp(-dt / gait.wander_seconds)
     agent.veer = kept * agent.veer + gait.wander * np.sqrt(1 - kept**2) * rng.standard_normal()
-    wanted = (
-        0j if agent.wait > 0 else agent.pace * np.exp(1j * (np.angle(agent.goal - agent.place) + agent.veer))
-    )
+    course = np.angle(agent.goal - agent.place) + agent.veer
+    wanted = 0j if agent.wait > 0 else agent.pace * np.exp(1j * course)
     for other in agents:
         apart = agent.place - other.place
         if 0 < apart.real**2 + apart.imag**2 < gait.spacing**2 and other.track >= 0 and not other.dashing:
-            wanted += (
-                SHOVE * (gait.spacing / abs(apart) - 1) * apart * (1 + 0.3j)
-            )  # and both step to the right
+            wanted += SHOVE * (gait.spacing / abs(apart) - 1) * apart * (1 + 0.3j)  # both step to the right
     response = 1 - np.exp(-dt / gait.response_seconds)
     agent.velocity += response * (wanted - agent.velocity)
     agent.place += agent.velocity * dt
