@@ -66,12 +66,12 @@ def _neighbours(expected: Floats, found: Floats, family: Ints, looks: Floats) ->
             if family[track] != family[node]:
                 continue
             x, y = shift(box_at(expected, track), box_at(found, box))
-            overlap, cosine = iou(box_at(expected, track), box_at(found, box)), np.float32(0)
+            overlap, cosine = np.float32(iou(box_at(expected, track), box_at(found, box))), np.float32(0)
             for axis in range(looks.shape[1]):
                 cosine += looks[track, axis] * looks[node, axis]
             nearness = np.float32(1 / (1 + x * x + y * y))
             for criterion, similarity in enumerate((overlap, nearness, cosine)):
                 if similarity > min(merit[criterion, track, -1], merit[criterion, node, -1]):
-                    offer(best[criterion], merit[criterion], track, box, similarity)
-                    offer(best[criterion], merit[criterion], node, track, similarity)
+                    offer(best[criterion], merit[criterion], track, box, float(similarity))
+                    offer(best[criterion], merit[criterion], node, track, float(similarity))
     return best[:, :tracks], best[:, tracks:]
