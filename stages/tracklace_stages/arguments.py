@@ -46,7 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_machines(track)
 
     evaluate = command("evaluate", "score tracks against labels; without arguments, the evaluate stage")
-    evaluate.add_argument("tracks", nargs="?", metavar="TRACKS", help="an output folder, or MOT result files")
+    evaluate.add_argument("tracks", nargs="?", metavar="TRACKS", help="an output folder, or result files")
     evaluate.add_argument(
         "labels", nargs="?", metavar="LABELS", help="a sequence folder, or a folder of them"
     )

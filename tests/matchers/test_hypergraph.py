@@ -93,7 +93,9 @@ def test_triples_grow_linearly_with_the_objects():
 
 
 @pytest.mark.parametrize(
-    "points", [np.zeros((6, 2)), np.arange(12.0).reshape(6, 2)], ids=["one place", "one line"]
+    "points",
+    [np.zeros((6, 2)), np.full((6, 2), 1000.0), np.arange(12.0).reshape(6, 2)],
+    ids=["the origin", "one place", "one line"],
 )
 def test_degenerate_layouts_have_finite_affinities(points):
     _, affinity = hyperedges.third_order(points, *all_against_all(6, 6), points)

@@ -26,6 +26,7 @@ _BLOCK_COLUMNS = [
 _SPACING = re.compile(r"[\s\x00-\x1f]+")
 _NOT_UNICODE = re.compile("[\ufffd\ud800-\udfff]")
 _MAX_PIXELS = 1e8  # far past any image, and small enough for an area to fit in a float32
+_MIN_PIXELS = 1e-9  # a smaller side is a zero with a rounding error, and its area would underflow
 _HASH_FACTOR = np.int64(0x2545F4914F6CDD1D)  # any large odd number mixes the bits
 
 
@@ -40,7 +41,7 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> pd.DataF
     label = _label(records)
     table = _detections_table(records.frame, box, score, label)
 
-    kept = box[2:].min(axis=0) > 0
+    kept = box[2:].min(axis=0) > _MIN_PIXELS
     if dropped := len(kept) - np.count_nonzero(kept):
         log.warning("%s: dropped %d boxes of zero or negative size", records.place.name, dropped)
     kept &= _are_objects(records)

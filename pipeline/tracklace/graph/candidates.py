@@ -100,7 +100,7 @@ def _sweep(
     earlier = _ShortLists(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
     likelihoods, ends_at = np.zeros(count + LANES, np.float32), places.time[tracklets.last[order]]
     oldest = ended = ending = 0  # tails in reach run up to `ended`, and those that may hand over to `ending`
-    frame, now = places.frame[0], places.time[0]
+    frame, now = -1, 0.0
     for j, row in enumerate(tracklets.first):
         if places.frame[row] != frame:
             passed, then, frame, now = frame, now, places.frame[row], places.time[row]

@@ -45,16 +45,15 @@ def partners(
 
     A pair's overlap is its IoU less `mismatch_penalty` times the difference in confidence.
     """
-    count = len(scene)
+    count = len(scene) + LANES
     ahead, behind = (
-        Partners(np.full(count + LANES, -1, np.int32), *np.zeros((2, count + LANES), np.float32))
-        for _ in range(2)
+        Partners(np.full(count, -1, np.int32), *np.zeros((2, count), np.float32)) for _ in range(2)
     )
     boxes, level = framed(scene.boxes, scene.frame_start), padded(confidence * np.float32(mismatch_penalty))
     _match_neighbouring_frames(
         boxes, next_sampled(scene), scene.camera.warp, padded(family), level, ahead, behind
     )
-    return Partners(*(column[:count] for column in ahead)), Partners(*(column[:count] for column in behind))
+    return _unpadded(ahead), _unpadded(behind)
 
 
 def crowding(scene: Scene, priority: Floats, family: Ints | None = None) -> Crowding:
@@ -63,6 +62,10 @@ def crowding(scene: Scene, priority: Floats, family: Ints | None = None) -> Crow
     found = Crowding(*np.zeros((4, len(scene)), np.float32))
     _overlap_within_frames(scene.boxes, scene.frame_start, priority, family, found)
     return found
+
+
+def _unpadded(found: Partners) -> Partners:
+    return Partners(found.row[:-LANES], found.overlap[:-LANES], found.runner_up[:-LANES])
 
 
 @kernel
@@ -81,7 +84,7 @@ def _match_neighbouring_frames(
         start, stop, camera = found.start[later], found.start[later + 1], travel(warp, frame, later)
         for a in range(found.start[frame], found.start[frame + 1]):
             box, standing = as_stored(moved(box_at(found.boxes, a), camera)), no_standing()
-            reach = np.float32(STRIP) * box[2]
+            reach = STRIP * box[2]
             first = strip_start(found, later, box[0] - reach)
             # The same blocks for every box, so that the processor can hand each store to the next load.
             for block in range(first - (first - start) % LANES, stop, LANES):

@@ -8,7 +8,7 @@ from typing import Any, Generic, Self, TypeVar
 import torch
 from torch import Tensor, nn
 
-from tracklace.models.algebra import Layer
+from tracklace.models.algebra import Algebra, Layer
 from tracklace.models.compiled import CompiledAlgebra
 
 _Network = TypeVar("_Network", bound=Callable[..., Any])
@@ -19,7 +19,7 @@ class Trainable(nn.Module, Generic[_Network]):
 
     def __init__(self, make: Callable[..., _Network], *shape: int, **options: bool) -> None:
         super().__init__()
-        self._make = lambda algebra: make(algebra, *shape, **options)
+        self._make: Callable[[Algebra], _Network] = lambda algebra: make(algebra, *shape, **options)
         self._network = self._make(TorchAlgebra(self))
 
     def forward(self, *inputs: Any) -> Any:

@@ -33,7 +33,8 @@ def triangles(points: Floats) -> Ints:
     """(triangles, 3) int32. Points in a line, or on one another, are nudged apart."""
     if len(points) <= 3:
         return np.arange(3 * (len(points) // 3), dtype=np.int32).reshape(-1, 3)
-    return np.asarray(Delaunay(points, qhull_options="QJ").simplices)
+    # Qhull fails on points that lie close together and far from the origin.
+    return np.asarray(Delaunay(points - points[0], qhull_options="QJ").simplices)
 
 
 @kernel

@@ -35,10 +35,11 @@ class Edges(NamedTuple):
 
     def where(self, kept: Flags) -> "Edges":
         rows = kept.nonzero()[0]
-        return Edges(*(column.take(rows) for column in self))
+        return Edges(self.tail.take(rows), self.head.take(rows), self.probability.take(rows))
 
     def plus(self, other: "Edges") -> "Edges":
-        return Edges(*map(np.concatenate, zip(self, other, strict=True)))
+        tail, head = np.concatenate([self.tail, other.tail]), np.concatenate([self.head, other.head])
+        return Edges(tail, head, np.concatenate([self.probability, other.probability]))
 
 
 def link_in_rounds(scene: Scene, graph: Graph, settings: GraphSettings, judge: Judge) -> Graph:
