@@ -1,44 +1,68 @@
-"""Bring one step's tables up to date, doing only the work that has not been done."""
+"""Bring a sequence's tables up to date, doing only the work that has not been done."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from tracklace.errors import InputError
 from tracklace.execution import Executor, wait_for
+from tracklace.execution.memory import call_and_free
 from tracklace.locations import forget_listings
 from tracklace.outputs import SCHEMAS
 from tracklace.storage import DamagedTableError, read_notes, write_table
+from tracklace_stages.job import Job
 from tracklace_stages.step import Step, last_loaded
 
+Stage = Callable[[Job], Step]
 
-def advance(step: Step, executor: Executor) -> None:
+
+class _Pause(NamedTuple):
+    """A step that waits for chunks, and the stages after it."""
+
+    step: Step
+    missing: list[range]
+    later: Sequence[Stage]
+
+
+def advance(job: Job, stages: Sequence[Stage], executor: Executor) -> None:
     """Runs where the command does; the functions below run on workers."""
-    step, missing = executor.call(_try_to_finish, step)
-    if missing:
+    pause = executor.call(_go_on, stages[0](job), stages[1:])
+    while pause:
+        step, missing, later = pause
         done = executor.spread(partial(_make_chunk, step), missing, step.wants_gpu())
-        wait_for(done, len(missing), f"{step.stage} {step.outputs.name}", "chunk")
-        if executor.call(_try_to_finish, step)[1]:
-            raise InputError(f"{step.job.cache.folder}: was emptied during the run; run again")
+        wait_for(done, len(missing), f"{step.stage} {job.source.name}", "chunk")
+        if (pause := executor.call(_go_on, step, later)) and pause.step.stage == step.stage:
+            raise InputError(f"{job.cache.folder}: was emptied during the run; run again")
 
 
-def _try_to_finish(step: Step) -> tuple[Step, list[range]]:
-    """Write the tables unless they are current or lack chunks. Gives the step, keyed, and those chunks."""
+def _go_on(step: Step, later: Sequence[Stage]) -> _Pause | None:
+    """Finish steps until one lacks chunks. They share a task, as each task costs Dask some milliseconds."""
+    try:
+        if missing := call_and_free(_try_to_finish, step):
+            return _Pause(step, missing, later)
+        return _go_on(later[0](step.job), later[1:]) if later else None
+    finally:
+        last_loaded.cache_clear()
+
+
+def _try_to_finish(step: Step) -> list[range]:
+    """Write the tables unless they are current or lack chunks; gives those chunks."""
     forget_listings(step.job.out)
     # Every table is looked at, so that one which is not ours, or is newer, is refused rather than replaced.
     recorded = [_lineage_in(step.outputs.path(table)) for table in step.writes]
     if all(lineage == step.notes["lineage"] for lineage in recorded):
-        return step, []
+        return []
     with step.job.local_source(step.opens()) as source:
         missing = [c for c in step.chunks(source) if not all(step.part(t, c).exists() for t in step.writes)]
         if missing:
-            return step, missing
-        last_loaded.cache_clear()
+            return missing
         tables = step.compute(source)
     if type(step)(step.job).key != step.key:
         raise InputError(f"{step.outputs.name}: an input changed during the {step.stage} stage; run again")
     for name in step.writes:
         write_table(tables.pop(name), step.outputs.path(name), SCHEMAS.get(name), step.notes)
-    return step, []
+    return []
 
 
 def _make_chunk(step: Step, chunk: range) -> None:

@@ -17,7 +17,7 @@ from tracklace_stages.step import ASSOCIATION_CODE, Step, Tables
 
 def run_stage(run: Run) -> None:
     """Write `camera/`."""
-    run.advance("camera", _choose)
+    run.advance("camera", choose_step)
 
 
 def is_guessed(outputs: Outputs) -> bool:
@@ -27,7 +27,8 @@ def is_guessed(outputs: Outputs) -> bool:
     return settings.source(has_pixels="pixels" in inputs, has_warps="warps" in inputs) == "boxes"
 
 
-def _choose(job: Job) -> Step:
+def choose_step(job: Job) -> Step:
+    """The step for this sequence's inputs."""
     return FromPixels(job) if _motion_source(job) == "pixels" else WithoutPixels(job)
 
 

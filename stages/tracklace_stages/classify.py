@@ -25,6 +25,6 @@ class Classify(Step):
                 f"{path}: built for another matcher, model or graph settings; "
                 "give `tracklace graph` and `tracklace classify` the same ones"
             )
-        scene = self.outputs.scene()
+        scene = self.scene()
         scored = classify(scene, self.outputs.graph(scene, "graph"), self.settings)
         return dict(zip(self.writes, scored.to_tables(scene), strict=True))

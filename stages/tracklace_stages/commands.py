@@ -36,9 +36,9 @@ def track(arguments: Namespace) -> None:
     sources = discover(_inputs(arguments))
     with _open(arguments, settings) as run:
         detect.run_stage(run, sources, mirrored=[])
-        for module in (camera, embed, graph, classify):
-            module.run_stage(run)
-        solve.run_stage(run, formats)
+        solve.run_stage(
+            run, formats, after=(camera.choose_step, embed.Embed, graph.BuildGraph, classify.Classify)
+        )
         if run.jobs:
             print(f"Tracks: {run.out / 'tracks'}")
             _score_and_report(run)

@@ -22,7 +22,8 @@ Scores = dict[str, float]
 
 def run_stage(run: Run) -> dict[str, Scores]:
     """Write `switches/`, `metrics.json` and `plots/`. Gives the `score_table`, empty without labels."""
-    evaluations = {name: found for name, found in run.map("evaluate", _evaluate).items() if found is not None}
+    outcomes = run.map("evaluate", _evaluate, is_light=lambda job: job.source.labels is None)
+    evaluations = {name: found for name, found in outcomes.items() if found is not None}
     table = score_table(evaluations) if evaluations else {}
     write_text(json.dumps(table.get(POOLED, {}), indent=2) + "\n", run.out / METRICS)
     rows = [{"sequence": name, **table[name]} for name in evaluations]

@@ -33,7 +33,9 @@ def parse_formats(text: str) -> list[str]:
 
 def run_stage(run: Run, formats: Sequence[str] = ()) -> None:
     """Write `<format>/` for these formats, and renew the earlier exports of any tracks that have changed."""
-    written = run.map("export", partial(_export, formats))
+    written = run.map(
+        "export", partial(_export, formats), is_light=lambda job: not (formats or _recorded(job))
+    )
     if any("mot" in names for names in written.values()):
         _pack(run.out)
 

@@ -18,5 +18,5 @@ class BuildGraph(Step):
     other_sections = ("classify",)
 
     def compute(self, source: Source) -> Tables:
-        scene = self.outputs.scene()
+        scene = self.scene()
         return dict(zip(self.writes, build_graph(scene, self.settings).to_tables(scene), strict=True))

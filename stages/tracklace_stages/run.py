@@ -18,11 +18,11 @@ from tracklace.outputs import WRITTEN_BY
 from tracklace.settings import Settings
 from tracklace.sources import Source
 from tracklace.storage import PARTIAL_FILES, write_text
-from tracklace_stages.advance import advance
+from tracklace_stages.advance import Stage, advance
 from tracklace_stages.job import METRICS, PAGE, PLOT, STATE, Job
 from tracklace_stages.machines import Machines
 from tracklace_stages.records import read_records
-from tracklace_stages.step import PACKAGES, Step
+from tracklace_stages.step import PACKAGES
 
 logger = logging.getLogger(__name__)
 
@@ -49,13 +49,15 @@ class Run:
         sources = read_records(self.out)
         self.jobs = {name: self.job(source) for name, source in sources.items() if name not in self.failures}
 
-    def advance(self, stage: str, choose: Callable[[Job], Step]) -> None:
-        """Bring a stage's tables up to date for every sequence."""
-        self._each(stage, lambda job: advance(choose(job), self.executor))
+    def advance(self, title: str, *stages: Stage) -> None:
+        """Bring these stages' tables up to date for every sequence."""
+        self._each(title, lambda job: advance(job, stages, self.executor))
 
-    def map(self, title: str, work: Callable[[Job], _Result]) -> dict[str, _Result]:
-        """What a function returns, on a worker, for every sequence on which it succeeds."""
-        return self._each(title, lambda job: self.executor.call(work, job))
+    def map(
+        self, title: str, work: Callable[[Job], _Result], is_light: Callable[[Job], bool] = lambda _: False
+    ) -> dict[str, _Result]:
+        """What `work` gives for each sequence on which it succeeds; on a worker, unless it is light."""
+        return self._each(title, lambda job: work(job) if is_light(job) else self.executor.call(work, job))
 
     def _each(self, title: str, work: Callable[[Job], _Result]) -> dict[str, _Result]:
         results, failures = self.executor.each(work, self.jobs, title)

@@ -10,6 +10,7 @@ from tracklace.solver import solve
 from tracklace.sources import Source
 from tracklace.storage import read_notes
 from tracklace_stages import export
+from tracklace_stages.advance import Stage
 from tracklace_stages.job import METRICS, PAGE, PLOT
 from tracklace_stages.records import read_records
 from tracklace_stages.removal import remove_outdated_answers
@@ -17,14 +18,17 @@ from tracklace_stages.run import Run
 from tracklace_stages.step import FILE_MARK, Step, Tables
 
 
-def run_stage(run: Run, formats: Sequence[str] = ()) -> None:
-    """Write `tracks/`, remove answers about earlier tracks, renew their exports, and add these formats."""
+def run_stage(run: Run, formats: Sequence[str] = (), after: Sequence[Stage] = ()) -> None:
+    """Write `tracks/`, remove answers about earlier tracks, renew their exports, and add these formats.
+
+    Each sequence first goes through the stages that this one comes `after`.
+    """
     if run.settings.solve.corrections:
         from tracklace.solver.corrections_file import check_sequences
 
         check_sequences(Path(run.settings.solve.corrections), {*read_records(run.out), *run.failures})
-    run.advance("solve", Solve)
-    if any(run.map("tidy", remove_outdated_answers).values()):
+    run.advance("track" if after else "solve", *after, Solve)
+    if any(run.map("tidy", remove_outdated_answers, is_light=lambda _: True).values()):
         for name in (METRICS, PLOT, PAGE):
             (run.out / name).unlink(missing_ok=True)
     export.run_stage(run, formats)
@@ -35,7 +39,7 @@ class Solve(Step):
     reads = (*SCENE_TABLES, "scored/nodes", "scored/edges")
 
     def compute(self, source: Source) -> Tables:
-        scene = self.outputs.scene()
+        scene = self.scene()
         return {"tracks": solve(scene, self.outputs.graph(scene), self._settings_as_scored())}
 
     def _settings_as_scored(self) -> Settings:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, TypeVar, cast
 import tracklace
 from tracklace.cache import code_digest, digest
 from tracklace.outputs import WRITTEN_BY, Outputs
+from tracklace.scene import Scene
 from tracklace.sources import Source
 from tracklace.storage import Table
 from tracklace_stages.job import Job
@@ -67,6 +68,10 @@ class Step(ABC):
         """What `load` returns, read once for all the chunks that a process takes in a row."""
         return cast(_Loaded, last_loaded(load, self.outputs, self.key))
 
+    def scene(self) -> Scene:
+        """The scene of a step that reads `SCENE_TABLES`; read once for all that a task takes in a row."""
+        return cast(Scene, last_loaded(Outputs.scene, self.outputs, self.notes["lineage"]["embed"]))
+
     def portable_settings(self, sections: list[str]) -> dict[str, Any]:
         """These sections as a dict, with each file named by what it holds rather than by where it lies."""
         settings = self.settings.model_dump(mode="json", include=set(sections))
@@ -91,5 +96,5 @@ class Step(ABC):
 
 @functools.lru_cache(1)
 def last_loaded(load: Callable[[Outputs], object], outputs: Outputs, key: str) -> object:
-    """The memory behind `Step.once`."""
+    """The memory behind `Step.once` and `Step.scene`."""
     return load(outputs)

@@ -123,6 +123,7 @@ def start_local(workers: int, threads: int) -> Iterator[DaskExecutor]:
     ):
         executor.client.run(gc.set_threshold, *gc.get_threshold())
         yield executor
+        executor.client.run(gc.freeze)  # spares each worker a search for garbage as it exits
 
 
 def _local_cluster(workers: int, scratch: str) -> Any:
