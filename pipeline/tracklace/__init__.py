@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from tracklace.settings import Settings
     from tracklace.tracking import track
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 __all__ = ["InputError", "Settings", "track"]
 
 _HOMES = {"InputError": "errors", "Settings": "settings", "track": "tracking"}
