@@ -46,6 +46,7 @@ def run_all(project: Path, detections: int, matchers: list[str], quiet: bool = F
         command("render")
     shutil.rmtree(project / "outputs")
     if not quiet:
+        command("train data --from default --out tuned.safetensors", "train --from default")
         timed("dvc repro", "dvc", "repro")
         timed("dvc repro, again", "dvc", "repro")
         params = project / "params.yaml"

@@ -11,10 +11,11 @@ from tracklace.arrays import Floats, Ints, inlined, kernel
 from tracklace.boxes import Box, box_at, iou
 from tracklace.graph.chains import Tracklets
 from tracklace.graph.ends import MEDIUM
-from tracklace.graph.framed import boxes_from, no_standing, ranked, sides_of, winner
+from tracklace.graph.framed import boxes_from, sides_of
 from tracklace.graph.motion import Travel, carried, moved, shift, travel
 from tracklace.graph.records import Record, Records
-from tracklace.lanes import LANES, Lanes, counting, load, repeated, store, where
+from tracklace.graph.short_lists import ShortLists, empty_lists, listed_pairs, offer, take_likeliest
+from tracklace.lanes import LANES, Lanes, counting, load, store, where
 from tracklace.scene import Scene
 
 SPREAD = 0.25  # box sizes that a prediction may be off by at once
@@ -57,23 +58,15 @@ class _Tails(NamedTuple):
     frame: Ints
 
 
-class _ShortLists(NamedTuple):
-    """(choices, owners + LANES) the likeliest partners of each owner, best first."""
-
-    partner: Ints
-    likelihood: Floats  # 0 where there is none
-
-
 def find_candidates(
     scene: Scene, family: Ints, tracklets: Tracklets, tails: Records, heads: Records, reach: Reach
 ) -> tuple[Ints, Ints]:
     """Pairs of an earlier and a later tracklet, where either is among the other's likeliest."""
     places = _Places(scene.boxes, scene.frame, scene.time, family, scene.camera.shot, scene.camera.warp)
     order = tracklets.of_box.take(np.sort(tracklets.last)).astype(np.int64)
-    later, earlier = _sweep(
-        places, tracklets, order, _in_order(places, tracklets, tails, order), heads, reach
-    )
-    tail, head = _pairs(later, earlier, reach.margin)
+    ordered = _in_order(places, tracklets, tails, order)
+    later, earlier = _sweep(places, tracklets, order, ordered, heads, reach)
+    tail, head = listed_pairs(later, earlier, reach.margin)
     return order.take(tail), head
 
 
@@ -93,11 +86,10 @@ def _in_order(places: _Places, tracklets: Tracklets, ends: Records, order: Ints)
 @kernel
 def _sweep(
     places: _Places, tracklets: Tracklets, order: Ints, tails: _Tails, heads: Records, reach: Reach
-) -> tuple[_ShortLists, _ShortLists]:
+) -> tuple[ShortLists, ShortLists]:
     """The short lists of the tails, in their order, and of the heads."""
-    count, shape = len(order), (reach.choices, len(order) + LANES)
-    later = _ShortLists(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
-    earlier = _ShortLists(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
+    count = len(order)
+    later, earlier = empty_lists(reach.choices, count), empty_lists(reach.choices, count)
     likelihoods, ends_at = np.zeros(count + LANES, np.float32), places.time[tracklets.last[order]]
     oldest = ended = ending = 0  # tails in reach run up to `ended`, and those that may hand over to `ending`
     frame, now = -1, 0.0
@@ -124,8 +116,8 @@ def _sweep(
             allowed = (place >= oldest) & (place < stop) & (load(tails.family, block) == places.family[row])
             likelihood = where(allowed, where(place < ended, following, handover), 0)
             store(likelihoods, block, likelihood)
-            _offer(later, block, j, likelihood)
-        _take_likeliest(earlier, j, likelihoods, oldest - oldest % LANES, stop)
+            offer(later, block, j, likelihood)
+        take_likeliest(earlier, j, likelihoods, oldest - oldest % LANES, stop)
     return later, earlier
 
 
@@ -168,58 +160,3 @@ def _handover(tails: _Tails, block: int, overlap: Lanes, first_frame: int, last_
     """The likelihood of a tracklet that begins after another does, on top of it, and outlasts it."""
     staggered = (load(tails.first_frame, block) < first_frame) & (load(tails.frame, block) < last_frame)
     return where(staggered & (overlap > HANDOVER_OVERLAP), overlap * HANDOVER_LIKELIHOOD, 0)
-
-
-@inlined
-def _offer(lists: _ShortLists, block: int, head: int, likelihood: Lanes) -> None:
-    """Insert a head into the lists of a block of tails. Whatever it displaces moves down."""
-    partner = repeated(np.int32(head))
-    for start in range(block, lists.partner.size, lists.partner.shape[1]):
-        held, held_likelihood = load(lists.partner, start), load(lists.likelihood, start)
-        better = likelihood > held_likelihood
-        store(lists.partner, start, where(better, partner, held))
-        store(lists.likelihood, start, max(held_likelihood, likelihood))
-        partner, likelihood = where(better, held, partner), where(better, held_likelihood, likelihood)
-
-
-@inlined
-def _take_likeliest(lists: _ShortLists, head: int, likelihoods: Floats, start: int, stop: int) -> None:
-    """Fill a head's list from its likelihood with each tail."""
-    for choice in range(len(lists.partner)):
-        standing = no_standing()
-        for block in range(start, stop, LANES):
-            standing = ranked(standing, counting(block), load(likelihoods, block))
-        tail, likelihood = winner(standing)
-        if tail < 0:
-            break
-        lists.partner[choice, head], lists.likelihood[choice, head], likelihoods[tail] = tail, likelihood, 0
-
-
-@kernel
-def _pairs(later: _ShortLists, earlier: _ShortLists, margin: float) -> tuple[Ints, Ints]:
-    """The union of both ends' lists, less the hopeless."""
-    choices, owners = later.partner.shape
-    source, target, count = (
-        np.empty(2 * choices * owners, np.int64),
-        np.empty(2 * choices * owners, np.int64),
-        0,
-    )
-    for owner in range(owners):
-        for choice in range(choices):
-            tail = earlier.partner[choice, owner]
-            for i, j, likelihood, new in (
-                (np.int32(owner), later.partner[choice, owner], later.likelihood[choice, owner], True),
-                (tail, np.int32(owner), earlier.likelihood[choice, owner], not _holds(later, tail, owner)),
-            ):
-                least = min(later.likelihood[0, i], earlier.likelihood[0, j]) / margin
-                source[count], target[count] = i, j
-                count += new & (likelihood > 0) & (likelihood >= least)
-    return source[:count], target[:count]
-
-
-@inlined
-def _holds(lists: _ShortLists, owner: int, partner: int) -> bool:
-    found = False
-    for choice in range(len(lists.partner)):
-        found |= (lists.partner[choice, owner] == partner) & (lists.likelihood[choice, owner] > 0)
-    return found

@@ -90,11 +90,8 @@ def _match_neighbouring_frames(
             for block in range(first - (first - start) % LANES, stop, LANES):
                 if found.boxes[block, 0] > box[0] + reach:
                     break
-                rows, others, mismatch = (
-                    counting(block),
-                    boxes_from(found.sides, block),
-                    load(level, block) - level[a],
-                )
+                rows, others = counting(block), boxes_from(found.sides, block)
+                mismatch = load(level, block) - level[a]
                 near = (rows < stop) & (others[0] >= box[0] - reach) & (others[0] <= box[0] + reach)
                 overlap = iou(box, others) - max(mismatch, 0 - mismatch)
                 overlap = where(near & (load(family, block) == family[a]), overlap, 0)
