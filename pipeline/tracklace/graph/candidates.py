@@ -63,7 +63,7 @@ def find_candidates(
 ) -> tuple[Ints, Ints]:
     """Pairs of an earlier and a later tracklet, where either is among the other's likeliest."""
     places = _Places(scene.boxes, scene.frame, scene.time, family, scene.camera.shot, scene.camera.warp)
-    order = tracklets.of_box.take(np.sort(tracklets.last)).astype(np.int64)
+    order = tracklets.of_box.take(np.sort(tracklets.last)).astype(np.int64)  # by the time of their ends
     ordered = _in_order(places, tracklets, tails, order)
     later, earlier = _sweep(places, tracklets, order, ordered, heads, reach)
     tail, head = listed_pairs(later, earlier, reach.margin)
@@ -91,14 +91,14 @@ def _sweep(
     count = len(order)
     later, earlier = empty_lists(reach.choices, count), empty_lists(reach.choices, count)
     likelihoods, ends_at = np.zeros(count + LANES, np.float32), places.time[tracklets.last[order]]
-    oldest = ended = ending = 0  # tails in reach run up to `ended`, and those that may hand over to `ending`
+    # From `oldest` up to `ended` lie the tails in reach; from there up to `ending`, those about to end.
+    oldest = ended = ending = 0
     frame, now = -1, 0.0
     for j, row in enumerate(tracklets.first):
-        if places.frame[row] != frame:
+        if places.frame[row] != frame:  # the sweep moves on
             passed, then, frame, now = frame, now, places.frame[row], places.time[row]
-            while (
-                now - ends_at[oldest] > reach.seconds or places.shot[tails.frame[oldest]] < places.shot[frame]
-            ):
+            shot = places.shot[frame]
+            while now - ends_at[oldest] > reach.seconds or places.shot[tails.frame[oldest]] < shot:
                 oldest += 1
             if oldest < ended:
                 _carry(tails, oldest, ended, travel(places.warp, passed, frame), now - then)

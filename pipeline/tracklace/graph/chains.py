@@ -62,10 +62,8 @@ def _link(chains: Chains, boxes: Floats, frame: Ints, warp: Floats, tails: Ints,
         chains.successor[tail], chains.predecessor[head], chains.settled[tail] = head, tail, True
         before, after = carried(box_at(boxes, tail), warp, frame[tail], frame[head]), box_at(boxes, head)
         chains.step[head, 0], chains.step[head, 1] = shift(before, after)
-        chains.step[head, 2], chains.step[head, 3] = (
-            np.log(after[2] / before[2]),
-            np.log(after[3] / before[3]),
-        )
+        chains.step[head, 2] = np.log(after[2] / before[2])
+        chains.step[head, 3] = np.log(after[3] / before[3])
 
 
 @kernel

@@ -90,22 +90,16 @@ def _compare_motion(
     # Mirrored so that every link points right: the network need not learn each case twice.
     per_x, per_y = np.copysign(2 / (before[2] + after[2]), x), 2 / (before[3] + after[3])
     edge.x, edge.y, edge.distance = x * per_x, y * per_y, np.sqrt(x * x + y * y) / size
-    edge.crown, edge.foot = (
-        (after[1] - before[1]) * per_y,
-        (after[1] + after[3] - before[1] - before[3]) * per_y,
-    )
+    edge.crown = (after[1] - before[1]) * per_y
+    edge.foot = (after[1] + after[3] - before[1] - before[3]) * per_y
     edge.overlap = iou(before, after)
     for window in range(3):
         gap_x = x + head.offset[window, 0] - tail.offset[window, 0]
         gap_y = y + head.offset[window, 1] - tail.offset[window, 1]
-        forward_x, forward_y = (
-            gap_x - tail.velocity[window, 0] * seconds,
-            gap_y - tail.velocity[window, 1] * seconds,
-        )
-        backward_x, backward_y = (
-            gap_x - head.velocity[window, 0] * seconds,
-            gap_y - head.velocity[window, 1] * seconds,
-        )
+        forward_x = gap_x - tail.velocity[window, 0] * seconds
+        forward_y = gap_y - tail.velocity[window, 1] * seconds
+        backward_x = gap_x - head.velocity[window, 0] * seconds
+        backward_y = gap_y - head.velocity[window, 1] * seconds
         edge.forward_miss[window, 0], edge.forward_miss[window, 1] = forward_x * per_x, forward_y * per_y
         edge.backward_miss[window, 0], edge.backward_miss[window, 1] = backward_x * per_x, backward_y * per_y
         # An end with little history has little say in the velocity.
@@ -119,10 +113,8 @@ def _compare_motion(
     for side, end in enumerate((tail, head)):
         edge.velocities[side, 0] = end.velocity[MEDIUM, 0] * per_x / 2
         edge.velocities[side, 1] = end.velocity[MEDIUM, 1] * per_y / 2
-    turn_x, turn_y = (
-        head.velocity[SHORT, 0] - tail.velocity[SHORT, 0],
-        head.velocity[SHORT, 1] - tail.velocity[SHORT, 1],
-    )
+    turn_x = head.velocity[SHORT, 0] - tail.velocity[SHORT, 0]
+    turn_y = head.velocity[SHORT, 1] - tail.velocity[SHORT, 1]
     edge.turn = np.sqrt(turn_x * turn_x + turn_y * turn_y) / size / 4
     edge.drift_surprise = edge.distance / _expected(habits.drift, seconds, habits.link_seconds)
     edge.swerve_surprise = edge.joint_miss[MEDIUM] / _expected(habits.swerve, seconds, habits.link_seconds)
@@ -158,7 +150,7 @@ def _probe_gap(edge: Record, cues: Cues, discarded: Flags, tail: int, head: int,
         look = first_look + 1 + (2 * probe + 1) * missed // (2 * probes)
         passed = frame
         while cues.looks[frame] < look:
-            frame += 1
+            frame += look - cues.looks[frame]
         still = carried(still, cues.warp, passed, frame)
         box = partway(still, before, after, (frame - start) / (cues.frame[head] - start))
         node, cover = best_overlap(box, cues.nodes, frame)

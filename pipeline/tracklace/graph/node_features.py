@@ -47,11 +47,9 @@ def describe_nodes(
         node.length = 2 * saturating(length - 1, 4) - 1
         node.seconds = saturating(cues.time[last] - cues.time[first], 2)
         node.missed = 1 - length / (cues.looks[cues.frame[last]] - cues.looks[cues.frame[first]] + 1)
-        node.doubt, node.weakness, node.overlap = (
-            node.doubt / length,
-            node.weakness / length,
-            node.overlap / length,
-        )
+        node.doubt /= length
+        node.weakness /= length
+        node.overlap /= length
         node.reach, node.scored = log_reach, cues.scored
         for column, value in enumerate(video):
             node.video[column] = value

@@ -68,14 +68,9 @@ def _linear(rows: Floats, matrix: Floats, offset: Floats, floor: float) -> Float
     count, (inputs, outputs) = len(rows), matrix.shape
     result = np.empty((count, outputs), np.float32)
     for a in range(0, count, _ROWS_AT_ONCE):
-        last = count - 1  # the final group repeats this row
-        b, c, d, e, f = (
-            min(a + 1, last),
-            min(a + 2, last),
-            min(a + 3, last),
-            min(a + 4, last),
-            min(a + 5, last),
-        )
+        # The final group repeats the last row.
+        b, c, d = min(a + 1, count - 1), min(a + 2, count - 1), min(a + 3, count - 1)
+        e, f = min(a + 4, count - 1), min(a + 5, count - 1)
         for column in range(0, outputs, LANES):
             at_a = at_b = at_c = at_d = at_e = at_f = load(offset, column)
             for k in range(inputs):

@@ -105,14 +105,10 @@ def _place_in_video(
             limit = 2 * (abs(proposals[i, 1, axis]) + abs(proposals[i, 2, axis]))
             proposals[i, IN_IMAGE, axis] = min(max(proposals[i, IN_IMAGE, axis], -limit), limit)
         for proposal in range(JITTER):
-            entry.shifts[proposal, 0], entry.shifts[proposal, 1] = (
-                proposals[i, proposal, 0] * per_x,
-                proposals[i, proposal, 1] * per_y,
-            )
-            entry.shifts[proposal, 2], entry.shifts[proposal, 3] = (
-                proposals[i, proposal, 2] * per_x,
-                proposals[i, proposal, 3] * per_y,
-            )
+            entry.shifts[proposal, 0] = proposals[i, proposal, 0] * per_x
+            entry.shifts[proposal, 1] = proposals[i, proposal, 1] * per_y
+            entry.shifts[proposal, 2] = proposals[i, proposal, 2] * per_x
+            entry.shifts[proposal, 3] = proposals[i, proposal, 3] * per_y
         entry.aspect = 2 * (per_y - per_x) / (per_y + per_x)
         if not line.filled[i]:
             detected, aspect = detected + 1, aspect + entry.aspect
@@ -127,16 +123,12 @@ def _place_in_video(
     for i in range(len(entries)):
         entry, (left, top, width, height) = entries[i], box_at(line.boxes, i)
         entry.aspect, entry.video_aspect, entry.look_seconds = 2 * (entry.aspect - aspect), aspect, log_look
-        entry.video_confidence, entry.video_spread, entry.video_filled = (
-            2 * doubt,
-            4 * spread,
-            1 - detected / len(entries),
-        )
+        entry.video_confidence = 2 * doubt
+        entry.video_spread = 4 * spread
+        entry.video_filled = 1 - detected / len(entries)
         for proposal in range(len(SMOOTHING)):
-            entry.video_shifts[proposal, 0], entry.video_shifts[proposal, 1] = (
-                log_moved[proposal, 0],
-                log_moved[proposal, 1],
-            )
+            entry.video_shifts[proposal, 0] = log_moved[proposal, 0]
+            entry.video_shifts[proposal, 1] = log_moved[proposal, 1]
         entry.borders[0] = max(0.1 - (left - around.image[0]) / width, 0) * 3
         entry.borders[1] = max(0.1 - (top - around.image[1]) / height, 0) * 3
         entry.borders[2] = max(0.1 - (around.image[2] - left - width) / width, 0) * 3

@@ -49,23 +49,17 @@ def survey(around: Surroundings, line: Timeline, entries: Records, voted: Floats
             crowding = max(crowding, where(touching, overlap, 0))
             cover = ranked(cover, rows, where(touching, shared, 0))
 
-            voting, confidence = (
-                near & (kept == 0) & (overlap > VOTING_OVERLAP),
-                load(around.confidence, block),
-            )
-            closest, surest = (
-                max(closest, where(voting, overlap, 0)),
-                max(surest, where(voting, confidence, 0)),
-            )
+            voting = near & (kept == 0) & (overlap > VOTING_OVERLAP)
+            confidence = load(around.confidence, block)
+            closest = max(closest, where(voting, overlap, 0))
+            surest = max(surest, where(voting, confidence, 0))
             margin, (shift_x, shift_y) = where(voting, overlap - VOTING_OVERLAP, 0), shift(box, others)
             vote = margin * margin * (confidence + 0.05)
             votes, x, y = votes + vote, x + vote * shift_x, y + vote * shift_y
             wider, taller = wider + vote * (others[2] - box[2]), taller + vote * (others[3] - box[3])
-        entry.overlap, entry.votes, entry.vote_confidence = (
-            largest(crowding),
-            largest(closest),
-            largest(surest),
-        )
+        entry.overlap = largest(crowding)
+        entry.votes = largest(closest)
+        entry.vote_confidence = largest(surest)
         _note_cover(entry, box, found.boxes, winner(cover))
         for axis, change in enumerate((total(x), total(y), total(wider), total(taller))):
             voted[i, axis] = change / (total(votes) + np.float32(1e-9))

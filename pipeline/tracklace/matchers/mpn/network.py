@@ -37,10 +37,8 @@ class Linker:
         log_odds = [edges[:, 0]]
         for update_nodes, update_edges in zip(self.update_nodes, self.update_edges, strict=True):
             odds = algebra.exp(log_odds[-1].clip(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS))
-            at_source, at_target = (
-                self._share(odds, source, len(nodes)),
-                self._share(odds, target, len(nodes)),
-            )
+            at_source = self._share(odds, source, len(nodes))
+            at_target = self._share(odds, target, len(nodes))
             messages = edges.clip(min=0)
             messages[:, 0], messages[:, 1] = at_source, at_target
             to_source, to_target = algebra.scaled(messages, at_source), algebra.scaled(messages, at_target)

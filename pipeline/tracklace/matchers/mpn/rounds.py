@@ -69,10 +69,8 @@ def link_in_rounds(scene: Scene, graph: Graph, settings: GraphSettings, judge: J
         )
     tails = np.flatnonzero(chains.settled)
     edges = Edges(tails, chains.successor[tails], chains.probability[tails]).plus(runners_up)
-    rows, node_probability = (
-        np.flatnonzero(graph.node_probability > 0).astype(np.int32),
-        np.zeros(len(scene), np.float32),
-    )
+    rows = np.flatnonzero(graph.node_probability > 0).astype(np.int32)
+    node_probability = np.zeros(len(scene), np.float32)
     node_probability[rows] = np.append(real, 0)[tracks.of_box]
     return Graph(node_probability, rows[edges.tail], rows[edges.head], edges.probability)
 

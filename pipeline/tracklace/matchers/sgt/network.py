@@ -30,10 +30,8 @@ class SparseGraphNetwork(nn.Module):
         self.normalise_edge = nn.LayerNorm(WIDTH)
         self.tell_box, self.tell_track = _block(WIDTH, WIDTH), _block(WIDTH, WIDTH)
         self.update_node = _block(2 * WIDTH, WIDTH)
-        self.edge_head, self.node_head = (
-            Trainable(MLP, WIDTH, WIDTH // 2, 1),
-            Trainable(MLP, WIDTH, WIDTH // 2, 1),
-        )
+        self.edge_head = Trainable(MLP, WIDTH, WIDTH // 2, 1)
+        self.node_head = Trainable(MLP, WIDTH, WIDTH // 2, 1)
 
     def forward(self, graph: Question) -> tuple[Tensor, Tensor]:
         """Focal logits: (steps or 1, edges) for the edges after each step, and (nodes,)."""
