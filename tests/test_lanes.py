@@ -40,3 +40,14 @@ def test_padding_adds_nothing_to_a_total():
 def test_a_strided_array_is_refused():
     with pytest.raises(AssertionError, match="contiguous"):
         reduced(np.zeros(2 * LANES, np.float32)[::2])
+
+
+@pytest.mark.parametrize("start", [-1, 5])
+def test_bounds_checking_covers_every_lane(start):
+    summed, ones = (
+        numba.njit(boundscheck=True)(lambda values, k: total(load(values, k))),
+        np.ones(20, np.float32),
+    )
+    assert summed(ones, 4) == LANES
+    with pytest.raises(IndexError):
+        summed(ones, start)

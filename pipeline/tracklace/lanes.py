@@ -12,6 +12,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
@@ -40,7 +41,7 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """The values from `start` on, counting through a contiguous array as if it were flat. Unchecked."""
+    """The values from `start` on, counting through a contiguous array as if it were flat."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, array, *values), align=4)
@@ -92,8 +93,11 @@ def padded(values: NDArray[_Value]) -> NDArray[_Value]:
 
 def _address(context: Any, builder: Any, array: Any, value: Any, start: Any) -> Any:
     assert array.layout == "C", "lanes need a contiguous array"
-    first = builder.gep(context.make_array(array)(context, builder, value).data, [start])
-    return builder.bitcast(first, _LanesType(array.dtype).vector.as_pointer())
+    parts = context.make_array(array)(context, builder, value)
+    if context.enable_boundscheck:
+        for place in (start, builder.add(start, start.type(LANES - 1))):
+            cgutils.do_boundscheck(context, builder, place, parts.nitems)
+    return builder.bitcast(builder.gep(parts.data, [start]), _LanesType(array.dtype).vector.as_pointer())
 
 
 def _kind(*operands: Any) -> Any:

@@ -127,6 +127,7 @@ def test_an_image_of_no_video_is_not_dropped(write):
     [
         {"area": float("nan"), "visibility": float("nan"), "depth": float("-inf")},
         {"bbox": ["0", "2", "3", "4"], "score": "0.5"},
+        {"bbox": [[0, 2, 3, 4]]},
         {"iscrowd": False, "ignore": None, "track_id": "car-1"},
         {"segmentation": [[1, 2, 3]], "attributes": {"bbox": "}, {"}},
     ],
@@ -135,6 +136,30 @@ def test_what_other_programs_write_reads_as_the_plain_file(write, detections_in,
     content = document([{"frame_id": 0}], **{"score": 0.5} | change)
     _, found = detections_in(write("clip.json", json.dumps(content, indent=1).encode(encoding)))
     assert found.to_numpy().tolist() == [[0, 0, 0, 2, 3, 4, 0.5, "car"]]
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        {"frame_id": "000001"},
+        {"frame_id": 0, "file_name": 7},
+        {"frame_id": 0, "width": "", "height": ""},
+        {"frame_id": 0, "file_name": "caf\udce9 \U0001f41d.jpg"},
+    ],
+)
+def test_loosely_typed_listings_are_read(write, detections_in, image):
+    content = document([image | {"video_id": 1}]) | {"videos": [{"id": 1, "fps": ""}]}
+    assert detections_in(write("clip.json", json.dumps(content)))[1]["frame"].tolist() == [0]
+
+
+@pytest.mark.parametrize("bbox", [["?", 2, 3, 4], "wide", [[1, 2], 2, 3, 4]])
+def test_a_bad_box_fails_only_its_own_video(write, bbox):
+    content = two_videos()
+    content["annotations"][1]["bbox"] = bbox
+    north, south = discover([write("all.json", json.dumps(content))])
+    assert len(formats.load_detections(north, ReadSettings())[1]) == 1
+    with pytest.raises(InputError, match="annotation 2"):
+        formats.load_detections(south, ReadSettings())
 
 
 def test_ids_may_be_text_also_where_embeddings_are_counted(write, detections_in, tmp_path):
@@ -154,7 +179,7 @@ def test_batches_keep_their_rows(write, labels_in, monkeypatch):
     assert labels["left"].tolist() == labels["frame"].tolist() == [0, 1, 2, 3, 4]
     assert labels["counts"].tolist() == [True, True, True, False, True]
     content["annotations"][3]["bbox"] = "wide"
-    with pytest.raises(InputError, match="annotation 4: bbox is wrong"):
+    with pytest.raises(InputError, match="annotation 4: bbox is not four numbers"):
         labels_in(write("clip.json", json.dumps(content)))
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from tracklace.graph.node_features import NODE
 from tracklace.graph.records import width
 from tracklace.matchers.mpn.network import Linkers
 from tracklace.models import weights_path
+from tracklace.models.compiled import CompiledAlgebra
 from tracklace.models.files import read_weights, write_weights
 from tracklace.models.layers import MLP
 from tracklace.models.trainable import Trainable
@@ -38,6 +40,18 @@ def test_a_compiled_linker_gives_what_torch_does(near, edges):
     expected_real, expected_steps = linkers(near, *map(torch.from_numpy, graph))
     np.testing.assert_allclose(real, expected_real.detach(), atol=1e-5)
     np.testing.assert_allclose(steps, torch.stack(expected_steps).detach(), atol=1e-5)
+
+
+def test_a_copy_learns_apart_from_its_original():
+    original = Trainable(MLP, 3, 16, 1)
+    (copied := deepcopy(original))(torch.ones(2, 3)).sum().backward()
+    assert all(weights.grad is None for weights in original.parameters())
+    assert all(weights.grad is not None for weights in copied.parameters())
+
+
+def test_states_that_would_spill_into_the_next_row_are_refused():
+    with pytest.raises(AssertionError, match="whole lanes"):
+        CompiledAlgebra({}).sum_at(np.ones((2, 24), np.float32), np.arange(2), 2)
 
 
 def test_weights_of_another_shape_are_refused(tmp_path):

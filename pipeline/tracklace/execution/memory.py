@@ -17,7 +17,7 @@ _LIMITS = {-1: 256 << 20, -3: 32 << 20}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD
 
 def call_and_free(function: Callable[..., _Result], *arguments: Any) -> _Result:
     """Afterwards, give freed memory back to the system, or gigabytes of it stay into the next stage."""
-    glibc = _glibc()
+    glibc = _tuned_glibc()
     try:
         return function(*arguments)
     finally:
@@ -28,7 +28,7 @@ def call_and_free(function: Callable[..., _Result], *arguments: Any) -> _Result:
 
 
 @functools.cache
-def _glibc() -> ctypes.CDLL | None:
+def _tuned_glibc() -> ctypes.CDLL | None:
     """The library, told to reuse freed memory. Under Dask's tuning it pages in every large array afresh."""
     if platform.libc_ver()[0] != "glibc":
         return None

@@ -14,7 +14,7 @@ from tracklace.graph.ends import MEDIUM
 from tracklace.graph.framed import boxes_from, sides_of
 from tracklace.graph.motion import Travel, carried, moved, shift, travel
 from tracklace.graph.records import Record, Records
-from tracklace.graph.short_lists import ShortLists, empty_lists, listed_pairs, offer, take_likeliest
+from tracklace.graph.short_lists import ShortLists, empty_lists, offer_head, promising_pairs, take_likeliest
 from tracklace.lanes import LANES, Lanes, counting, load, store, where
 from tracklace.scene import Scene
 
@@ -66,7 +66,7 @@ def find_candidates(
     order = tracklets.of_box.take(np.sort(tracklets.last)).astype(np.int64)  # by the time of their ends
     ordered = _in_order(places, tracklets, tails, order)
     later, earlier = _sweep(places, tracklets, order, ordered, heads, reach)
-    tail, head = listed_pairs(later, earlier, reach.margin)
+    tail, head = promising_pairs(later, earlier, reach.margin)
     return order.take(tail), head
 
 
@@ -116,7 +116,7 @@ def _sweep(
             allowed = (place >= oldest) & (place < stop) & (load(tails.family, block) == places.family[row])
             likelihood = where(allowed, where(place < ended, following, handover), 0)
             store(likelihoods, block, likelihood)
-            offer(later, block, j, likelihood)
+            offer_head(later, block, j, likelihood)
         take_likeliest(earlier, j, likelihoods, oldest - oldest % LANES, stop)
     return later, earlier
 

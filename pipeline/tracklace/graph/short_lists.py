@@ -1,4 +1,4 @@
-"""The likeliest few heads for each tail, and tails for each head."""
+"""The likeliest few heads for each tail, and tails for each head, kept `LANES` tails at a time."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ def empty_lists(choices: int, owners: int) -> ShortLists:
 
 
 @inlined
-def offer(lists: ShortLists, block: int, head: int, likelihood: Lanes) -> None:
+def offer_head(lists: ShortLists, block: int, head: int, likelihood: Lanes) -> None:
     """Insert a head into the lists of a block of tails. Whatever it displaces moves down."""
     partner = repeated(np.int32(head))
     for start in range(block, lists.partner.size, lists.partner.shape[1]):
@@ -49,7 +49,7 @@ def take_likeliest(lists: ShortLists, head: int, likelihoods: Floats, start: int
 
 
 @kernel
-def listed_pairs(later: ShortLists, earlier: ShortLists, margin: float) -> tuple[Ints, Ints]:
+def promising_pairs(later: ShortLists, earlier: ShortLists, margin: float) -> tuple[Ints, Ints]:
     """The union of both ends' lists, less the pairs that are `margin` times behind the best at both ends."""
     choices, owners = later.partner.shape
     found, count = np.empty((2, 2 * choices * owners), np.int64), 0

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints, kernel
+from tracklace.arrays import Floats, Ints, inlined, kernel
 from tracklace.lanes import LANES, load, store
 from tracklace.models.algebra import Layer
 
@@ -87,9 +87,15 @@ def _linear(rows: Floats, matrix: Floats, offset: Floats, floor: float) -> Float
     return result
 
 
+@inlined
+def _width(states: Floats) -> int:
+    assert states.shape[1] % LANES == 0, "states must fill whole lanes"
+    return int(states.shape[1])
+
+
 @kernel
 def _scaled(values: Floats, factor: Floats) -> Floats:
-    result, width = np.empty_like(values), values.shape[1]
+    result, width = np.empty_like(values), _width(values)
     for row in range(len(values)):
         for start in range(row * width, (row + 1) * width, LANES):
             store(result, start, load(values, start) * factor[row])
@@ -106,7 +112,7 @@ def _sum_values_at(values: Floats, node: Ints, node_count: int) -> Floats:
 
 @kernel
 def _sum_rows_at(values: Floats, node: Ints, node_count: int) -> Floats:
-    width = values.shape[1]
+    width = _width(values)
     sums = np.zeros((node_count, width), np.float32)
     for edge in range(len(values)):
         for column in range(0, width, LANES):
@@ -117,7 +123,7 @@ def _sum_rows_at(values: Floats, node: Ints, node_count: int) -> Floats:
 
 @kernel
 def _meet(edges: Floats, earlier: Floats, later: Floats, source: Ints, target: Ints) -> None:
-    width = edges.shape[1]
+    width = _width(edges)
     for edge in range(len(edges)):
         for column in range(0, width, LANES):
             total = load(edges, edge * width + column) + load(earlier, source[edge] * width + column)

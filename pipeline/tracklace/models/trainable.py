@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
 import torch
@@ -52,7 +53,7 @@ class TorchAlgebra:
         layer = nn.Linear(inputs, outputs, bias)
         self.module.weight, self.module.bias = layer.weight, layer.bias
         # `forward` skips the hook machinery, which costs as much as these small products do.
-        return (lambda rows: layer.forward(rows).relu_()) if relu else layer.forward
+        return partial(_rectified, layer) if relu else layer.forward
 
     def exp(self, values: Tensor) -> Tensor:
         return values.exp()
@@ -68,6 +69,10 @@ class TorchAlgebra:
 
     def meet(self, edges: Tensor, earlier: Tensor, later: Tensor, source: Tensor, target: Tensor) -> Tensor:
         return edges.add_(self.take(earlier, source)).add_(self.take(later, target)).relu_()
+
+
+def _rectified(layer: nn.Linear, rows: Tensor) -> Tensor:
+    return layer.forward(rows).relu_()
 
 
 @contextmanager

@@ -44,7 +44,7 @@ def read(path: Path, request: Request) -> Records:
     listing, annotations = _read_once(path, (state.st_ino, state.st_ctime_ns, state.st_size))
     video, images, rows = _of_video(listing, annotations, path, request.sequence)
     if len(images) == len(listing.images):  # no other video will need the file
-        _read_once.cache_clear()
+        forget_document()
     count, box = len(annotations.box), annotations.box[rows]
     place = Place(str(path), lambda row: document.locate_annotation(path, np.arange(count)[rows][row]))
 
@@ -59,6 +59,7 @@ def read(path: Path, request: Request) -> Records:
         for flag in (column("iscrowd"), column("ignore"))
     )
     track_id = column("instance_id", "track_id") if len(box) else np.zeros(0)
+    [fps] = document.as_numbers([video.fps]).tolist()
     return Records(
         place,
         frame,
@@ -69,7 +70,7 @@ def read(path: Path, request: Request) -> Records:
         counts=~(crowd | ignore),
         distractor=crowd | ignore,
         visibility=column("visibility"),
-        fps=video.fps if 0 < (video.fps or 0) < np.inf else None,
+        fps=fps if 0 < fps < np.inf else None,
         size=images[0].size if images else None,
     )
 
@@ -100,6 +101,11 @@ def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
         file.write(b'\n], "annotations": [')
         write_lines(file, _ANNOTATION, columns, ",")
         file.write(b"\n]}\n")
+
+
+def forget_document() -> None:
+    """Free the file that was kept for its other videos."""
+    _read_once.cache_clear()
 
 
 @lru_cache(maxsize=1)
@@ -169,7 +175,9 @@ def _frames_of_images(images: list[Image], video: Video, pixels: Path | None, na
         frame = place.whole(document.as_numbers([image.frame_id for image in images]), "frame_id")
         # mmtracking counts from 0, and ByteTrack from 1.
         return frame - (min(frame.min(), 1) if video.first_frame_id is None else video.first_frame_id)
-    stems = [PureWindowsPath(image.file_name or "").stem for image in images]
+    stems = [
+        PureWindowsPath(str("" if image.file_name is None else image.file_name)).stem for image in images
+    ]
     if "" in stems:
         raise place.error(stems.index(""), "has no file_name; give every image a frame_id or a file_name")
     return frames_of_names(stems, pixels, name)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from operator import attrgetter
@@ -26,7 +26,9 @@ Id = int | float | str | None
 _BATCH = 2048  # annotations that are objects at once; few enough to stay in the processor's cache
 _NO_BOX = (None,) * 4
 _NUMBERS = ("score", "confidence", "conf", "instance_id", "track_id", "iscrowd", "ignore", "visibility")
-_NOT_FINITE = re.compile(rb"-?(NaN|Infinity)(?=\s*[,\]}])")  # not JSON, but Python writes them
+# Not JSON, but Python writes them: the first for such numbers, the second for a file name that is not UTF-8.
+_NOT_FINITE = re.compile(rb"-?(NaN|Infinity)(?=\s*[,\]}])")
+_LONE_SURROGATE = re.compile(rb"(?<!\\ud[89ab]..)\\ud[c-f]..")
 
 
 class Video(msgspec.Struct):
@@ -35,7 +37,7 @@ class Video(msgspec.Struct):
     id: Id
     name: Id = None
     file_name: Id = None
-    fps: float | None = None
+    fps: Any = None
     first_frame_id: Annotated[int, msgspec.Meta(ge=-LARGEST_WHOLE, le=LARGEST_WHOLE)] | None = None
 
 
@@ -44,15 +46,15 @@ class Image(msgspec.Struct, gc=False):
 
     id: Id
     video_id: Id = None
-    frame_id: int | None = None
-    file_name: str | None = None
-    width: float | None = None
-    height: float | None = None
+    frame_id: Any = None
+    file_name: Any = None
+    width: Any = None
+    height: Any = None
 
     @property
     def size(self) -> tuple[int, int] | None:
         """The width and height, if they are stated."""
-        width, height = self.width or 0, self.height or 0
+        width, height = as_numbers([self.width, self.height])
         return (int(width), int(height)) if 1 <= width < math.inf and 1 <= height < math.inf else None
 
 
@@ -100,7 +102,7 @@ class _Document(Listing):
 class _Annotation(msgspec.Struct, gc=False):
     image_id: Id = None
     category_id: Id = None
-    bbox: tuple[float | None, ...] | None = None
+    bbox: Any = None
     score: Any = None
     confidence: Any = None
     conf: Any = None
@@ -130,8 +132,7 @@ def read_document(path: Path) -> tuple[Listing, Annotations]:
     for rows, batch in _batches(texts, path):
         image[rows] = [image_codes[each.image_id] for each in batch]
         category[rows] = [category_codes[each.category_id] for each in batch]
-        boxes = [each.bbox if each.bbox and len(each.bbox) == 4 else _NO_BOX for each in batch]
-        box[rows] = np.fromiter(chain.from_iterable(boxes), float).reshape(-1, 4)
+        box[rows] = as_numbers(list(chain.from_iterable(_sides(each.bbox) for each in batch))).reshape(-1, 4)
         for key in _NUMBERS:
             values = list(map(attrgetter(key), batch))
             if values != [None] * len(values):
@@ -151,6 +152,13 @@ def as_numbers(values: list[Any]) -> Floats:
         return np.fromiter(values, float)
     except (TypeError, ValueError, OverflowError):
         return np.asarray(pd.to_numeric(list(map(str, values)), errors="coerce"), float)
+
+
+def _sides(bbox: Any) -> Sequence[Any]:
+    """The four values of a bbox, which some programs wrap in a second list."""
+    if not isinstance(bbox, list):
+        return _NO_BOX
+    return bbox if len(bbox) == 4 else _sides(bbox[0]) if len(bbox) == 1 else _NO_BOX
 
 
 def _parts(path: Path) -> tuple[Listing, list[msgspec.Raw]]:
@@ -179,12 +187,15 @@ def _decoded(path: Path, layout: Any) -> Any:
             ) from None
         except msgspec.DecodeError as error:
             stop = int(byte[1]) if (byte := re.search(r"byte (\d+)", str(error))) else len(text)
-            if not _NOT_FINITE.match(text, stop):
+            if _NOT_FINITE.match(text, stop):
+                text = _NOT_FINITE.sub(b"null", text)
+            elif "surrogate" in str(error) and _LONE_SURROGATE.search(text):
+                text = _LONE_SURROGATE.sub(rb"\\ufffd", text)
+            else:
                 line = text.count(b"\n", 0, stop) + 1
                 raise InputError(
                     f"{path}, line {line}: the JSON is broken or cut off ({error}); write it again"
                 ) from None
-        text = _NOT_FINITE.sub(b"null", text)
 
 
 def _batches(texts: list[msgspec.Raw], path: Path) -> Iterator[tuple[slice, list[_Annotation]]]:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints, inlined, kernel
+from tracklace.arrays import Floats, Ints, kernel
 from tracklace.graph.appearance.calibration import Calibration
 from tracklace.graph.appearance.looks import WHOLE, Looks
+from tracklace.graph.pairs import listed_pairs, offer
 
 MIN_EVIDENCE = 1.0  # less than one clear view cannot vouch for a link that motion does not support
 MAX_COMPARISONS = 20_000  # per tail, the soonest heads; keeps the time linear whatever the gap
@@ -30,24 +31,12 @@ def best_pairs(
             head_of,
             tail_of,
         )
-    forward = (np.arange(len(a))[:, None] * len(b) + head_of)[head_of >= 0]
-    backward = (tail_of * len(b) + np.arange(len(b))[:, None])[tail_of >= 0]
-    tail, head = np.divmod(np.union1d(forward, backward), max(len(b), 1))
+    tail, head = listed_pairs(head_of, tail_of)
     a, b = a[tail], b[head]
     cosine = np.einsum("pd,pd->p", tails.direction[a, WHOLE], heads.direction[b, WHOLE])
     gap = heads.time[b] - tails.time[a]
     alike = calibration.log_ratio(cosine, tails.evidence[a, WHOLE], heads.evidence[b, WHOLE], gap) > 0
     return a[alike], b[alike]
-
-
-@inlined
-def _offer(partners: Ints, cosines: Floats, row: int, partner: int, cosine: float) -> None:
-    """Insert into one row's list, which is kept best first."""
-    place = partners.shape[1] - 1
-    while place > 0 and cosines[row, place - 1] < cosine:
-        partners[row, place], cosines[row, place] = partners[row, place - 1], cosines[row, place - 1]
-        place -= 1
-    partners[row, place], cosines[row, place] = partner, cosine
 
 
 @kernel
@@ -61,6 +50,6 @@ def _search(
             for axis in range(tails.shape[1]):
                 cosine += tails[tail, axis] * heads[head, axis]
             if cosine > tail_best[tail, -1]:
-                _offer(head_of, tail_best, tail, head, float(cosine))
+                offer(head_of, tail_best, tail, head, float(cosine))
             if cosine > head_best[head, -1]:
-                _offer(tail_of, head_best, head, tail, float(cosine))
+                offer(tail_of, head_best, head, tail, float(cosine))

@@ -13,6 +13,7 @@ from tracklace.graph.edge_features import describe_edges
 from tracklace.graph.ends import describe_ends
 from tracklace.graph.habits import measure_habits
 from tracklace.graph.node_features import describe_nodes
+from tracklace.graph.pairs import distinct_pairs
 from tracklace.graph.records import squashed
 from tracklace.matchers.mpn.schedule import Round
 from tracklace.scene import Scene
@@ -59,7 +60,10 @@ def pose(linking: Linking, plan: Round, given: Pairs | None = None) -> Question:
     else:
         source, target = (tracklets.of_box[rows].astype(np.int64) for rows in given)
     if plan.reopens:
-        source, target = _joined(source, target, tracklets, _far_fetched(linking, tracklets))
+        tail_rows, head_rows = _far_fetched(linking, tracklets)
+        source, target = distinct_pairs(
+            (source, target), (tracklets.of_box[tail_rows], tracklets.of_box[head_rows])
+        )
 
     habits = measure_habits(cues, chains, tracklets, scene.frames.look_seconds)
     nodes = describe_nodes(cues, chains, tracklets, tails, heads, habits, reach.seconds)
@@ -90,11 +94,3 @@ def _far_fetched(linking: Linking, tracklets: Tracklets) -> Pairs:
     shot = scene.camera.shot
     allowed = (family[tails] == family[heads]) & (shot[scene.frame[tails]] == shot[scene.frame[heads]])
     return np.append(reopened, tails[allowed]), np.append(chains.successor[reopened], heads[allowed])
-
-
-def _joined(source: Ints, target: Ints, tracklets: Tracklets, boxes: Pairs) -> Pairs:
-    """The candidates together with these pairs of boxes, each once."""
-    count = len(tracklets.first)
-    extra = tracklets.of_box[boxes[0]].astype(np.int64) * count + tracklets.of_box[boxes[1]]
-    pairs = np.sort(np.concatenate([source * count + target, extra]))
-    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count)

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
+from tracklace.graph.pairs import distinct_pairs
 from tracklace.graph.records import Records
 from tracklace.graph.structure import Graph
 from tracklace.matchers.pairwise import bayes
 from tracklace.matchers.pairwise.bayes import BELIEF, Observations
 from tracklace.matchers.pairwise.evidence import CONFIDENT, Evidence
-from tracklace.matchers.pairwise.search import distinct_pairs, likeliest
+from tracklace.matchers.pairwise.search import likeliest
 from tracklace.matchers.pairwise.tracks import PAIR, Tracks, motion_pairs
 from tracklace.scene import Scene
 

@@ -7,12 +7,12 @@ from tracklace.arrays import Floats, Ints, kernel
 from tracklace.boxes import box_at, iou
 from tracklace.graph.appearance.space import unit_length
 from tracklace.graph.motion import shift
+from tracklace.graph.pairs import listed_pairs, offer
 from tracklace.graph.records import Records, squashed
 from tracklace.matchers.pairwise.bayes import forecasts
 from tracklace.matchers.pairwise.evidence import CONFIDENT, Evidence
 from tracklace.matchers.pairwise.looks import LASTING
 from tracklace.matchers.pairwise.networks import question
-from tracklace.matchers.pairwise.search import listed_pairs, offer
 from tracklace.matchers.pairwise.tracks import Tracks
 
 TOP_BOXES = 100  # in a frame; in a crowd, twice as many as are confident
