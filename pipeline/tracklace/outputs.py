@@ -10,6 +10,7 @@ import pyarrow as pa
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.graph.structure import Graph
+from tracklace.locations import locate
 from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS, TRACKS
 from tracklace.storage import read_arrow, read_table
@@ -39,6 +40,10 @@ class Outputs:
 
     folder: Path
     name: str
+
+    def __post_init__(self) -> None:
+        if isinstance(self.folder, str):
+            object.__setattr__(self, "folder", locate(self.folder))
 
     def path(self, table: str) -> Path:
         """Where a table belongs."""

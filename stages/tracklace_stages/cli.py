@@ -1,5 +1,6 @@
 """The `tracklace` command: parse, run, and turn what went wrong into a line and an exit status."""
 
+import atexit
 import gc
 import logging
 import os
@@ -7,7 +8,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from tracklace.errors import InputError
@@ -19,9 +20,20 @@ BAD_INPUT, FAULT, INTERRUPTED = 2, 1, 130
 def console() -> NoReturn:
     """The installed command."""
     gc.set_threshold(100_000)  # importing torch and pandas makes a million objects, none of them garbage
-    status = main()
-    gc.freeze()  # nor need they be searched at exit
+    status = FAULT
+    atexit.register(lambda: _leave(status))  # registered first, so it runs after the libraries' own
+    try:
+        status = main()
+    except SystemExit as stop:  # after --help or --version
+        status = FAULT if stop.code else 0
     sys.exit(status)
+
+
+def _leave(status: int) -> None:
+    """Skip Python's teardown. It is slow, and aborts if one of Arrow's threads is still freeing a buffer."""
+    with suppress(BrokenPipeError):
+        sys.stdout.flush()
+    os._exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -28,6 +28,10 @@ def run_stage(run: Run, sources: list[Source], mirrored: list[Path]) -> None:
     for name in sorted(earlier.keys() - others.keys() - run.jobs.keys()):
         logger.warning("%s is no longer among the inputs, so its outputs are removed", name)
         remove_sequence(run.job(earlier[name]))
+    if skipped := next((name for name in run.jobs if name.startswith("_")), None):
+        logger.warning(
+            'pandas.read_parquet skips names like %s in a folder; pass ignore_prefixes=["."]', skipped
+        )
     run.advance("detect", lambda job: Detect(job) if _needs_detector(job) else Import(job))
     for name, job in run.jobs.items():
         if earlier.get(name) != job.source:

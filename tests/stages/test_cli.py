@@ -219,3 +219,10 @@ def test_a_run_loads_only_what_it_needs(shell, sequence):
     heavy = {"av", "cv2", "dask", "distributed", "dvc", "fsspec", "timm", "torch_geometric", "transformers"}
     assert not heavy & imported_by(shell, line)
     assert not {*heavy, "torch", "ortools"} & imported_by(shell, line)
+
+
+def test_a_name_that_pandas_would_skip_is_pointed_out(cli, table):
+    table("data/_DSC0001.csv"), table("data/b.csv")
+    [note] = cli("track data --out o --fps 25").errors
+    assert "_DSC0001" in note and 'ignore_prefixes=["."]' in note
+    assert set(pd.read_parquet("o/tracks", ignore_prefixes=["."])["sequence"]) == {"_DSC0001", "b"}

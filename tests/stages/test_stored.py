@@ -26,7 +26,7 @@ def test_params_keep_every_value(stored):
 
 
 def test_tables_open_whole(stored):
-    outputs = Outputs(stored / "outputs", "walk")
+    outputs = Outputs(str(stored / "outputs"), "walk")
     for table in WRITTEN_BY.keys() - {"embeddings"}:
         assert outputs.table(table).shape == pd.read_parquet(outputs.path(table)).shape
     scene = outputs.scene()

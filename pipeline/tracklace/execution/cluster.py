@@ -118,20 +118,7 @@ def start_local(workers: int, threads: int) -> Iterator[DaskExecutor]:
     with (
         dask.config.set(_UNWATCHED | {"distributed.nanny.pre-spawn-environ": environment}),
         tempfile.TemporaryDirectory(prefix="tracklace-") as scratch,
-        _local_cluster(workers, scratch) as cluster,
-        connect(cluster.scheduler_address) as executor,
-    ):
-        executor.client.run(gc.set_threshold, *gc.get_threshold())
-        yield executor
-        executor.client.run(gc.freeze)  # spares each worker a search for garbage as it exits
-
-
-def _local_cluster(workers: int, scratch: str) -> Any:
-    # Ctrl-C is ignored for the second that this takes. The workers inherit that, so that later it reaches
-    # only the command, which ends them in order.
-    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        return distributed.LocalCluster(  # type: ignore[no-untyped-call]
+        distributed.LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=workers,
             threads_per_worker=1,
             host=_LOOPBACK,
@@ -141,6 +128,14 @@ def _local_cluster(workers: int, scratch: str) -> Any:
             memory_limit=0,  # an equal share would kill the worker that gets the longest sequence
             local_directory=scratch,
             silence_logs=logging.CRITICAL,
-        )
-    finally:
-        signal.signal(signal.SIGINT, on_interrupt)
+        ) as cluster,
+        connect(cluster.scheduler_address) as executor,
+    ):
+        executor.client.run(_follow_the_command, gc.get_threshold()[0])
+        yield executor
+        executor.client.run(gc.freeze)  # spares each worker a search for garbage as it exits
+
+
+def _follow_the_command(garbage_threshold: int) -> None:
+    gc.set_threshold(garbage_threshold)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command, which ends its workers in order

@@ -70,7 +70,9 @@ def _regular(records: Records, first: int, count: int) -> Frames:
 
 @cache
 def _note_assumed_rate() -> None:
-    log.warning("no frame rate is stated, so %g fps is assumed; give the true one with --fps", DEFAULT_FPS)
+    log.warning(
+        "no frame rate is stated, so %g fps is assumed; give the true one with --fps or fps=", DEFAULT_FPS
+    )
 
 
 def _stated_time(records: Records, rows: Ints, occupied: Ints, regular: Frames) -> Floats:
