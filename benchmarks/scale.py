@@ -1,9 +1,14 @@
 """How the whole `tracklace track` process grows with length and crowding, and shrinks with workers."""
 
 import argparse
+import subprocess
+import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import distributed
 import pandas as pd
 from workloads import Cost, measure, write_sequence
 
@@ -26,17 +31,55 @@ def crowd(folder: Path, detections: int) -> None:
 
 
 def workers(folder: Path, detections: int) -> None:
-    """The detections shared among many sequences."""
+    """The detections shared among many sequences, with `--workers`."""
+    batch = write_batch(folder, detections)
+    compare(folder, [track(batch, folder / f"out-{n}", "--workers", n, threads=1) for n in (1, 2)])
+
+
+def cluster(folder: Path, detections: int) -> None:
+    """The same on `dask scheduler` and `dask worker` processes, which are started afresh but not timed."""
+    batch, costs = write_batch(folder, detections), []
+    for count in (1, 2):
+        with dask_processes(count, folder) as address:
+            costs.append(track(batch, folder / f"out-{count}", "--scheduler", address, threads=1))
+    compare(folder, costs)
+
+
+@contextmanager
+def dask_processes(count: int, folder: Path) -> Iterator[str]:
+    """The address of a scheduler on loopback, with this many single-threaded workers."""
+    dask, contact = Path(sys.executable).with_name("dask"), folder / f"scheduler-{count}.json"
+    shared = ["--scheduler-file", contact, "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+    commands = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--memory-limit", "0"]] * count]
+    started = [
+        subprocess.Popen([dask, *words, *shared, "--no-dashboard"], stderr=subprocess.DEVNULL)
+        for words in commands
+    ]
+    try:
+        with distributed.Client(scheduler_file=contact) as client:
+            client.wait_for_workers(count, timeout=60)
+            address = client.scheduler.address
+        yield address
+    finally:
+        for process in reversed(started):
+            process.terminate()
+            process.wait()
+
+
+def write_batch(folder: Path, detections: int) -> Path:
     for seed in range(BATCH_SEQUENCES):
         write_sequence(folder / "batch" / f"{seed:02}", detections // BATCH_SEQUENCES, OBJECTS, seed)
-    costs = []
-    for count in (1, 2):
-        costs.append(track(folder / "batch", folder / f"out-{count}", "--workers", count, threads=1))
-        print(f"{count} single-threaded worker(s) {costs[-1]}", flush=True)
+    return folder / "batch"
+
+
+def compare(folder: Path, costs: list[Cost]) -> None:
     for path in (folder / "out-1" / "tracks").iterdir():
         other = pd.read_parquet(folder / "out-2" / "tracks" / path.name)
         pd.testing.assert_frame_equal(pd.read_parquet(path), other, check_exact=True)
-    print(f"two are {costs[0].seconds / costs[1].seconds:.2f} times as fast as one, with identical tracks")
+    one, two = (cost.seconds for cost in costs)
+    print(
+        f"one single-threaded worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times, with identical tracks"
+    )
 
 
 def track(inputs: Path, out: Path, *options: object, threads: int | None = None) -> Cost:
@@ -44,7 +87,7 @@ def track(inputs: Path, out: Path, *options: object, threads: int | None = None)
 
 
 def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (length, crowd, workers)}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (length, crowd, workers, cluster)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--detections", type=int, default=10_000_000, help="the size (default: 10 million)")
