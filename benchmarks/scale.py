@@ -77,9 +77,7 @@ def compare(folder: Path, costs: list[Cost]) -> None:
         other = pd.read_parquet(folder / "out-2" / "tracks" / path.name)
         pd.testing.assert_frame_equal(pd.read_parquet(path), other, check_exact=True)
     one, two = (cost.seconds for cost in costs)
-    print(
-        f"one single-threaded worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times, with identical tracks"
-    )
+    print(f"one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast, with identical tracks")
 
 
 def track(inputs: Path, out: Path, *options: object, threads: int | None = None) -> Cost:
