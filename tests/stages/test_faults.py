@@ -67,6 +67,7 @@ def test_ctrl_c_gives_one_line_and_leaves_no_process(
         stderr=subprocess.PIPE,
         text=True,
         process_group=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     )
     wait_until(lambda: stamps("o/.tracklace/cache") or run.poll() is not None)
     children = psutil.Process(run.pid).children(recursive=True)
