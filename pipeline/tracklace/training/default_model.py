@@ -44,6 +44,8 @@ NEAR_EPOCHS = 6
 MIN_STEPS = 60
 LEARNING_RATE = 6e-3
 FINE_TUNING_RATE = 1.5e-3
+# The share of the way back that the linker goes at the end. It costs little gain, and other clips lose less.
+FINE_TUNING_RETREAT = 0.25
 
 
 def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.Module:
@@ -54,6 +56,7 @@ def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.M
     model = nn.ModuleDict({"triage": triage, "linker": linker, "refiner": refiner})
     if start:
         checkpoints.load(model, start, "mpn")
+    initial = [weights.detach().clone() for weights in linker.parameters()]
     rate = FINE_TUNING_RATE if start else LEARNING_RATE
     train_triage(triage, scenes, rng, rate)
     rater = triage.compiled()
@@ -66,6 +69,9 @@ def train(scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.M
         train_linker(linker, False, examples[False], epochs, rng, rate)
     del examples
     train_refiner(refiner, linker.compiled(), graphs, rng, rate)
+    if start:
+        for weights, before in zip(linker.parameters(), initial, strict=True):
+            weights.data.lerp_(before, FINE_TUNING_RETREAT)
     return model
 
 
