@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from pandas.api.extensions import ExtensionArray
 
 from tracklace.arrays import Floats, Ints, kernel
 from tracklace.errors import InputError
@@ -48,7 +47,7 @@ class Scene:
 
         Without `camera`, the camera is still. Raises `InputError` for a frame with too many boxes.
         """
-        label, names = _label_codes(detections["label"].array)
+        label, names = label_codes(detections)
         return cls(
             name,
             frames,
@@ -110,8 +109,9 @@ class Scene:
         return pd.Index(self.detection_id).get_indexer(pd.Index(detection_ids))
 
 
-def _label_codes(labels: ExtensionArray) -> tuple[Ints, tuple[str, ...]]:
-    """Codes into the names that occur, in alphabetical order."""
+def label_codes(table: pd.DataFrame) -> tuple[Ints, tuple[str, ...]]:
+    """Each row's `label` as a code into the names that occur, and those names in alphabetical order."""
+    labels = table["label"].array
     coded = labels if isinstance(labels, pd.Categorical) else pd.Categorical(labels)
     given = coded.categories.tolist()
     present = sorted(np.flatnonzero(np.bincount(coded.codes)), key=given.__getitem__)

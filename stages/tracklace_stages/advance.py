@@ -39,9 +39,11 @@ def advance(job: Job, stages: Sequence[Stage], executor: Executor) -> None:
 def _go_on(step: Step, later: Sequence[Stage]) -> _Pause | None:
     """Finish steps until one lacks chunks. They share a task, as each task costs Dask some milliseconds."""
     try:
-        if missing := call_and_free(_try_to_finish, step):
-            return _Pause(step, missing, later)
-        return _go_on(later[0](step.job), later[1:]) if later else None
+        while not (missing := call_and_free(_try_to_finish, step)):
+            if not later:
+                return None
+            step, later = later[0](step.job), later[1:]
+        return _Pause(step, missing, later)
     finally:
         last_loaded.cache_clear()
 

@@ -1,13 +1,8 @@
 """Settings as users give them: in `params.yaml`, and as `--set SECTION.KEY=VALUE`."""
 
-import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import YAMLError
 
 from tracklace.errors import InputError
 from tracklace.locations import is_local, locate
@@ -65,24 +60,10 @@ def _read_params(path: Path) -> dict[str, Any]:
     return dict(values or {})
 
 
-class _KeysAsText(SafeConstructor):
-    """Keys are names, and a sequence called 0001 or 2024-01-05 is no number or date."""
-
-    def flatten_mapping(self, node: Any) -> None:
-        super().flatten_mapping(node)
-        for key, _ in node.value:
-            key.tag = "tag:yaml.org,2002:str"
-
-
 def _parse_yaml(text: bytes, origin: str) -> Any:
-    yaml = YAML(typ="safe", pure=True)  # the parser that DVC uses, so that both read the same values
-    yaml.Constructor = _KeysAsText
-    try:
-        return yaml.load(io.BytesIO(text))
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{origin}, line {mark.line + 1}" if mark else origin
-        raise InputError(f"{place}: not valid YAML ({getattr(error, 'problem', error)}); mend it") from error
+    from tracklace_stages.yaml_text import parse_yaml  # workers, and most runs, read no YAML
+
+    return parse_yaml(text, origin)
 
 
 def _with_absolute_paths(settings: Settings) -> Settings:

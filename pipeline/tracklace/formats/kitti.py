@@ -11,8 +11,9 @@ from tracklace.formats.columns import CORNERS
 from tracklace.formats.delimited import TEXT, read_columns
 from tracklace.formats.records import Records, Request, from_corners, named
 from tracklace.formats.sniffing import Layout
-from tracklace.formats.writing import corners, filled_score, label_codes, video_frame, write_rows
+from tracklace.formats.writing import corners, filled_score, video_frame, write_rows
 from tracklace.frames import Frames
+from tracklace.scene import label_codes
 
 _POSITIONS = {"frame": 0, "id": 1, "type": 2, "truncated": 3, "occluded": 4}
 _POSITIONS |= {"left": 6, "top": 7, "right": 8, "bottom": 9, "score": 17}

@@ -12,7 +12,6 @@ import pyarrow.compute
 import pyarrow.csv
 
 from tracklace.arrays import Floats, Ints
-from tracklace.formats.records import named
 from tracklace.frames import Frames
 
 _ROWS_AT_ONCE = 1 << 14
@@ -26,13 +25,6 @@ def video_frame(tracks: pd.DataFrame, frames: Frames) -> Ints:
 def filled_score(tracks: pd.DataFrame) -> Floats:
     """A score for every row, as most formats need: the track's latest, or 1 if it has none."""
     return tracks["score"].groupby(tracks["track_id"]).ffill().fillna(1).to_numpy(np.float32)
-
-
-def label_codes(tracks: pd.DataFrame) -> tuple[Ints, list[str]]:
-    """Each row's index among the labels, and those, sorted."""
-    codes, names = pd.factorize(tracks["label"])
-    label = named(codes, map(str, names))
-    return label.codes.astype(np.int32), label.categories.tolist()
 
 
 def corners(tracks: pd.DataFrame) -> dict[str, Floats]:

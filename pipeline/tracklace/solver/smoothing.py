@@ -3,8 +3,7 @@
 import numpy as np
 
 from tracklace.arrays import Flags, Floats, inlined, kernel
-
-Four = tuple[float, float, float, float]
+from tracklace.boxes import Box, box_at
 
 
 @kernel
@@ -27,7 +26,7 @@ def smooth_into(
         if i + 2 < count and not (opens[i + 1] or opens[i + 2]):
             scale = 2 * time_scale**2 / ((seconds[i + 1] + seconds[i + 2]) * seconds[i + 1] * seconds[i + 2])
             a, c = scale * seconds[i + 2], scale * seconds[i + 1]
-            b, acceleration = -a - c, _plus(_plus(zero, c, _row(step, i + 2)), -a, _row(step, i + 1))
+            b, acceleration = -a - c, _plus(_plus(zero, c, box_at(step, i + 2)), -a, box_at(step, i + 1))
         inverse, near, far = 1 / (diagonal + weight[i] + a * a), near + a * b, a * c
         right = _plus(right, -a, acceleration)
         near_factor, far_factor = near * inverse, far * inverse
@@ -41,17 +40,12 @@ def smooth_into(
         )
     later = latest = zero
     for i in range(count - 1, -1, -1):
-        later, latest = _plus(_plus(_row(partial, i), -factors[i, 1], latest), -factors[i, 0], later), later
+        later, latest = _plus(_plus(box_at(partial, i), -factors[i, 1], latest), -factors[i, 0], later), later
         shifts[i, 0], shifts[i, 1], shifts[i, 2], shifts[i, 3] = later
 
 
 @inlined
-def _row(table: Floats, i: int) -> Four:
-    return table[i, 0], table[i, 1], table[i, 2], table[i, 3]
-
-
-@inlined
-def _plus(base: Four, factor: float, other: Four) -> Four:
+def _plus(base: Box, factor: float, other: Box) -> Box:
     return (
         base[0] + factor * other[0],
         base[1] + factor * other[1],

@@ -18,8 +18,9 @@ from tracklace.formats.coco.document import Annotations, Ids, Image, Listing, Vi
 from tracklace.formats.file_names import frames_of_names
 from tracklace.formats.files import system_errors
 from tracklace.formats.records import IGNORE_REGION, Place, Records, Request, named
-from tracklace.formats.writing import filled_score, label_codes, video_frame, write_lines
+from tracklace.formats.writing import filled_score, video_frame, write_lines
 from tracklace.frames import Frames
+from tracklace.scene import label_codes
 from tracklace.schema import BOX, DEFAULT_LABEL
 
 _IMAGE = '\n{"id":$id,"video_id":1,"frame_id":$frame,"file_name":"$stem.jpg"'

@@ -10,8 +10,9 @@ import pandas as pd
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.formats.cvat.keyframes import CORNERS, read_keyframes
 from tracklace.formats.records import Place, Records, Request, from_corners, named
-from tracklace.formats.writing import corners, label_codes, video_frame, write_lines
+from tracklace.formats.writing import corners, video_frame, write_lines
 from tracklace.frames import MAX_FRAMES, Frames
+from tracklace.scene import label_codes
 
 _MAX_BOXES = 100_000_000  # after interpolation
 
@@ -99,7 +100,7 @@ def _spans(track: Ints, frame: Ints, outside: Flags, last_frame: int) -> Ints:
     return np.where(track < 0, 1, np.maximum(until - frame, 1)) * ~outside
 
 
-def _head(name: str, last_frame: int, labels: list[str], size: tuple[int, int] | None) -> str:
+def _head(name: str, last_frame: int, labels: tuple[str, ...], size: tuple[int, int] | None) -> str:
     listed = "".join(f"<label><name>{escape(label)}</name></label>" for label in labels)
     image = (
         f"<original_size><width>{size[0]}</width><height>{size[1]}</height></original_size>" if size else ""

@@ -55,7 +55,7 @@ def _follow(
     held, pan_x, pan_y = 0, 0.0, 0.0
     for k, duration in enumerate(seconds):
         held = recruit(witnesses, held, start[k], start[k + 1], followed)
-        step = Step(k, held, start[k + 1], start[k + 2], duration)
+        step = Step(k, held, duration)
         find_again(sure, everyone, witnesses, step, pan_x * duration, pan_y * duration)
         held, size, deformation = _advance(boxes, witnesses, step, followed, testimony)
         if held:

@@ -30,8 +30,6 @@ class Step(NamedTuple):
 
     number: int  # of the earlier frame, among the sampled ones
     held: int  # places in use
-    start: int  # the rows of the later frame
-    stop: int
     seconds: float
 
 
@@ -104,12 +102,13 @@ def _best_jump(sure: Framed, witnesses: Witnesses, step: Step, x: float, y: floa
     best, still = _match(sure, witnesses, step, x, y), _match(sure, witnesses, step, 0.0, 0.0)
     if still > best:
         best, x, y = still, 0.0, 0.0
-    best = max(best + JUMP_GAIN, min(step.held, step.stop - step.start) / 2)
+    start, stop = sure.start[step.number + 1], sure.start[step.number + 2]
+    best = max(best + JUMP_GAIN, min(step.held, stop - start) / 2)
     boxes, anchors = sure.boxes, min(ANCHORS, step.held)
     for anchor in range(anchors):
         k = (2 * anchor + 1) * step.held // (2 * anchors)
         left, top, width, height = box_at(boxes, witnesses.row[k])
-        for row in range(step.start, step.stop):
+        for row in range(start, stop):
             wider, taller = boxes[row, 2] - width, boxes[row, 3] - height
             jump_x = boxes[row, 0] - left + wider / 2 - witnesses.velocity[k, 0] * step.seconds
             jump_y = boxes[row, 1] - top + taller / 2 - witnesses.velocity[k, 1] * step.seconds
