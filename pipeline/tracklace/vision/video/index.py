@@ -44,10 +44,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     # FFmpeg gets an open file and no protocols, so neither a name nor a playlist can send it elsewhere.
     options = {"protocol_whitelist": "none"}
     try:
-        with (
-            path.open("rb") as file,
-            av.open(file, "r", options=options, metadata_errors="ignore") as container,
-        ):
+        with path.open("rb") as file, av.open(file, "r", options=options) as container:
             stream = container.streams.best("video")
             if not isinstance(stream, VideoStream) or stream.codec_context is None:
                 raise InputError(f"{path}: 0 frames read, as it holds no video that can be decoded; {REPAIR}")
