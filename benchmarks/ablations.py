@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -21,7 +20,8 @@ import torch
 from tracklace import matchers
 from tracklace.analysis import metrics
 from tracklace.frames import Embeddings
-from tracklace.graph.structure import Graph
+from tracklace.graph import Graph
+from tracklace.matchers.contract import matcher_named
 from tracklace.matchers.hypergraph.network import HypergraphNetwork
 from tracklace.matchers.mpn_dense.network import MessagePassingNetwork
 from tracklace.matchers.sgt.network import SparseGraphNetwork
@@ -32,6 +32,7 @@ from tracklace.solver import solve
 from tracklace.training.dataset import mix_scenes
 from tracklace.training.fit import with_appearance
 from tracklace.training.labelled import LabelledScene
+from tracklace.training.recipes.contract import RECIPES
 from tracklace.training.sets import load_sets
 
 Classify = Callable[[Scene, Graph, Settings], Graph]
@@ -134,9 +135,9 @@ def ablate(
     name: str, clips: list[LabelledScene], sets: list[list[LabelledScene]], steps: int, seed: int
 ) -> None:
     """Train one matcher's variants on the same batches, and score each."""
-    matcher: Any = matchers.matcher_named(name)
-    course, (make, variants) = import_module(f"{matcher.__name__}.training").COURSE, VARIANTS[name]
-    batches = course.batches(clips, seed)
+    matcher: Any = matcher_named(name)
+    recipe, (make, variants) = RECIPES[name], VARIANTS[name]
+    batches = recipe.batches(clips, seed)
     print_header(
         f"`{name}`",
         "Loss",
@@ -151,7 +152,7 @@ def ablate(
     for title, design in variants.items():
         torch.manual_seed(seed)
         network = make(**design)
-        loss = course.fit(network, batches, steps)
+        loss = recipe.fit(network, batches, steps)
         mot17, video = (
             measure(each, settings_for(name), partial(matcher.classify, network=network)) for each in sets
         )

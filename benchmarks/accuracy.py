@@ -14,8 +14,8 @@ import numpy as np
 
 from tracklace import Settings
 from tracklace.analysis import metrics
+from tracklace.camera.from_boxes import camera_from_boxes
 from tracklace.frames import Camera, Embeddings
-from tracklace.graph.box_camera import camera_from_boxes
 from tracklace.tracking import track_scene
 from tracklace.training.sets import load_sets
 

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.metrics import evaluate, pool
+from tracklace.appearance.model import Appearance
+from tracklace.appearance.pooling import predecessors
+from tracklace.detections.links import safe_links
 from tracklace.frames import Embeddings
-from tracklace.graph.appearance import Appearance
-from tracklace.graph.appearance.looks import predecessors
-from tracklace.graph.safe_links import safe_links
 from tracklace.settings import Settings
 from tracklace.tracking import track_scene
 from tracklace.training.labelled import LabelledScene

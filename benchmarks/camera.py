@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from tracklace.analysis.metrics import evaluate, pool
+from tracklace.camera.from_boxes import camera_from_boxes
 from tracklace.frames import Camera
-from tracklace.graph.box_camera import camera_from_boxes
 from tracklace.settings import Settings
 from tracklace.tracking import track_scene
 from tracklace.training.sets import load_sets

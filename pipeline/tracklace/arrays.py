@@ -1,33 +1,11 @@
-"""Array type names, and the decorator that compiles kernels over them."""
+"""Names for the types of array."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
-
-from tracklace.kernel_cache import keep_on_disk
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Image = NDArray[np.uint8]  # (height, width, 3), RGB, upright
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-# Sums may be reordered, so that loops vectorise; NaN and infinity keep their meaning.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile a function with Numba on its first call, and keep the machine code on disk."""
-    return cast(_Function, keep_on_disk(numba.njit(**_OPTIONS)(function)))
-
-
-def inlined(function: _Function) -> _Function:
-    """Compile a small helper into the kernels that call it. It may not allocate or return an array.
-
-    In return it does not count references to its arguments, which would cost more than its work.
-    """
-    return cast(_Function, keep_on_disk(numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function)))

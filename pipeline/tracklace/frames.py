@@ -11,7 +11,7 @@ from tracklace.errors import InputError
 
 MAX_FRAMES = 20_000_000  # over a week of video at 30 fps
 DEFAULT_FPS = 30.0
-FEWEST_LOOKS = 6  # in which a real object can show itself by recurring
+MIN_SAMPLES = 6  # in which a real object can show itself by recurring
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Frames:
     first: int = 0
     size: tuple[int, int] | None = None  # (width, height) of the upright image
     origin: int = 0  # the number of the video's first frame, which exports and camera files count from
+    is_timed: bool = True  # false where no rate is known, and `time` only assumes `DEFAULT_FPS` for tracking
 
     def __len__(self) -> int:
         return len(self.time)
@@ -33,20 +34,20 @@ class Frames:
         return (len(self) - 1) / float(self.time[-1] - self.time[0]) if len(self) > 1 else DEFAULT_FPS
 
     @cached_property
-    def looks(self) -> Ints:
+    def sample_index(self) -> Ints:
         """(frames,) how many frames up to and including each were sampled."""
         return np.cumsum(self.sampled)
 
     @property
     def is_brief(self) -> bool:
         """Whether so few frames were sampled that a short track is no sign of a false one."""
-        return bool(np.count_nonzero(self.sampled) < FEWEST_LOOKS)
+        return bool(np.count_nonzero(self.sampled) < MIN_SAMPLES)
 
     @cached_property
-    def look_seconds(self) -> float:
+    def sample_seconds(self) -> float:
         """The mean time from one sampled frame to the next."""
-        looks = np.count_nonzero(self.sampled)
-        return float(self.time[-1] - self.time[0]) / (looks - 1) if looks > 1 else 1 / self.fps
+        samples = np.count_nonzero(self.sampled)
+        return float(self.time[-1] - self.time[0]) / (samples - 1) if samples > 1 else 1 / self.fps
 
     @classmethod
     def regular(cls, count: int, fps: float, first: int = 0, size: tuple[int, int] | None = None) -> Self:

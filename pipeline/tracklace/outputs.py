@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Embeddings, Frames
-from tracklace.graph.structure import Graph
-from tracklace.locations import locate
+from tracklace.graph import Graph
 from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS, TRACKS
-from tracklace.storage import read_arrow, read_table
+from tracklace.storage.locations import locate
+from tracklace.storage.tables import read_arrow, read_table
 
 WRITTEN_BY = {
     "frames": "detect",

@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Floats, Ints, kernel
+from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.kernels.compiler import kernel
 from tracklace.schema import BOX
 from tracklace.scores import UNSCORED, is_informative, on_one_scale
 
@@ -103,6 +104,16 @@ class Scene:
     def frame_start(self) -> Ints:
         """(frames + 1,) offsets: frame k holds rows `frame_start[k]` up to `frame_start[k + 1]`."""
         return np.searchsorted(self.frame, np.arange(len(self.frames) + 1, dtype=np.int32))
+
+    def image_bounds(self) -> Floats:
+        """Left, top, right and bottom of the image; where its size is unknown, of the boxes' extent."""
+        if self.frames.size:
+            return np.array([0, 0, *self.frames.size], np.float32)
+        left, top, width, height = self.boxes.T
+        right, bottom = (left + 0.9 * width).max(), (top + 0.9 * height).max()
+        return np.array(
+            [min(0, (left + width / 2).min()), min(0, (top + height / 2).min()), right, bottom], np.float32
+        )
 
     def rows_of(self, detection_ids: Ints) -> Ints:
         """The row of each detection id, or -1 where the scene has none such."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tracklace.arrays import Floats
+from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
+from tracklace.formats.corrections import check_sequences
 from tracklace.formats.table import detections_from_table
 from tracklace.frames import Camera, Embeddings, Frames, flattens
-from tracklace.graph.box_camera import camera_from_boxes
 from tracklace.matchers import build_graph, classify
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.solver import solve
-from tracklace.solver.corrections_file import check_sequences
 
 
 def track(
@@ -57,11 +58,8 @@ def track(
     frames, table = detections_from_table(detections, reading)
     vectors = None if embeddings is None else _embeddings(embeddings, len(detections), table)
     scene = Scene.assemble(name, frames, table, embeddings=vectors)
-    match settings.camera.source(has_pixels=False, has_warps=camera is not None):
-        case "warps":
-            scene = replace(scene, camera=_camera(camera, frames))
-        case "boxes":
-            scene = replace(scene, camera=camera_from_boxes(scene))
+    from_warps = None if camera is None else partial(_camera, camera, frames)
+    scene = replace(scene, camera=camera_motion(scene, settings.camera, from_warps=from_warps))
     if settings.solve.corrections:
         check_sequences(Path(settings.solve.corrections), [scene.name])
     return track_scene(scene, settings)
@@ -90,7 +88,7 @@ def _embeddings(given: ArrayLike, rows: int, table: pd.DataFrame) -> Embeddings:
     return Embeddings(kept, vectors if len(kept) == rows else vectors[kept])
 
 
-def _camera(given: ArrayLike | None, frames: Frames) -> Camera:
+def _camera(given: ArrayLike, frames: Frames) -> Camera:
     warps = _numbers(given, "camera", np.float64)
     if warps.shape[1:] != (2, 3):
         raise InputError(f"camera: shape {warps.shape}; give (frames, 2, 3)")

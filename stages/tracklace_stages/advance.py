@@ -8,9 +8,9 @@ from typing import NamedTuple
 from tracklace.errors import InputError
 from tracklace.execution import Executor, wait_for
 from tracklace.execution.memory import call_and_free
-from tracklace.locations import forget_listings
 from tracklace.outputs import SCHEMAS
-from tracklace.storage import DamagedTableError, read_notes, write_table
+from tracklace.storage.locations import forget_listings
+from tracklace.storage.tables import DamagedTableError, read_notes, write_table
 from tracklace_stages.job import Job
 from tracklace_stages.step import Step, last_loaded
 

@@ -1,14 +1,16 @@
 """The camera stage: motion from the pixels, else from `gmc.txt`, else from the boxes."""
 
+from functools import partial
+
 import pandas as pd
 import pyarrow as pa
 
-from tracklace.frames import Camera, Frames
+from tracklace.frames import Frames
 from tracklace.outputs import Outputs, camera_table
 from tracklace.scene import Scene
 from tracklace.settings.camera import CameraSettings, MotionSource
 from tracklace.sources import Source
-from tracklace.storage import read_arrow, read_notes
+from tracklace.storage.tables import read_arrow, read_notes
 from tracklace.vision import video
 from tracklace_stages.job import Job
 from tracklace_stages.run import Run
@@ -45,19 +47,13 @@ class WithoutPixels(Step):
         return ["warps"]
 
     def compute(self, source: Source) -> Tables:
+        from tracklace.camera.source import camera_motion
         from tracklace.formats import load_warps
-        from tracklace.graph.box_camera import camera_from_boxes
 
         frames = self.outputs.frames()
-        match _motion_source(self.job):
-            case "warps" if source.warps:
-                camera = load_warps(source.warps, frames)
-            case "boxes":
-                camera = camera_from_boxes(
-                    Scene.assemble(source.name, frames, self.outputs.table("detections"))
-                )
-            case _:
-                camera = Camera.still(len(frames))
+        scene = Scene.assemble(source.name, frames, self.outputs.table("detections"))
+        from_warps = partial(load_warps, source.warps, frames) if source.warps else None
+        camera = camera_motion(scene, self.settings.camera, from_warps=from_warps)
         return {"camera": camera_table(camera, frames.first)}
 
 

@@ -4,7 +4,7 @@ from tracklace.errors import InputError
 from tracklace.matchers import classify
 from tracklace.outputs import SCENE_TABLES
 from tracklace.sources import Source
-from tracklace.storage import read_notes
+from tracklace.storage.tables import read_notes
 from tracklace_stages.run import Run
 from tracklace_stages.step import Step, Tables
 

@@ -13,9 +13,9 @@ import pandas as pd
 
 from tracklace.errors import InputError
 from tracklace.formats.discovery import discover
-from tracklace.locations import local_copy, reach
 from tracklace.settings import Settings
-from tracklace.storage import atomic_path
+from tracklace.storage.locations import local_copy, reach
+from tracklace.storage.tables import atomic_path
 from tracklace_stages.job import PAGE
 from tracklace_stages.machines import Machines
 from tracklace_stages.params import load_settings, parse_assignment

@@ -5,13 +5,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from tracklace.analysis.metrics import Evaluation, evaluate
-from tracklace.cache import files_in
 from tracklace.errors import InputError
 from tracklace.formats import load_labels, read_results
 from tracklace.formats.discovery import discover_labels
 from tracklace.outputs import Outputs
 from tracklace.settings import Settings
 from tracklace.sources import Source
+from tracklace.storage.cache import files_in
 from tracklace_stages.evaluate import SCORED_COLUMNS, Scores, labels_for, score_table
 
 logger = logging.getLogger(__name__)

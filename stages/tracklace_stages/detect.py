@@ -9,7 +9,7 @@ from tracklace.frames import Frames
 from tracklace.outputs import frames_table
 from tracklace.settings.detect import BACKGROUND, DetectSettings
 from tracklace.sources import Source
-from tracklace.storage import read_table
+from tracklace.storage.tables import read_table
 from tracklace.vision import video
 from tracklace_stages.job import Job
 from tracklace_stages.records import lies_in, read_records, with_free_names, write_record

@@ -7,7 +7,7 @@ from tracklace.outputs import Outputs, embeddings_table
 from tracklace.scene import Scene
 from tracklace.settings.embed import HISTOGRAMS, NO_BACKBONE
 from tracklace.sources import Source
-from tracklace.storage import read_arrow
+from tracklace.storage.tables import read_arrow
 from tracklace.vision import video
 from tracklace_stages.run import Run
 from tracklace_stages.step import ASSOCIATION_CODE, Step, Tables

@@ -9,7 +9,7 @@ from tracklace.formats import load_labels
 from tracklace.outputs import Outputs
 from tracklace.settings.detect import DetectSettings
 from tracklace.sources import Source
-from tracklace.storage import read_notes, write_table, write_text
+from tracklace.storage.tables import read_notes, write_table, write_text
 from tracklace_stages.job import METRICS, PLOT, Job
 from tracklace_stages.removal import remove_tables
 from tracklace_stages.run import Run

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from tracklace.errors import InputError
-from tracklace.storage import atomic_path, write_text
+from tracklace.storage.tables import atomic_path, write_text
 from tracklace_stages.job import STATE, Job
 from tracklace_stages.records import files_of, read_records
 from tracklace_stages.run import Run

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tracklace.cache import Cache
 from tracklace.errors import InputError
-from tracklace.locations import forget_listings, local_copy
 from tracklace.outputs import Outputs
 from tracklace.settings import Settings
 from tracklace.sources import Source
-from tracklace.storage import read_notes
+from tracklace.storage.cache import Cache
+from tracklace.storage.locations import forget_listings, local_copy
+from tracklace.storage.tables import read_notes
 
 STATE = ".tracklace"  # inside the output folder: all that is not a result
 METRICS, PLOT, PAGE = "metrics.json", "plots/scores.json", "report/index.html"  # of the whole folder

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from tracklace.errors import InputError
-from tracklace.locations import is_local, locate
-from tracklace.models import weights_path
+from tracklace.models.shipped import weights_path
 from tracklace.settings import Settings
 from tracklace.settings.detect import BACKGROUND
 from tracklace.settings.embed import HISTOGRAMS, NO_BACKBONE
+from tracklace.storage.locations import is_local, locate
 
 # The settings that may name a file or folder, each with the words that it reads as something else.
 _FILE_SETTINGS = {

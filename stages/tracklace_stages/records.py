@@ -9,10 +9,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from tracklace.cache import files_in
-from tracklace.locations import is_local, locate
 from tracklace.sources import Source
-from tracklace.storage import write_text
+from tracklace.storage.cache import files_in
+from tracklace.storage.locations import is_local, locate
+from tracklace.storage.tables import write_text
 from tracklace_stages.job import STATE, Job
 
 logger = logging.getLogger(__name__)

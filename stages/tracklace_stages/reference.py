@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from tracklace.settings import Settings
-from tracklace.storage import write_text
+from tracklace.storage.tables import write_text
 
 # The demo needs no download.
 DEMO_SETTINGS = Settings.parse({"detect": {"detector": "background"}})

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY
-from tracklace.storage import read_notes
+from tracklace.storage.tables import read_notes
 from tracklace_stages import export
 from tracklace_stages.job import Job
 from tracklace_stages.records import record_path

@@ -6,7 +6,7 @@ from functools import partial
 from tracklace.analysis.report import PageSection, report_sequence, write_report
 from tracklace.analysis.tables import SCHEMAS
 from tracklace.analysis.trajectories import COLUMNS
-from tracklace.storage import read_notes, write_table
+from tracklace.storage.tables import read_notes, write_table
 from tracklace_stages.camera import is_guessed
 from tracklace_stages.job import METRICS, PAGE, Job
 from tracklace_stages.removal import remove_tables, report_tables

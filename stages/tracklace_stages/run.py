@@ -10,14 +10,14 @@ from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
-from tracklace.cache import Cache, code_digest
 from tracklace.errors import InputError
 from tracklace.execution import Executor, open_executor
-from tracklace.locations import forget_listings, is_local
 from tracklace.outputs import WRITTEN_BY
 from tracklace.settings import Settings
 from tracklace.sources import Source
-from tracklace.storage import PARTIAL_FILES, write_text
+from tracklace.storage.cache import Cache, code_digest
+from tracklace.storage.locations import forget_listings, is_local
+from tracklace.storage.tables import PARTIAL_FILES, write_text
 from tracklace_stages.advance import Stage, advance
 from tracklace_stages.job import METRICS, PAGE, PLOT, STATE, Job
 from tracklace_stages.machines import Machines

@@ -8,7 +8,7 @@ from tracklace.outputs import SCENE_TABLES
 from tracklace.settings import Settings
 from tracklace.solver import solve
 from tracklace.sources import Source
-from tracklace.storage import read_notes
+from tracklace.storage.tables import read_notes
 from tracklace_stages import export
 from tracklace_stages.advance import Stage
 from tracklace_stages.job import METRICS, PAGE, PLOT
@@ -24,7 +24,7 @@ def run_stage(run: Run, formats: Sequence[str] = (), after: Sequence[Stage] = ()
     Each sequence first goes through the stages that this one comes `after`.
     """
     if run.settings.solve.corrections:
-        from tracklace.solver.corrections_file import check_sequences
+        from tracklace.formats.corrections import check_sequences
 
         check_sequences(Path(run.settings.solve.corrections), {*read_records(run.out), *run.failures})
     run.advance("track" if after else "solve", *after, Solve)

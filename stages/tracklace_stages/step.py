@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
 
 import tracklace
-from tracklace.cache import code_digest, digest
 from tracklace.outputs import WRITTEN_BY, Outputs
 from tracklace.scene import Scene
 from tracklace.sources import Source
-from tracklace.storage import Table
+from tracklace.storage.cache import code_digest, digest
+from tracklace.storage.tables import Table
 from tracklace_stages.job import Job
 from tracklace_stages.params import named_files
 from tracklace_stages.records import facts_of
@@ -21,7 +21,14 @@ _Loaded = TypeVar("_Loaded")
 
 FILE_MARK = "file:"
 PACKAGES = (Path(tracklace.__file__).parent, Path(__file__).parent)
-ASSOCIATION_CODE = ("analysis", "matchers", "models", "solver", "training")  # no pixel stage uses it
+ASSOCIATION_CODE = (
+    "analysis",
+    "matchers",
+    "models",
+    "refinement",
+    "solver",
+    "training",
+)  # no pixel stage uses it
 
 
 class Step(ABC):

@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tracklace.cache import code_digest, files_in, remove
 from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY
-from tracklace.storage import write_text
+from tracklace.storage.cache import code_digest, files_in, remove
+from tracklace.storage.tables import write_text
 from tracklace_stages.job import STATE
 from tracklace_stages.params import named_files
 from tracklace_stages.run import Run

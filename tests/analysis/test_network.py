@@ -6,7 +6,7 @@ import pytest
 from tracklace.analysis.network import load_graph, to_networkx
 from tracklace.errors import InputError
 from tracklace.outputs import Outputs
-from tracklace.storage import write_table
+from tracklace.storage.tables import write_table
 
 NODES = pd.DataFrame({"detection_id": [10, 11, 12, 13], "probability": [1, 1, 0.25, 1]})
 EDGES = pd.DataFrame({"source_id": [10, 10, 11], "target_id": [11, 12, 13], "probability": [0.75, 0.5, 1]})

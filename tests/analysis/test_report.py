@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from tracklace.analysis.report import report_sequence, write_report
+from tracklace.formats.corrections import read_rows
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import ReportSettings
-from tracklace.solver.corrections_file import read_rows
 
 AWKWARD = "=a, \"é\" </script><script>alert('x')</script>"
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from tracklace.frames import Camera, Embeddings, Frames
-from tracklace.graph.structure import Graph
+from tracklace.graph import Graph
 from tracklace.matchers import build_graph, classify
 from tracklace.scene import Scene
 from tracklace.settings import Settings

@@ -4,9 +4,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from tracklace.graph.structure import Graph
-from tracklace.matchers import mpn_dense
+from tracklace.graph import Graph
 from tracklace.matchers.mpn_dense import dense_graph
+from tracklace.matchers.mpn_dense import matcher as mpn_dense
 from tracklace.matchers.mpn_dense.network import STEPS
 from tracklace.matchers.mpn_dense.rounding import linear_programme, rounded, satisfied_constraints
 from tracklace.settings import Settings
@@ -22,7 +22,7 @@ def scene():
 def rivals():
     """0 -> 2 is the likeliest edge, but 0 -> 3 and 1 -> 2 together are worth more. Box 4 is no node."""
     ends = np.array([[0, 0, 1], [2, 3, 2]], np.int32)
-    return Graph(np.float32([0.9, 0.9, 0.9, 0.9, 0]), *ends, np.float32([0.9, 0.8, 0.8]))
+    return Graph.scored(np.float32([0.9, 0.9, 0.9, 0.9, 0]), *ends, np.float32([0.9, 0.8, 0.8]))
 
 
 def test_the_share_of_constraints_counts_both_sides_of_every_node():

@@ -1,7 +1,6 @@
 """The filter, the assignment and the training that the papers' methods share."""
 
 from dataclasses import replace
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -12,21 +11,19 @@ from torch_geometric.data import Batch
 
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Frames
-from tracklace.matchers.hypergraph.network import HypergraphNetwork
-from tracklace.matchers.mpn_dense.network import MessagePassingNetwork
 from tracklace.matchers.pairwise.evidence import Evidence
-from tracklace.matchers.pairwise.lessons import lesson
-from tracklace.matchers.pairwise.looks import Looks, cosines
 from tracklace.matchers.pairwise.offline import candidate_graph, steady_tracks
 from tracklace.matchers.pairwise.online import assign
-from tracklace.matchers.sgt.network import SparseGraphNetwork
-from tracklace.models import weights_path
+from tracklace.matchers.pairwise.running_embeddings import Looks, cosines
+from tracklace.models.shipped import weights_path
 from tracklace.scene import Scene
 from tracklace.training.labelled import FALSE_BOX, UNJUDGED
+from tracklace.training.recipes.contract import RECIPES
+from tracklace.training.recipes.pairwise import lesson
 from tracklace.training.simulated_appearance import with_simulated_embeddings
 from tracklace.training.simulator import simulate
 
-NETWORKS = {"sgt": SparseGraphNetwork, "hypergraph": HypergraphNetwork, "mpn_dense": MessagePassingNetwork}
+LEARNED = ["sgt", "hypergraph", "mpn-dense"]
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +31,6 @@ def clips():
     rng = np.random.default_rng(0)
     plain, other = (simulate(rng, "walkers", detector="sdp", fps=10, seconds=8, objects=8) for _ in range(2))
     return [plain, with_simulated_embeddings(other, rng)]
-
-
-def course_of(package):
-    return import_module(f"tracklace.matchers.{package}.training").COURSE
 
 
 def one_object(frame, left, camera=None):
@@ -109,30 +102,30 @@ def test_only_the_nearest_detection_of_an_object_is_a_link():
     assert found.link_weight.tolist() == [1, 1, 1, 1, 0, 0]
 
 
-@pytest.mark.parametrize("package", NETWORKS)
-def test_a_batch_scores_as_its_graphs_do_alone(package, clips):
+@pytest.mark.parametrize("name", LEARNED)
+def test_a_batch_scores_as_its_graphs_do_alone(name, clips):
     def edge_scores(graph):
         output = network(graph)
         return output[0] if isinstance(output, tuple) else output
 
-    network, rng = NETWORKS[package](), np.random.default_rng(0)
-    lessons = [each for clip in clips for each in list(course_of(package).lessons(clip, rng))[-2:]]
+    network, rng = RECIPES[name].make(), np.random.default_rng(0)
+    lessons = [each for clip in clips for each in list(RECIPES[name].lessons(clip, rng))[-2:]]
     alone = torch.cat([edge_scores(each) for each in lessons], dim=-1)
     torch.testing.assert_close(edge_scores(Batch.from_data_list(lessons)), alone, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("package", NETWORKS)
-def test_training_learns_and_fine_tuning_starts_from_the_given_weights(package, clips):
-    course = course_of(package)._replace(steps=24, batch_edges=300)
-    make, batch = NETWORKS[package], course._replace(batch_edges=10**9).batches(clips, 0)[0]
-    untrained, trained = make(), course.train(make, clips, 0, None)
-    tuned = course._replace(steps=4).train(make, clips, 0, weights_path(course.matcher, "default"))
-    assert course.loss(tuned, batch) < course.loss(trained, batch) < course.loss(untrained, batch)
+@pytest.mark.parametrize("name", LEARNED)
+def test_training_learns_and_fine_tuning_starts_from_the_given_weights(name, clips):
+    recipe = replace(RECIPES[name], steps=24, batch_edges=300)
+    batch = replace(recipe, batch_edges=10**9).batches(clips, 0)[0]
+    untrained, trained = recipe.make(), recipe.train(clips, seed=0, start=None)
+    tuned = replace(recipe, steps=4).train(clips, seed=0, start=weights_path(name, "default"))
+    assert recipe.loss(tuned, batch) < recipe.loss(trained, batch) < recipe.loss(untrained, batch)
 
 
-@pytest.mark.parametrize("package", NETWORKS)
-def test_training_without_boxes_is_refused(package, clips):
+@pytest.mark.parametrize("name", LEARNED)
+def test_training_without_boxes_is_refused(name, clips):
     nothing = np.zeros(0, int)
     empty = replace(clips[0], scene=clips[0].scene.select(nothing), identity=nothing)
     with pytest.raises(InputError, match="no boxes"):
-        import_module(f"tracklace.matchers.{package}").train([empty], seed=0, start=None)
+        RECIPES[name].train([empty], seed=0, start=None)

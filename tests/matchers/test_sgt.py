@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 import torch
 
-from tracklace.boxes import centres, iou_matrix
 from tracklace.frames import Frames
-from tracklace.matchers import sgt
+from tracklace.geometry.boxes import centres, iou_matrix
 from tracklace.matchers.pairwise.evidence import Evidence
 from tracklace.matchers.pairwise.tracks import Tracks
+from tracklace.matchers.sgt import matcher as sgt
 from tracklace.matchers.sgt.focal import calibrated, focal_loss
 from tracklace.matchers.sgt.sparse_graph import NEIGHBOURS, TOP_BOXES, frame_edges, top_boxes
 from tracklace.scene import Scene

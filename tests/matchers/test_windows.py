@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from tracklace.analysis.metrics import evaluate
 from tracklace.frames import Camera, Embeddings, Frames
-from tracklace.graph.structure import Graph
+from tracklace.graph import Graph
 from tracklace.matchers import windows
 from tracklace.scene import Scene
 from tracklace.settings import Settings
@@ -39,15 +41,15 @@ def build(scene, _):
         "pan": scene.camera.warp[scene.frame, 0, 2] + scene.camera.cut[scene.frame],
         "number": scene.frame + scene.frames.first,
     }
-    return Graph(
-        scene.boxes[:, 0], source, target, look[source] * look[target], {"end": scene.time[target]}, nodes
-    )
+    graph = Graph.scored(scene.boxes[:, 0], source, target, look[source] * look[target])
+    return replace(graph, edge_features={"end": scene.time[target]}, node_features=nodes)
 
 
 def classify(scene, graph):
     """Scores that depend on a node's edges both ways."""
     degree = np.bincount(np.r_[graph.source, graph.target], minlength=len(scene))
-    return Graph(degree, graph.source, graph.target, graph.edge_features["end"], {}, graph.node_features)
+    scored = Graph.scored(degree, graph.source, graph.target, graph.edge_features["end"])
+    return replace(scored, node_features=graph.node_features)
 
 
 @pytest.mark.parametrize(

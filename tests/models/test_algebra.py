@@ -7,14 +7,14 @@ import pytest
 import torch
 
 import tracklace
-from tracklace.graph.edge_features import EDGE
-from tracklace.graph.node_features import NODE
-from tracklace.graph.records import width
+from tracklace.kernels.records import width
+from tracklace.matchers.mpn.edge_features import EDGE
 from tracklace.matchers.mpn.network import Linkers
-from tracklace.models import weights_path
+from tracklace.matchers.mpn.node_features import NODE
 from tracklace.models.compiled import CompiledAlgebra
 from tracklace.models.files import read_weights, write_weights
 from tracklace.models.layers import MLP
+from tracklace.models.shipped import weights_path
 from tracklace.models.trainable import Trainable
 from tracklace.tracking import track_scene
 from tracklace.training.simulator import simulate

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from tracklace.frames import Frames
-from tracklace.graph.structure import Graph
+from tracklace.graph import Graph
 from tracklace.scene import Scene
 from tracklace.settings.solve import SolveSettings
 from tracklace.solver.flow import cheapest_paths
@@ -41,7 +41,7 @@ class Sketch:
         row = {name: place for place, name in enumerate(names)}
         source, target = np.array([[row[a], row[b]] for a, b in self.edges], np.int32).reshape(-1, 2).T
         real = np.float32([0 if name in self.set_aside else 0.9 for name in names])
-        graph = Graph(real, source, target, np.float32(list(self.edges.values())))
+        graph = Graph.scored(real, source, target, np.float32(list(self.edges.values())))
         if corrections:
             lines = [f"{self.id_of(a)},{self.id_of(b)},{verb}" for verb, a, b in map(str.split, corrections)]
             (self.folder / "fix.csv").write_text("\n".join(["source_id,target_id,action", *lines]))

@@ -1,8 +1,8 @@
 import pytest
 
 from tracklace.errors import InputError
+from tracklace.formats.corrections import MAX_BYTES, check_sequences
 from tracklace.solver.corrections import Corrections
-from tracklace.solver.corrections_file import MAX_BYTES, check_sequences
 
 HEADER = "sequence,source_id,target_id,action\n"
 

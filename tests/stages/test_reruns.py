@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from tracklace.models import weights_path
+from tracklace.models.shipped import weights_path
 from tracklace_stages import step
 
 TRACK = "track data --out o --matcher flow --fps 25"

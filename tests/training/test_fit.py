@@ -4,9 +4,11 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from tracklace import InputError, Settings
-from tracklace.models import weights_path
-from tracklace.training import checkpoints, default_model, fit
+from tracklace.models import checkpoints
+from tracklace.models.shipped import weights_path
+from tracklace.training import fit
 from tracklace.training.dataset import training_scenes
+from tracklace.training.recipes import mpn
 
 
 @pytest.fixture
@@ -28,7 +30,7 @@ def labelled_folder(tmp_path):
 
 def test_fine_tuning_learns_a_detectors_habits(labelled_folder, tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "FINE_TUNING_BOXES", 15_000)
-    monkeypatch.setattr(default_model, "ROW_EPOCHS", 100)  # as many steps as a full-sized run takes
+    monkeypatch.setattr(mpn, "ROW_EPOCHS", 100)  # as many steps as a full-sized run takes
     scores = fit.train(
         [labelled_folder], tmp_path / "tuned.safetensors", settings=Settings(), start="default"
     )
@@ -36,9 +38,9 @@ def test_fine_tuning_learns_a_detectors_habits(labelled_folder, tmp_path, monkey
 
 
 def test_a_seed_fixes_the_weights(monkeypatch):
-    monkeypatch.setattr(default_model, "MIN_STEPS", 3)
+    monkeypatch.setattr(mpn, "MIN_STEPS", 3)
     scenes = training_scenes([], seed=0, boxes=8_000)
-    first, second = (default_model.train(scenes, seed=1, start=None).state_dict() for _ in range(2))
+    first, second = (mpn.RECIPE.train(scenes, seed=1, start=None).state_dict() for _ in range(2))
     assert all(torch.equal(first[name], second[name]) for name in first)
 
 

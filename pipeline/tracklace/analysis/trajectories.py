@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
-from tracklace.boxes import Box
 from tracklace.frames import Camera, Frames
+from tracklace.geometry.boxes import Box
 from tracklace.schema import BOX
 from tracklace.settings.report import Anchor
 

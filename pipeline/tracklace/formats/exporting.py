@@ -7,7 +7,7 @@ import pandas as pd
 from tracklace.errors import InputError
 from tracklace.formats import coco, cvat, kitti, mot, table
 from tracklace.frames import Frames
-from tracklace.storage import atomic_path
+from tracklace.storage.tables import atomic_path
 
 _WRITERS = {
     "mot": (".txt", mot.write),

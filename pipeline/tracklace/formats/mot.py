@@ -19,7 +19,7 @@ from tracklace.formats.sniffing import Layout
 from tracklace.formats.writing import filled_score, video_frame, write_rows
 from tracklace.frames import Frames
 from tracklace.schema import BOX
-from tracklace.storage import atomic_path
+from tracklace.storage.tables import atomic_path
 
 CLASSES = {
     1: "pedestrian",

@@ -2,7 +2,7 @@
 
 from scipy.special import expit
 
-from tracklace.graph.structure import Graph
+from tracklace.graph import Graph
 from tracklace.matchers.pairwise.evidence import Evidence
 from tracklace.matchers.pairwise.graphs import gap_limit, triaged
 from tracklace.matchers.pairwise.offline import candidate_graph, scored

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import expit
 
 from tracklace.arrays import Ints
-from tracklace.graph.structure import Graph
+from tracklace.graph import Graph
 from tracklace.matchers.pairwise.evidence import Evidence
+from tracklace.matchers.pairwise.gating import likeliest
 from tracklace.matchers.pairwise.graphs import triaged
 from tracklace.matchers.pairwise.online import Scores, assign, classify_online
-from tracklace.matchers.pairwise.search import likeliest
 from tracklace.matchers.pairwise.tracks import Tracks, look_log_ratio
 from tracklace.scene import Scene
 from tracklace.settings import Settings

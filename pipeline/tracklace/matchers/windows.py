@@ -12,17 +12,17 @@ from tqdm import tqdm
 
 from tracklace.arrays import Floats, Ints
 from tracklace.frames import Camera, Embeddings
-from tracklace.graph.structure import Graph
+from tracklace.graph import Graph
 from tracklace.scene import Scene
 from tracklace.settings.graph import GraphSettings
 
 WINDOW_BOXES = 500_000
 CONTEXT_SECONDS = 2.0  # the far end of the longest edge needs some track behind it to be judged by
 
-Work = Callable[[Scene, Graph | None], Graph]
+Work = Callable[[Scene, Graph], Graph]
 
 
-def in_windows(scene: Scene, graph: Graph | None, work: Work, settings: GraphSettings) -> Graph:
+def in_windows(scene: Scene, graph: Graph, work: Work, settings: GraphSettings) -> Graph:
     """What `work(scene, graph)` would give, computed a window at a time."""
     if len(scene) <= WINDOW_BOXES:
         return work(scene, graph)
@@ -34,13 +34,11 @@ def in_windows(scene: Scene, graph: Graph | None, work: Work, settings: GraphSet
     )
     windows = list(_windows(scene, reach_seconds + CONTEXT_SECONDS))
     vectors_in = _finder(embedded)
-    edges_from = _finder(np.zeros(0, np.int32) if graph is None else graph.source)
+    edges_from = _finder(graph.source)
     parts = []
     for rows, core in tqdm(windows, desc=scene.name, unit="window", leave=False, disable=None):
-        part = None
-        if graph is not None:
-            edges = edges_from(rows)
-            part = _graph_part(graph, rows, edges[graph.target[edges] < rows.stop], -rows.start)
+        edges = edges_from(rows)
+        part = _graph_part(graph, rows, edges[graph.target[edges] < rows.stop], -rows.start)
         part = work(_scene_part(scene, rows, vectors_in(rows)), part)
         own = range(core.start - rows.start, core.stop - rows.start)
         edges = np.flatnonzero((part.source >= own.start) & (part.source < own.stop))
@@ -102,6 +100,7 @@ def _graph_part(graph: Graph, nodes: range, edges: Ints, shift: int) -> Graph:
         graph.source[edges] + shift,
         graph.target[edges] + shift,
         graph.edge_probability[edges],
+        graph.is_scored[edges],
         {name: values[edges] for name, values in graph.edge_features.items()},
         {name: values[rows] for name, values in graph.node_features.items()},
     )
@@ -116,6 +115,7 @@ def _joined(parts: list[Graph]) -> Graph:
         np.concatenate([part.source for part in parts]),
         np.concatenate([part.target for part in parts]),
         np.concatenate([part.edge_probability for part in parts]),
+        np.concatenate([part.is_scored for part in parts]),
         joined([part.edge_features for part in parts]),
         joined([part.node_features for part in parts]),
     )

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints, inlined, kernel
-from tracklace.lanes import LANES, load, store
+from tracklace.arrays import Floats, Ints
+from tracklace.kernels.compiler import inlined, kernel
+from tracklace.kernels.lanes import LANES, load, store
 from tracklace.models.algebra import Layer
 
 _ROWS_AT_ONCE = 6  # enough to keep the multipliers busy, and few enough for the registers of AVX2 or NEON

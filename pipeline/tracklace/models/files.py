@@ -9,7 +9,7 @@ from safetensors.numpy import save as serialise
 
 from tracklace.arrays import Floats
 from tracklace.errors import InputError
-from tracklace.storage import atomic_path
+from tracklace.storage.tables import atomic_path
 
 MODEL_FORMAT_VERSION = 1
 

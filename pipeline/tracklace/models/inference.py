@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tracklace.arrays import Floats
-from tracklace.models import USE_MPN_WEIGHTS, weights_path
 from tracklace.models.algebra import Algebra
 from tracklace.models.compiled import CompiledAlgebra, MisfitError
 from tracklace.models.files import misfit, read_weights
+from tracklace.models.shipped import USE_MPN_WEIGHTS, weights_path
 from tracklace.settings import Settings
 
 _Network = TypeVar("_Network")
@@ -28,11 +28,12 @@ def shared_model(settings: Settings) -> str:
 def loaded(make: Callable[[Algebra], _Network], model: str, part: str) -> _Network:
     """One part of an `mpn` model, read again only when its file changes."""
     path = weights_path("mpn", model)
-    return cast(_Network, _read(make, path.absolute(), path.stat().st_mtime_ns, part))
+    network: _Network = _read(make, path.absolute(), path.stat().st_mtime_ns, part)
+    return network
 
 
 @lru_cache(maxsize=12)
-def _read(make: Callable[[Algebra], object], path: Path, _modified: int, part: str) -> object:
+def _read(make: Callable[[Algebra], object], path: Path, _modified: int, part: str) -> Any:
     try:
         return make(CompiledAlgebra(read_weights(path, "mpn")) / part)
     except MisfitError as error:

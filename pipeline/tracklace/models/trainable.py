@@ -45,7 +45,7 @@ class TorchAlgebra:
     sum_at = staticmethod(sum_at)
 
     def __truediv__(self, name: str | int) -> Self:
-        if not hasattr(self.module, str(name)):
+        if str(name) not in dict(self.module.named_children()):
             self.module.add_module(str(name), nn.Module())
         return type(self)(self.module.get_submodule(str(name)))
 

@@ -1,24 +1,5 @@
-"""Validated settings, with one section for each stage. Units are seconds and box sizes."""
+"""Validated settings, with one section for each stage."""
 
-from tracklace.settings.camera import CameraSettings
-from tracklace.settings.classify import ClassifySettings
-from tracklace.settings.detect import DetectSettings
-from tracklace.settings.embed import EmbedSettings
-from tracklace.settings.evaluate import EvaluateSettings
-from tracklace.settings.graph import GraphSettings
-from tracklace.settings.report import ReportSettings
-from tracklace.settings.section import Section
-from tracklace.settings.solve import SolveSettings
+from tracklace.settings.params import Settings
 
-
-class Settings(Section):
-    """All of `params.yaml`."""
-
-    detect: DetectSettings = DetectSettings()
-    camera: CameraSettings = CameraSettings()
-    embed: EmbedSettings = EmbedSettings()
-    graph: GraphSettings = GraphSettings()
-    classify: ClassifySettings = ClassifySettings()
-    solve: SolveSettings = SolveSettings()
-    evaluate: EvaluateSettings = EvaluateSettings()
-    report: ReportSettings = ReportSettings()
+__all__ = ["Settings"]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.kernels.compiler import inlined, kernel
 
 # OR-Tools takes integer costs and would truncate ours; a step of this size changes no real decision.
 COST_STEP = 1e-5

@@ -6,7 +6,8 @@ Edges run from a lower node to a higher one. An infinite price means that the no
 
 import numpy as np
 
-from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.kernels.compiler import inlined, kernel
 
 
 @kernel

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from tracklace.arrays import Ints
+from tracklace.formats.corrections import read_rows
 from tracklace.scene import Scene
-from tracklace.solver.corrections_file import read_rows
 
 
 @dataclass(frozen=True)

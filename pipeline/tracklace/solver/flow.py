@@ -6,15 +6,16 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tracklace.arrays import Flags, Floats, Ints, kernel
-from tracklace.graph.structure import Graph
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.graph import Graph
+from tracklace.kernels.compiler import kernel
+from tracklace.paths import Paths
 from tracklace.scene import Scene
 from tracklace.settings.solve import SolveSettings
 from tracklace.solver.conflicts import winning_edges
 from tracklace.solver.contraction import certain_edges, contract
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.head_count import within_head_count
-from tracklace.solver.paths import Paths
 from tracklace.solver.relinking import corrected
 
 # No probability counts as surer than this, so that one saturated score cannot outweigh all the others.

@@ -4,22 +4,21 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tracklace.appearance.model import Appearance
 from tracklace.arrays import Floats, Ints
+from tracklace.detections.links import safe_links
 from tracklace.errors import InputError
-from tracklace.graph.appearance import Appearance
-from tracklace.graph.safe_links import safe_links
-from tracklace.graph.structure import Graph
+from tracklace.graph import Graph
+from tracklace.paths import GUESSED_PROBABILITY, Paths
 from tracklace.scene import Scene
 from tracklace.solver.corrections import Corrections
-from tracklace.solver.drift import Drift
 from tracklace.solver.head_count_pieces import Pieces, pieces_that_fit
-from tracklace.solver.paths import Paths
+from tracklace.solver.motion_cost import Drift
 
 HORIZON = 512  # pieces assigned at once; the first half is settled, and the rest only informs it
 SAME_TRACK_BONUS = 10.0  # log-odds, for a link of the matcher's that was opened only to make room
 BARRED = 1e6  # dearer than any honest way round
 MAX_ATTEMPTS = 50  # at keeping forbidden pairs apart, which is graph colouring in general
-MAX_PROBABILITY = 0.25  # the matcher turned these links down, or never thought of them
 
 Cost = Callable[[Ints, Ints], Floats]
 
@@ -40,7 +39,7 @@ def within_head_count(
             "raise it, or link each of those boxes to the track that it belongs to"
         )
     new_probability = paths.link_probability.copy()  # for the links that step over a dropped box
-    new_probability[pieces.first] = np.minimum(probability, MAX_PROBABILITY)
+    new_probability[pieces.first] = np.minimum(probability, GUESSED_PROBABILITY)
     return paths.regrouped(np.append(_origins(previous), -1)[pieces.of_row], new_probability)
 
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.detections.classes import families
 from tracklace.errors import InputError
-from tracklace.graph.classes import families
-from tracklace.graph.structure import Graph
+from tracklace.graph import Graph
+from tracklace.paths import Paths, rows_by_identity
 from tracklace.scene import Scene
 from tracklace.solver.corrections import Corrections
-from tracklace.solver.paths import Paths, rows_by_identity
 
 # An object missed for no longer than this is still there. Were its identity lent out, two tracks of one
 # object that overlap for a moment would swap it with a bystander.
@@ -39,7 +39,7 @@ def pieces_that_fit(
     Each box claims an identity for its frame, and for the gap after it if that is brief. Where a frame has
     too many claims, the weakest lose. Tracks are then opened at unclaimed gaps where their ids may be needed.
     """
-    identity, look = paths.identities(), scene.frames.looks[scene.frame]
+    identity, look = paths.identities(), scene.frames.sample_index[scene.frame]
     track_family = families(scene)[_first_rows(identity)]
     family = np.append(track_family, -1)[identity]
     held, held_link = _between_linked_boxes(identity, corrections)

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.boxes import iou_matrix
-from tracklace.graph.structure import Graph
+from tracklace.geometry.boxes import iou_matrix
+from tracklace.graph import Graph
+from tracklace.paths import Paths, rows_by_identity
 from tracklace.scene import Scene
 from tracklace.solver.corrections import Corrections
-from tracklace.solver.drift import Drift
-from tracklace.solver.paths import Paths, rows_by_identity
+from tracklace.solver.motion_cost import Drift
 
 EXCHANGE_PROBABILITY = 0.5  # the other half of a swap is inferred, so it stays among the doubtful links
 

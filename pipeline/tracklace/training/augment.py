@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.random import Generator
 
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.camera.from_boxes import camera_from_boxes
 from tracklace.frames import Camera, Embeddings, Frames
-from tracklace.graph.box_camera import camera_from_boxes
 from tracklace.scene import Scene
 from tracklace.training.labelled import LabelledScene, label_scene
 from tracklace.training.simulator.chance import log_uniform, pick

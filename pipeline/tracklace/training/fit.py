@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from tracklace.analysis import metrics
 from tracklace.errors import InputError
-from tracklace.matchers import matcher_named
-from tracklace.models import weights_path
+from tracklace.models import checkpoints
+from tracklace.models.shipped import weights_path
 from tracklace.settings import Settings
 from tracklace.tracking import track_scene
-from tracklace.training import checkpoints
 from tracklace.training.augment import excerpt
-from tracklace.training.dataset import DEFAULT_BOXES, mix_scenes
+from tracklace.training.dataset import mix_scenes
 from tracklace.training.labelled import LabelledScene, labelled_span
+from tracklace.training.recipes.contract import RECIPES
 from tracklace.training.sets import load_sets
 from tracklace.training.simulated_appearance import with_simulated_embeddings
 from tracklace.training.simulator.detection import detect_perfectly
@@ -42,8 +41,7 @@ def train(
     When fine-tuning, returns the scores "before" and "after" on frames that training did not see.
     """
     name = settings.classify.matcher
-    matcher: Any = matcher_named(name)
-    if not hasattr(matcher, "train"):
+    if not (recipe := RECIPES.get(name)):
         raise InputError(f"{name} has no weights to train; choose a learned matcher with --matcher")
     if simulated_only == bool(set_dirs):
         raise InputError("give either folders of labelled sequences or --simulated")
@@ -60,10 +58,10 @@ def train(
             redetected_share=FINE_TUNING_REDETECTED_SHARE,
         )
     else:
-        clips = mix_scenes(sequences, seed, boxes=getattr(matcher, "TRAINING_BOXES", DEFAULT_BOXES))
+        clips = mix_scenes(sequences, seed, boxes=recipe.boxes)
     # Scored first, since `out` may be the very file that training starts from.
     scores = {"before": _score(held_out, settings, start)} if start and held_out else {}
-    model = matcher.train(with_appearance(clips, seed), seed=seed, start=weights)
+    model = recipe.train(with_appearance(clips, seed), seed=seed, start=weights)
     checkpoints.save(model, out, name)
     return scores | {"after": _score(held_out, settings, str(out.absolute()))} if scores else {}
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
-from tracklace.boxes import Box, box_at, iou
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.geometry.boxes import Box, box_at, iou
+from tracklace.kernels.compiler import inlined, kernel
 from tracklace.scene import Scene
 from tracklace.schema import BOX
 

@@ -3,16 +3,17 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from tracklace import formats
+from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
 from tracklace.formats.discovery import discover
 from tracklace.frames import Camera, Embeddings, Frames
-from tracklace.graph.box_camera import camera_from_boxes
 from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS
 from tracklace.settings import Settings
@@ -60,23 +61,19 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
         frames, detections = formats.load_detections(source, settings.detect, video)
     scene = Scene.assemble(name, frames, detections, embeddings=formats.load_embeddings(source, detections))
     labels = formats.load_labels(source, settings.detect, frames)
-    scene = replace(scene, camera=_camera(source, scene, detections, settings.camera))
-    if source.pixels is not None and len(scene) and not len(scene.embeddings.detection_id):
-        scene = replace(scene, embeddings=_embeddings(source.pixels, scene, settings.embed))
-    return label_scene(scene, labels)
-
-
-def _camera(source: Source, scene: Scene, detections: pd.DataFrame, settings: CameraSettings) -> Camera:
     pixels, warps = source.pixels if len(scene) else None, source.warps
-    match settings.source(has_pixels=pixels is not None, has_warps=warps is not None):
-        case "pixels" if pixels:
-            return _camera_from_pixels(pixels, scene.frames, detections, settings)
-        case "warps" if warps:
-            return formats.load_warps(warps, scene.frames)
-        case "boxes":
-            return camera_from_boxes(scene)
-        case _:
-            return Camera.still(len(scene.frames))
+    camera = camera_motion(
+        scene,
+        settings.camera,
+        from_pixels=partial(_camera_from_pixels, pixels, frames, detections, settings.camera)
+        if pixels
+        else None,
+        from_warps=partial(formats.load_warps, warps, frames) if warps else None,
+    )
+    scene = replace(scene, camera=camera)
+    if pixels and not len(scene.embeddings.detection_id):
+        scene = replace(scene, embeddings=_embeddings(pixels, scene, settings.embed))
+    return label_scene(scene, labels)
 
 
 def _camera_from_pixels(

@@ -9,9 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints, kernel
-from tracklace.boxes import box_at, centres, intersection, iou
+from tracklace.arrays import Floats, Ints
 from tracklace.frames import Embeddings
+from tracklace.geometry.boxes import box_at, centres, intersection, iou
+from tracklace.kernels.compiler import kernel
 from tracklace.scene import Scene
 from tracklace.training.labelled import LabelledScene
 from tracklace.training.simulator.chance import log_uniform, remembered

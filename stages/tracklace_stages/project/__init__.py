@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tracklace.errors import InputError
 from tracklace.settings import Settings
-from tracklace.storage import write_text
+from tracklace.storage.tables import write_text
 from tracklace_stages.reference import params_text
 
 logger = logging.getLogger(__name__)

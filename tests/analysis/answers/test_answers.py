@@ -6,7 +6,7 @@ from tracklace.analysis.tables import SCHEMAS
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import ReportSettings
-from tracklace.storage import write_table
+from tracklace.storage.tables import write_table
 
 CORNERS = [[400, 100], [600, 100], [600, 300], [400, 300]]
 METRES = [[0, 0], [2, 0], [2, 2], [0, 2]]

@@ -5,8 +5,8 @@ import pytest
 
 from tracklace import formats
 from tracklace.analysis.metrics import evaluate, evaluate_classes, pool
-from tracklace.boxes import iou_matrix
 from tracklace.formats.discovery import discover
+from tracklace.geometry.boxes import iou_matrix
 from tracklace.schema import BOX
 from tracklace.settings.evaluate import EvaluateSettings
 from tracklace.settings.reading import ReadSettings

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tracklace.boxes import iou_matrix
+from tracklace.geometry.boxes import iou_matrix
 from tracklace.training.labelled import FALSE_BOX, label_scene
 from tracklace.training.simulator import redetect, simulate
 from tracklace.training.simulator.detection import detect

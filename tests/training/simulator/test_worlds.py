@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tracklace.boxes import centres
+from tracklace.geometry.boxes import centres
 from tracklace.schema import LABELS
 from tracklace.training.simulator import KINDS, simulate
 from tracklace.training.simulator.bodies import Bodies

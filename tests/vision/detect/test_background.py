@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from tracklace.boxes import iou_matrix
 from tracklace.errors import InputError
+from tracklace.geometry.boxes import iou_matrix
 from tracklace.schema import BOX
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect import detect_chunk

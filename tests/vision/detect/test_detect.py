@@ -8,8 +8,8 @@ import pytest
 import torch
 import transformers as tf
 
-from tracklace.boxes import iou_matrix
 from tracklace.errors import InputError
+from tracklace.geometry.boxes import iou_matrix
 from tracklace.schema import BOX, DETECTIONS
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect import detect_chunk, join_chunks

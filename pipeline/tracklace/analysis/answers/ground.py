@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.arrays import Flags, Floats, kernel
+from tracklace.arrays import Flags, Floats
+from tracklace.kernels.compiler import kernel
 from tracklace.settings.report import ReferencePoint
 
 _MAX_DEPTH_RATIO = 10.0  # this far beyond the furthest reference point, a pixel covers 100 times the ground

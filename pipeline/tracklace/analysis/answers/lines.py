@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
-from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.kernels.compiler import kernel
 from tracklace.settings.report import Line
 
 

@@ -5,9 +5,10 @@ import pandas as pd
 
 from tracklace.analysis.answers.viewpoint import MAX_ZOOM, log_zoom, moves
 from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
-from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera
-from tracklace.graph.motion import carried
+from tracklace.geometry.warps import carried
+from tracklace.kernels.compiler import kernel
 
 
 def summarise(

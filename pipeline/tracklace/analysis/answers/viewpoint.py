@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera
+from tracklace.kernels.compiler import kernel
 
 MAX_ZOOM = 1.05  # a growing picture mostly means a travelling camera, and no 2-D warp undoes its parallax
 _MAX_SHIFT_DIAGONALS = 0.25  # an affine warp approximates a turning camera worse the further it turns

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.kernels.compiler import kernel
 
 _UNREACHED, _REACHED, _SETTLED = 0, 1, 2
 

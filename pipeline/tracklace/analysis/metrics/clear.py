@@ -6,7 +6,8 @@ import pandas as pd
 from tracklace.analysis.metrics.assignment import heaviest_matching
 from tracklace.analysis.metrics.comparison import Comparison
 from tracklace.analysis.metrics.overlaps import MATCH_IOU
-from tracklace.arrays import Flags, Floats, Ints, kernel
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.kernels.compiler import kernel
 
 SWITCH_COLUMNS = ["frame", "label_id", "from_track", "to_track"]
 

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Flags, Floats, Ints, inlined, kernel
-from tracklace.boxes import Box, intersection, iou
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.geometry.boxes import Box, intersection, iou
+from tracklace.kernels.compiler import inlined, kernel
 from tracklace.schema import BOX
 
 ROUNDING = 1e-9  # an IoU of exactly a threshold must pass it

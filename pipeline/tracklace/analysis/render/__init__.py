@@ -16,7 +16,7 @@ from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Image
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Frames
-from tracklace.storage import atomic_path
+from tracklace.storage.tables import atomic_path
 from tracklace.vision.video import read_frames
 
 _LONGER_SIDE_PIXELS = (640, 1920)  # below, ids are unreadable; above, some browsers stop decoding

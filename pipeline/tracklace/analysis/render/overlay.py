@@ -5,9 +5,10 @@ import numpy as np
 
 from tracklace.analysis.palette import PALETTE
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.arrays import Flags, Floats, Image, Ints, kernel
+from tracklace.arrays import Flags, Floats, Image, Ints
 from tracklace.frames import Camera
-from tracklace.graph.motion import carried
+from tracklace.geometry.warps import carried
+from tracklace.kernels.compiler import kernel
 
 _TRAIL_SECONDS = 2.0
 _TRAIL_POINTS = 16

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from tracklace.analysis.palette import PALETTE
 from tracklace.analysis.report.budget import MAX_PAGE_BYTES
 from tracklace.settings.report import ReportSettings
-from tracklace.storage import atomic_path
+from tracklace.storage.tables import atomic_path
 
 logger = logging.getLogger(__name__)
 

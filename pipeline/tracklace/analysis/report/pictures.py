@@ -11,7 +11,7 @@ import numpy as np
 from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Floats, Image, Ints
-from tracklace.boxes import iou_matrix
+from tracklace.geometry.boxes import iou_matrix
 from tracklace.vision.video import read_frames
 
 _CROP_BOX_SIZES = 1.6  # room for the neighbours, whom a wrong link usually leads to

@@ -3,16 +3,17 @@
 import numpy as np
 from torch import Tensor
 
-from tracklace.arrays import Floats, Ints, kernel
-from tracklace.boxes import centres
-from tracklace.graph.appearance.space import unit_length
-from tracklace.graph.records import squashed
+from tracklace.appearance.space import unit_length
+from tracklace.arrays import Floats, Ints
+from tracklace.geometry.boxes import centres
+from tracklace.kernels.compiler import kernel
+from tracklace.kernels.records import squashed
 from tracklace.matchers.hypergraph.hyperedges import second_order, third_order
-from tracklace.matchers.pairwise.bayes import forecasts
 from tracklace.matchers.pairwise.evidence import Evidence
-from tracklace.matchers.pairwise.looks import RECENT
+from tracklace.matchers.pairwise.gating import likeliest
+from tracklace.matchers.pairwise.kalman_filter import forecasts
 from tracklace.matchers.pairwise.networks import question
-from tracklace.matchers.pairwise.search import likeliest
+from tracklace.matchers.pairwise.running_embeddings import RECENT
 from tracklace.matchers.pairwise.tracks import Tracks, look_log_ratio
 
 LEAST_REAL = 0.05  # weaker boxes are not looked at

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from tracklace.graph.appearance.space import DIMENSIONS
+from tracklace.appearance.space import DIMENSIONS
 from tracklace.matchers.hypergraph.association import SHAPE_WIDTH
 from tracklace.matchers.pairwise.networks import Question
 from tracklace.models.layers import MLP

@@ -6,7 +6,8 @@ A vertex is one candidate match. Vertices are ordered by track, and `start` give
 import numpy as np
 from scipy.spatial import Delaunay, KDTree
 
-from tracklace.arrays import Floats, Ints, kernel
+from tracklace.arrays import Floats, Ints
+from tracklace.kernels.compiler import kernel
 
 NEIGHBOURS = 6
 OFFSET_SIGMA = 0.5  # box sizes by which the offset between two neighbours may change

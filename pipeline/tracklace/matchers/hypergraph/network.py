@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from tracklace.graph.records import width
+from tracklace.kernels.records import width
 from tracklace.matchers.hypergraph.embedding import Embedding
 from tracklace.matchers.hypergraph.sinkhorn import log_sinkhorn
 from tracklace.matchers.pairwise.networks import Question

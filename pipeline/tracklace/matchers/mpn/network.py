@@ -1,8 +1,8 @@
 """The time-aware message passing network that scores tracklets and the links between them."""
 
-from tracklace.graph.edge_features import EDGE
-from tracklace.graph.node_features import NODE
-from tracklace.graph.records import width
+from tracklace.kernels.records import width
+from tracklace.matchers.mpn.edge_features import EDGE
+from tracklace.matchers.mpn.node_features import NODE
 from tracklace.models.algebra import Algebra, Array
 from tracklace.models.layers import MLP, EdgeUpdate, TimeAwareUpdate
 

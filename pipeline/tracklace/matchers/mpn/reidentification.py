@@ -3,7 +3,7 @@
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.matchers.mpn.question import Linking
+from tracklace.matchers.mpn.tracklet_graph import Linking
 
 LOOKALIKES = 3  # for each end
 STRANGERS = 2  # even with no other arrival in sight, the track that left may be gone for good

@@ -5,15 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracklace.arrays import Flags, Floats, Ints, kernel
-from tracklace.graph.appearance import Appearance
-from tracklace.graph.chains import Chains, Tracklets, discard, drop_unsettled, link, tracklets_of, unlinked
-from tracklace.graph.crossings import links_to_reopen
-from tracklace.graph.cues import gather_cues
-from tracklace.graph.structure import Graph
-from tracklace.matchers.mpn.question import Linking, Pairs, Question, pose
+from tracklace.appearance.model import Appearance
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.graph import Graph
+from tracklace.kernels.compiler import kernel
+from tracklace.matchers.mpn.chains import (
+    Chains,
+    Tracklets,
+    discard,
+    drop_unsettled,
+    link,
+    tracklets_of,
+    unlinked,
+)
+from tracklace.matchers.mpn.detection_features import gather_cues
 from tracklace.matchers.mpn.reidentification import returns
 from tracklace.matchers.mpn.schedule import ROUNDS
+from tracklace.matchers.mpn.splitting import links_to_reopen
+from tracklace.matchers.mpn.tracklet_graph import Linking, Pairs, Question, pose
 from tracklace.scene import Scene
 from tracklace.settings.graph import GraphSettings
 
@@ -72,14 +81,14 @@ def link_in_rounds(scene: Scene, graph: Graph, settings: GraphSettings, judge: J
     rows = np.flatnonzero(graph.node_probability > 0).astype(np.int32)
     node_probability = np.zeros(len(scene), np.float32)
     node_probability[rows] = np.append(real, 0)[tracks.of_box]
-    return Graph(node_probability, rows[edges.tail], rows[edges.head], edges.probability)
+    return Graph.scored(node_probability, rows[edges.tail], rows[edges.head], edges.probability)
 
 
 def _start(scene: Scene, graph: Graph, settings: GraphSettings) -> tuple[Linking, Pairs]:
     """The state after the graph's safe links, and its unscored candidates."""
     kept = graph.node_probability > 0
     nodes, cues = gather_cues(scene, graph.node_features["box_probability"], kept)
-    node_row, safe = np.cumsum(kept, dtype=np.int32) - 1, ~np.isnan(graph.edge_probability)
+    node_row, safe = np.cumsum(kept, dtype=np.int32) - 1, graph.is_scored
     source, target, chains = node_row[graph.source], node_row[graph.target], unlinked(len(nodes))
     link(chains, nodes, source[safe], target[safe], graph.edge_probability[safe])
     appearance = Appearance.fit(nodes, np.where(cues.overlap < IN_THE_CLEAR, chains.successor, np.int32(-1)))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tracklace.frames import Frames
-from tracklace.graph.candidates import Reach
+from tracklace.matchers.mpn.gating import Reach
 from tracklace.settings.graph import GraphSettings
 
 
@@ -21,7 +21,7 @@ class Round(NamedTuple):
 
     def reach(self, frames: Frames, settings: GraphSettings) -> Reach:
         """How far to look in this sequence."""
-        look = frames.look_seconds
+        look = frames.sample_seconds
         seconds = min(max(self.seconds, (self.looks + 0.5) * look), max(settings.max_gap_seconds, 1.5 * look))
         return Reach(float(seconds), self.candidates, float(self.margin), handovers=self.seconds > 0)
 

@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
+from tracklace.appearance.space import DIMENSIONS, unit_length
 from tracklace.arrays import Flags, Floats, Ints
-from tracklace.graph.appearance.space import DIMENSIONS, unit_length
-from tracklace.graph.records import features, squashed
-from tracklace.graph.structure import Graph
+from tracklace.graph import Graph
+from tracklace.kernels.records import features, squashed
 from tracklace.matchers import kalman
 from tracklace.matchers.pairwise.evidence import BOX_FEATURES, Evidence
 from tracklace.matchers.pairwise.graphs import LEAST_GAP_FRAMES
-from tracklace.matchers.pairwise.looks import RECENT
 from tracklace.matchers.pairwise.networks import question
 from tracklace.matchers.pairwise.offline import (
     EDGE_FEATURES,
@@ -22,6 +21,7 @@ from tracklace.matchers.pairwise.offline import (
     steady_tracks,
 )
 from tracklace.matchers.pairwise.online import follow
+from tracklace.matchers.pairwise.running_embeddings import RECENT
 from tracklace.matchers.pairwise.tracks import TRACK, summaries
 from tracklace.scene import Scene
 
@@ -43,7 +43,7 @@ def gather(scene: Scene, real: Floats) -> Evidence:
     They lend each detection its motion and its look. The network still decides every link.
     """
     evidence = Evidence.gather(scene, real)
-    memory_seconds = max(CHAIN_GAP_SECONDS, LEAST_GAP_FRAMES * scene.frames.look_seconds)
+    memory_seconds = max(CHAIN_GAP_SECONDS, LEAST_GAP_FRAMES * scene.frames.sample_seconds)
     links = follow(evidence, evidence.confident, kalman.associate, memory_seconds)
     sure, successor = links.edge_probability > CHAIN_PROBABILITY, np.full(len(scene), -1, np.int32)
     successor[links.source[sure]] = links.target[sure]

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from tracklace.arrays import Flags, Floats, Ints, kernel
-from tracklace.graph.structure import Graph
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.graph import Graph
+from tracklace.kernels.compiler import kernel
 from tracklace.matchers.pairwise.graphs import committed
 from tracklace.settings.classify import Rounding
 

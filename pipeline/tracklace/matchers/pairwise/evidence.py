@@ -6,15 +6,14 @@ from typing import Self
 
 import numpy as np
 
+from tracklace.appearance.model import Appearance
+from tracklace.appearance.pooling import predecessors
 from tracklace.arrays import Floats, Ints
-from tracklace.graph.appearance import Appearance
-from tracklace.graph.appearance.looks import predecessors
-from tracklace.graph.classes import families
-from tracklace.graph.cues import image_bounds
-from tracklace.graph.overlaps import crowding, partners
-from tracklace.matchers.pairwise.bayes import Dynamics, Observations
-from tracklace.matchers.pairwise.looks import Looks, remember
+from tracklace.detections.classes import families
+from tracklace.detections.overlaps import crowding, partners
+from tracklace.matchers.pairwise.kalman_filter import Dynamics, Observations
 from tracklace.matchers.pairwise.noise import Noise, measure_noise
+from tracklace.matchers.pairwise.running_embeddings import Looks, remember
 from tracklace.scene import Scene
 
 CONFIDENT = 0.5  # P(real) from which a box takes part in steady links
@@ -56,7 +55,7 @@ class Evidence:
             confidence=level,
             doubt=doubt.astype(np.float32),
             frame_time=scene.frames.time,
-            looks=scene.frames.looks,
+            sample_index=scene.frames.sample_index,
             shot=scene.camera.shot,
             warp=scene.camera.warp,
             dynamics=Dynamics.of(noise),
@@ -106,7 +105,7 @@ def _box_features(
     scene: Scene, real: Floats, level: Floats, confident: Ints, noise: Noise
 ) -> dict[str, Floats]:
     left, top, width, height = scene.boxes.T
-    image = image_bounds(scene) if len(scene) else np.zeros(4)
+    image = scene.image_bounds() if len(scene) else np.zeros(4)
     duplicate = crowding(scene, real).iou_above
     crowd = crowding(scene.select(confident), (top + height)[confident])
     overlap, hidden = duplicate.copy(), np.zeros(len(scene), np.float32)
@@ -120,7 +119,7 @@ def _box_features(
         "hidden": hidden,
         "side_border": 1 - np.clip(np.minimum(left - image[0], image[2] - left - width) / width, -1, 1),
         "end_border": 1 - np.clip(np.minimum(top - image[1], image[3] - top - height) / height, -1, 1),
-        "video_fps": np.log(np.clip(1 / scene.frames.look_seconds, 1, 60) / 15),
+        "video_fps": np.log(np.clip(1 / scene.frames.sample_seconds, 1, 60) / 15),
         "video_jitter": np.log(noise.jitter.mean() / 0.04),
         "video_swerve": np.log(noise.swerve.mean() / 0.3),
         "video_speed_x": np.log(noise.speed[0]) / 2,

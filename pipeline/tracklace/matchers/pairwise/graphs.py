@@ -3,8 +3,8 @@
 import numpy as np
 
 from tracklace.arrays import Flags, Floats
-from tracklace.graph.structure import Graph
-from tracklace.graph.triage import real_probability
+from tracklace.detections.triage import real_probability
+from tracklace.graph import Graph
 from tracklace.models.inference import shared_model
 from tracklace.scene import Scene
 from tracklace.settings import Settings
@@ -17,13 +17,14 @@ LEAST_GAP_FRAMES = 2.5
 
 def triaged(scene: Scene, settings: Settings) -> Graph:
     """Every box with triage's probability, and no edges."""
-    no_rows = np.zeros(0, np.int32)
-    return Graph(real_probability(scene, shared_model(settings)), no_rows, no_rows, np.zeros(0, np.float32))
+    return Graph.of_nodes(real_probability(scene, shared_model(settings)))
 
 
 def gap_limit(scene: Scene, settings: Settings, own_seconds: float) -> float:
     """The longest edge: the method's own limit, stretched for slow frame rates, within the user's."""
-    return min(max(own_seconds, LEAST_GAP_FRAMES * scene.frames.look_seconds), settings.graph.max_gap_seconds)
+    return min(
+        max(own_seconds, LEAST_GAP_FRAMES * scene.frames.sample_seconds), settings.graph.max_gap_seconds
+    )
 
 
 def committed(probability: Floats, chosen: Flags) -> Floats:

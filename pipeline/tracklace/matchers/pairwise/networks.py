@@ -7,9 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tracklace.models import weights_path
+from tracklace.models import checkpoints
+from tracklace.models.shipped import weights_path
 from tracklace.settings import Settings
-from tracklace.training import checkpoints
 
 _Network = TypeVar("_Network", bound=nn.Module)
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints, inlined, kernel
-from tracklace.boxes import Box, box_at
-from tracklace.graph.motion import carried
+from tracklace.arrays import Floats, Ints
+from tracklace.geometry.boxes import Box, box_at
+from tracklace.geometry.warps import carried
+from tracklace.kernels.compiler import inlined, kernel
 from tracklace.scene import Scene
 
 Axes = tuple[float, float, float, float]  # centre x, centre y, width, height

@@ -1,17 +1,15 @@
 """The graph of the offline methods: single detections, their near neighbours in time, and long skips."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.graph.pairs import distinct_pairs
-from tracklace.graph.records import Records
-from tracklace.graph.structure import Graph
-from tracklace.matchers.pairwise import bayes
-from tracklace.matchers.pairwise.bayes import BELIEF, Observations
+from tracklace.graph import Graph
+from tracklace.kernels.records import Records
+from tracklace.kernels.top_k import distinct_pairs
+from tracklace.matchers.pairwise import kalman_filter
 from tracklace.matchers.pairwise.evidence import CONFIDENT, Evidence
-from tracklace.matchers.pairwise.search import likeliest
+from tracklace.matchers.pairwise.gating import likeliest
+from tracklace.matchers.pairwise.kalman_filter import BELIEF, Observations
 from tracklace.matchers.pairwise.tracks import PAIR, Tracks, motion_pairs
 from tracklace.scene import Scene
 
@@ -41,7 +39,7 @@ def backward_beliefs(evidence: Evidence) -> Records:
 def candidate_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) -> Graph:
     """Edges with `EDGE_FEATURES` among the confident boxes; the other boxes have probability 0."""
     tracks, seen = steady_tracks(evidence), evidence.seen
-    source, target = _candidates(tracks, NEAR_FRAMES * scene.frames.look_seconds, max_gap_seconds)
+    source, target = _candidates(tracks, NEAR_FRAMES * scene.frames.sample_seconds, max_gap_seconds)
     last = len(seen.frame) - 1
     forward = tracks.pairs(source, target)
     backward = motion_pairs(*_filtered_backward(evidence), last - target, last - source)
@@ -50,14 +48,15 @@ def candidate_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) ->
         np.where(seen.real >= CONFIDENT, seen.real, np.float32(0)),
         source.astype(np.int32),
         target.astype(np.int32),
-        np.full(len(source), np.nan, np.float32),
+        np.zeros(len(source), np.float32),
+        np.zeros(len(source), bool),
         {name: column.copy() for name, column in zip(EDGE_FEATURES, columns, strict=True)},
     )
 
 
 def scored(graph: Graph, probability: Floats) -> Graph:
     """The graph with these edge probabilities, and without the features that gave them."""
-    return replace(graph, edge_probability=probability.astype(np.float32), edge_features={}, node_features={})
+    return Graph.scored(graph.node_probability, graph.source, graph.target, probability.astype(np.float32))
 
 
 def _candidates(tracks: Tracks, near_seconds: float, max_gap_seconds: float) -> tuple[Ints, Ints]:
@@ -82,7 +81,7 @@ def _filtered_backward(evidence: Evidence) -> tuple[Records, Observations]:
     count, rewound = len(evidence.successor), _rewound(evidence.seen)
     beliefs, following = np.zeros(count, BELIEF), evidence.successor[::-1]
     previous = np.where(following >= 0, count - 1 - following, -1).astype(np.int32)
-    bayes.update(beliefs, rewound, np.arange(count), previous)
+    kalman_filter.update(beliefs, rewound, np.arange(count), previous)
     return beliefs, rewound
 
 
@@ -93,7 +92,7 @@ def _rewound(seen: Observations) -> Observations:
     *arrays, dynamics = seen._replace(
         frame=np.int32(len(seen.frame_time) - 1) - seen.frame,
         frame_time=-seen.frame_time,
-        looks=-seen.looks,
+        sample_index=-seen.sample_index,
         warp=np.roll(inverse, -1, axis=0),
     )
     return Observations._make([*(np.flip(array, axis=0).copy() for array in arrays), dynamics])

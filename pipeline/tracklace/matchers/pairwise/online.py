@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from tqdm import tqdm
 
 from tracklace.arrays import Flags, Floats, Ints
-from tracklace.graph.structure import Graph
+from tracklace.graph import Graph
 from tracklace.matchers.pairwise.evidence import Evidence
 from tracklace.matchers.pairwise.graphs import ACCEPTED, committed, gap_limit
 from tracklace.matchers.pairwise.tracks import Tracks
@@ -69,7 +69,7 @@ def follow(evidence: Evidence, rows: Ints, associate: Associate, memory_seconds:
         edges.append((live[track[worthy]], boxes[box[worthy]], committed(probability, chosen)[worthy]))
         live = np.concatenate([np.delete(live, track[chosen]), boxes[kept]])
     source, target, probability = map(np.concatenate, zip(*edges, strict=True))
-    return Graph(node_probability, source.astype(np.int32), target.astype(np.int32), probability)
+    return Graph.scored(node_probability, source.astype(np.int32), target.astype(np.int32), probability)
 
 
 def assign(track: Ints, box: Ints, gain: Floats) -> Flags:
@@ -108,6 +108,6 @@ def _remembered(tracks: Tracks, live: Ints, frame: int, memory_seconds: float) -
     seen = tracks.evidence.seen
     last = seen.frame[live]
     gap = seen.frame_time[frame] - seen.frame_time[last]
-    just_seen = seen.looks[frame] - seen.looks[last] <= LEAST_PATIENCE_FRAMES
+    just_seen = seen.sample_index[frame] - seen.sample_index[last] <= LEAST_PATIENCE_FRAMES
     awaited = just_seen | (gap <= PATIENCE * tracks.beliefs["seconds"][live])
     return np.asarray(awaited & (gap <= memory_seconds) & (seen.shot[last] == seen.shot[frame]))

@@ -5,15 +5,16 @@ from typing import Self
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints, kernel
-from tracklace.boxes import box_at, iou
-from tracklace.graph.motion import carried
-from tracklace.graph.records import Records, features, squashed, width
-from tracklace.matchers.pairwise import bayes
-from tracklace.matchers.pairwise.bayes import BELIEF, Observations
+from tracklace.arrays import Floats, Ints
+from tracklace.geometry.boxes import box_at, iou
+from tracklace.geometry.warps import carried
+from tracklace.kernels.compiler import kernel
+from tracklace.kernels.records import Records, features, squashed, width
+from tracklace.matchers.pairwise import kalman_filter
 from tracklace.matchers.pairwise.evidence import BOX_FEATURES, Evidence
-from tracklace.matchers.pairwise.looks import LASTING, RECENT, Looks, cosines, remember
+from tracklace.matchers.pairwise.kalman_filter import BELIEF, Observations
 from tracklace.matchers.pairwise.noise import change
+from tracklace.matchers.pairwise.running_embeddings import LASTING, RECENT, Looks, cosines, remember
 
 # "Step" compares the two boxes, less the camera's motion; "miss" compares the later one with the forecast.
 PAIR = features(
@@ -45,7 +46,7 @@ class Tracks:
         """Let each of the increasing `rows` follow its `previous` row, or start a track at -1."""
         self.previous[rows] = previous
         seen, appearance = self.evidence.seen, self.evidence.appearance
-        bayes.update(self.beliefs, seen, rows, self.previous)
+        kalman_filter.update(self.beliefs, seen, rows, self.previous)
         if appearance:
             remember(self.looks, appearance.views, seen.real, rows, self.previous)
 
@@ -89,9 +90,12 @@ def motion_pairs(beliefs: Records, seen: Observations, source: Ints, target: Int
         pair, start, stop = pairs[k], seen.frame[source[k]], seen.frame[target[k]]
         expected[0] = beliefs[source[k]]
         belief, box = expected[0], box_at(seen.boxes, target[k])
-        bayes.predict(belief, seen, start, stop)
-        still, forecast = carried(box_at(seen.boxes, source[k]), seen.warp, start, stop), bayes.box_of(belief)
-        frames_on = seen.looks[stop] - seen.looks[start]
+        kalman_filter.predict(belief, seen, start, stop)
+        still, forecast = (
+            carried(box_at(seen.boxes, source[k]), seen.warp, start, stop),
+            kalman_filter.box_of(belief),
+        )
+        frames_on = seen.sample_index[stop] - seen.sample_index[start]
         pair.gap_seconds = seen.frame_time[stop] - seen.frame_time[start]
         pair.missed_frames = np.log(max(frames_on, 1))
         pair.step_x, pair.step_y, pair.step_width, pair.step_height = change(still, box)
@@ -102,8 +106,8 @@ def motion_pairs(beliefs: Records, seen: Observations, source: Ints, target: Int
         x, y = belief.velocity[0], belief.velocity[1]
         pair.miss_along = (pair.miss_x * x + pair.miss_y * y) / (np.hypot(x, y) + 0.2)
         pair.step_x, pair.miss_x = pair.step_x * (1 if x >= 0 else -1), abs(pair.miss_x)
-        distance, log_volume = bayes.surprise(belief, seen, target[k])
+        distance, log_volume = kalman_filter.surprise(belief, seen, target[k])
         pair.deviation, pair.log_volume = np.log1p(distance), log_volume / 4
-        pair.motion_log_odds = bayes.link_log_odds(distance, log_volume)
+        pair.motion_log_odds = kalman_filter.link_log_odds(distance, log_volume)
         pair.confidence_change = abs(seen.confidence[target[k]] - seen.confidence[source[k]])
     return pairs

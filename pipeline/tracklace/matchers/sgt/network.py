@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from tracklace.graph.appearance.space import DIMENSIONS
-from tracklace.graph.records import width
+from tracklace.appearance.space import DIMENSIONS
+from tracklace.kernels.records import width
 from tracklace.matchers.pairwise.networks import Question
 from tracklace.matchers.pairwise.tracks import NODE_WIDTH, PAIR
 from tracklace.models.layers import MLP, EdgeUpdate

@@ -3,16 +3,17 @@
 import numpy as np
 from torch import Tensor
 
-from tracklace.arrays import Floats, Ints, kernel
-from tracklace.boxes import box_at, iou
-from tracklace.graph.appearance.space import unit_length
-from tracklace.graph.motion import shift
-from tracklace.graph.pairs import listed_pairs, offer
-from tracklace.graph.records import Records, squashed
-from tracklace.matchers.pairwise.bayes import forecasts
+from tracklace.appearance.space import unit_length
+from tracklace.arrays import Floats, Ints
+from tracklace.geometry.boxes import box_at, iou
+from tracklace.geometry.warps import shift
+from tracklace.kernels.compiler import kernel
+from tracklace.kernels.records import Records, squashed
+from tracklace.kernels.top_k import listed_pairs, offer
 from tracklace.matchers.pairwise.evidence import CONFIDENT, Evidence
-from tracklace.matchers.pairwise.looks import LASTING
+from tracklace.matchers.pairwise.kalman_filter import forecasts
 from tracklace.matchers.pairwise.networks import question
+from tracklace.matchers.pairwise.running_embeddings import LASTING
 from tracklace.matchers.pairwise.tracks import Tracks
 
 TOP_BOXES = 100  # in a frame; in a crowd, twice as many as are confident

@@ -6,7 +6,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from tracklace.arrays import Floats, Ints, kernel
+from tracklace.arrays import Floats, Ints
+from tracklace.kernels.compiler import kernel
 
 _Choice = TypeVar("_Choice")
 

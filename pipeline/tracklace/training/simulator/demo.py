@@ -10,7 +10,7 @@ import pandas as pd
 
 from tracklace.arrays import Floats
 from tracklace.schema import BOX
-from tracklace.storage import atomic_path, write_text
+from tracklace.storage.tables import atomic_path, write_text
 from tracklace.training.simulator.bodies import Bodies
 from tracklace.training.simulator.lens import CYLINDER, Lens
 from tracklace.training.simulator.painting import paint

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from tracklace.arrays import Flags, Floats, Ints, kernel
-from tracklace.boxes import box_at, iou
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.geometry.boxes import box_at, iou
+from tracklace.kernels.compiler import kernel
 from tracklace.scene import Scene
 from tracklace.schema import DEFAULT_LABEL
 from tracklace.training.labelled import label_boxes

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from tracklace.arrays import Floats, Ints, kernel
+from tracklace.arrays import Floats, Ints
 from tracklace.frames import Camera
+from tracklace.kernels.compiler import kernel
 from tracklace.training.simulator.bodies import Bodies
 from tracklace.training.simulator.chance import log_uniform, pick, sway
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Floats, Ints, kernel
-from tracklace.boxes import box_at, intersection
+from tracklace.arrays import Floats, Ints
+from tracklace.geometry.boxes import box_at, intersection
+from tracklace.kernels.compiler import kernel
 from tracklace.training.labelled import label_boxes
 
 GRID = 8  # each box is probed at GRID x GRID points

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.random import Generator
 
-from tracklace.arrays import Floats, Ints, kernel
-from tracklace.boxes import box_at
+from tracklace.arrays import Floats, Ints
 from tracklace.frames import Camera
-from tracklace.graph.motion import carried
+from tracklace.geometry.boxes import box_at
+from tracklace.geometry.warps import carried
+from tracklace.kernels.compiler import kernel
 from tracklace.training.simulator.chance import drift
 from tracklace.training.simulator.detectors import Detector
 

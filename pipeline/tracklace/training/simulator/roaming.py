@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from tracklace.arrays import Floats, Ints, kernel
+from tracklace.arrays import Floats, Ints
+from tracklace.kernels.compiler import kernel
 from tracklace.training.simulator.bodies import Bodies
 
 WARM_UP_SECONDS = 2.0  # lets the agents of the first frame spread out and get up to speed

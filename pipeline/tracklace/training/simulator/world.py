@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from tracklace.arrays import Floats, Ints
-from tracklace.boxes import centres
+from tracklace.geometry.boxes import centres
 from tracklace.schema import BOX, DEFAULT_LABEL
 from tracklace.training.simulator.bodies import Bodies
 from tracklace.training.simulator.chance import drift, log_uniform

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.camera.steps import STILL, Steps, warps_from_steps
 from tracklace.frames import Camera, Frames
-from tracklace.graph.camera_steps import STILL, Steps, warps_from_steps
 from tracklace.schema import BOX
 from tracklace.settings.camera import CameraSettings
 from tracklace.vision.camera.cuts import CONTEXT_SECONDS, CONTEXT_STEPS, find_cuts, thumbnail

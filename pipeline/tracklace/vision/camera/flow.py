@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from tracklace.arrays import Flags, Floats, Image
-from tracklace.graph.camera_steps import STILL
+from tracklace.camera.steps import STILL
 
 Motion = tuple[complex, complex]  # one of `camera_steps.Steps`
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.boxes import iou_matrix
 from tracklace.frames import Frames
+from tracklace.geometry.boxes import iou_matrix
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.detected import Detected
 

@@ -1,0 +1,1 @@
+"""Appearance embeddings, adapted to each video and calibrated to log-likelihood ratios."""

@@ -1,0 +1,84 @@
+"""From the cosine of two looks to the log-likelihood ratio that they show one object.
+
+Cosines are taken as normal, with one spread, around `stranger` for two objects and a lift above it for one.
+The lift is smaller when either look rests on few clear views, and fades with the time between them.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tracklace.appearance.samples import Samples
+from tracklace.appearance.space import FOLDS, unit_length
+from tracklace.arrays import Floats
+
+# Fitted by maximum likelihood to labelled re-appearances in the training videos.
+NOISY_VIEWS = 0.25  # this much evidence gives a look that is half signal
+FADE_SECONDS = 1.0
+LASTING_SHARE = 0.45  # of the lift, which no time wears away
+SPREAD_MARGIN = 1.25  # objects that were lost and found vary more than those that stayed in plain view
+MAX_LOG_RATIO = 6.0  # some strangers dress alike, and some boxes show the wrong object
+
+MIN_SEPARATION = 0.7  # in spreads; below it appearance is noise
+MIN_STANDARD_ERRORS = 4.0
+PRIOR_SPREAD, PRIOR_PAIRS = 0.35, 8  # steadies the spread of a video with a handful of objects
+FULL_WEIGHT_SECONDS = 2.0  # views further apart say more about re-appearances, up to this
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How one video's cosines are distributed."""
+
+    stranger: float
+    lift: float
+    spread: float
+
+    @classmethod
+    def fit(cls, held_out: Floats, samples: Samples, clarity: Floats, time: Floats) -> Self | None:
+        """Compare each tracklet's start with its own end, and with the ends of tracklets seen beside it.
+
+        `held_out` is (folds, views, d). None if the first are no more alike than the second.
+        """
+        place = np.arange(len(time)) - samples.start[samples.tracklet]
+        count = samples.length[samples.tracklet]
+        early, late = (clarity * (3 * steps < count) for steps in (place, count - 1 - place))
+        cosine = np.empty((len(samples.start),) * 2)
+        for number, views in enumerate(unit_length(held_out)):
+            starts, ends = (unit_length(samples.means(views, weight)) for weight in (early, late))
+            cosine[number::FOLDS] = starts[number::FOLDS] @ ends.T
+
+        begins, finishes = time[samples.start], time[samples.start + samples.length - 1]
+        together = (begins[:, None] <= finishes) & (begins <= finishes[:, None])
+        np.fill_diagonal(together, False)
+        if not together.any():
+            return None  # for all we know, the video shows a single object
+        clear = np.add.reduceat(clarity, samples.start) / samples.length
+        trust = np.outer(clear, clear)[together]
+        stranger = np.average(cosine[together], weights=trust)
+        squares = trust @ (cosine[together] - stranger) ** 2
+        spread = np.sqrt((squares + PRIOR_PAIRS * PRIOR_SPREAD**2) / (trust.sum() + PRIOR_PAIRS))
+
+        gap = (samples.means(time[:, None], late) - samples.means(time[:, None], early))[:, 0]
+        kept = _kept_share(np.add.reduceat(early, samples.start), np.add.reduceat(late, samples.start), gap)
+        weight = clear * np.minimum(gap, FULL_WEIGHT_SECONDS)
+        rise = np.average(cosine.diagonal() - stranger, weights=weight)
+        standard_error = spread * np.linalg.norm(weight) / weight.sum()
+        if not rise > max(MIN_SEPARATION * spread, MIN_STANDARD_ERRORS * standard_error):
+            return None
+        return cls(float(stranger), float(rise / np.average(kept, weights=weight)), float(spread))
+
+    def log_ratio(
+        self, cosine: Floats, evidence_a: Floats, evidence_b: Floats, gap_seconds: Floats
+    ) -> Floats:
+        """In nats, as float32; exactly 0 where either side has no evidence."""
+        lift = self.lift * _kept_share(evidence_a, evidence_b, gap_seconds)
+        ratio = lift * (cosine - self.stranger - lift / 2) / (SPREAD_MARGIN * self.spread) ** 2
+        return np.asarray(MAX_LOG_RATIO * np.tanh(ratio / MAX_LOG_RATIO), np.float32)
+
+
+def _kept_share(evidence_a: Floats, evidence_b: Floats, gap_seconds: Floats) -> Floats:
+    """The share of the lift that survives noise in both looks and the time between them."""
+    signal = evidence_a / (evidence_a + NOISY_VIEWS) * evidence_b / (evidence_b + NOISY_VIEWS)
+    fading = LASTING_SHARE + (1 - LASTING_SHARE) / (1 + np.abs(gap_seconds) / FADE_SECONDS)
+    return np.asarray(np.sqrt(signal) * fading)

@@ -1,0 +1,134 @@
+"""Appearance adapted to one video without labels, and spoken of in log-likelihood ratios.
+
+Whatever made the vectors, a ratio means the same, so one trained network serves every embedder.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from tracklace.appearance.calibration import Calibration
+from tracklace.appearance.pooling import NEAR, WHOLE, Views, cosines, looks_from, predecessors
+from tracklace.appearance.samples import sample_tracklets
+from tracklace.appearance.search import best_pairs
+from tracklace.appearance.space import principal_axes, unit_length, whitened_space
+from tracklace.arrays import Floats, Ints
+from tracklace.detections.overlaps import crowding
+from tracklace.scene import Scene
+
+FEATURES = (
+    "chain_log_ratio",  # nats, within 6 of 0, between the mean looks of the two chains
+    "end_log_ratio",  # the same for the half second on either side of the gap
+    "appearance_evidence",  # log(1 + clear views) on the side that has fewer, from 0 to about 4
+)
+MIN_TRACKLETS = 3
+MIN_CLARITY = 0.05
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """One scene's adapted vectors, and what their similarity means in that scene."""
+
+    FEATURES: ClassVar[tuple[str, ...]] = FEATURES
+
+    views: Views
+    calibration: Calibration
+    time: Floats  # (n,) seconds
+
+    @property
+    def vectors(self) -> Floats:
+        """(embedded, at most 32) float32 of unit length."""
+        return self.views.vector
+
+    @property
+    def slot(self) -> Ints:
+        """(n,) int32 index of each box in `vectors`, or -1."""
+        return self.views.slot
+
+    @classmethod
+    def fit(cls, scene: Scene, successor: Ints) -> Self | None:
+        """Learn from safe tracklets, given as each box's next row or -1. None if looks tell nothing here."""
+        if not scene.embeddings.vector.size or not len(scene):
+            return None
+        raw = scene.embeddings.vector
+        rows, source = _embedded_rows(scene)
+        samples = sample_tracklets(successor, rows)
+        if len(samples.start) < MIN_TRACKLETS:
+            return None
+        sampled = raw[source[samples.slot]]
+        centre, scale = sampled.mean(axis=0), np.ptp(sampled, axis=0).max()
+        if scale == 0:
+            return None
+        sampled = (sampled - centre) / scale
+        clarity, time = _clarity(scene)[rows], scene.time[rows]
+        axes = principal_axes(sampled)
+        projection, held_out = whitened_space(sampled @ axes, samples, clarity[samples.slot])
+        calibration = Calibration.fit(held_out, samples, clarity[samples.slot], time[samples.slot])
+        if calibration is None:
+            return None
+        projection = axes @ projection / scale
+        vectors = unit_length((raw @ projection)[source] - centre @ projection).astype(np.float32)
+        slot = np.full(len(scene), -1, np.int32)
+        slot[rows] = np.arange(len(rows))
+        return cls(Views(slot, vectors, clarity, time), calibration, scene.time)
+
+    def log_ratio(self, a: Ints, b: Ints) -> Floats:
+        """(pairs,) float32 for the single boxes in rows `a` and `b`; 0 where either has no vector."""
+        first, second = self.slot[a], self.slot[b]
+        cosine = np.einsum("...d,...d->...", self.vectors[first], self.vectors[second])
+        evidence_a, evidence_b = (self.views.clarity[slot] * (slot >= 0) for slot in (first, second))
+        return self.calibration.log_ratio(cosine, evidence_a, evidence_b, self.time[b] - self.time[a])
+
+    def compare(self, successor: Ints, tails: Ints, heads: Ints) -> Floats:
+        """(pairs, `FEATURES`) float32 for the chain up to each tail against the chain from each head.
+
+        A pair's row is all 0 where either chain has no vector.
+        """
+        (tail_rows, a), (head_rows, b) = (np.unique(rows, return_inverse=True) for rows in (tails, heads))
+        before = looks_from(self.views, tail_rows, predecessors(successor))
+        after = looks_from(self.views, head_rows, successor)
+        cosine = cosines(before.direction, after.direction, a, b)
+        evidence_a, evidence_b = before.evidence.take(a, axis=0), after.evidence.take(b, axis=0)
+        gap = (after.time[b] - before.time[a]).astype(np.float32)
+        ratio = self.calibration.log_ratio(cosine, evidence_a, evidence_b, gap[:, None])
+        evidence = np.log1p(np.minimum(evidence_a[:, WHOLE], evidence_b[:, WHOLE]))
+        return np.column_stack([ratio[:, WHOLE], ratio[:, NEAR], evidence])
+
+    def lookalikes(
+        self,
+        successor: Ints,
+        tails: Ints,
+        heads: Ints,
+        min_gap_seconds: float,
+        max_gap_seconds: float,
+        count: int,
+    ) -> tuple[Ints, Ints]:
+        """Rows (tail, head) of chains that look more like one object than two, wherever they are.
+
+        Each pair is among the `count` most alike of its tail or of its head, and comes once. The head is
+        over `min_gap_seconds` and at most `max_gap_seconds` later. Classes and cuts are not looked at.
+        """
+        heads = np.sort(heads)
+        before = looks_from(self.views, tails, predecessors(successor))
+        after = looks_from(self.views, heads, successor)
+        first, last = (
+            np.searchsorted(self.time[heads], self.time[tails] + gap, side="right")
+            for gap in (max(min_gap_seconds, 0), max_gap_seconds)
+        )
+        a, b = best_pairs(before, after, first, last, self.calibration, count)
+        return tails[a], heads[b]
+
+
+def _embedded_rows(scene: Scene) -> tuple[Ints, Ints]:
+    """Rows that have a usable vector, in order, and where it is in `scene.embeddings`. Zeros mean "none"."""
+    rows, raw = scene.rows_of(scene.embeddings.detection_id), scene.embeddings.vector
+    largest = np.maximum(raw.max(axis=1), -raw.min(axis=1))
+    source = np.flatnonzero((rows >= 0) & np.isfinite(largest) & (largest > 0))
+    source = source[np.argsort(rows[source])]
+    return rows[source], source
+
+
+def _clarity(scene: Scene) -> Floats:
+    """(n,) how much of each box shows its own object, judging by the surer boxes that cover it."""
+    return np.maximum((1 - crowding(scene, scene.confidence).covered) ** 2, np.float32(MIN_CLARITY))

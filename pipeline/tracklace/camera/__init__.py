@@ -1,0 +1,1 @@
+"""Camera motion: which source it comes from, and its estimation from boxes alone."""

@@ -1,0 +1,1 @@
+"""What any matcher may learn from the detections: class groups, overlaps, safe links and triage."""

@@ -1,0 +1,142 @@
+"""Which boxes overlap, within a frame and from one frame to the next."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracklace.arrays import Floats, Ints
+from tracklace.geometry.box_index import (
+    STRIP,
+    Framed,
+    boxes_from,
+    framed,
+    no_standing,
+    ranked,
+    strip_start,
+    winner,
+)
+from tracklace.geometry.boxes import box_at, intersection, iou
+from tracklace.geometry.warps import as_stored, moved, travel
+from tracklace.kernels.compiler import inlined, kernel
+from tracklace.kernels.lanes import LANES, Lanes, counting, largest, load, padded, store, where
+from tracklace.scene import Scene
+
+
+class Partners(NamedTuple):
+    """For each box, the best match in a neighbouring frame."""
+
+    row: Ints  # -1 where nothing overlaps
+    overlap: Floats
+    runner_up: Floats  # the overlap of the second best
+
+
+class Crowding(NamedTuple):
+    """For each box, the most that any box of higher (or lower) priority in its frame overlaps it."""
+
+    iou_above: Floats
+    iou_below: Floats
+    covered: Floats  # the share of this box under one of higher priority
+    covering: Floats  # the share of one of higher priority under this box
+
+
+def next_sampled(scene: Scene) -> Ints:
+    """(frames,) the next frame of the same shot that the detector looked at, or -1."""
+    sampled = np.flatnonzero(scene.frames.sampled).astype(np.int32)
+    shot = scene.camera.shot[sampled]
+    following = np.full(len(scene.frames), -1, np.int32)
+    following[sampled[:-1]] = np.where(shot[1:] == shot[:-1], sampled[1:], -1)
+    return following
+
+
+def partners(
+    scene: Scene, family: Ints, confidence: Floats, mismatch_penalty: float
+) -> tuple[Partners, Partners]:
+    """Best matches in the next and in the previous sampled frame, by camera-compensated IoU.
+
+    A pair's overlap is its IoU less `mismatch_penalty` times the difference in confidence.
+    """
+    count = len(scene) + LANES
+    ahead, behind = (
+        Partners(np.full(count, -1, np.int32), *np.zeros((2, count), np.float32)) for _ in range(2)
+    )
+    boxes, level = framed(scene.boxes, scene.frame_start), padded(confidence * np.float32(mismatch_penalty))
+    _match_neighbouring_frames(
+        boxes, next_sampled(scene), scene.camera.warp, padded(family), level, ahead, behind
+    )
+    return _unpadded(ahead), _unpadded(behind)
+
+
+def crowding(scene: Scene, priority: Floats, family: Ints | None = None) -> Crowding:
+    """Overlaps within each frame, or each family of it. Priority may be confidence, or nearness."""
+    family = np.zeros(len(scene), np.int32) if family is None else family
+    found = Crowding(*np.zeros((4, len(scene)), np.float32))
+    _overlap_within_frames(scene.boxes, scene.frame_start, priority, family, found)
+    return found
+
+
+def _unpadded(found: Partners) -> Partners:
+    return Partners(found.row[:-LANES], found.overlap[:-LANES], found.runner_up[:-LANES])
+
+
+@kernel
+def _match_neighbouring_frames(
+    found: Framed,
+    following: Ints,
+    warp: Floats,
+    family: Ints,
+    level: Floats,
+    ahead: Partners,
+    behind: Partners,
+) -> None:
+    for frame, later in enumerate(following):
+        if later < 0:
+            continue
+        start, stop, camera = found.start[later], found.start[later + 1], travel(warp, frame, later)
+        for a in range(found.start[frame], found.start[frame + 1]):
+            box, standing = as_stored(moved(box_at(found.boxes, a), camera)), no_standing()
+            reach = STRIP * box[2]
+            first = strip_start(found, later, box[0] - reach)
+            # The same blocks for every box, so that the processor can hand each store to the next load.
+            for block in range(first - (first - start) % LANES, stop, LANES):
+                if found.boxes[block, 0] > box[0] + reach:
+                    break
+                rows, others = counting(block), boxes_from(found.sides, block)
+                mismatch = load(level, block) - level[a]
+                near = (rows < stop) & (others[0] >= box[0] - reach) & (others[0] <= box[0] + reach)
+                overlap = iou(box, others) - max(mismatch, 0 - mismatch)
+                overlap = where(near & (load(family, block) == family[a]), overlap, 0)
+                standing = ranked(standing, rows, overlap)
+                _offer(behind, block, a, overlap)
+            ahead.row[a], ahead.overlap[a] = row, _ = winner(standing)
+            ahead.runner_up[a] = largest(where(standing[0] == row, standing[2], standing[1]))
+
+
+@inlined
+def _offer(partners: Partners, block: int, row: int, overlap: Lanes) -> None:
+    """Let a block of boxes weigh one more partner."""
+    standing = load(partners.row, block), load(partners.overlap, block), load(partners.runner_up, block)
+    rows, best, second = ranked(standing, row, overlap)
+    store(partners.row, block, rows)
+    store(partners.overlap, block, best)
+    store(partners.runner_up, block, second)
+
+
+@kernel
+def _overlap_within_frames(
+    boxes: Floats, frame_start: Ints, priority: Floats, family: Ints, found: Crowding
+) -> None:
+    for frame in range(len(frame_start) - 1):
+        stop = frame_start[frame + 1]
+        for a in range(frame_start[frame], stop):
+            box = box_at(boxes, a)
+            for b in range(a + 1, stop):
+                if boxes[b, 0] > box[0] + box[2]:
+                    break
+                shared = intersection(box, box_at(boxes, b)) * (family[a] == family[b])
+                above, below = (a, b) if priority[a] >= priority[b] else (b, a)
+                area_above, area_below = boxes[above, 2] * boxes[above, 3], boxes[below, 2] * boxes[below, 3]
+                overlap = shared / (area_above + area_below - shared)
+                found.iou_above[below] = max(found.iou_above[below], overlap)
+                found.iou_below[above] = max(found.iou_below[above], overlap)
+                found.covered[below] = max(found.covered[below], shared / area_below)
+                found.covering[below] = max(found.covering[below], shared / area_above)

@@ -1,0 +1,132 @@
+"""Which boxes are worth a node. A small network decides, because no score cut suits every detector."""
+
+import numpy as np
+
+from tracklace.arrays import Floats, Ints
+from tracklace.detections.classes import families
+from tracklace.detections.overlaps import Crowding, Partners, crowding, partners
+from tracklace.kernels.compiler import kernel
+from tracklace.kernels.records import Records, as_matrix, features, width
+from tracklace.models.algebra import Algebra
+from tracklace.models.inference import batches, loaded, sigmoid
+from tracklace.models.layers import MLP
+from tracklace.scene import Scene
+
+MISMATCH_PENALTY = 0.25  # keeps a strong box from following its weak duplicate
+MEMORY = 0.8  # per box, for the running means along a chain
+SCORE_BINS = 32
+SAME_BOX = 0.85  # IoU with a stronger box, above which a box is a repeat whatever its score
+CORROBORATING = 0.3  # IoU in a neighbouring frame, without which a box is worth no more than its score
+USUAL_SUPPRESSION = 0.6  # `SAME_BOX`, for a sequence so brief that only scores can tell
+
+BEHIND, AHEAD = 0, 1
+_EACH_WAY = ("partner_overlap", "partner_confidence", "chain_confidence", "chain_duplicate", "chain_length")
+BOX_FEATURES = features(
+    *("confidence", "log_odds", "rank", "iou_above", "iou_below", "covered", "covering", "height", "aspect"),
+    *("steadiness_at_score", "video_confidence", "video_steadiness", "video_duplicates", "video_scored"),
+    **dict.fromkeys(_EACH_WAY, 2),
+)
+
+
+def triage_network(algebra: Algebra) -> MLP:
+    """Box features in, the log-odds of a real object out."""
+    return MLP(algebra, width(BOX_FEATURES), 32, 16, 1)
+
+
+def real_probability(scene: Scene, model: str = "default", family: Ints | None = None) -> Floats:
+    """(n,) P(the box is the best one on a real object), judged from its score and its neighbours."""
+    network = loaded(triage_network, model, "triage")
+    return rate_boxes(network, scene, families(scene) if family is None else family)
+
+
+def rate_boxes(network: MLP, scene: Scene, family: Ints) -> Floats:
+    """`real_probability`, under a given network."""
+    described = box_features(scene, family)
+    confidence, brief = scene.confidence, scene.frames.is_brief
+    distinct = described["iou_above"] / 2 < (USUAL_SUPPRESSION if brief else SAME_BOX)
+    if brief:
+        return np.where(distinct, confidence, 0)
+    if not distinct.all():  # repeats would cast doubt on the boxes that they repeat
+        real = np.zeros(len(scene), np.float32)
+        real[distinct] = rate_boxes(network, scene.select(np.flatnonzero(distinct)), family[distinct])
+        return real
+    matrix = as_matrix(described)
+    real = sigmoid(np.concatenate([network(matrix[rows])[:, 0] for rows in batches(len(matrix))]))
+    # The network judges scores against the video's own, so in a video of nothing but litter some would pass.
+    alone = np.maximum(*described["partner_overlap"].T) < CORROBORATING
+    return np.where(alone, np.minimum(real, confidence), real)
+
+
+def box_features(scene: Scene, family: Ints) -> Records:
+    """The `BOX_FEATURES` of each box."""
+    confidence = scene.confidence
+    found = np.empty(len(scene), BOX_FEATURES)
+    if len(scene):
+        ahead, behind = partners(scene, family, confidence, MISMATCH_PENALTY)
+        crowd = crowding(scene, confidence, family)
+        log_odds = np.log((confidence + 0.002) / (1.002 - confidence)) / 4  # within 1.6 of zero
+        log_width, log_height = np.log(scene.boxes[:, 2]), np.log(scene.boxes[:, 3])
+        _describe_boxes(
+            confidence, log_odds, log_width, log_height, crowd, ahead, behind, scene.is_scored, found
+        )
+        _follow_chains(confidence, crowd.iou_above, behind, ahead, BEHIND, found)
+        _follow_chains(confidence, crowd.iou_above, ahead, behind, AHEAD, found)
+    return found
+
+
+@kernel
+def _describe_boxes(
+    confidence: Floats,
+    log_odds: Floats,
+    log_width: Floats,
+    log_height: Floats,
+    crowd: Crowding,
+    ahead: Partners,
+    behind: Partners,
+    scored: bool,
+    found: Records,
+) -> None:
+    """What a score means in this video shows in how steadily the boxes with that score recur."""
+    score_bin = ((log_odds + np.float32(1.6)) * np.float32(SCORE_BINS / 3.2)).astype(np.int32)
+    count, steadiness = np.zeros(SCORE_BINS), np.zeros(SCORE_BINS)
+    for row in range(len(found)):
+        count[score_bin[row]] += 1
+        steadiness[score_bin[row]] += (ahead.overlap[row] + behind.overlap[row]) / 2
+    video_steadiness = steadiness.sum() / len(found)
+    steadiness = (steadiness + 10 * video_steadiness) / (count + 10) - video_steadiness
+    rank = (np.cumsum(count) - count / 2) / len(found)
+    usual_height = (log_height * confidence).sum() / (confidence.sum() + 1e-9)
+    usual_width = (log_width * confidence).sum() / (confidence.sum() + 1e-9)
+    video_confidence, video_duplicates = confidence.mean(), crowd.iou_above.mean()
+    for row in range(len(found)):
+        box = found[row]
+        box.confidence, box.log_odds = 2 * confidence[row] - 1, log_odds[row]
+        box.rank, box.steadiness_at_score = 2 * rank[score_bin[row]] - 1, 4 * steadiness[score_bin[row]]
+        box.iou_above, box.iou_below = 2 * crowd.iou_above[row], 2 * crowd.iou_below[row]
+        box.covered, box.covering = crowd.covered[row], crowd.covering[row]
+        box.height = min(max(log_height[row] - usual_height, -1.5), 1.5)
+        box.aspect = min(max(log_width[row] - usual_width - log_height[row] + usual_height, -1), 1)
+        box.video_confidence, box.video_steadiness = 2 * video_confidence - 1, 2 * video_steadiness - 1
+        box.video_duplicates, box.video_scored = 2 * video_duplicates, scored
+
+
+@kernel
+def _follow_chains(
+    confidence: Floats, duplicate: Floats, toward: Partners, back: Partners, way: int, found: Records
+) -> None:
+    """Running means along the chains of mutual best matches that lead one `way` from each box."""
+    for row in range(len(found)) if way == BEHIND else range(len(found) - 1, -1, -1):
+        box, partner = found[row], toward.row[row]
+        box.partner_overlap[way] = toward.overlap[row]
+        box.partner_confidence[way] = confidence[partner] if partner >= 0 else 0
+        if partner >= 0 and back.row[partner] == row:
+            beyond = found[partner]
+            box.chain_confidence[way] = (
+                MEMORY * beyond.chain_confidence[way] + (1 - MEMORY) * confidence[partner]
+            )
+            box.chain_duplicate[way] = (
+                MEMORY * beyond.chain_duplicate[way] + (1 - MEMORY) * duplicate[partner]
+            )
+            box.chain_length[way] = MEMORY * beyond.chain_length[way] + (1 - MEMORY)
+        else:
+            box.chain_confidence[way] = box.chain_duplicate[way] = box.chain_length[way] = 0

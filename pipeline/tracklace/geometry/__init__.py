@@ -1,0 +1,1 @@
+"""Boxes, camera warps, and an index for finding overlapping boxes."""

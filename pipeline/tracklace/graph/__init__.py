@@ -1,1 +1,0 @@
-"""Tracklets, candidate edges and their features."""

@@ -1,0 +1,61 @@
+"""What a matcher provides, and the two stages that call it."""
+
+from functools import partial
+from typing import Protocol
+
+from tracklace.graph import Graph
+from tracklace.matchers.windows import in_windows
+from tracklace.scene import Scene
+from tracklace.settings import Settings
+from tracklace.settings.classify import MatcherName
+
+
+class Matcher(Protocol):
+    """The functions of a matcher's module. A learned one also has a recipe in `tracklace.training`."""
+
+    def build(self, scene: Scene, settings: Settings) -> Graph:
+        """The graph that the method starts from."""
+
+    def classify(self, scene: Scene, graph: Graph, settings: Settings) -> Graph:
+        """A graph with a probability on every node and edge."""
+
+
+def matcher_named(name: MatcherName) -> Matcher:
+    """Import a matcher on demand, since some need libraries that are slow to load."""
+    match name:
+        case "mpn":
+            from tracklace.matchers.mpn import matcher as mpn
+
+            return mpn
+        case "mpn-dense":
+            from tracklace.matchers.mpn_dense import matcher as mpn_dense
+
+            return mpn_dense
+        case "hypergraph":
+            from tracklace.matchers.hypergraph import matcher as hypergraph
+
+            return hypergraph
+        case "sgt":
+            from tracklace.matchers.sgt import matcher as sgt
+
+            return sgt
+        case "flow":
+            from tracklace.matchers import flow
+
+            return flow
+        case "kalman":
+            from tracklace.matchers import kalman
+
+            return kalman
+
+
+def build_graph(scene: Scene, settings: Settings) -> Graph:
+    """The graph stage."""
+    matcher, blank = matcher_named(settings.classify.matcher), Graph.of_nodes(scene.confidence)
+    return in_windows(scene, blank, lambda part, _: matcher.build(part, settings), settings.graph)
+
+
+def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
+    """The classify stage."""
+    matcher = matcher_named(settings.classify.matcher)
+    return in_windows(scene, graph, partial(matcher.classify, settings=settings), settings.graph)

@@ -1,0 +1,107 @@
+"""Boxes linked into chains, which grow from round to round."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.geometry.boxes import box_at
+from tracklace.geometry.warps import carried, shift
+from tracklace.kernels.compiler import kernel
+from tracklace.scene import Scene
+
+
+class Chains(NamedTuple):
+    """The links made so far, with one entry for each box."""
+
+    successor: Ints  # row, or -1
+    predecessor: Ints
+    step: Floats  # (n, 4) change of centre and log size since the predecessor, less the camera's
+    probability: Floats  # of the link to the successor
+    settled: Flags  # whether the link to the successor is beyond question
+    discarded: Flags  # the box turned out to be false, or to repeat another
+
+
+class Tracklets(NamedTuple):
+    """The runs of settled links, in order of their first frame."""
+
+    first: Ints  # row
+    last: Ints
+    length: Ints  # boxes
+    of_box: Ints  # (n,) each box's tracklet; -1 if it was discarded
+
+
+def unlinked(count: int) -> Chains:
+    """Every box on its own."""
+    successor, predecessor = np.full((2, count), -1, np.int32)
+    return Chains(
+        successor,
+        predecessor,
+        np.zeros((count, 4), np.float32),
+        np.zeros(count, np.float32),
+        *np.zeros((2, count), bool),
+    )
+
+
+def link(chains: Chains, scene: Scene, tails: Ints, heads: Ints, probability: Floats) -> None:
+    """Join each tail to its head.
+
+    A head that starts before its tail has ended is a duplicate at first: those boxes are discarded.
+    """
+    _link(chains, scene.boxes, scene.frame, scene.camera.warp, tails, heads)
+    chains.probability[tails] = probability
+
+
+@kernel
+def _link(chains: Chains, boxes: Floats, frame: Ints, warp: Floats, tails: Ints, heads: Ints) -> None:
+    for k in range(len(tails)):
+        tail, head = tails[k], heads[k]
+        while frame[head] <= frame[tail]:
+            duplicate, head = head, chains.successor[head]
+            chains.discarded[duplicate], chains.settled[duplicate] = True, False
+            chains.successor[duplicate] = chains.predecessor[duplicate] = -1
+        chains.successor[tail], chains.predecessor[head], chains.settled[tail] = head, tail, True
+        before, after = carried(box_at(boxes, tail), warp, frame[tail], frame[head]), box_at(boxes, head)
+        chains.step[head, 0], chains.step[head, 1] = shift(before, after)
+        chains.step[head, 2] = np.log(after[2] / before[2])
+        chains.step[head, 3] = np.log(after[3] / before[3])
+
+
+@kernel
+def discard(chains: Chains, first_rows: Ints) -> None:
+    """Take whole chains out of the graph."""
+    for row in first_rows:
+        while row >= 0:
+            after = chains.successor[row]
+            chains.discarded[row], chains.settled[row] = True, False
+            chains.successor[row] = chains.predecessor[row] = -1
+            row = after
+
+
+@kernel
+def drop_unsettled(chains: Chains) -> None:
+    """Undo the links that were reopened."""
+    for row in range(len(chains.successor)):
+        if chains.successor[row] >= 0 and not chains.settled[row]:
+            chains.predecessor[chains.successor[row]] = -1
+            chains.successor[row] = -1
+
+
+@kernel
+def tracklets_of(chains: Chains) -> Tracklets:
+    """Number the runs of settled links."""
+    boxes = len(chains.successor)
+    first, last, length = np.empty(boxes, np.int32), np.empty(boxes, np.int32), np.empty(boxes, np.int32)
+    of_box, count = np.full(boxes, -1, np.int32), 0
+    for row in range(boxes):
+        if chains.discarded[row]:
+            continue
+        before = chains.predecessor[row]
+        if before >= 0 and chains.settled[before]:
+            tracklet = of_box[before]
+        else:
+            tracklet, first[count], length[count] = count, row, 0
+            count += 1
+        of_box[row], last[tracklet] = tracklet, row
+        length[tracklet] += 1
+    return Tracklets(first[:count], last[:count], length[:count], of_box)

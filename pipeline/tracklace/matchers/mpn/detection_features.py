@@ -1,0 +1,88 @@
+"""What stays the same through all rounds: the boxes that became nodes, and those set aside."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.detections.overlaps import crowding
+from tracklace.geometry.box_index import Framed, framed
+from tracklace.kernels.compiler import kernel
+from tracklace.scene import Scene
+
+MAX_GRID_CELLS = 40  # along each side
+
+
+class Cues(NamedTuple):
+    """Plain arrays, so that kernels can take them whole."""
+
+    boxes: Floats
+    frame: Ints
+    time: Floats
+    confidence: Floats
+    real: Floats  # triage's probability
+    overlap: Floats  # the highest IoU with another node
+    hidden: Floats  # the share covered by a box nearer the camera
+    build: Floats  # (n, 2) log height beyond what perspective explains, and log aspect ratio
+    cell: Ints  # place on a grid of about one box per cell
+    cell_boxes: Ints  # (cells,)
+    nodes: Framed
+    frame_time: Floats  # (frames,)
+    sample_index: Ints  # (frames,) how many frames up to this one were sampled
+    warp: Floats
+    image: Floats  # left, top, right, bottom
+    scored: bool  # whether the scores rank the boxes
+    weak: Framed  # the boxes that were set aside
+    weak_real: Floats
+
+
+def gather_cues(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, Cues]:
+    """The scene of the kept boxes, of which there is at least one, and its cues."""
+    rows, weak_rows = np.flatnonzero(kept), np.flatnonzero(~kept)
+    nodes = scene.select(rows)
+    crowd = crowding(nodes, nodes.boxes[:, 1] + nodes.boxes[:, 3])
+    image = nodes.image_bounds()
+    cell = _cells(nodes.boxes, image)
+    return nodes, Cues(
+        boxes=nodes.boxes,
+        frame=nodes.frame,
+        time=nodes.time,
+        confidence=scene.confidence[rows],
+        real=real[rows],
+        overlap=np.maximum(crowd.iou_above, crowd.iou_below),
+        hidden=crowd.covered,
+        build=_builds(nodes.boxes),
+        cell=cell,
+        cell_boxes=np.bincount(cell),
+        nodes=framed(nodes.boxes, nodes.frame_start),
+        frame_time=scene.frames.time,
+        sample_index=scene.frames.sample_index,
+        warp=scene.camera.warp,
+        image=image,
+        scored=scene.is_scored,
+        weak=framed(scene.boxes.take(weak_rows, axis=0), scene.frame_start - nodes.frame_start),
+        weak_real=real[weak_rows],
+    )
+
+
+def _builds(boxes: Floats) -> Floats:
+    """Box height grows in a straight line with the height of the feet in the image, if on level ground."""
+    _, top, width, height = boxes.T
+    foot = top + height
+    foot -= foot.mean()
+    usual = height.mean() + foot * max(foot @ height / (foot @ foot + 1e-6), 0)
+    ratios: Floats = np.stack([height / np.maximum(usual, height / 3), width / height], axis=1)
+    return np.log(ratios).astype(np.float32, copy=False)
+
+
+@kernel
+def _cells(boxes: Floats, image: Floats) -> Ints:
+    width, height = image[2] - image[0], image[3] - image[1]
+    size = np.sqrt(boxes[:, 2].mean() * boxes[:, 3].mean())
+    columns, rows = int(min(width / size + 1, MAX_GRID_CELLS)), int(min(height / size + 1, MAX_GRID_CELLS))
+    cell = np.empty(len(boxes), np.int32)
+    for k in range(len(boxes)):
+        x = (boxes[k, 0] + boxes[k, 2] / 2 - image[0]) / width
+        y = (boxes[k, 1] + boxes[k, 3] / 2 - image[1]) / height
+        cell[k] = min(max(int(y * rows), 0), rows - 1) * columns + min(max(int(x * columns), 0), columns - 1)
+    return cell

@@ -1,0 +1,74 @@
+"""How a chain was moving where it begins or ends, from line fits over three lengths of time."""
+
+import numpy as np
+
+from tracklace.arrays import Floats, Ints
+from tracklace.kernels.compiler import inlined, kernel
+from tracklace.kernels.records import Records, features
+from tracklace.matchers.mpn.chains import Chains
+from tracklace.matchers.mpn.detection_features import Cues
+
+WINDOW_SECONDS = (0.15, 0.5, 1.6)
+WINDOW_MIN_BOXES = (2, 3, 6)  # so that slow frame rates have something to fit
+SHORT, MEDIUM, LONG = range(3)
+RIDGE_SECONDS = (0.01, 0.04, 0.12)  # a fit over less time than this has its velocity shrunk
+
+# Coordinates are centre x, y and log width, height. `offset` leads from the end's box to the fitted line.
+END = features(
+    "real", "confidence", "overlap", "seconds", "scatter", offset=(3, 4), velocity=(3, 4), mean_size=2
+)
+
+
+@kernel
+def describe_ends(cues: Cues, chains: Chains, rows: Ints, backward: bool) -> Records:
+    """An `END` for each row, looking back along its chain, or forward."""
+    ends = np.empty(len(rows), END)
+    onward = chains.predecessor if backward else chains.successor
+    for k in range(len(rows)):
+        end, row, boxes = ends[k], rows[k], 0
+        t = x = y = w = h = 0.0
+        s = st = stt = sx = sy = sw = sh = stx = sty = stw = sth = sxx = real = confidence = overlap = 0.0
+        for window in range(3):
+            while row >= 0 and (abs(t) <= WINDOW_SECONDS[window] or boxes < WINDOW_MIN_BOXES[window]):
+                weight = cues.real[row] * (1.1 - cues.overlap[row])
+                s, st, stt = s + weight, st + weight * t, stt + weight * t * t
+                sx, sy, sw, sh = sx + weight * x, sy + weight * y, sw + weight * w, sh + weight * h
+                weight_t = weight * t
+                stx, sty = stx + weight_t * x, sty + weight_t * y
+                stw, sth, sxx = stw + weight_t * w, sth + weight_t * h, sxx + weight * x * x
+                real, confidence = real + cues.real[row], confidence + cues.confidence[row]
+                overlap, boxes, end.seconds = overlap + cues.overlap[row], boxes + 1, abs(t)
+                later, sign = (row, -1) if backward else (onward[row], 1)
+                x, y = x + sign * chains.step[later, 0], y + sign * chains.step[later, 1]
+                w, h = w + sign * chains.step[later, 2], h + sign * chains.step[later, 3]
+                row = onward[row]
+                t = cues.time[row] - cues.time[rows[k]]
+            mean_t = st / s
+            spread = stt - st * mean_t + s * RIDGE_SECONDS[window] ** 2
+            for axis, (total, moment) in enumerate(((sx, stx), (sy, sty), (sw, stw), (sh, sth))):
+                velocity = (moment - total * mean_t) / spread
+                end.velocity[window, axis], end.offset[window, axis] = velocity, total / s - velocity * mean_t
+            if window == MEDIUM:
+                end.real, end.confidence, end.overlap = real / boxes, confidence / boxes, overlap / boxes
+        end.mean_size[0], end.mean_size[1] = sw / s, sh / s
+        unexplained = sxx - sx * sx / s - end.velocity[LONG, 0] ** 2 * spread
+        end.scatter = np.sqrt(max(unexplained, 0) / s) / cues.boxes[rows[k], 2]
+    return ends
+
+
+@inlined
+def border_distance(
+    boxes: Floats, row: int, image: Floats, velocity_x: float, velocity_y: float
+) -> tuple[float, float]:
+    """How far a box is from the nearest side of the image, and how fast it nears it, in box sizes."""
+    left, top, width, height = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
+    nearest, nearing = 2.0, 0.0
+    for distance, speed in (
+        ((left - image[0]) / width, -velocity_x / width),
+        ((image[2] - left - width) / width, velocity_x / width),
+        ((top - image[1]) / height, -velocity_y / height),
+        ((image[3] - top - height) / height, velocity_y / height),
+    ):
+        if distance < nearest:
+            nearest, nearing = distance, speed
+    return nearest, nearing

@@ -1,0 +1,1 @@
+"""From paths to the tracks table: interpolation, smoothing and the learned refiner."""

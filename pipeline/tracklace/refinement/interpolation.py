@@ -1,0 +1,78 @@
+"""Paths laid out frame by frame, with the gaps between their boxes filled."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.geometry.boxes import Box, box_at
+from tracklace.geometry.warps import carried, partway, shift
+from tracklace.kernels.compiler import inlined, kernel
+from tracklace.paths import GUESSED_PROBABILITY, Paths
+from tracklace.scene import Scene
+
+
+class Timeline(NamedTuple):
+    """One entry for each track and frame, track by track."""
+
+    frame: Ints
+    row: Ints  # the detection on this frame, or else the last one before it
+    filled: Flags
+    opens: Flags  # whether the entry before is another track's, or lies across an unfilled gap
+    boxes: Floats  # (entries, 4)
+    step: Floats  # (entries, 4) change of centre and size since the entry before, less the camera's
+
+
+def fill_gaps(scene: Scene, paths: Paths, rows: Ints, max_fill_seconds: float) -> Timeline:
+    """Interpolate after each of `rows`, as seen from a still camera. Nothing is filled across a cut."""
+    frames, shot = scene.frames, scene.camera.shot
+    after = paths.successor[rows]
+    start, stop = scene.frame[rows], scene.frame[after]
+    missed = frames.sample_index[stop] - frames.sample_index[start] > 1
+    too_long = frames.time[stop] - frames.time[start] > max_fill_seconds
+    guessed = paths.link_probability[after] <= GUESSED_PROBABILITY  # joined only to meet a head count
+    after[(missed & (too_long | guessed)) | (shot[start] != shot[stop])] = -1
+    return _interpolate(scene.boxes, scene.frame, frames.time, scene.camera.warp, rows, after)
+
+
+@kernel
+def _interpolate(boxes: Floats, frame: Ints, time: Floats, warp: Floats, rows: Ints, after: Ints) -> Timeline:
+    count = 0
+    for k in range(len(rows)):
+        count += frame[after[k]] - frame[rows[k]] if after[k] >= 0 else 1
+    line = Timeline(
+        np.empty(count, np.int32),
+        np.empty(count, np.int32),
+        np.zeros(count, np.bool_),
+        np.zeros(count, np.bool_),
+        np.empty((count, 4), np.float32),
+        np.zeros((count, 4), np.float32),
+    )
+    entry = 0
+    for k in range(len(rows)):
+        row, start = rows[k], frame[rows[k]]
+        still = box_at(boxes, row)
+        line.opens[entry] = k == 0 or after[k - 1] < 0
+        _append(line, entry, start, row, still, warp)
+        entry += 1
+        if after[k] < 0 or frame[after[k]] == start + 1:
+            continue
+        stop, goal = frame[after[k]], box_at(boxes, after[k])
+        arrival = carried(still, warp, start, stop)
+        for hidden in range(start + 1, stop):
+            still = carried(still, warp, hidden - 1, hidden)
+            share = (time[hidden] - time[start]) / (time[stop] - time[start])
+            line.filled[entry] = True
+            _append(line, entry, hidden, row, partway(still, arrival, goal, share), warp)
+            entry += 1
+    return line
+
+
+@inlined
+def _append(line: Timeline, entry: int, frame: int, row: int, box: Box, warp: Floats) -> None:
+    line.frame[entry], line.row[entry] = frame, row
+    line.boxes[entry, 0], line.boxes[entry, 1], line.boxes[entry, 2], line.boxes[entry, 3] = box
+    if not line.opens[entry]:
+        before = carried(box_at(line.boxes, entry - 1), warp, frame - 1, frame)
+        line.step[entry, 0], line.step[entry, 1] = shift(before, box)
+        line.step[entry, 2], line.step[entry, 3] = box[2] - before[2], box[3] - before[3]

@@ -1,0 +1,50 @@
+"""The learned last step: how much to smooth each box, and which filled boxes to keep."""
+
+import numpy as np
+
+from tracklace.arrays import Flags, Floats
+from tracklace.kernels.compiler import kernel
+from tracklace.kernels.records import width
+from tracklace.models.algebra import Algebra
+from tracklace.models.inference import batches, loaded
+from tracklace.models.layers import MLP
+from tracklace.refinement.features import ENTRY, PROPOSALS, describe_entries
+from tracklace.refinement.interpolation import Timeline
+from tracklace.refinement.surroundings import Surroundings
+from tracklace.scene import Scene
+
+# A box raises HOTA when its expected overlap with the truth is above DetA / (1 + DetA), about this.
+WORTH_SHOWING = 0.35
+
+
+def refiner_network(algebra: Algebra) -> MLP:
+    """An entry's features in; a weight for each proposed shift, then the log-odds of its overlap, out.
+
+    As it only weighs proposals, a track that no smoother would move stays as it is.
+    """
+    return MLP(algebra, width(ENTRY), 48, 32, 4 * PROPOSALS + 1)
+
+
+def refine(scene: Scene, around: Surroundings, line: Timeline, model: str) -> tuple[Floats, Flags]:
+    """The corrected boxes, and whether each is likely enough to be right."""
+    network = loaded(refiner_network, model, "refiner")
+    entries, proposals = describe_entries(scene, around, line)
+    boxes, log_odds = line.boxes.copy(), np.empty(len(entries), np.float32)
+    for rows in batches(len(entries)):
+        output = np.ascontiguousarray(network(entries[rows]))
+        _shift(boxes[rows], proposals[rows], output)
+        log_odds[rows] = output[:, -1]
+    return boxes, log_odds > np.log(WORTH_SHOWING / (1 - WORTH_SHOWING))
+
+
+@kernel
+def _shift(boxes: Floats, proposals: Floats, weights: Floats) -> None:
+    """Move and resize each box by the weighted sum of its proposals."""
+    for i in range(len(boxes)):
+        for axis in range(2):
+            size, move, growth = boxes[i, axis + 2], np.float32(0), np.float32(0)
+            for proposal in range(PROPOSALS):
+                move += weights[i, 4 * proposal + axis] * proposals[i, proposal, axis]
+                growth += weights[i, 4 * proposal + axis + 2] * proposals[i, proposal, axis + 2]
+            growth = min(max(growth, -size / 2), 2 * size)
+            boxes[i, axis], boxes[i, axis + 2] = boxes[i, axis] + move - growth / 2, size + growth

@@ -1,0 +1,143 @@
+"""From paths to the table of tracks."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.geometry.box_index import framed
+from tracklace.kernels.compiler import kernel
+from tracklace.kernels.lanes import padded
+from tracklace.models.inference import shared_model
+from tracklace.paths import Paths
+from tracklace.refinement.interpolation import Timeline, fill_gaps
+from tracklace.refinement.refiner import refine
+from tracklace.refinement.surroundings import Surroundings
+from tracklace.scene import Scene
+from tracklace.schema import BOX, SOURCES
+from tracklace.settings import Settings
+
+BATCH_BOXES = 200_000  # bounds the memory that features take
+ALWAYS_FILLED_SECONDS = 0.5  # a track does not blink, even if the object is wholly hidden for so long
+DETECTED, BETWEEN_SAMPLES, HIDDEN, LEFT_OUT = map(np.int8, range(len(SOURCES) + 1))
+
+
+def tracks_table(scene: Scene, paths: Paths, settings: Settings) -> pd.DataFrame:
+    """Fill and smooth the paths, as `schema.TRACKS` ordered by frame and track."""
+    order, track_id = track_by_track(paths)
+    shown: list[tuple[Ints, Ints, Ints, Floats]] = [
+        (order[:0], order[:0], np.zeros(0, np.int8), scene.boxes[:0])
+    ]
+    shown += (
+        _shown(scene, around, line, settings) for around, line in timelines(scene, paths, order, settings)
+    )
+    frame, row, source, boxes = map(np.concatenate, zip(*shown, strict=True))
+    del shown
+    by_frame = _stable_order(frame)
+    frame, row, source = frame[by_frame].astype(np.int64), row[by_frame].astype(np.int64), source[by_frame]
+    filled, missing = source != DETECTED, np.float32(np.nan)
+    label = _voted_labels(order, track_id, scene.label, scene.confidence, len(scene.label_names))
+    columns = {
+        "sequence": _text(np.zeros(len(row), np.int8), (scene.name,)),
+        "frame": frame + scene.frames.first,
+        "time": scene.frames.time[frame],
+        "track_id": track_id[row].astype(np.int64),
+        "label": _text(label[row], scene.label_names),
+        **{side: boxes[by_frame, axis] for axis, side in enumerate(BOX)},
+        "score": np.where(filled, missing, scene.score[row]),
+        "detection_id": pd.arrays.IntegerArray(scene.detection_id[row], filled),
+        "source": _text(source, SOURCES),
+        "link_probability": np.where(filled, missing, paths.link_probability[row]),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def track_by_track(paths: Paths) -> tuple[Ints, Ints]:
+    """The kept rows in order of track and time, and each row's track id: from 1, or 0 if it is not kept."""
+    track_id = paths.identities() + 1
+    return _stable_order(track_id)[np.count_nonzero(~paths.kept) :].astype(np.int32), track_id
+
+
+def timelines(
+    scene: Scene, paths: Paths, order: Ints, settings: Settings
+) -> Iterator[tuple[Surroundings, Timeline]]:
+    """The filled paths, in batches."""
+    if not len(order):
+        return
+    frames, image = scene.frames, scene.image_bounds()
+    around = Surroundings(
+        framed(scene.boxes, scene.frame_start),
+        scene.frame,
+        frames.time,
+        frames.sample_index,
+        image,
+        padded(scene.confidence),
+        padded(paths.kept.astype(np.int32)),
+        paths.successor,
+        paths.link_probability,
+    )
+    for rows in np.array_split(order, len(order) // BATCH_BOXES + 1):
+        yield around, fill_gaps(scene, paths, rows, settings.solve.max_fill_seconds)
+
+
+def _shown(
+    scene: Scene, around: Surroundings, line: Timeline, settings: Settings
+) -> tuple[Ints, Ints, Ints, Floats]:
+    """The frame, row, source and box of the entries that go into the table."""
+    boxes, likely = refine(scene, around, line, shared_model(settings))
+    source = _sources(around, line, likely)
+    keep = np.flatnonzero(source != LEFT_OUT)
+    boxes = boxes if settings.solve.smooth else line.boxes
+    return line.frame[keep], line.row[keep], source[keep], boxes.take(keep, axis=0)
+
+
+@kernel
+def _sources(around: Surroundings, line: Timeline, likely: Flags) -> Ints:
+    """Where each entry's box comes from, as an index into `SOURCES`, or `LEFT_OUT`."""
+    source = np.full(len(likely), DETECTED)
+    for i in np.flatnonzero(line.filled):
+        start, stop = around.frame[line.row[i]], around.frame[around.successor[line.row[i]]]
+        if around.sample_index[stop] - around.sample_index[start] <= 1:
+            source[i] = BETWEEN_SAMPLES
+        elif likely[i] or around.frame_time[stop] - around.frame_time[start] <= ALWAYS_FILLED_SECONDS:
+            source[i] = HIDDEN
+        else:
+            source[i] = LEFT_OUT
+    return source
+
+
+def _text(codes: Ints, names: tuple[str, ...]) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes, dtype=_categories(names), validate=False)
+
+
+@lru_cache
+def _categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(names, dtype="str"))
+
+
+@kernel
+def _stable_order(keys: Ints) -> Ints:
+    """A counting sort of small numbers, which keeps equal ones in their order."""
+    place = np.cumsum(np.bincount(keys))
+    order = np.empty(len(keys), np.int64)
+    for entry in range(len(keys) - 1, -1, -1):
+        place[keys[entry]] -= 1
+        order[place[keys[entry]]] = entry
+    return order
+
+
+@kernel
+def _voted_labels(order: Ints, track_id: Ints, label: Ints, confidence: Floats, label_count: int) -> Ints:
+    """(n,) for each kept box, the label with the most confidence in its track."""
+    voted, votes, start = np.zeros(len(label), np.int32), np.zeros(label_count), 0
+    for place in range(len(order)):
+        row = order[place]
+        votes[label[row]] += confidence[row] + 1e-3
+        if place + 1 == len(order) or track_id[order[place + 1]] != track_id[row]:
+            winner = votes.argmax()
+            for member in order[start : place + 1]:
+                voted[member] = winner
+            votes[:], start = 0, place + 1
+    return voted

@@ -1,0 +1,1 @@
+"""Parquet tables, local and remote locations, and the cache of unfinished work."""

@@ -1,0 +1,32 @@
+"""How the embedding head and the matcher are trained, together (equation 13, less the detector's term)."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from tracklace.matchers.hypergraph.association import MEMORY_SECONDS, ask, plausible_boxes
+from tracklace.matchers.hypergraph.network import HypergraphNetwork
+from tracklace.training.labelled import LabelledScene
+from tracklace.training.recipes.pairwise import Lesson, PairwiseRecipe, frame_lessons, weighted_mean
+
+FRAME_SHARE = 0.6  # neighbouring frames teach much the same
+EMBEDDING_WEIGHT = 0.05  # its loss stays far higher than the matcher's, and must not drown it
+
+
+def _lessons(labelled: LabelledScene, rng: np.random.Generator) -> list[Lesson]:
+    return frame_lessons(labelled, rng, ask, plausible_boxes, MEMORY_SECONDS, FRAME_SHARE)
+
+
+def _loss(network: HypergraphNetwork, batch: Lesson) -> Tensor:
+    log_assignment, embedding_logit = network(batch)
+    log_unassigned = torch.log(1e-6 - torch.expm1(log_assignment.clamp(max=0)))
+    matching = -torch.lerp(log_unassigned, log_assignment, batch.link)
+    embedding = binary_cross_entropy_with_logits(embedding_logit, batch.link, reduction="none")
+    return weighted_mean(matching + EMBEDDING_WEIGHT * embedding, batch.link_weight)
+
+
+# Longer training lowers the loss, but tracks no better.
+RECIPE = PairwiseRecipe(
+    "hypergraph", HypergraphNetwork, _lessons, _loss, steps=600, batch_edges=1200, boxes=800_000
+)

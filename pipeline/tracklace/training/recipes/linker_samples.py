@@ -1,0 +1,90 @@
+"""One round's graph with its right answers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch_geometric.data import Data
+
+from tracklace.arrays import Floats, Ints
+from tracklace.kernels.compiler import kernel
+from tracklace.matchers.mpn.tracklet_graph import Question
+from tracklace.training.labelled import FALSE_BOX, UNJUDGED
+
+END_BOXES = 48  # an end's identity is a vote among this many boxes
+END_MEMORY = 0.94  # in which each counts this much less than the one nearer the end
+OVERSHOOT_WEIGHT = 0.3  # a link that skips a piece of its own object is wrong, but mildly
+FRAGMENT_BOXES = 3  # and across a long gap, skipping no more than this is not judged at all
+PIECE_EDGES = 700  # large graphs are cut up, so that a batch holds many scenes
+PIECES = 2  # and only a few pieces are kept, so that crowds and early rounds do not swamp the rest
+
+
+def answers(question: Question, identity: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+    """Targets and weights for the nodes, then for the edges, given each box's true identity."""
+    tracklets, chains, source, target = question.tracklets, question.chains, question.source, question.target
+    count, member = len(tracklets.first), tracklets.of_box >= 0
+    real, judged = (
+        np.bincount(tracklets.of_box[member], flags[member], count)
+        for flags in (identity >= 0, identity != UNJUDGED)
+    )
+    before = _end_identities(identity, tracklets.last, tracklets.length, chains.predecessor)[source]
+    after = _end_identities(identity, tracklets.first, tracklets.length, chains.successor)[target]
+    same = (before == after) & (before >= 0)
+    # Tracklets are numbered by their start, and rows by time.
+    next_start, last_end = np.full(count, count), np.full(count, -1)
+    np.minimum.at(next_start, source[same], target[same])
+    np.maximum.at(last_end, target[same], tracklets.last[source[same]])
+    link = same & (next_start[source] == target) & (last_end[target] == tracklets.last[source])
+    skipped_next = (next_start[source] != target) * tracklets.length[next_start[source] % count]
+    last_before = tracklets.of_box[last_end[target]]
+    skipped_last = (last_end[target] != tracklets.last[source]) * tracklets.length[last_before]
+    skipped = np.maximum(skipped_next, skipped_last)
+    overshoot = OVERSHOOT_WEIGHT * (question.plan.near | (skipped > FRAGMENT_BOXES))
+    shorter = np.minimum(tracklets.length[source], tracklets.length[target])
+    at_stake = 0.3 + 2 * shorter / (shorter + 10)
+    weight = at_stake * np.where(same & ~link, overshoot, 1) * ((before >= 0) | (after >= 0))
+    return real / np.maximum(judged, 1), 3 * judged / (judged + 10), link.astype(np.float32), weight
+
+
+def pieces(question: Question, identity: Ints, rng: np.random.Generator) -> Iterator[Data]:
+    """Stretches of the graph in time. Nodes that lose an edge to the cut, and their edges, do not count."""
+    real, node_weight, link, edge_weight = answers(question, identity)
+    source, target = question.source, question.target
+    bounds = np.linspace(0, len(real), len(source) // PIECE_EDGES + 2).astype(int)
+    for piece in rng.permutation(len(bounds) - 1)[:PIECES]:
+        start, stop = bounds[piece : piece + 2]
+        inside = (np.minimum(source, target) >= start) & (np.maximum(source, target) < stop)
+        whole = np.ones(len(real), bool)
+        whole[source[~inside]] = whole[target[~inside]] = False
+        yield Data(
+            x=_tensor(question.nodes[start:stop]),
+            edge_index=torch.from_numpy(np.stack([source[inside], target[inside]]) - start),
+            edge_attr=_tensor(question.edges[inside]),
+            real=_tensor(real[start:stop]),
+            node_weight=_tensor((node_weight * whole)[start:stop]),
+            link=_tensor(link[inside]),
+            edge_weight=_tensor((edge_weight * (whole[source] | whole[target]))[inside]),
+        )
+
+
+def _tensor(values: Floats) -> torch.Tensor:
+    return torch.tensor(values, dtype=torch.float32)
+
+
+@kernel
+def _end_identities(identity: Ints, ends: Ints, length: Ints, onward: Ints) -> Ints:
+    """The object that each tracklet follows near one end, or `FALSE_BOX`."""
+    winners, votes = np.full(len(ends), FALSE_BOX), np.zeros(max(identity.max() + 1, 1))
+    for k in range(len(ends)):
+        most, seen = 0.0, []
+        row, vote = ends[k], 1.0
+        for _ in range(min(length[k], END_BOXES)):
+            if identity[row] >= 0:
+                votes[identity[row]] += vote
+                seen.append(identity[row])
+                if votes[identity[row]] > most:
+                    winners[k], most = identity[row], votes[identity[row]]
+            row, vote = onward[row], vote * END_MEMORY
+        for voter in seen:
+            votes[voter] = 0
+    return winners

@@ -1,0 +1,62 @@
+"""The entries of finished tracks, with the boxes that they should have had."""
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from tracklace.arrays import Floats, Ints
+from tracklace.paths import Paths
+from tracklace.refinement.features import describe_entries
+from tracklace.refinement.table import timelines, track_by_track
+from tracklace.settings import Settings
+from tracklace.training.labelled import UNJUDGED, LabelledScene, label_boxes
+
+ENTRIES_PER_SCENE = 1500
+FILLED_SHARE = 3  # filled entries are rarer and harder, so they are drawn this much more often
+
+
+def box_examples(labelled: LabelledScene, paths: Paths, rng: np.random.Generator) -> list[tuple[Tensor, ...]]:
+    """Features, proposals, the plain box, the true box, and whether that is there for this track to find."""
+    scene, identity = labelled.scene, labelled.identity
+    labels = labelled.labels[labelled.labels["counts"]].drop_duplicates(["frame", "track_id"])
+    order, track_id = track_by_track(paths)
+    if labels.empty or not len(order):
+        return []
+    frames = len(scene.frames)
+    label_index = pd.Index(
+        labels["track_id"].to_numpy() * frames + labels["frame"].to_numpy() - scene.frames.first
+    )
+    known = pd.Series(identity[order]).where(identity[order] >= 0).groupby(track_id[order])
+    followed = np.full((2, len(scene)), -1)  # the object last seen on each track, and the next to be
+    followed[:, order] = known.ffill().fillna(-1), known.bfill().fillna(-1)
+    found = identity[order] * frames + scene.frame[order]
+    examples = []
+    for around, line in timelines(scene, paths, order, Settings()):
+        features, proposals = describe_entries(scene, around, line)
+        chance = np.where(line.filled, FILLED_SHARE, 1) * (identity[line.row] != UNJUDGED)
+        drawn = np.flatnonzero(rng.random(len(chance)) < chance * ENTRIES_PER_SCENE / max(chance.sum(), 1))
+        row, plain = line.row[drawn], line.boxes[drawn]
+        following = np.where(line.filled[drawn], paths.successor[row], row)
+        keys = np.stack([followed[0, row], followed[1, following]]) * frames + line.frame[drawn]
+        key, truth = _closer(keys, plain, label_index, label_boxes(labels))
+        wanted = np.isin(key, label_index) & ~(np.isin(key, found) & (identity[row] != key // frames))
+        wanted &= ~(line.filled[drawn] & np.isin(key, found))
+        columns = features[drawn], proposals[drawn], plain, truth, wanted
+        examples.append(tuple(torch.tensor(column, dtype=torch.float32) for column in columns))
+    return examples
+
+
+def _closer(keys: Ints, plain: Floats, label_index: pd.Index, boxes: Floats) -> tuple[Ints, Floats]:
+    """Of two labels for each entry, the key and box of the one that it overlaps more."""
+    place = np.stack([label_index.get_indexer(pd.Index(side)) for side in keys])
+    overlap = paired_iou(torch.from_numpy(boxes[place]), torch.from_numpy(plain)).numpy()
+    pick = np.where(place >= 0, overlap, -1).argmax(axis=0), np.arange(len(plain))
+    return keys[pick], boxes[place[pick]]
+
+
+def paired_iou(first: Tensor, second: Tensor) -> Tensor:
+    """The IoU of boxes with their counterparts, with gradients."""
+    corner = torch.minimum(first[..., :2] + first[..., 2:], second[..., :2] + second[..., 2:])
+    shared = (corner - torch.maximum(first[..., :2], second[..., :2])).clamp(min=0).prod(dim=-1)
+    return shared / (first[..., 2:].prod(dim=-1) + second[..., 2:].prod(dim=-1) - shared)

@@ -1,0 +1,62 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tracklace.detections.links import safe_links
+from tracklace.frames import Camera
+from tracklace.geometry.boxes import centres, iou_matrix
+from tracklace.matchers.mpn import gating
+from tracklace.matchers.mpn.chains import link, tracklets_of, unlinked
+from tracklace.matchers.mpn.end_fits import END, MEDIUM
+from tracklace.matchers.mpn.gating import Reach, find_candidates
+from tracklace.training.simulator import simulate
+
+PAN = np.array([3.0, -1.0])  # pixels a frame
+
+
+def likelihoods(scene, family, tracklets, tails, heads, reach):
+    """(tails, heads) by the formula, for every pair."""
+    last, first = tracklets.last[:, None], tracklets.first[None]
+    boxes, frame, shot = scene.boxes.astype(float), scene.frame, scene.camera.shot[scene.frame]
+    seconds = scene.time[first] - scene.time[last]
+    step = centres(boxes)[first] - centres(boxes)[last] - PAN * (frame[first] - frame[last])[..., None]
+    velocities = 0, tails["velocity"][:, None, MEDIUM, :2], heads["velocity"][None, :, MEDIUM, :2]
+    area = (boxes[last, 2] * boxes[last, 3] + boxes[first, 2] * boxes[first, 3]) / 2
+    misses = [((step - each * seconds[..., None]) ** 2).sum(axis=2) / area for each in velocities]
+    variance = (gating.SPREAD + gating.SPREAD_PER_SECOND * seconds) ** 2
+    resize = 2 * (boxes[first, 3] - boxes[last, 3]) / (boxes[first, 3] + boxes[last, 3])
+    doubt = (variance + np.min(misses, axis=0)) * (1 + gating.SIZE_WEIGHT * resize**2) / gating.SPREAD
+    follows = (seconds > 0) & (seconds <= reach.seconds) & (shot[first] == shot[last])
+    follows &= misses[0] < (gating.REACH + gating.REACH_PER_SECOND * seconds) ** 2
+    overlap = iou_matrix(boxes[tracklets.last], boxes[tracklets.first])
+    hands_over = (seconds <= 0) & (seconds >= -gating.HANDOVER_SECONDS) & reach.handovers
+    hands_over &= (frame[first] > frame[first.T]) & (frame[last.T] > frame[last])
+    hands_over &= overlap > gating.HANDOVER_OVERLAP
+    either = follows * variance / doubt**2 + hands_over * overlap * gating.HANDOVER_LIKELIHOOD
+    return either * (family[first] == family[last])
+
+
+@pytest.mark.parametrize("reach", [Reach(0.1, 2, 15.0, False), Reach(1.01, 4, 50.0, True)])
+@pytest.mark.parametrize("objects", [8, 40])
+def test_the_sweep_finds_the_pairs_that_brute_force_does(objects, reach):
+    rng = np.random.default_rng(objects)
+    scene = simulate(rng, "walkers", detector="dpm", fps=24, seconds=4, objects=objects).scene
+    camera = Camera.still(len(scene.frames))
+    camera.warp[:, :, 2], camera.cut[60] = PAN, True
+    scene = replace(scene, camera=camera)
+    successor, chains = safe_links(scene), unlinked(len(scene))
+    linked = np.flatnonzero(successor >= 0)
+    link(chains, scene, linked, successor[linked], np.ones(len(linked), np.float32))
+    tracklets = tracklets_of(chains)
+    family = (tracklets.of_box % 5 == 0).astype(np.int32)
+    tails, heads = np.zeros((2, len(tracklets.first)), END)
+    tails["velocity"], heads["velocity"] = rng.normal(0, 50, (2, *tails["velocity"].shape))
+
+    likelihood = likelihoods(scene, family, tracklets, tails, heads, reach)
+    by_tail, by_head = -np.sort(-likelihood, axis=1), -np.sort(-likelihood, axis=0)
+    listed = (likelihood >= by_tail[:, [reach.choices - 1]]) | (likelihood >= by_head[reach.choices - 1])
+    rival = likelihood * reach.margin >= np.minimum(by_tail[:, :1], by_head[0])
+    expected = np.argwhere(listed & rival & (likelihood > 0)).tolist()
+    found = np.column_stack(find_candidates(scene, family, tracklets, tails, heads, reach)).tolist()
+    assert sorted(found) == expected != []
