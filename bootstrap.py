@@ -1,7 +1,12 @@
-"""Set up .venv in this checkout, then run something in it. It needs nothing but Python 3.11 or later.
+"""Set up an environment in this checkout, then run something in it. It needs only Python 3.11 or later.
 
-python3 bootstrap.py demo    run every stage on the demo scene, with `dvc repro`
-python3 bootstrap.py test    run the tests; further arguments go to pytest
+python3 bootstrap.py demo      run every stage on the demo scene, with `dvc repro`
+python3 bootstrap.py test      run the tests on the versions in constraints.txt
+python3 bootstrap.py newest    run them on the newest versions that pyproject.toml allows
+python3 bootstrap.py oldest    run them on its lower bounds
+python3 bootstrap.py pin       rewrite constraints.txt; add --upgrade to take the newest versions
+
+Further arguments go to dvc, pytest or `uv pip compile`.
 """
 
 import os
@@ -11,32 +16,51 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / ".venv"
-SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
-
-TASKS = {
-    "demo": (".", ["dvc", "repro"]),
-    "test": (".[dev]", ["pytest", "--numprocesses=2", "--dist=worksteal"]),
-}
+PINS = "constraints.txt"
+PIP_INSTALL = ["python", "-m", "pip", "install", "--disable-pip-version-check", "--constraint", PINS]
+PYTEST = ["pytest", "--numprocesses=2", "--dist=worksteal"]
+RESOLUTIONS = {"newest": "highest", "oldest": "lowest-direct"}
 
 
 def main() -> None:
-    if len(sys.argv) < 2 or sys.argv[1] not in TASKS or sys.version_info < (3, 11):
+    if len(sys.argv) < 2 or sys.version_info < (3, 11):
         sys.exit(__doc__)
-    requirement, command = TASKS[sys.argv[1]]
-    if not (VENV / "pyvenv.cfg").exists():
-        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    run("python", "-m", "pip", "install", "--disable-pip-version-check", "--editable", requirement)
-    if not (ROOT / ".git").exists():  # a downloaded archive
-        run("dvc", "config", "--local", "core.no_scm", "true")
-    run(*command, *sys.argv[2:])
+    task, arguments = sys.argv[1], sys.argv[2:]
+    if task == "demo":
+        run(".venv", *PIP_INSTALL, "--editable", ".")
+        if not (ROOT / ".git").exists():  # a downloaded archive
+            run(".venv", "dvc", "config", "--local", "core.no_scm", "true")
+        run(".venv", "dvc", "repro", *arguments)
+    elif task == "test":
+        run(".venv", *PIP_INSTALL, "--editable", ".[dev]")
+        run(".venv", *PYTEST, *arguments)
+    elif task in RESOLUTIONS:
+        uv(f".venv-{task}", "install", "--upgrade", "--resolution", RESOLUTIONS[task], "--editable", ".")
+        run(f".venv-{task}", *PYTEST, *arguments)
+    elif task == "pin":
+        everywhere = ["--universal", "--python-version=3.11"]
+        output = ["--output-file", PINS, "--no-annotate", "--custom-compile-command=python3 bootstrap.py pin"]
+        uv(".venv", "compile", "--quiet", *everywhere, *output, *arguments)
+    else:
+        sys.exit(__doc__)
 
 
-def run(program: str, *arguments: str) -> None:
-    """Run one of the environment's programs as if the environment were active; exit if it fails."""
-    path = os.pathsep.join([str(SCRIPTS), os.environ.get("PATH", os.defpath)])
-    environment = os.environ | {"PATH": path, "DVC_NO_ANALYTICS": "1"}
-    if status := subprocess.call([SCRIPTS / program, *arguments], cwd=ROOT, env=environment):
+def uv(environment: str, command: str, *arguments: str) -> None:
+    """Resolve pyproject.toml with uv, since pip can take neither lower bounds nor other platforms."""
+    run(environment, "python", "-m", "pip", "install", "--disable-pip-version-check", "--quiet", "uv")
+    requirements = ["pyproject.toml"] if command == "compile" else ["--requirement", "pyproject.toml"]
+    run(environment, "uv", "pip", command, *requirements, "--all-extras", *arguments)
+
+
+def run(environment: str, program: str, *arguments: str) -> None:
+    """Run a program as if its environment, made on first use, were active; exit if it fails."""
+    folder = ROOT / environment
+    if not (folder / "pyvenv.cfg").exists():
+        venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+    scripts = folder / ("Scripts" if os.name == "nt" else "bin")
+    path = os.pathsep.join([str(scripts), os.environ.get("PATH", os.defpath)])
+    variables = os.environ | {"PATH": path, "VIRTUAL_ENV": str(folder), "DVC_NO_ANALYTICS": "1"}
+    if status := subprocess.call([scripts / program, *arguments], cwd=ROOT, env=variables):
         sys.exit(status)
 
 
