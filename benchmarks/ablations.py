@@ -1,4 +1,6 @@
-"""Compare the matchers, and rerun their papers' ablations. Prints the Markdown tables of docs/matchers.md.
+"""Compare the matchers, and rerun their papers' ablations.
+
+Prints the Markdown tables of docs/matchers.md and benchmarks/results/ablations.md.
 
     python benchmarks/ablations.py DATA --table    # the shipped matchers only: no training
     python benchmarks/ablations.py DATA            # then train and score every variant

@@ -1,15 +1,13 @@
 """Time warm `tracklace.track()` beside a peer: boxes in memory to tracks in memory, in one run.
 
-usage: speed.py SET_DIR... --peer-command "PYTHON peers.py boxmot-cpp:ocsort"
-
-The peer command is given a set and a results folder, and prints JSON with its "seconds".
+python benchmarks/speed.py DATA/val/mot17-yolox DATA/val/dance --peers PEERS/bin/python
 """
 
 import argparse
 import json
-import shlex
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -18,6 +16,8 @@ import tracklace
 from tracklace import formats
 from tracklace.formats.discovery import discover
 from tracklace.schema import BOX
+
+PEERS_SCRIPT = Path(__file__).with_name("peers.py")
 
 
 def calls(set_dir):
@@ -35,16 +35,19 @@ def our_seconds(sequences, with_camera):
     return time.perf_counter() - start
 
 
-def peer_seconds(command, set_dir):
+def peer_seconds(python, peer, set_dir):
     with tempfile.TemporaryDirectory() as results:
-        done = subprocess.run([*shlex.split(command), set_dir, results], check=True, capture_output=True)
+        done = subprocess.run([python, PEERS_SCRIPT, peer, set_dir, results], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
     return json.loads(done.stdout.splitlines()[-1])["seconds"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sets", nargs="+", type=Path)
-    parser.add_argument("--peer-command", required=True)
+    parser.add_argument("--peers", required=True, metavar="PYTHON", help="that of the peers' environment")
+    parser.add_argument("--peer", default="boxmot-cpp:ocsort", help="as peers.py names it")
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     print("| Set | Boxes | Peer | With `camera=` | Without |\n|---|---|---|---|---|")
@@ -53,7 +56,7 @@ def main():
         our_seconds(sequences, True), our_seconds(sequences, False)  # warm up
         runs = [
             (
-                peer_seconds(arguments.peer_command, set_dir),
+                peer_seconds(arguments.peers, arguments.peer, set_dir),
                 our_seconds(sequences, True),
                 our_seconds(sequences, False),
             )

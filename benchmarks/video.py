@@ -1,10 +1,10 @@
 """From pixels to tracks: `tracklace track` from an empty cache, timed beside the stock pipeline.
 
-python benchmarks/video.py DATA/val/video --stock BENCH/stock_detector.py --python PEERS/bin/python
+python benchmarks/video.py DATA/val/video --peers PEERS/bin/python
 
-Both sides are timed as whole processes, start-up included. The stock pipeline is that script, then the
-`peers.py` beside it. Run `tracklace track` once beforehand, so that the weights are downloaded and the
-kernels compiled. Without `--stock`, only tracklace runs.
+Both sides are timed as whole processes, start-up included. The stock pipeline is `stock_detector.py`, then
+`peers.py`. Run `tracklace track` once beforehand, so that the weights are downloaded and the kernels
+compiled. Without `--peers`, only tracklace runs.
 """
 
 import argparse
@@ -23,6 +23,7 @@ import av
 import pandas as pd
 
 TRACKLACE = Path(sys.executable).with_name("tracklace")
+HERE = Path(__file__).parent
 PEER = "boxmot:occluboost"
 SCORES = ("HOTA", "MOTA", "IDF1")
 
@@ -57,9 +58,8 @@ def run_stock(sequence: Path, scratch: Path, length: int, arguments: argparse.Na
     given, boxes, tracks = (scratch / "stock" / sequence.name / part for part in ("given", "boxes", "tracks"))
     seen = min(arguments.stock_frames or length, length)
     copy_start(sequence, given / sequence.name, seen)
-    detector, printed = timed(arguments.python, arguments.stock, given, boxes)
-    peer_script = arguments.stock.with_name("peers.py")
-    peer, peer_printed = timed(arguments.python, peer_script, PEER, boxes, tracks, "--gsi")
+    detector, printed = timed(arguments.peers, HERE / "stock_detector.py", given, boxes)
+    peer, peer_printed = timed(arguments.peers, HERE / "peers.py", PEER, boxes, tracks, "--gsi")
     on_frames = sum(json.loads(text.splitlines()[-1])["seconds"] for text in (printed, peer_printed))
     return {"stock frames timed": seen, "stock seconds": detector + peer + on_frames * (length / seen - 1)}
 
@@ -83,8 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path, help="a set of sequence folders, each with video.mp4 and labels")
     parser.add_argument("--videos", nargs="+", metavar="NAME", help="only these sequences")
-    parser.add_argument("--stock", type=Path, help="the stock detector's script")
-    parser.add_argument("--python", default=sys.executable, help="the Python that runs the stock pipeline")
+    parser.add_argument("--peers", metavar="PYTHON", help="run the stock pipeline too, with this Python")
     parser.add_argument("--stock-frames", type=int, metavar="N", help="time it on the first N frames only")
     parser.add_argument("--options", default="--classes person", help="for `tracklace track`, in one string")
     arguments = parser.parse_args()
@@ -96,7 +95,7 @@ def main() -> None:
         for name in names:
             sequence = arguments.folder / name
             row = rows[name] = run_ours(sequence, scratch, shlex.split(arguments.options))
-            if arguments.stock:
+            if arguments.peers:
                 row |= run_stock(sequence, scratch, int(row["frames"]), arguments)
                 row["times as fast"] = row["stock seconds"] / row["seconds"]
             (scratch / "labels" / name / "gt").mkdir(parents=True)
@@ -104,7 +103,7 @@ def main() -> None:
                 shutil.copyfile(sequence / file, scratch / "labels" / name / file)
         rows["pooled"] = scores(scratch / "results", scratch / "labels")
     print(pd.DataFrame(rows).T.round(1).to_string(na_rep="", float_format="{:g}".format))
-    if arguments.stock and arguments.stock_frames:
+    if arguments.peers and arguments.stock_frames:
         print("Stock seconds are extrapolated from the frames timed; start-up is counted once.")
 
 
