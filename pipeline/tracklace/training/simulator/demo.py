@@ -38,7 +38,7 @@ def write_demo(folder: Path) -> None:
     world = _world(time)
     with atomic_path(folder / "video.mp4") as partial, av.open(partial, "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=FPS, options={"crf": QUALITY})
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for image in paint(rng, world, time):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
         container.mux(stream.encode())

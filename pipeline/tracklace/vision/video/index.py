@@ -139,7 +139,7 @@ def _index_by_decoding(path: Path) -> VideoIndex:
     """Only the decoder knows which packets of such a file make a frame, and in what order."""
     stamps, key_rows = array("q"), array("q")
     with open_video(path) as (container, stream):
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         try:
             for packet in video_packets(container, stream, by_place=True):
                 for frame in stream.decode(packet):
