@@ -72,12 +72,8 @@ def _sections(settings: Settings) -> Iterator[tuple[str, list[tuple[str, FieldIn
 
 def _meaning(field: FieldInfo) -> str:
     """The docstring, and the values allowed."""
-    allowed = [
-        f"{words} {getattr(rule, bound):,}"
-        for rule in field.metadata
-        for bound, words in _BOUNDS.items()
-        if hasattr(rule, bound)
-    ]
+    bounds = [(words, getattr(rule, key, None)) for rule in field.metadata for key, words in _BOUNDS.items()]
+    allowed = [f"{words} {bound:,}" for words, bound in bounds if bound is not None]
     if get_origin(field.annotation) is Literal:
         allowed = [f"`{choice}`" for choice in get_args(field.annotation)]
     return " ".join(str(field.description).split()) + (f" ({', '.join(allowed)})" if allowed else "")

@@ -39,7 +39,7 @@ def ask():
         frames = Frames.regular(max(map(len, paths)), FPS, size=(1000, 600))
         tracks = _tracks_along(*paths, labels=labels)
         camera = camera or Camera.still(len(frames))
-        return answer("s", tracks, frames, camera, Shapes.parse(shapes), camera_is_guessed=guessed).tables
+        return answer("s", tracks, frames, camera, Shapes.parse(shapes), camera_from_boxes=guessed).tables
 
     return tables
 

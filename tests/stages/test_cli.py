@@ -15,8 +15,8 @@ from tracklace.formats import EXPORT_FORMATS
 from tracklace.outputs import Outputs
 from tracklace.schema import TRACKS
 from tracklace.settings.classify import MatcherName
-from tracklace_stages import camera
 from tracklace_stages.cli import main
+from tracklace_stages.stages import camera
 
 FLOW = "--matcher flow --fps 25"
 
@@ -127,7 +127,7 @@ def test_camera_motion_comes_from_pixels_else_a_file_else_the_boxes(cli, sequenc
 
     def guessed_with(motion):
         cli(f"camera --set camera.motion={motion}")
-        return [camera.is_guessed(Outputs(Path("outputs"), name)) for name in ("pixels", "file", "boxes")]
+        return [camera.is_from_boxes(Outputs(Path("outputs"), name)) for name in ("pixels", "file", "boxes")]
 
     assert guessed_with("auto") == [False, False, True]
     assert pd.read_parquet("outputs/camera/file.parquet")["shift_x"].sum() == 7

@@ -8,7 +8,8 @@ import distributed
 import psutil
 import pytest
 
-from tracklace.execution import ClusterLostError, open_executor
+from tracklace.execution.cluster import connect
+from tracklace.execution.serial import ClusterLostError
 
 PIXELS = "--detector background --export mot"
 
@@ -90,7 +91,7 @@ def test_gpu_work_goes_to_gpu_workers_and_never_waits_for_one(cluster, monkeypat
         return set(map(int, log.read_text().split()))
 
     gpu_pid = with_gpu.pid
-    with open_executor(scheduler=address) as executor:
+    with connect(address) as executor:
         assert workers_of([False] * 8) == {with_gpu.pid}
         assert workers_of([True] * 3) == {without.pid}
         without.kill()

@@ -7,9 +7,10 @@ import pandas as pd
 
 import tracklace
 from tracklace.settings import Settings
-from tracklace_stages import project, reference
+from tracklace_stages import reference
 from tracklace_stages.params import load_settings
-from tracklace_stages.under_dvc import STAGES
+from tracklace_stages.project import scaffold
+from tracklace_stages.rerun.under_dvc import STAGES
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -28,8 +29,8 @@ def test_the_generated_files_are_current():
     """If not, run `python -m tracklace_stages.reference`."""
     assert (CHECKOUT / "params.yaml").read_text("utf-8") == reference.params_text(reference.DEMO_SETTINGS)
     assert (CHECKOUT / "docs" / "settings.md").read_text("utf-8") == reference.page_text()
-    assert (CHECKOUT / "dvc.yaml").read_text() == project.PIPELINE.read_text()
-    assert (CHECKOUT / ".dvc" / "config").read_text() == project.DVC_CONFIG
+    assert (CHECKOUT / "dvc.yaml").read_text() == scaffold.PIPELINE.read_text()
+    assert (CHECKOUT / ".dvc" / "config").read_text() == scaffold.DVC_CONFIG
     assert "None" not in re.findall(r"# (\w+)", reference.params_text(Settings())), (
         "a setting lacks a docstring"
     )

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from filelock import FileLock
 
-from tracklace_stages import solve
+from tracklace_stages.stages import detect, solve
 
 PIXELS = "--detector background --matcher flow --export mot"
 
@@ -143,10 +143,8 @@ def test_a_fault_of_ours_shows_its_traceback_and_stops_one_sequence(cli, table, 
 
 
 def test_an_input_that_changes_while_it_is_read_is_not_passed_off(cli, table, monkeypatch):
-    from tracklace import formats
-
-    load = formats.load_detections
-    monkeypatch.setattr(formats, "load_detections", lambda *given: (table("a.csv", seed=1), load(*given))[1])
+    load = detect.load_detections
+    monkeypatch.setattr(detect, "load_detections", lambda *given: (table("a.csv", seed=1), load(*given))[1])
     assert "changed during" in cli("track --out o --fps 25", table("a.csv"), status=2).errors[0]
     assert not Path("o/detections").exists()
 

@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from tracklace.models.shipped import weights_path
-from tracklace_stages import step
+from tracklace.storage import code
+from tracklace_stages.rerun import step
 
 TRACK = "track data --out o --matcher flow --fps 25"
 FROM_GRAPH = ("graph", "scored", "tracks")
@@ -45,11 +46,37 @@ def test_a_changed_input_reruns_only_its_sequence(tracked, cli, table, rewritten
     assert rewritten("o", lambda: cli(TRACK)) == tables(EVERY_TABLE, "b")
 
 
-def test_changed_code_reruns_everything(tracked, cli, rewritten, monkeypatch):
-    Path("upgrade").mkdir()
-    Path("upgrade/__init__.py").write_text('__version__ = "9"')
-    monkeypatch.setattr(step, "PACKAGES", (Path("upgrade").resolve(), step.PACKAGES[1]))
+def test_a_new_version_reruns_everything(tracked, cli, rewritten, monkeypatch):
+    monkeypatch.setattr("tracklace.__version__", "9")
     assert rewritten("o", lambda: cli(TRACK)) == tables(EVERY_TABLE, "a", "b")
+
+
+@pytest.mark.parametrize(
+    ("edited", "folders"),
+    [
+        ("matchers/**/*.py", FROM_GRAPH),
+        ("detections/triage.py", FROM_GRAPH),
+        ("models/*.py", FROM_GRAPH),
+        ("models/*.safetensors", FROM_GRAPH),
+        ("solver/*.py", FROM_GRAPH),
+        ("refinement/*.py", FROM_GRAPH),
+        ("analysis/**/*.py", ()),
+        ("vision/embed/histograms.py", ("embeddings", *FROM_GRAPH)),
+        ("formats/table.py", EVERY_TABLE),
+    ],
+)
+def test_an_edit_reruns_only_the_stages_that_import_it(cli, table, rewritten, monkeypatch, edited, folders):
+    shutil.copytree(code.LIBRARY, "copy", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(code, "LIBRARY", Path("copy").resolve())
+    monkeypatch.setattr(step, "imports_digest", code.imports_digest.__wrapped__)
+    table("data/a.csv")
+    cli(TRACK)
+    for file in Path("copy").glob(edited):
+        file.write_bytes(file.read_bytes() + b"# a comment")
+
+    redone = rewritten("o", lambda: cli(TRACK))
+    assert redone <= tables(folders, "a") and bool(redone) == bool(folders)
+    assert tables(set(folders) - {"graph", "scored"}, "a") <= redone
 
 
 def test_a_changed_model_file_reruns_the_matcher(cli, table, rewritten):

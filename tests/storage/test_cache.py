@@ -1,7 +1,7 @@
 import os
 
 from tracklace.storage import cache
-from tracklace.storage.cache import Cache, code_digest
+from tracklace.storage.cache import Cache
 
 
 def test_a_remembered_digest_does_not_survive_an_edit_that_keeps_size_and_time(tmp_path, monkeypatch):
@@ -12,7 +12,7 @@ def test_a_remembered_digest_does_not_survive_an_edit_that_keeps_size_and_time(t
     first, state = store.content_digest(path), path.stat()
     assert store.content_digest(copy) == first
     with monkeypatch.context() as patch:
-        patch.delattr(cache, "_read_digest")
+        patch.delattr(cache, "file_digest")
         assert store.content_digest(path) == first
 
     while path.stat().st_ctime_ns == state.st_ctime_ns:  # until the file system's clock has ticked
@@ -31,14 +31,3 @@ def test_pruning_keeps_each_stages_newest_entries(tmp_path):
         os.utime(chunk, (100 - age, 100 - age))
     store.prune(budget_bytes=25_000)
     assert sorted(entry.name for entry in tmp_path.glob("*/*")) == ["a", "mid", "new"]
-
-
-def test_the_code_digest_follows_source_but_not_compiled_or_left_out_files(tmp_path):
-    def digest_after_writing(name):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(name)
-        return code_digest.__wrapped__(tmp_path, ("solver",))
-
-    first = digest_after_writing("a.py")
-    assert digest_after_writing("__pycache__/a.pyc") == digest_after_writing("solver/b.py") == first
-    assert digest_after_writing("models/c.safetensors") != first

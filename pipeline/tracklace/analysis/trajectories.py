@@ -38,7 +38,7 @@ class Trajectories:
         return len(self.frame)
 
     @classmethod
-    def follow(cls, table: pd.DataFrame, frames: Frames, camera: Camera, anchor: Anchor) -> Self:
+    def from_table(cls, table: pd.DataFrame, frames: Frames, camera: Camera, anchor: Anchor) -> Self:
         """Follow one point of each box. A long absence or a cut interrupts a track."""
         track = pd.factorize(table["track_id"].to_numpy(), sort=True)[0]
         frame = (table["frame"].to_numpy() - frames.first).astype(np.int32)

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import signal
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -13,8 +14,8 @@ import dask
 import distributed
 
 from tracklace.errors import InputError
-from tracklace.execution import ClusterLostError, Executor
 from tracklace.execution.memory import call_and_free
+from tracklace.execution.serial import ClusterLostError, Executor
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -25,9 +26,10 @@ CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60  # for a worker to arrive or restart
 
 _LOOPBACK = "127.0.0.1"
+_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # Dask's own measurements feed a dashboard that a local cluster does not have, and take time from the work.
-_UNWATCHED = {
+_NO_MONITORING = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "10s",
@@ -64,6 +66,9 @@ class DaskExecutor(Executor):
         finally:
             for future in futures:
                 future.release()
+
+    def broadcast(self, function: Callable[[], _Result]) -> list[_Result]:
+        return list(self.client.run(function, on_error="ignore").values())  # a worker may die meanwhile
 
     def _result(self, future: Any) -> Any:
         if not self._wait(future, self._has_workers):
@@ -110,13 +115,12 @@ def connect(address: str) -> Iterator[DaskExecutor]:
 
 
 @contextmanager
-def start_local(workers: int, threads: int) -> Iterator[DaskExecutor]:
-    """Start worker processes that only this machine can reach, each with `threads` for its arithmetic."""
-    environment = dask.config.get("distributed.nanny.pre-spawn-environ") | dict.fromkeys(
-        _THREAD_VARIABLES, threads
-    )
+def start_local(workers: int) -> Iterator[DaskExecutor]:
+    """Start worker processes that only this machine can reach, and share the cores among them."""
+    threads = int(os.environ.get("OMP_NUM_THREADS") or max(1, (os.cpu_count() or 1) // workers))
+    environment = dask.config.get(_ENVIRONMENT) | dict.fromkeys(_THREAD_VARIABLES, threads)
     with (
-        dask.config.set(_UNWATCHED | {"distributed.nanny.pre-spawn-environ": environment}),
+        dask.config.set(_NO_MONITORING | {_ENVIRONMENT: environment}),
         tempfile.TemporaryDirectory(prefix="tracklace-") as scratch,
         distributed.LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=workers,
@@ -131,11 +135,11 @@ def start_local(workers: int, threads: int) -> Iterator[DaskExecutor]:
         ) as cluster,
         connect(cluster.scheduler_address) as executor,
     ):
-        executor.client.run(_follow_the_command, gc.get_threshold()[0])
+        executor.client.run(_set_up_worker, gc.get_threshold()[0])
         yield executor
         executor.client.run(gc.freeze)  # spares each worker a search for garbage as it exits
 
 
-def _follow_the_command(garbage_threshold: int) -> None:
+def _set_up_worker(garbage_threshold: int) -> None:
     gc.set_threshold(garbage_threshold)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command, which ends its workers in order

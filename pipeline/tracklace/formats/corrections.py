@@ -1,8 +1,7 @@
 """The user's corrections file: `sequence, source_id, target_id, action`."""
 
-import csv
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +9,8 @@ import pandas as pd
 
 from tracklace.errors import InputError
 from tracklace.formats.delimited import TEXT, read_columns
-from tracklace.formats.files import HEAD_BYTES, read_text
 from tracklace.formats.records import Place
-from tracklace.formats.sniffing import Layout, is_blank
+from tracklace.formats.sniffing import is_blank, sniff
 
 COLUMNS = ("sequence", "source_id", "target_id", "action")
 ACTIONS = ("link", "forbid")
@@ -21,7 +19,7 @@ MAX_BYTES = 1_000_000  # some 25,000 rows
 _ID = re.compile(r"(\d{1,18})([.,]0*)?")
 
 
-class Row(NamedTuple):
+class Correction(NamedTuple):
     """One correction, between two detection ids."""
 
     position: int  # for `Place.error`
@@ -35,16 +33,17 @@ class Row(NamedTuple):
         return self.sequence in (sequence.strip(), f"'{sequence}")
 
 
-def read_rows(path: Path) -> tuple[list[Row], Place]:
+def read_rows(path: Path) -> tuple[list[Correction], Place]:
     """Every row of the file, and how to point at one. Raises `InputError` for a malformed one."""
     if is_blank(path):
         return [], Place(str(path), str)
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: is over the limit of {MAX_BYTES:,} bytes for corrections; check the path")
-    layout = _layout(path)
-    table, place = read_columns(
-        layout, {name: (layout.fields.index(name), TEXT) for name in COLUMNS if name in layout.fields}
-    )
+    layout = sniff(path, lambda fields: len({*_column_names(fields)} & {*COLUMNS}), units=False)
+    names = _column_names(layout.fields if layout else ())
+    if not layout or any(names.count(name) != 1 for name in COLUMNS[1:]):
+        raise InputError(f"{path}: has no header; save it as CSV whose first line is {','.join(COLUMNS)}")
+    table, place = read_columns(layout, {key: (names.index(key), TEXT) for key in COLUMNS if key in names})
     rows = []
     for index, values in enumerate(table.reindex(columns=list(COLUMNS)).itertuples(index=False)):
         sequence, source, target, action = fields = [
@@ -61,7 +60,7 @@ def read_rows(path: Path) -> tuple[list[Row], Place]:
             ids.append(int(match[1]))
         if action.lower() not in ACTIONS:
             raise place.error(index, f"action is {action!r}; write link or forbid")
-        rows.append(Row(index, sequence, ids[0], ids[1], action.lower()))
+        rows.append(Correction(index, sequence, ids[0], ids[1], action.lower()))
     return rows, place
 
 
@@ -78,12 +77,5 @@ def check_sequences(path: Path, sequences: Collection[str]) -> None:
             raise place.error(row.position, f"there is no sequence {row.sequence!r}; write one of {known}")
 
 
-def _layout(path: Path) -> Layout:
-    """Find the header, below any titles."""
-    for number, line in enumerate(read_text(path, HEAD_BYTES).splitlines(), start=1):
-        for delimiter in ",;\t|":
-            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            fields = tuple(re.sub(r"[\W_]*id$", "_id", name.strip().lower()) for name in names)
-            if all(fields.count(name) == 1 for name in COLUMNS[1:]):
-                return Layout(path, delimiter, fields, True, number)
-    raise InputError(f"{path}: has no header; save it as CSV that starts with the line {','.join(COLUMNS)}")
+def _column_names(fields: Sequence[str]) -> list[str]:
+    return [re.sub(r"[\W_]*id$", "_id", name.lower()) for name in fields]

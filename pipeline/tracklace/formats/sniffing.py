@@ -1,6 +1,7 @@
 """Finding where the records of a text file start, and how their fields are separated."""
 
 import csv
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,8 +27,13 @@ class Layout:
     skipped_lines: int  # titles, the header and a row of units
 
 
-def sniff(path: Path) -> Layout | None:
-    """Find the header or the first record, below any titles. None if the file's head has neither."""
+def sniff(
+    path: Path, count_names: Callable[[Sequence[str]], int] = count_known, units: bool = True
+) -> Layout | None:
+    """Find the header or the first record, below any titles. None if the file's head has neither.
+
+    `count_names` says how many of a line's fields name a column. With `units`, a row of them may follow.
+    """
     lines = read_text(path, HEAD_BYTES).split("\n")
     for number, line in enumerate(lines):
         for delimiter in _DELIMITERS:
@@ -38,9 +44,9 @@ def sniff(path: Path) -> Layout | None:
                     return Layout(path, delimiter, above, True, number)
                 counting = fields == tuple(map(str, range(len(fields))))  # pandas' default header
                 return Layout(path, delimiter, fields, False, number + counting)
-            known = count_known(fields)
+            known = count_names(fields)
             if known >= _MIN_KNOWN_NAMES and (delimiter != " " or 2 * known > len(fields)):
-                has_units = not any(map(str.isdigit, "".join(lines[number + 1 : number + 2])))
+                has_units = units and not any(map(str.isdigit, "".join(lines[number + 1 : number + 2])))
                 return Layout(path, delimiter, fields, True, number + 1 + has_units)
     return None
 

@@ -1,8 +1,8 @@
 """Edit paths so that they obey the user's corrections, and change as little else as possible.
 
-The tracks that a correction names are taken apart where they might have to part. The boxes that must share
-an id are joined, and then each joint is mended, surest first, unless that would put two boxes of one frame,
-or a forbidden pair, on one track. So the corrections hold however they interact.
+The tracks that a correction names are split into tracklets wherever a link may be wrong. Boxes that must
+share an id are joined. Then each link is restored, surest first, unless that would put two boxes of one
+frame, or a forbidden pair, on one track. So the corrections hold however they interact.
 """
 
 from enum import IntEnum
@@ -22,20 +22,20 @@ from tracklace.solver.motion_cost import Drift
 EXCHANGE_PROBABILITY = 0.5  # the other half of a swap is inferred, so it stays among the doubtful links
 
 
-class Turn(IntEnum):
-    """The order in which joints are mended."""
+class Rank(IntEnum):
+    """The order in which links are restored."""
 
     BESIDE_NAMED_BOX = 0
     WEAKEST_BETWEEN_NAMED_BOXES = 1
-    CROSSING = 2
+    AT_SWITCH = 2
     NEW = 3
 
 
-class Joint(NamedTuple):
-    """A link that holds if the corrections allow it. Joints sort in the order of mending."""
+class Link(NamedTuple):
+    """A link that holds if the corrections allow it. Links sort in the order of restoring."""
 
-    turn: Turn
-    doubt: float
+    rank: Rank
+    error: float  # 1 - probability
     source: int
     target: int
 
@@ -44,11 +44,11 @@ def corrected(scene: Scene, graph: Graph, paths: Paths, corrections: Corrections
     """The paths after the corrections. A loose end may take a runner-up edge likelier than `least`."""
     identity = _with_linked_boxes(scene, paths.identities(), corrections)
     paths = paths.regrouped(identity, np.ones(len(scene), np.float32))
-    joints = _joints(scene, paths, rows_by_identity(identity), identity, corrections)
-    broken = np.array([joint.source for joint in joints if joint.turn != Turn.NEW], np.int64)
+    links = _links_to_retry(scene, paths, rows_by_identity(identity), identity, corrections)
+    broken = np.array([link.source for link in links if link.rank != Rank.NEW], np.int64)
     successor = paths.successor.copy()
     successor[broken] = -1
-    tracks = _Tracks(scene, Paths(paths.kept, successor, paths.link_probability).identities(), corrections)
+    tracks = _Tracklets(scene, Paths(paths.kept, successor, paths.link_probability).identities(), corrections)
     for group in corrections.groups:
         for row in group[1:]:
             tracks.join(group[0], row)
@@ -57,11 +57,11 @@ def corrected(scene: Scene, graph: Graph, paths: Paths, corrections: Corrections
     loose = np.isin(graph.source, broken) | np.isin(graph.target, paths.successor[broken])
     loose &= (graph.edge_probability > least) & paths.kept[graph.source] & paths.kept[graph.target]
     runners_up = zip(1 - graph.edge_probability[loose], graph.source[loose], graph.target[loose], strict=True)
-    for turn, doubt, source, target in sorted([*joints, *(Joint(Turn.NEW, *edge) for edge in runners_up)]):
-        if turn != Turn.NEW:
+    for rank, error, source, target in sorted([*links, *(Link(Rank.NEW, *edge) for edge in runners_up)]):
+        if rank != Rank.NEW:
             tracks.join(source, target)
         elif tracks.end_to_start(source, target) and tracks.join(source, target):
-            new_probability[target] = 1 - doubt
+            new_probability[target] = 1 - error
 
     paths = paths.regrouped(tracks.identity, new_probability)
     for group in corrections.groups:
@@ -69,7 +69,7 @@ def corrected(scene: Scene, graph: Graph, paths: Paths, corrections: Corrections
     return paths
 
 
-class _Tracks:
+class _Tracklets:
     """Pieces of tracks, which can be joined only in ways that the frames and the corrections allow."""
 
     def __init__(self, scene: Scene, identity: Ints, corrections: Corrections) -> None:
@@ -107,41 +107,41 @@ def _with_linked_boxes(scene: Scene, identity: Ints, corrections: Corrections) -
     return identity
 
 
-def _joints(
+def _links_to_retry(
     scene: Scene, paths: Paths, tracks: dict[int, Ints], identity: Ints, corrections: Corrections
-) -> list[Joint]:
-    """Where the named tracks might have to part, and the new links that complete a swap."""
+) -> list[Link]:
+    """The links of the named tracks that may be wrong, and the new links that complete a swap."""
     drift = Drift.fit(scene, paths.successor)
-    doubt = np.nan_to_num(1 - paths.link_probability, nan=1)
-    strength = np.log(np.clip((1 - doubt) / (doubt + 1e-6), 1, None))  # what it costs to break a link
-    turns: dict[int, Turn] = {}  # by the link's source
+    error = np.nan_to_num(1 - paths.link_probability, nan=1)
+    strength = np.log(np.clip((1 - error) / (error + 1e-6), 1, None))  # what it costs to break a link
+    ranks: dict[int, Rank] = {}  # by the link's source
     for track, places in rows_by_identity(identity[corrections.named]).items():
         rows = tracks[track]
         named = np.searchsorted(rows, corrections.named[places])
         beside = np.concatenate([named[named > 0] - 1, named[named < len(rows) - 1]])
-        turns |= dict.fromkeys(rows[beside].tolist(), Turn.BESIDE_NAMED_BOX)
+        ranks |= dict.fromkeys(rows[beside].tolist(), Rank.BESIDE_NAMED_BOX)
         for start, stop in pairwise(named):
             source, target = rows[start:stop], rows[start + 1 : stop + 1]
             weakest = (strength[target] - drift.cost(source, target)).argmin()
-            turns[source[weakest]] = Turn.WEAKEST_BETWEEN_NAMED_BOXES
+            ranks[source[weakest]] = Rank.WEAKEST_BETWEEN_NAMED_BOXES
 
     exchanges = []
     for a, b in (pair for group in corrections.groups for pair in pairwise(group)):
         if identity[a] != identity[b]:
             leaving, entering = tracks[identity[a]], tracks[identity[b]]
-            left, entered = _crossing(drift, strength, leaving, entering, a, b)
+            left, entered = _switch_point(drift, strength, leaving, entering, a, b)
             breaks = [*leaving[:-1][left : left + 1], *entering[:entered][-1:]]
-            turns |= dict.fromkeys(breaks, Turn.CROSSING)
+            ranks |= dict.fromkeys(breaks, Rank.AT_SWITCH)
             if len(breaks) == 2 and _touch(scene, breaks[1], leaving[left + 1]):
-                exchanges.append(Joint(Turn.NEW, 1 - EXCHANGE_PROBABILITY, breaks[1], leaving[left + 1]))
+                exchanges.append(Link(Rank.NEW, 1 - EXCHANGE_PROBABILITY, breaks[1], leaving[left + 1]))
     ahead = paths.successor
-    return [Joint(turn, doubt[ahead[row]], row, ahead[row]) for row, turn in turns.items()] + exchanges
+    return [Link(rank, error[ahead[row]], row, ahead[row]) for row, rank in ranks.items()] + exchanges
 
 
-def _crossing(
+def _switch_point(
     drift: Drift, strength: Floats, leaving: Ints, entering: Ints, a: int, b: int
 ) -> tuple[int, int]:
-    """The places in two tracks at which the way from box `a` to box `b` most likely changes between them."""
+    """Where the identity most likely switches between box `a` and box `b`, as an index into each track."""
     frame = drift.scene.frame
     left = np.flatnonzero((leaving >= a) & (frame[leaving] < frame[b]))
     entered = np.searchsorted(frame[entering], frame[leaving[left]], side="right")

@@ -1,16 +1,14 @@
-"""Digests of values, files and code, and a folder of unfinished work that is keyed by them."""
+"""Digests of values and files, and a folder of unfinished work that is keyed by them."""
 
-import functools
 import hashlib
 import json
-import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from tracklace.errors import InputError
-from tracklace.storage.locations import is_local, remote_versions
+from tracklace.storage.locations import file_system, is_local, remote_versions
 from tracklace.storage.tables import write_text
 
 BYTES_PER_STAGE = 1 << 30  # some 30 million detections; finished results live in the outputs, not here
@@ -21,18 +19,6 @@ _BLOCK_BYTES = 4096  # the least that a file takes on disk
 def digest(value: Any) -> str:
     """A short name for a value that JSON can hold."""
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
-
-
-@functools.cache
-def code_digest(package: Path, leaving_out: tuple[str, ...] = ()) -> str:
-    """A name for an installed package's source, weights and templates, apart from some of its folders."""
-    hashes = []
-    for folder, subfolders, _ in os.walk(package):
-        subfolders[:] = sorted(set(subfolders) - {"__pycache__", *leaving_out})
-        hashes += [
-            (file.relative_to(package).as_posix(), _read_digest(file)) for file in files_in(Path(folder))
-        ]
-    return digest(hashes)
 
 
 def files_in(path: Path) -> list[Path]:
@@ -64,7 +50,7 @@ class Cache:
         is_large = sum(size for size, *_ in states) >= _REMEMBER_FROM_BYTES
         if is_large and memo.exists():
             return memo.read_text()
-        content = digest([(file.relative_to(path).as_posix(), _read_digest(file)) for file in files])
+        content = digest([(file.relative_to(path).as_posix(), file_digest(file)) for file in files])
         if is_large:
             write_text(content, memo)
         return content
@@ -87,9 +73,10 @@ def remove(path: Path) -> None:
     elif is_local(path):
         shutil.rmtree(path)
     else:
-        cast(Any, path).rmdir(recursive=True)
+        file_system(path).rm(str(path), recursive=True)
 
 
-def _read_digest(file: Path) -> str:
+def file_digest(file: Path) -> str:
+    """The SHA-256 of a file."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from tracklace.errors import InputError
 
@@ -29,11 +29,11 @@ def locate(text: str) -> Path:
     from upath import UPath
 
     try:
-        url = UPath(text)
+        url: Any = UPath(text)
         url.fs.invalidate_cache()  # which also imports the protocol's package
     except (ImportError, ValueError) as error:
         raise InputError(f"{text}: cannot open {scheme}:// URLs ({error})") from error
-    return Path(url.path) if is_local(cast(Path, url)) else cast(Path, url)
+    return Path(url.path) if is_local(url) else url
 
 
 def reach(text: str) -> Path:
@@ -51,11 +51,16 @@ def is_local(path: Path) -> bool:
     return isinstance(path, os.PathLike)
 
 
+def file_system(url: Any) -> Any:
+    """The fsspec file system of a URL."""
+    return url.fs
+
+
 def forget_listings(*paths: Path) -> None:
     """Make remote file systems look again, since another process may have written to them."""
     for path in paths:
         if not is_local(path):
-            cast(Any, path).fs.invalidate_cache()
+            file_system(path).invalidate_cache()
 
 
 def remote_versions(url: Any) -> tuple[tuple[str, str], ...]:

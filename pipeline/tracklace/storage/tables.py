@@ -15,13 +15,11 @@ import pyarrow.parquet as pq
 
 from tracklace.errors import InputError
 from tracklace.schema import FORMAT_VERSION
-from tracklace.storage.locations import is_local
+from tracklace.storage.locations import file_system, is_local
 
 Table: TypeAlias = pd.DataFrame | pa.Table
 
-PARTIAL_FILES = (
-    ".*.tracklace-partial"  # hidden and without a data suffix, so no reader takes one for a result
-)
+PARTIAL_FILES = ".*.tracklace-partial"  # hidden and without a data suffix, so that no reader opens one
 
 _NOTES_KEY = b"tracklace"
 _ROWS_PER_GROUP = 1 << 20  # only this many rows are ever held twice while writing
@@ -48,7 +46,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
                 os.fsync(written.fileno())
             partial.replace(path)
         else:  # an object store shows an upload only once it is complete
-            path.fs.put_file(str(partial), path.path)  # type: ignore[attr-defined]
+            file_system(path).put_file(str(partial), str(path))
     except OSError as error:
         if error.errno and not error.filename:  # as from a full disk
             error.filename = str(path)

@@ -60,8 +60,8 @@ def _line_coordinates(points: Floats, line: Line) -> tuple[Floats, Floats]:
 def _crossing_rows(across: Floats, along: Floats, size: Floats, continues: Flags) -> Ints:
     """The first row on the far side of each crossing.
 
-    All that happens in the band of jitter around the line is settled at once, when the object leaves the
-    band or its track ends: it crossed if it changed sides and, on balance, passed between the line's ends.
+    With hysteresis: a crossing is counted when the object leaves the band of jitter around the line, or its
+    track ends, if it has changed sides and its net passages between the line's ends agree.
     """
     crossed = np.zeros(len(across), np.bool_)
     side = balance = passage = 0

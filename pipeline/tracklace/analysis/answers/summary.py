@@ -12,10 +12,10 @@ from tracklace.kernels.compiler import kernel
 
 
 def summarise(
-    paths: Trajectories, camera: Camera, metres: Floats | None, camera_is_guessed: bool
+    paths: Trajectories, camera: Camera, metres: Floats | None, camera_from_boxes: bool
 ) -> pd.DataFrame:
     """`tables.SUMMARY` without `sequence`. `paths` is in each frame's own pixels; `metres` is (n, 2)."""
-    waypoints, stride_pixels = _strides(paths.point, paths.size, paths.frame, paths.continues, camera.warp)
+    waypoints, stride_pixels = _waypoints(paths.point, paths.size, paths.frame, paths.continues, camera.warp)
     first_waypoint = np.searchsorted(waypoints, paths.first)
 
     def total_over_strides(at_waypoints: Floats) -> Floats:
@@ -25,7 +25,7 @@ def summarise(
     followed_seconds = total_over_strides(np.diff(paths.time[waypoints], prepend=0))
     followed_seconds[followed_seconds == 0] = np.nan
     camera_state = _camera_state(paths, camera)
-    if camera_is_guessed:
+    if camera_from_boxes:
         camera_state[:] = "refused" if moves(camera).any() else "assumed_fixed"
     path_pixels = np.where(camera_state == "refused", np.nan, total_over_strides(stride_pixels))
     path_metres = np.full(len(path_pixels), np.nan)
@@ -62,10 +62,12 @@ def _camera_state(paths: Trajectories, camera: Camera) -> "pd.Categorical[str]":
 
 
 @kernel
-def _strides(point: Floats, size: Floats, frame: Ints, continues: Flags, warp: Floats) -> tuple[Ints, Floats]:
-    """Pace out each track in strides too long to be jitter: the rows stepped on, and the stride to each.
+def _waypoints(
+    point: Floats, size: Floats, frame: Ints, continues: Flags, warp: Floats
+) -> tuple[Ints, Floats]:
+    """Thin each track to waypoints further apart than jitter: their indices, and the distance to each.
 
-    The last waypoint is carried along with the camera, so only the object's own motion counts.
+    The previous waypoint is warped with the camera, so only the object's own motion counts.
     """
     is_waypoint, stride = np.ones(len(point), np.bool_), np.zeros(len(point), np.float32)
     x = y = 0.0

@@ -1,4 +1,4 @@
-"""Positions as one frame saw them, so that shapes drawn on that frame stay put when the camera moves."""
+"""Camera motion compensation: positions in one reference frame, on which the user's shapes are drawn."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -16,30 +16,30 @@ _MAX_SHIFT_DIAGONALS = 0.25  # an affine warp approximates a turning camera wors
 
 @dataclass(frozen=True)
 class Viewpoint:
-    """The way back from each frame of a span to the first, for as long as it can be trusted."""
+    """The warps from each frame of a span to its first, the reference frame, or why there are none."""
 
     span: range  # rows of `Frames`
-    to_first: Floats | None  # (len(span), 2, 3); None where the camera never moves
-    trouble: str | None  # why there is no way back, for a reader
+    to_reference: Floats | None  # (len(span), 2, 3); None where the camera never moves
+    failure: str | None  # why the camera's motion cannot be compensated, in the user's terms
     remedy: str = ""
 
     @classmethod
     def of(cls, paths: Trajectories, camera: Camera, span: range) -> Self:
         """Compose the camera's warps over `span`. Frames after the last box do not matter."""
         later = slice(span.start + 1, int(paths.frame.max(initial=span.start)) + 1)
-        troubles = {"the video cuts to another shot": camera.cut[later]}
-        to_first = None
+        failures = {"the video cuts to another shot": camera.cut[later]}
+        to_reference = None
         if moves(camera)[later].any():
-            to_first = _composed_inverses(camera.warp[later])
+            to_reference = _composed_inverses(camera.warp[later])
             left, top, width, height = paths.picture
             centre = np.array([left + width / 2, top + height / 2, 1])
-            shift = np.linalg.norm(to_first[1:] @ centre - centre[:2], axis=1) / np.hypot(width, height)
-            zoom = np.abs(log_zoom(to_first[1:]))
-            troubles["the camera has zoomed or travelled"] = ~(zoom <= np.log(MAX_ZOOM))
-            troubles["the camera has turned too far"] = ~(shift <= _MAX_SHIFT_DIAGONALS)
-        onsets = [(int(flags.argmax()), cause) for cause, flags in troubles.items() if flags.any()]
+            shift = np.linalg.norm(to_reference[1:] @ centre - centre[:2], axis=1) / np.hypot(width, height)
+            zoom = np.abs(log_zoom(to_reference[1:]))
+            failures["the camera has zoomed or travelled"] = ~(zoom <= np.log(MAX_ZOOM))
+            failures["the camera has turned too far"] = ~(shift <= _MAX_SHIFT_DIAGONALS)
+        onsets = [(int(flags.argmax()), cause) for cause, flags in failures.items() if flags.any()]
         if not onsets:
-            return cls(span, to_first, None)
+            return cls(span, to_reference, None)
         steady_steps, cause = min(onsets)
         first = paths.frames.first + span.start
         remedy = f"set report.frame_range to a steady stretch, such as [{first}, {first + steady_steps}]"
@@ -47,15 +47,17 @@ class Viewpoint:
 
     @classmethod
     def unmeasured(cls, span: range) -> Self:
-        """For a camera seen to move in the boxes alone: they show its jolts, but not its steady drift."""
-        trouble = "the camera moves, and boxes alone cannot say how far"
-        return cls(span, None, trouble, "give the video or a gmc.txt with camera.motion set to auto")
+        """For motion estimated from boxes, which shows the camera's jumps but not its steady drift."""
+        failure = "the camera moves, and boxes alone cannot say how far"
+        return cls(span, None, failure, "give the video or a gmc.txt with camera.motion set to auto")
 
-    def steady(self, paths: Trajectories) -> Trajectories:
+    def stabilise(self, paths: Trajectories) -> Trajectories:
         """The trajectories in the pixels of the span's first frame."""
-        if self.to_first is None:
+        if self.to_reference is None:
             return paths
-        return replace(paths, point=_warped_points(self.to_first, paths.frame - self.span.start, paths.point))
+        return replace(
+            paths, point=_warped_points(self.to_reference, paths.frame - self.span.start, paths.point)
+        )
 
 
 def moves(camera: Camera) -> Flags:

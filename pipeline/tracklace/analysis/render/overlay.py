@@ -84,7 +84,7 @@ def _dashes(outlines: Floats) -> Floats:
 
 @kernel
 def _trails(rows: Ints, point: Floats, frame: Ints, time: Floats, continues: Flags, warp: Floats) -> Floats:
-    """(rows, points, 2) recent places, carried along with the camera so that they stay on the ground."""
+    """(rows, points, 2) recent positions, warped with the camera so that they stay on the ground."""
     trails = np.empty((len(rows), _TRAIL_POINTS, 2))
     for index, row in enumerate(rows):
         oldest = row

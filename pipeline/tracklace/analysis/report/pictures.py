@@ -50,20 +50,20 @@ class Link(NamedTuple):
 def doubtful_links(paths: Trajectories, count: int, has_pixels: bool) -> list[Link]:
     """The least probable links, worst first, each with the boxes around its two ends."""
     detected = np.flatnonzero(paths.detected)
-    doubt = paths.link_probability[detected]
+    probability = paths.link_probability[detected]
     firsts = np.searchsorted(detected, paths.first)  # a frame range may leave out their links' other ends
-    doubt[firsts[firsts < len(detected)]] = np.nan
-    places = np.flatnonzero(~np.isnan(doubt))
+    probability[firsts[firsts < len(detected)]] = np.nan
+    places = np.flatnonzero(~np.isnan(probability))
     if len(places) > count > 0:  # a full sort of every link would cost more than the rest of the page
-        places = places[doubt[places] <= np.partition(doubt[places], count)[count]]
-    places = places[np.argsort(doubt[places], kind="stable")[:count]]
+        places = places[probability[places] <= np.partition(probability[places], count)[count]]
+    places = places[np.argsort(probability[places], kind="stable")[:count]]
 
     ends = np.stack([detected[places - 1], detected[places]], axis=1)
-    company = np.flatnonzero(np.isin(paths.frame, paths.frame[ends], kind="table"))  # rows in their frames
-    return [_link(paths, rows, company, has_pixels) for rows in ends]
+    nearby = np.flatnonzero(np.isin(paths.frame, paths.frame[ends], kind="table"))  # rows in their frames
+    return [_link(paths, rows, nearby, has_pixels) for rows in ends]
 
 
-def photograph(
+def add_pictures(
     pixels: Path, paths: Trajectories, backdrop_row: int, links: list[Link], budget: Budget
 ) -> str:
     """In one pass of decoding, add a `crop` to each end of `links`; return the backdrop as a data URL."""
@@ -80,7 +80,7 @@ def photograph(
     return backdrop
 
 
-def _link(paths: Trajectories, rows: Ints, company: Ints, has_pixels: bool) -> Link:
+def _link(paths: Trajectories, rows: Ints, nearby: Ints, has_pixels: bool) -> Link:
     """Crops look closely at each end. Without them, one window over both ends shows the jump."""
     boxes = paths.boxes(rows).astype(float)
     windows = [_window(box[None] if has_pixels else boxes) for box in boxes]
@@ -90,7 +90,7 @@ def _link(paths: Trajectories, rows: Ints, company: Ints, has_pixels: bool) -> L
             frame=int(paths.frame[row]) + paths.frames.first,
             box=box.round(3).tolist(),
             window=window.round(3).tolist(),
-            neighbours=_neighbours(paths, row, company, window).round(3).tolist(),
+            neighbours=_neighbours(paths, row, nearby, window).round(3).tolist(),
         )
         for row, box, window in zip(rows, boxes, windows, strict=True)
     ]
@@ -109,9 +109,9 @@ def _window(boxes: Floats) -> Floats:
     return np.array([*(low + high - side) / 2, side, side])
 
 
-def _neighbours(paths: Trajectories, row: int, company: Ints, window: Floats) -> Floats:
+def _neighbours(paths: Trajectories, row: int, nearby: Ints, window: Floats) -> Floats:
     """The other boxes of a row's frame that overlap the window most."""
-    others = paths.boxes(company[(paths.frame[company] == paths.frame[row]) & (company != row)]).astype(float)
+    others = paths.boxes(nearby[(paths.frame[nearby] == paths.frame[row]) & (nearby != row)]).astype(float)
     overlap = iou_matrix(window[None], others)[0]
     nearest = np.argsort(-overlap, kind="stable")[:_MAX_NEIGHBOURS]
     neighbours: Floats = others[nearest[overlap[nearest] > 0]]

@@ -82,8 +82,8 @@ def _points(paths: Trajectories, rows: Ints, limit: int) -> Ints:
 
 def _gaps(paths: Trajectories, detected: Ints, limit: int) -> tuple[Ints, Ints]:
     """The rows before and after the longest stretches in which the detector looked, and missed a track."""
-    looks = paths.frames.sample_index[paths.frame[detected]]
-    missed = np.flatnonzero(np.diff(looks) > 1)
+    sample_index = paths.frames.sample_index[paths.frame[detected]]
+    missed = np.flatnonzero(np.diff(sample_index) > 1)
     before, after = detected[missed], detected[missed + 1]
     within = np.flatnonzero(paths.track_of(before) == paths.track_of(after))
     longest = within[np.argsort((paths.time[before] - paths.time[after])[within], kind="stable")[:limit]]

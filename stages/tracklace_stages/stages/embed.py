@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from tracklace.formats import load_embeddings
 from tracklace.frames import Embeddings
 from tracklace.outputs import Outputs, embeddings_table
 from tracklace.scene import Scene
@@ -9,8 +10,8 @@ from tracklace.settings.embed import HISTOGRAMS, NO_BACKBONE
 from tracklace.sources import Source
 from tracklace.storage.tables import read_arrow
 from tracklace.vision import video
-from tracklace_stages.run import Run
-from tracklace_stages.step import ASSOCIATION_CODE, Step, Tables
+from tracklace_stages.rerun.run import Run
+from tracklace_stages.rerun.step import Step, Tables
 
 
 def run_stage(run: Run) -> None:
@@ -21,7 +22,6 @@ def run_stage(run: Run) -> None:
 class Embed(Step):
     stage = "embed"
     reads = ("frames", "detections", "camera")
-    unused_code = ASSOCIATION_CODE
 
     def opens(self) -> list[str]:
         return ["pixels", "detections", "embeddings"] if self._has_imported_boxes() else ["pixels"]
@@ -30,9 +30,9 @@ class Embed(Step):
         return self.settings.embed.backbone != HISTOGRAMS
 
     def chunks(self, source: Source) -> list[range]:
-        can_look = source.pixels is not None and self.settings.embed.backbone != NO_BACKBONE
-        must_look = can_look and not len(self._supplied(source).detection_id)
-        return video.chunks(self.outputs.frames()) if must_look else []
+        can_embed = source.pixels is not None and self.settings.embed.backbone != NO_BACKBONE
+        must_embed = can_embed and not len(self._supplied(source).detection_id)
+        return video.chunks(self.outputs.frames()) if must_embed else []
 
     def compute_chunk(self, source: Source, chunk: range) -> Tables:
         from tracklace.vision.embed import embed_chunk
@@ -54,8 +54,6 @@ class Embed(Step):
     def _supplied(self, source: Source) -> Embeddings:
         if not self._has_imported_boxes():
             return Embeddings.none()
-        from tracklace.formats import load_embeddings
-
         return load_embeddings(source, self.outputs.table("detections", ["detection_id"]))
 
 

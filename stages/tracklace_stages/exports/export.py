@@ -10,10 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from tracklace.errors import InputError
+from tracklace.formats import EXPORT_FORMATS, export
+from tracklace.formats.mot import write_submission
 from tracklace.storage.tables import atomic_path, write_text
-from tracklace_stages.job import STATE, Job
-from tracklace_stages.records import files_of, read_records
-from tracklace_stages.run import Run
+from tracklace_stages.rerun.job import STATE, Job
+from tracklace_stages.rerun.records import files_of, read_records
+from tracklace_stages.rerun.run import Run
 
 logger = logging.getLogger(__name__)
 
@@ -22,8 +24,6 @@ VIDEOS = "videos"
 
 def parse_formats(text: str) -> list[str]:
     """A list such as `mot,csv`. Raises `InputError` for a format that does not exist."""
-    from tracklace.formats import EXPORT_FORMATS
-
     formats = [name.strip().lower() for name in text.split(",") if name.strip()]
     for name in formats:
         if name not in EXPORT_FORMATS:
@@ -37,7 +37,7 @@ def run_stage(run: Run, formats: Sequence[str] = ()) -> None:
         "export", partial(_export, formats), is_light=lambda job: not (formats or _recorded(job))
     )
     if any("mot" in names for names in written.values()):
-        _pack(run.out)
+        _write_submission(run.out)
 
 
 @contextmanager
@@ -61,13 +61,11 @@ def remove_all(job: Job) -> None:
     for folder, entry in recorded.items():
         (job.out / folder / entry["file"]).unlink(missing_ok=True)
     if "mot" in recorded:
-        _pack(job.out)
+        _write_submission(job.out)
     _record_path(job).unlink(missing_ok=True)
 
 
 def _export(formats: Sequence[str], job: Job) -> list[str]:
-    from tracklace.formats import export
-
     key, recorded = job.lineage(["frames", "tracks"])["solve"], _recorded(job)
     outdated = [folder for folder, entry in recorded.items() if entry["key"] != key]
     if VIDEOS in outdated:
@@ -87,9 +85,7 @@ def _export(formats: Sequence[str], job: Job) -> list[str]:
     return wanted
 
 
-def _pack(out: Path) -> None:
-    from tracklace.formats.mot import write_submission
-
+def _write_submission(out: Path) -> None:
     archive, mark = out / "mot" / "submission.zip", out / STATE / "packed"
     if archive.exists() and not mark.exists():
         logger.warning("%s was not written by tracklace, so it is left as it is", archive)

@@ -5,8 +5,8 @@ from tracklace.matchers import classify
 from tracklace.outputs import SCENE_TABLES
 from tracklace.sources import Source
 from tracklace.storage.tables import read_notes
-from tracklace_stages.run import Run
-from tracklace_stages.step import Step, Tables
+from tracklace_stages.rerun.run import Run
+from tracklace_stages.rerun.step import Step, Tables
 
 
 def run_stage(run: Run) -> None:

@@ -1,38 +1,32 @@
 """What a stage declares about its work on one sequence, and the key that follows from that."""
 
 import functools
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar
 
 import tracklace
 from tracklace.outputs import WRITTEN_BY, Outputs
 from tracklace.scene import Scene
 from tracklace.sources import Source
-from tracklace.storage.cache import code_digest, digest
+from tracklace.storage.cache import digest
+from tracklace.storage.code import imports_digest
 from tracklace.storage.tables import Table
-from tracklace_stages.job import Job
 from tracklace_stages.params import named_files
-from tracklace_stages.records import facts_of
+from tracklace_stages.rerun.job import Job
+from tracklace_stages.rerun.records import metadata_of
 
 Tables = dict[str, Table]
 _Loaded = TypeVar("_Loaded")
 
 FILE_MARK = "file:"
 PACKAGES = (Path(tracklace.__file__).parent, Path(__file__).parent)
-ASSOCIATION_CODE = (
-    "analysis",
-    "matchers",
-    "models",
-    "refinement",
-    "solver",
-    "training",
-)  # no pixel stage uses it
 
 
 class Step(ABC):
-    """A stage's work on one sequence. It declares all that it uses, so that its key covers it.
+    """A stage's work on one sequence. Its key covers what it declares, and the code that it imports.
 
     Work on pixels comes in chunks of frames, which are cached and which any worker may take; `compute` then
     joins their parts. In every `source` argument, the files that the step opens are on this machine.
@@ -41,7 +35,6 @@ class Step(ABC):
     stage: ClassVar[str]
     reads: ClassVar[tuple[str, ...]] = ()  # tables
     other_sections: ClassVar[tuple[str, ...]] = ()  # of the settings, beside the stage's own
-    unused_code: ClassVar[tuple[str, ...]] = ("analysis",)  # folders of the library
 
     def __init__(self, job: Job) -> None:
         self.job, self.settings, self.outputs = job, job.settings, job.outputs
@@ -73,11 +66,13 @@ class Step(ABC):
 
     def once(self, load: Callable[[Outputs], _Loaded]) -> _Loaded:
         """What `load` returns, read once for all the chunks that a process takes in a row."""
-        return cast(_Loaded, last_loaded(load, self.outputs, self.key))
+        loaded: _Loaded = cached_load(load, self.outputs, self.key)
+        return loaded
 
     def scene(self) -> Scene:
         """The scene of a step that reads `SCENE_TABLES`; read once for all that a task takes in a row."""
-        return cast(Scene, last_loaded(Outputs.scene, self.outputs, self.notes["lineage"]["embed"]))
+        scene: Scene = cached_load(Outputs.scene, self.outputs, self.notes["lineage"]["embed"])
+        return scene
 
     def portable_settings(self, sections: list[str]) -> dict[str, Any]:
         """These sections as a dict, with each file named by what it holds rather than by where it lies."""
@@ -91,8 +86,8 @@ class Step(ABC):
         """What the tables record: the settings used, and their lineage, which ends in this step's key."""
         settings = self.portable_settings([self.stage, *self.other_sections])
         lineage = self.job.lineage(self.reads, self.opens())
-        code = [code_digest(package, self.unused_code) for package in PACKAGES]
-        own = digest([lineage, settings, facts_of(self.job.source), code])
+        code = tracklace.__version__, imports_digest(Path(inspect.getfile(type(self))))
+        own = digest([lineage, settings, metadata_of(self.job.source), code])
         return {"settings": settings, "lineage": lineage | {self.stage: own}}
 
     @property
@@ -102,6 +97,6 @@ class Step(ABC):
 
 
 @functools.lru_cache(1)
-def last_loaded(load: Callable[[Outputs], object], outputs: Outputs, key: str) -> object:
-    """The memory behind `Step.once` and `Step.scene`."""
+def cached_load(load: Callable[[Outputs], object], outputs: Outputs, key: str) -> Any:
+    """`load(outputs)`, kept until it is asked for with other arguments."""
     return load(outputs)

@@ -5,16 +5,17 @@ from functools import partial
 import pandas as pd
 import pyarrow as pa
 
+from tracklace.formats import load_warps
 from tracklace.frames import Frames
 from tracklace.outputs import Outputs, camera_table
 from tracklace.scene import Scene
-from tracklace.settings.camera import CameraSettings, MotionSource
+from tracklace.settings.camera import CameraSettings
 from tracklace.sources import Source
 from tracklace.storage.tables import read_arrow, read_notes
 from tracklace.vision import video
-from tracklace_stages.job import Job
-from tracklace_stages.run import Run
-from tracklace_stages.step import ASSOCIATION_CODE, Step, Tables
+from tracklace_stages.rerun.job import Job
+from tracklace_stages.rerun.run import Run
+from tracklace_stages.rerun.step import Step, Tables
 
 
 def run_stage(run: Run) -> None:
@@ -22,7 +23,7 @@ def run_stage(run: Run) -> None:
     run.advance("camera", choose_step)
 
 
-def is_guessed(outputs: Outputs) -> bool:
+def is_from_boxes(outputs: Outputs) -> bool:
     """Whether the stored camera motion was estimated from the boxes."""
     notes = read_notes(outputs.existing("camera"))
     settings, inputs = CameraSettings.parse(notes["settings"]["camera"]), notes["lineage"]
@@ -31,12 +32,8 @@ def is_guessed(outputs: Outputs) -> bool:
 
 def choose_step(job: Job) -> Step:
     """The step for this sequence's inputs."""
-    return FromPixels(job) if _motion_source(job) == "pixels" else WithoutPixels(job)
-
-
-def _motion_source(job: Job) -> MotionSource:
-    has_pixels, has_warps = job.source.pixels is not None, job.source.warps is not None
-    return job.settings.camera.source(has_pixels=has_pixels, has_warps=has_warps)
+    source = job.settings.camera.source(has_pixels=bool(job.source.pixels), has_warps=bool(job.source.warps))
+    return FromPixels(job) if source == "pixels" else WithoutPixels(job)
 
 
 class WithoutPixels(Step):
@@ -48,7 +45,6 @@ class WithoutPixels(Step):
 
     def compute(self, source: Source) -> Tables:
         from tracklace.camera.source import camera_motion
-        from tracklace.formats import load_warps
 
         frames = self.outputs.frames()
         scene = Scene.assemble(source.name, frames, self.outputs.table("detections"))
@@ -60,7 +56,6 @@ class WithoutPixels(Step):
 class FromPixels(Step):
     stage = "camera"
     reads = ("frames", "detections")
-    unused_code = ASSOCIATION_CODE
 
     def opens(self) -> list[str]:
         return ["pixels"]

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tracklace.errors import InputError
+from tracklace.formats.corrections import check_sequences
 from tracklace.outputs import SCENE_TABLES
 from tracklace.settings import Settings
 from tracklace.solver import solve
 from tracklace.sources import Source
 from tracklace.storage.tables import read_notes
-from tracklace_stages import export
-from tracklace_stages.advance import Stage
-from tracklace_stages.job import METRICS, PAGE, PLOT
-from tracklace_stages.records import read_records
-from tracklace_stages.removal import remove_outdated_answers
-from tracklace_stages.run import Run
-from tracklace_stages.step import FILE_MARK, Step, Tables
+from tracklace_stages.exports import export
+from tracklace_stages.rerun.advance import Stage
+from tracklace_stages.rerun.job import METRICS, PAGE, PLOT
+from tracklace_stages.rerun.records import read_records
+from tracklace_stages.rerun.removal import remove_outdated_answers
+from tracklace_stages.rerun.run import Run
+from tracklace_stages.rerun.step import FILE_MARK, Step, Tables
 
 
 def run_stage(run: Run, formats: Sequence[str] = (), after: Sequence[Stage] = ()) -> None:
@@ -24,8 +25,6 @@ def run_stage(run: Run, formats: Sequence[str] = (), after: Sequence[Stage] = ()
     Each sequence first goes through the stages that this one comes `after`.
     """
     if run.settings.solve.corrections:
-        from tracklace.formats.corrections import check_sequences
-
         check_sequences(Path(run.settings.solve.corrections), {*read_records(run.out), *run.failures})
     run.advance("track" if after else "solve", *after, Solve)
     if any(run.map("tidy", remove_outdated_answers, is_light=lambda _: True).values()):

@@ -15,12 +15,13 @@ from pathlib import Path
 
 from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY
-from tracklace.storage.cache import code_digest, files_in, remove
+from tracklace.storage.cache import files_in, remove
+from tracklace.storage.code import package_digest
 from tracklace.storage.tables import write_text
-from tracklace_stages.job import STATE
 from tracklace_stages.params import named_files
-from tracklace_stages.run import Run
-from tracklace_stages.step import PACKAGES
+from tracklace_stages.rerun.job import STATE
+from tracklace_stages.rerun.run import Run
+from tracklace_stages.rerun.step import PACKAGES
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ def as_dvc_stage(run: Run, stage: str) -> Iterator[None]:
         for failure in failed.values():  # a changed output, so that the next `dvc repro` tries again
             write_text("", _folder(run.out, failure["stage"]) / "retry")
         return
-    _hand_on(run, stage, failed)
+    _write_status(run, stage, failed)
     for name in run.failures:
         if failed[name]["stage"] == stage:
             logger.warning("%s has failed; the other sequences go on, and the last stage says why", name)
@@ -57,10 +58,10 @@ def warn_of_linked_folders(inputs: list[Path]) -> None:
             logger.warning("%s is a link to a folder, in which DVC sees no change; link its files", entry)
 
 
-def _hand_on(run: Run, stage: str, failed: dict[str, dict[str, str]]) -> None:
+def _write_status(run: Run, stage: str, failed: dict[str, dict[str, str]]) -> None:
     folder = _folder(run.out, stage)
     remove(folder)
-    status = {"code": [code_digest(package) for package in PACKAGES], "failures": failed}
+    status = {"code": [package_digest(package) for package in PACKAGES], "failures": failed}
     write_text(json.dumps(status, indent=2), folder / "status.json")
     sections = {stage, "classify"} if stage == "graph" else {stage}
     for path in named_files(run.settings.model_dump(include=sections)).values():

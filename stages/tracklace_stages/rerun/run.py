@@ -1,4 +1,4 @@
-"""One command's hold on an output folder: its sequences, its workers, and what has failed so far."""
+"""One command's run on an output folder: its sequences, its workers, and what has failed so far."""
 
 import logging
 import os
@@ -11,18 +11,19 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 
 from tracklace.errors import InputError
-from tracklace.execution import Executor, open_executor
+from tracklace.execution.serial import Executor
 from tracklace.outputs import WRITTEN_BY
 from tracklace.settings import Settings
 from tracklace.sources import Source
-from tracklace.storage.cache import Cache, code_digest
+from tracklace.storage.cache import Cache
+from tracklace.storage.code import package_digest
 from tracklace.storage.locations import forget_listings, is_local
 from tracklace.storage.tables import PARTIAL_FILES, write_text
-from tracklace_stages.advance import Stage, advance
-from tracklace_stages.job import METRICS, PAGE, PLOT, STATE, Job
-from tracklace_stages.machines import Machines
-from tracklace_stages.records import read_records
-from tracklace_stages.step import PACKAGES
+from tracklace_stages.rerun.advance import Stage, advance
+from tracklace_stages.rerun.job import METRICS, PAGE, PLOT, STATE, Job
+from tracklace_stages.rerun.machines import Machines
+from tracklace_stages.rerun.records import read_records
+from tracklace_stages.rerun.step import PACKAGES
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class Run:
         """A sequence in this run."""
         return Job(source, self.out, self.settings, self.device)
 
-    def take_up_recorded(self) -> None:
+    def add_recorded_jobs(self) -> None:
         """Work on every sequence in the folder that has not failed."""
         sources = read_records(self.out)
         self.jobs = {name: self.job(source) for name, source in sources.items() if name not in self.failures}
@@ -73,10 +74,7 @@ def open_run(out: Path, settings: Settings, machines: Machines) -> Iterator[Run]
     forget_listings(out)
     _claim(out)
     # An object store has no locks. There, each table's lineage still keeps two runs from mixing.
-    with (
-        _locked(out) if is_local(out) else nullcontext(),
-        open_executor(machines.workers, machines.scheduler) as executor,
-    ):
+    with _locked(out) if is_local(out) else nullcontext(), machines.executor() as executor:
         if machines.scheduler and executor.call(_worker_code, out) != _worker_code(out):
             raise InputError(
                 f"{machines.scheduler}: its workers run another version of tracklace; install this one"
@@ -84,7 +82,9 @@ def open_run(out: Path, settings: Settings, machines: Machines) -> Iterator[Run]
         yield (run := Run(out, settings, machines.device, executor))
         Cache(out / STATE / "cache").prune()
     if run.failures:
-        raise ExceptionGroup("some sequences failed", [_named(*failure) for failure in run.failures.items()])
+        for name, error in run.failures.items():
+            error.add_note(name)
+        raise ExceptionGroup("some sequences failed", list(run.failures.values()))
 
 
 def _claim(out: Path) -> None:
@@ -98,11 +98,6 @@ def _claim(out: Path) -> None:
         write_text("*\n", out / STATE / ".gitignore")  # an object store has no folder without a file
 
 
-def _named(name: str, error: Exception) -> Exception:
-    error.add_note(name)
-    return error
-
-
 @contextmanager
 def _locked(out: Path) -> Iterator[None]:
     lock = FileLock(out / STATE / "lock")
@@ -112,13 +107,13 @@ def _locked(out: Path) -> Iterator[None]:
         logger.warning("Waiting for another run on %s to end", out)
         lock.acquire()
     try:
-        _sweep(out)
+        _remove_partial_files(out)
         yield
     finally:
         lock.release()
 
 
-def _sweep(out: Path) -> None:
+def _remove_partial_files(out: Path) -> None:
     """Delete what a killed run had half written."""
     folders = [*out.glob("[!.]*"), *out.glob("report/*"), *(out / table for table in WRITTEN_BY)]
     own = [folder for folder in folders if not os.path.exists(folder / STATE)]  # noqa: PTH110 (never raises)
@@ -131,4 +126,4 @@ def _worker_code(out: Path) -> list[str]:
     forget_listings(out)
     if not (out / STATE).exists():
         raise InputError(f"{out}: the workers cannot see this folder; use a shared one, or a URL")
-    return [code_digest(package) for package in PACKAGES]
+    return [package_digest(package) for package in PACKAGES]

@@ -45,7 +45,9 @@ class Job:
         """Where these tables and fields of the source come from. Raises `InputError` if they disagree."""
         paths = {field: path for field in files if (path := getattr(self.source, field))}
         forget_listings(self.out, *paths.values())
-        paths |= {f"{field}/{file.name}": file for field in paths for file in _beside(field, paths[field])}
+        paths |= {
+            f"{field}/{file.name}": file for field in paths for file in _name_files(field, paths[field])
+        }
         digests = {origin: (path, self.cache.content_digest(path)) for origin, path in paths.items()}
         for table in tables:
             path = self.outputs.existing(table)
@@ -64,13 +66,13 @@ class Job:
         with ExitStack() as copies:
             paths = {field: path for field in files if (path := getattr(self.source, field))}
             local: dict[str, Any] = {
-                field: copies.enter_context(local_copy(path, *_beside(field, path)))
+                field: copies.enter_context(local_copy(path, *_name_files(field, path)))
                 for field, path in paths.items()
             }
             yield replace(self.source, **local)
 
 
-def _beside(field: str, path: Path) -> list[Path]:
+def _name_files(field: str, path: Path) -> list[Path]:
     """The files next to a file or folder of boxes that its reader may take the classes' names from."""
     names = _CLASS_NAME_FILES if field in ("detections", "labels") else ()
     return [file for name in names if (file := path.with_name(name)).is_file()]

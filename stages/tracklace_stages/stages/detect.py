@@ -5,17 +5,19 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from tracklace.formats import load_detections
+from tracklace.formats.coco import forget_document
 from tracklace.frames import Frames
 from tracklace.outputs import frames_table
 from tracklace.settings.detect import BACKGROUND, DetectSettings
 from tracklace.sources import Source
 from tracklace.storage.tables import read_table
 from tracklace.vision import video
-from tracklace_stages.job import Job
-from tracklace_stages.records import lies_in, read_records, with_free_names, write_record
-from tracklace_stages.removal import remove_sequence
-from tracklace_stages.run import Run
-from tracklace_stages.step import ASSOCIATION_CODE, Step, Tables
+from tracklace_stages.rerun.job import Job
+from tracklace_stages.rerun.records import is_within, read_records, with_free_names, write_record
+from tracklace_stages.rerun.removal import remove_sequence
+from tracklace_stages.rerun.run import Run
+from tracklace_stages.rerun.step import Step, Tables
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +25,7 @@ logger = logging.getLogger(__name__)
 def run_stage(run: Run, sources: list[Source], mirrored: list[Path]) -> None:
     """Write `frames/` and `detections/`. What has gone from the `mirrored` inputs loses its outputs."""
     earlier = read_records(run.out)
-    others = {name: source for name, source in earlier.items() if not lies_in(source, mirrored)}
+    others = {name: source for name, source in earlier.items() if not is_within(source, mirrored)}
     run.jobs = {job.source.name: job for job in with_free_names(list(map(run.job, sources)), others)}
     for name in sorted(earlier.keys() - others.keys() - run.jobs.keys()):
         logger.warning("%s is no longer among the inputs, so its outputs are removed", name)
@@ -33,6 +35,7 @@ def run_stage(run: Run, sources: list[Source], mirrored: list[Path]) -> None:
             'pandas.read_parquet skips names like %s in a folder; pass ignore_prefixes=["."]', skipped
         )
     run.advance("detect", lambda job: Detect(job) if _needs_detector(job) else Import(job))
+    run.executor.broadcast(forget_document)  # a COCO file is parsed once for all its videos
     for name, job in run.jobs.items():
         if earlier.get(name) != job.source:
             write_record(job.source, run.out)
@@ -48,24 +51,19 @@ def _needs_detector(job: Job) -> bool:
 
 class Import(Step):
     stage = "detect"
-    unused_code = ASSOCIATION_CODE
 
     def opens(self) -> list[str]:
         return ["detections", "pixels"]
 
     def compute(self, source: Source) -> Tables:
-        from tracklace.formats import load_detections
-
         settings = self.settings.detect
-        frames, detections = load_detections(
-            source, settings, _probe(source, settings) if source.pixels else None
-        )
+        filmed = _probe(source, settings) if source.pixels else None
+        frames, detections = load_detections(source, settings, filmed)
         return {"frames": frames_table(frames), "detections": detections}
 
 
 class Detect(Step):
     stage = "detect"
-    unused_code = ASSOCIATION_CODE
 
     def opens(self) -> list[str]:
         return ["pixels"]
@@ -89,13 +87,8 @@ class Detect(Step):
     def compute(self, source: Source) -> Tables:
         from tracklace.vision.detect import join_chunks
 
-        parts = [
-            (
-                read_table(self.part("frames", chunk))["sampled"].to_numpy(),
-                read_table(self.part("detections", chunk)),
-            )
-            for chunk in self.chunks(source)
-        ]
+        read = [[read_table(self.part(name, chunk)) for name in self.writes] for chunk in self.chunks(source)]
+        parts = [(frames["sampled"].to_numpy(), detections) for frames, detections in read]
         frames, detections = join_chunks(_probe(source, self.settings.detect), parts)
         return {"frames": frames_table(frames), "detections": detections}
 

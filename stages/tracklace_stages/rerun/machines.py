@@ -3,10 +3,12 @@
 import os
 import re
 from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Self
 
 from tracklace.errors import InputError
+from tracklace.execution.serial import Executor
 
 MAX_WORKERS = 256
 
@@ -20,7 +22,7 @@ class Machines:
     device: str
 
     @classmethod
-    def chosen(cls, arguments: Namespace) -> Self:
+    def from_arguments(cls, arguments: Namespace) -> Self:
         """From the options, else the environment. Raises `InputError` for a value that cannot be meant."""
 
         def given(name: str, default: str) -> str:
@@ -32,3 +34,11 @@ class Machines:
         if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
             raise InputError(f"--device {device}: choose from auto, cpu, cuda, cuda:N and mps")
         return cls(int(workers), None if arguments.workers else given("scheduler", "") or None, device)
+
+    def executor(self) -> AbstractContextManager[Executor]:
+        """The cluster at `scheduler`, else `workers` local processes, else this process."""
+        if self.scheduler is None and self.workers == 1:
+            return nullcontext(Executor())
+        from tracklace.execution.cluster import connect, start_local
+
+        return connect(self.scheduler) if self.scheduler else start_local(self.workers)

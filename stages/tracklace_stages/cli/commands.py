@@ -16,12 +16,13 @@ from tracklace.formats.discovery import discover
 from tracklace.settings import Settings
 from tracklace.storage.locations import local_copy, reach
 from tracklace.storage.tables import atomic_path
-from tracklace_stages.job import PAGE
-from tracklace_stages.machines import Machines
+from tracklace_stages.exports import export as exporting
 from tracklace_stages.params import load_settings, parse_assignment
-from tracklace_stages.records import read_records
-from tracklace_stages.run import Run, open_run
-from tracklace_stages.under_dvc import as_dvc_stage, warn_of_linked_folders
+from tracklace_stages.rerun.job import PAGE
+from tracklace_stages.rerun.machines import Machines
+from tracklace_stages.rerun.records import read_records
+from tracklace_stages.rerun.run import Run, open_run
+from tracklace_stages.rerun.under_dvc import as_dvc_stage, warn_of_linked_folders
 
 logger = logging.getLogger(__name__)
 
@@ -30,9 +31,9 @@ _SHOWN_SCORES = ("HOTA", "MOTA", "MOTP", "IDF1", "IDSW", "FP", "FN")
 
 def track(arguments: Namespace) -> None:
     """Every stage up to solve on the inputs; then scores and a report of all that the folder holds."""
-    from tracklace_stages import camera, classify, detect, embed, export, graph, solve
+    from tracklace_stages.stages import camera, classify, detect, embed, graph, solve
 
-    settings, formats = _settings(arguments), export.parse_formats(arguments.export)
+    settings, formats = _settings(arguments), exporting.parse_formats(arguments.export)
     sources = discover(_inputs(arguments))
     with _open(arguments, settings) as run:
         detect.run_stage(run, sources, mirrored=[])
@@ -46,7 +47,7 @@ def track(arguments: Namespace) -> None:
 
 def detect(arguments: Namespace) -> None:
     """The first stage, which decides what sequences the folder holds."""
-    from tracklace_stages.detect import run_stage
+    from tracklace_stages.stages.detect import run_stage
 
     settings, inputs = _settings(arguments), _inputs(arguments)
     sources = discover(inputs)
@@ -58,14 +59,15 @@ def detect(arguments: Namespace) -> None:
 
 def stage(arguments: Namespace) -> None:
     """A later stage, or `render`."""
+    package = "exports" if arguments.command == "render" else "stages"
     with _reopen(arguments) as run:
-        import_module(f"tracklace_stages.{arguments.command}").run_stage(run)
+        import_module(f"tracklace_stages.{package}.{arguments.command}").run_stage(run)
 
 
 def evaluate(arguments: Namespace) -> None:
     """Score TRACKS against LABELS; without them, the evaluate stage."""
-    from tracklace_stages.compare import compare
-    from tracklace_stages.evaluate import run_stage
+    from tracklace_stages.cli.compare import compare
+    from tracklace_stages.stages.evaluate import run_stage
 
     if arguments.tracks is None:
         with _reopen(arguments) as run:
@@ -88,11 +90,9 @@ def report(arguments: Namespace) -> None:
 
 def export(arguments: Namespace) -> None:
     """Write the folder's tracks in other formats."""
-    from tracklace_stages.export import parse_formats, run_stage
-
-    formats = parse_formats(arguments.export)
+    formats = exporting.parse_formats(arguments.export)
     with _reopen(arguments) as run:
-        run_stage(run, formats)
+        exporting.run_stage(run, formats)
         if run.jobs:
             print("Exports:", *(run.out / name for name in formats))
 
@@ -116,7 +116,7 @@ def train(arguments: Namespace) -> None:
 
 def init(arguments: Namespace) -> None:
     """Make a DVC project."""
-    from tracklace_stages.project import create
+    from tracklace_stages.project.scaffold import create
 
     create(folder := Path(arguments.folder).expanduser())
     print(f"Put videos or detections in {folder / 'data'}, then run `dvc repro` in {folder}")
@@ -141,7 +141,7 @@ def _settings(arguments: Namespace) -> Settings:
 @contextmanager
 def _open(arguments: Namespace, settings: Settings) -> Iterator[Run]:
     with (
-        open_run(reach(arguments.out), settings, Machines.chosen(arguments)) as run,
+        open_run(reach(arguments.out), settings, Machines.from_arguments(arguments)) as run,
         as_dvc_stage(run, arguments.command) if arguments.under_dvc else nullcontext(),
     ):
         yield run
@@ -153,16 +153,16 @@ def _reopen(arguments: Namespace) -> Iterator[Run]:
     if not read_records(reach(arguments.out)):
         raise InputError(f"{arguments.out}: holds no sequences; check --out, or run `tracklace detect` first")
     with _open(arguments, settings) as run:
-        run.take_up_recorded()
+        run.add_recorded_jobs()
         yield run
 
 
 def _score_and_report(run: Run) -> None:
     """Covers the whole folder. Bad labels, and faults in an earlier run's sequences, are only noted."""
-    from tracklace_stages import evaluate, report
+    from tracklace_stages.stages import evaluate, report
 
     own = {*run.jobs, *run.failures}
-    run.take_up_recorded()
+    run.add_recorded_jobs()
     scoring = replace(run, failures={})
     scores = evaluate.run_stage(scoring)
     report.run_stage(run)
@@ -174,7 +174,7 @@ def _score_and_report(run: Run) -> None:
 
 
 def _print_scores(table: dict[str, dict[str, float]], as_json: bool) -> None:
-    from tracklace_stages.evaluate import POOLED
+    from tracklace_stages.stages.evaluate import POOLED
 
     if as_json:
         print(json.dumps(table.get(POOLED, {})))

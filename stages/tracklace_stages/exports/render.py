@@ -4,9 +4,9 @@ import logging
 
 from tracklace.analysis.render import render
 from tracklace.analysis.trajectories import COLUMNS
-from tracklace_stages import export
-from tracklace_stages.job import Job
-from tracklace_stages.run import Run
+from tracklace_stages.exports import export
+from tracklace_stages.rerun.job import Job
+from tracklace_stages.rerun.run import Run
 
 logger = logging.getLogger(__name__)
 

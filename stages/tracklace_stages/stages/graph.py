@@ -1,11 +1,10 @@
 """The graph stage: nodes and candidate edges, shaped by the matcher."""
 
-from tracklace.formats.coco import forget_document
 from tracklace.matchers import build_graph
 from tracklace.outputs import SCENE_TABLES
 from tracklace.sources import Source
-from tracklace_stages.run import Run
-from tracklace_stages.step import Step, Tables
+from tracklace_stages.rerun.run import Run
+from tracklace_stages.rerun.step import Step, Tables
 
 
 def run_stage(run: Run) -> None:
@@ -19,6 +18,5 @@ class BuildGraph(Step):
     other_sections = ("classify",)
 
     def compute(self, source: Source) -> Tables:
-        forget_document()  # the inputs have been read, and association needs the memory
         scene = self.scene()
         return dict(zip(self.writes, build_graph(scene, self.settings).to_tables(scene), strict=True))

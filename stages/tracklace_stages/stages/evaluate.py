@@ -6,13 +6,14 @@ import pandas as pd
 
 from tracklace.analysis.metrics import Evaluation, evaluate, pool
 from tracklace.formats import load_labels
+from tracklace.formats.coco import forget_document
 from tracklace.outputs import Outputs
 from tracklace.settings.detect import DetectSettings
 from tracklace.sources import Source
 from tracklace.storage.tables import read_notes, write_table, write_text
-from tracklace_stages.job import METRICS, PLOT, Job
-from tracklace_stages.removal import remove_tables
-from tracklace_stages.run import Run
+from tracklace_stages.rerun.job import METRICS, PLOT, Job
+from tracklace_stages.rerun.removal import remove_tables
+from tracklace_stages.rerun.run import Run
 
 POOLED = "all/pooled"  # no sequence's name holds a slash
 SCORED_COLUMNS = ["frame", "track_id", "label", "left", "top", "width", "height"]
@@ -23,6 +24,7 @@ Scores = dict[str, float]
 def run_stage(run: Run) -> dict[str, Scores]:
     """Write `switches/`, `metrics.json` and `plots/`. Gives the `score_table`, empty without labels."""
     outcomes = run.map("evaluate", _evaluate, is_light=lambda job: job.source.labels is None)
+    run.executor.broadcast(forget_document)
     evaluations = {name: found for name, found in outcomes.items() if found is not None}
     table = score_table(evaluations) if evaluations else {}
     write_text(json.dumps(table.get(POOLED, {}), indent=2) + "\n", run.out / METRICS)

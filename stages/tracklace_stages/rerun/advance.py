@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tracklace.errors import InputError
-from tracklace.execution import Executor, wait_for
 from tracklace.execution.memory import call_and_free
+from tracklace.execution.serial import Executor, wait_for
 from tracklace.outputs import SCHEMAS
 from tracklace.storage.locations import forget_listings
 from tracklace.storage.tables import DamagedTableError, read_notes, write_table
-from tracklace_stages.job import Job
-from tracklace_stages.step import Step, last_loaded
+from tracklace_stages.rerun.job import Job
+from tracklace_stages.rerun.step import Step, cached_load
 
 Stage = Callable[[Job], Step]
 
 
-class _Pause(NamedTuple):
+class _Pending(NamedTuple):
     """A step that waits for chunks, and the stages after it."""
 
     step: Step
@@ -26,29 +26,29 @@ class _Pause(NamedTuple):
 
 
 def advance(job: Job, stages: Sequence[Stage], executor: Executor) -> None:
-    """Runs where the command does; the functions below run on workers."""
-    pause = executor.call(_go_on, stages[0](job), stages[1:])
-    while pause:
-        step, missing, later = pause
+    """Take one sequence through these stages. This runs in the command's process, and the rest on workers."""
+    pending = executor.call(_run_steps, stages[0](job), stages[1:])
+    while pending:
+        step, missing, later = pending
         done = executor.spread(partial(_make_chunk, step), missing, step.wants_gpu())
         wait_for(done, len(missing), f"{step.stage} {job.source.name}", "chunk")
-        if (pause := executor.call(_go_on, step, later)) and pause.step.stage == step.stage:
+        if (pending := executor.call(_run_steps, step, later)) and pending.step.stage == step.stage:
             raise InputError(f"{job.cache.folder}: was emptied during the run; run again")
 
 
-def _go_on(step: Step, later: Sequence[Stage]) -> _Pause | None:
+def _run_steps(step: Step, later: Sequence[Stage]) -> _Pending | None:
     """Finish steps until one lacks chunks. They share a task, as each task costs Dask some milliseconds."""
     try:
-        while not (missing := call_and_free(_try_to_finish, step)):
+        while not (missing := call_and_free(_write_if_ready, step)):
             if not later:
                 return None
             step, later = later[0](step.job), later[1:]
-        return _Pause(step, missing, later)
+        return _Pending(step, missing, later)
     finally:
-        last_loaded.cache_clear()
+        cached_load.cache_clear()
 
 
-def _try_to_finish(step: Step) -> list[range]:
+def _write_if_ready(step: Step) -> list[range]:
     """Write the tables unless they are current or lack chunks; gives those chunks."""
     forget_listings(step.job.out)
     # Every table is looked at, so that one which is not ours, or is newer, is refused rather than replaced.

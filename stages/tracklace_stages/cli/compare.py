@@ -12,7 +12,7 @@ from tracklace.outputs import Outputs
 from tracklace.settings import Settings
 from tracklace.sources import Source
 from tracklace.storage.cache import files_in
-from tracklace_stages.evaluate import SCORED_COLUMNS, Scores, labels_for, score_table
+from tracklace_stages.stages.evaluate import SCORED_COLUMNS, Scores, labels_for, score_table
 
 logger = logging.getLogger(__name__)
 

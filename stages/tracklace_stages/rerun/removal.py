@@ -2,18 +2,21 @@
 
 from contextlib import suppress
 
+from tracklace.analysis.tables import SCHEMAS
 from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY
 from tracklace.storage.tables import read_notes
-from tracklace_stages import export
-from tracklace_stages.job import Job
-from tracklace_stages.records import record_path
+from tracklace_stages.exports import export
+from tracklace_stages.rerun.job import Job
+from tracklace_stages.rerun.records import record_path
+
+REPORT_TABLES = [f"report/{name}" for name in SCHEMAS]
 
 
 def remove_sequence(job: Job) -> None:
     """Delete its tables and exports. Its record goes last, so that an interrupted removal resumes."""
     export.remove_all(job)
-    remove_tables(job, [*WRITTEN_BY, *report_tables()])
+    remove_tables(job, [*WRITTEN_BY, *REPORT_TABLES])
     record_path(job.out, job.source.name).unlink()
 
 
@@ -29,15 +32,8 @@ def remove_outdated_answers(job: Job) -> bool:
     """Delete the switches and answer tables that describe earlier tracks; whether there were any."""
     key = job.lineage(["tracks"])["solve"]
     outdated = []
-    for table in ("switches", *report_tables()):
+    for table in ("switches", *REPORT_TABLES):
         with suppress(FileNotFoundError, InputError):
             outdated += [table] if read_notes(job.outputs.path(table))["lineage"]["solve"] != key else []
     remove_tables(job, outdated)
     return bool(outdated)
-
-
-def report_tables() -> list[str]:
-    """The folders of the report stage's tables."""
-    from tracklace.analysis.tables import SCHEMAS
-
-    return [f"report/{name}" for name in SCHEMAS]

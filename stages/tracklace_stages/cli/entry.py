@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from tracklace.errors import InputError
-from tracklace_stages.arguments import build_parser
+from tracklace_stages.cli.arguments import build_parser
 
 BAD_INPUT, FAULT, INTERRUPTED = 2, 1, 130
 
@@ -21,7 +21,7 @@ def console() -> NoReturn:
     """The installed command."""
     gc.set_threshold(100_000)  # importing torch and pandas makes a million objects, none of them garbage
     status = FAULT
-    atexit.register(lambda: _leave(status))  # registered first, so it runs after the libraries' own
+    atexit.register(lambda: _exit_at_once(status))  # registered first, so it runs after the libraries' own
     try:
         status = main()
     except SystemExit as stop:  # after --help or --version
@@ -29,7 +29,7 @@ def console() -> NoReturn:
     sys.exit(status)
 
 
-def _leave(status: int) -> None:
+def _exit_at_once(status: int) -> None:
     """Skip Python's teardown. It is slow, and aborts if one of Arrow's threads is still freeing a buffer."""
     with suppress(BrokenPipeError):
         sys.stdout.flush()
@@ -42,28 +42,26 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = build_parser().parse_args(argv)
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         warnings.filterwarnings("ignore", "`torch.jit.script`", FutureWarning)  # of torch-geometric's use
-        from tracklace_stages import commands
+        from tracklace_stages.cli import commands
 
         with _logging_to_stderr():
             getattr(commands, arguments.handler)(arguments)
     except KeyboardInterrupt:
-        print(
-            "tracklace: interrupted; the same command goes on from the work that is finished", file=sys.stderr
-        )
+        print("tracklace: interrupted; the same command goes on from the finished work", file=sys.stderr)
         return INTERRUPTED
     except ExceptionGroup as group:
-        return _explain(group.exceptions)
+        return _print_errors(group.exceptions)
     except Exception as error:
-        return _explain([error])
+        return _print_errors([error])
     return 0
 
 
-def _explain(errors: Sequence[Exception]) -> int:
+def _print_errors(errors: Sequence[Exception]) -> int:
     """One line for each distinct error, and a traceback only for what may be a fault of ours."""
     sequences: dict[str, list[str]] = {}
     for error in errors:
         is_foreseen = isinstance(error, InputError | OSError | MemoryError)
-        text = _line(error) if is_foreseen else "".join(traceback.format_exception(error)).rstrip()
+        text = _one_line(error) if is_foreseen else "".join(traceback.format_exception(error)).rstrip()
         sequences.setdefault(text, []).extend(getattr(error, "__notes__", [])[-1:])
     for text, names in sequences.items():
         place = f"{names[0]}: " if len(names) == 1 and names[0] not in text else ""
@@ -71,7 +69,7 @@ def _explain(errors: Sequence[Exception]) -> int:
     return BAD_INPUT if all(map(_is_bad_input, errors)) else FAULT
 
 
-def _line(error: Exception) -> str:
+def _one_line(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory; use fewer workers, or split the sequence"
     if isinstance(error, OSError):

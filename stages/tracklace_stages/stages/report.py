@@ -7,10 +7,10 @@ from tracklace.analysis.report import PageSection, report_sequence, write_report
 from tracklace.analysis.tables import SCHEMAS
 from tracklace.analysis.trajectories import COLUMNS
 from tracklace.storage.tables import read_notes, write_table
-from tracklace_stages.camera import is_guessed
-from tracklace_stages.job import METRICS, PAGE, Job
-from tracklace_stages.removal import remove_tables, report_tables
-from tracklace_stages.run import Run
+from tracklace_stages.rerun.job import METRICS, PAGE, Job
+from tracklace_stages.rerun.removal import REPORT_TABLES, remove_tables
+from tracklace_stages.rerun.run import Run
+from tracklace_stages.stages.camera import is_from_boxes
 
 
 def run_stage(run: Run) -> None:
@@ -22,7 +22,7 @@ def run_stage(run: Run) -> None:
 
 
 def _report(job: Job, sequences: int) -> PageSection:
-    remove_tables(job, report_tables())  # so that answers which are now refused do not stay
+    remove_tables(job, REPORT_TABLES)  # so that answers which are now refused do not stay
     outputs = job.outputs
     scored = outputs.path("switches").exists()
     lineage = job.lineage(["frames", "camera", "tracks", *(["switches"] if scored else [])], ["pixels"])
@@ -35,7 +35,7 @@ def _report(job: Job, sequences: int) -> PageSection:
             job.settings.report,
             sequences=sequences,
             pixels=source.pixels,
-            camera_is_guessed=is_guessed(outputs),
+            camera_from_boxes=is_from_boxes(outputs),
             scores=read_notes(outputs.path("switches"))["scores"] if scored else None,
             switches=outputs.table("switches") if scored else None,
         )

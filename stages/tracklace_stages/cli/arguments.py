@@ -13,9 +13,7 @@ _STAGES = {
     "classify": "score the graph with the matcher",
     "solve": "turn the scored graph into tracks",
 }
-_INPUT_HELP = (
-    "a video, an image folder, a detections file, a sequence folder, or a folder of these; path or URL"
-)
+_INPUT_HELP = "a video, an image folder, a detections file, a sequence folder, or a folder of these, or a URL"
 _FORMATS_HELP = "any of mot, kitti, coco, cvat and csv, with commas between"
 
 
@@ -47,21 +45,15 @@ def build_parser() -> argparse.ArgumentParser:
 
     evaluate = command("evaluate", "score tracks against labels; without arguments, the evaluate stage")
     evaluate.add_argument("tracks", nargs="?", metavar="TRACKS", help="an output folder, or result files")
-    evaluate.add_argument(
-        "labels", nargs="?", metavar="LABELS", help="a sequence folder, or a folder of them"
-    )
+    evaluate.add_argument("labels", nargs="?", metavar="LABELS", help="a sequence folder, or a set of them")
     evaluate.add_argument("--json", action="store_true", help="print the pooled scores as JSON, in percent")
     _add_stage_options(evaluate)
 
     train = command("train", "train a matcher, or fine-tune one on your labels")
     train.add_argument("sets", nargs="*", metavar="SET_DIR", help="a folder of labelled sequences")
     train.add_argument("--out", required=True, metavar="FILE", help="where to write the weights")
-    train.add_argument(
-        "--matcher", dest="classify.matcher", metavar="NAME", help="a learned matcher (default: mpn)"
-    )
-    train.add_argument(
-        "--from", dest="start", metavar="FILE", help="fine-tune this file, `default` or `simulated`"
-    )
+    train.add_argument("--matcher", dest="classify.matcher", metavar="NAME", help="which one (default: mpn)")
+    train.add_argument("--from", dest="start", metavar="FILE", help="fine-tune it, `default` or `simulated`")
     train.add_argument("--seed", type=int, default=0, metavar="N", help="of all random choices (default: 0)")
     train.add_argument("--simulated", action="store_true", help="learn from simulated scenes alone")
     _add_settings(train)
@@ -79,9 +71,7 @@ def build_parser() -> argparse.ArgumentParser:
         if name in ("graph", "classify"):
             _add_matching(stage)
         if name == "solve":
-            stage.add_argument(
-                "--model", dest="classify.model", metavar="FILE", help="the file that classify used"
-            )
+            stage.add_argument("--model", dest="classify.model", metavar="FILE", help="as given to classify")
         _add_stage_options(stage)
     _add_stage_options(command("report", "write the HTML report and the answer tables"))
     _add_stage_options(command("render", "draw the tracks on a video", "stage"))
@@ -96,11 +86,7 @@ def build_parser() -> argparse.ArgumentParser:
 def _add_reading(parser: argparse.ArgumentParser) -> None:
     for key, value, text in (
         ("fps", "F", "frames a second, where the input does not state it"),
-        (
-            "detector",
-            "NAME",
-            "a Hugging Face id or folder, or `background`; used in place of supplied detections",
-        ),
+        ("detector", "NAME", "a Hugging Face id or folder, or `background`; replaces supplied detections"),
         ("classes", "A,B", "track only these labels"),
         ("first_frame", "N", "the number that a plain table gives to the video's first frame (default: 0)"),
     ):
@@ -110,14 +96,10 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
 def _add_matching(parser: argparse.ArgumentParser) -> None:
     matchers = "mpn (default), mpn-dense, hypergraph, sgt, flow or kalman"
     parser.add_argument("--matcher", dest="classify.matcher", metavar="NAME", help=matchers)
-    parser.add_argument(
-        "--model", dest="classify.model", metavar="FILE", help="trained weights, or `simulated`"
-    )
+    parser.add_argument("--model", dest="classify.model", metavar="FILE", help="weights, or `simulated`")
 
 
-def _add_settings(
-    parser: argparse.ArgumentParser, params_help: str = "a params.yaml to take settings from"
-) -> None:
+def _add_settings(parser: argparse.ArgumentParser, params_help: str = "a params.yaml of settings") -> None:
     parser.add_argument("--params", metavar="FILE", help=params_help)
     parser.add_argument(
         "--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="change a setting"
@@ -126,12 +108,8 @@ def _add_settings(
 
 def _add_stage_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(reads_params=True)
-    parser.add_argument(
-        "--out", default="outputs", metavar="DIR", help="the output folder (default: outputs)"
-    )
-    parser.add_argument(
-        "--under-dvc", action="store_true", help="leave failed sequences for the report stage to list"
-    )
+    parser.add_argument("--out", default="outputs", metavar="DIR", help="output folder (default: outputs)")
+    parser.add_argument("--under-dvc", action="store_true", help="leave failed sequences for the last stage")
     _add_settings(parser, "the settings file (default: params.yaml, if there is one here)")
     _add_machines(parser)
 

@@ -13,14 +13,14 @@ from tracklace.sources import Source
 from tracklace.storage.cache import files_in
 from tracklace.storage.locations import is_local, locate
 from tracklace.storage.tables import write_text
-from tracklace_stages.job import STATE, Job
+from tracklace_stages.rerun.job import STATE, Job
 
 logger = logging.getLogger(__name__)
 
 _FILE_FIELDS = [field.name for field in fields(Source) if field.type == Path | None]
 
 
-def facts_of(source: Source) -> dict[str, Any]:
+def metadata_of(source: Source) -> dict[str, Any]:
     """What a source states, apart from its name and where its files are."""
     return {key: value for key, value in vars(source).items() if key not in ("name", *_FILE_FIELDS)}
 
@@ -41,7 +41,9 @@ def write_record(source: Source, out: Path) -> None:
         field: os.path.relpath(path, out.resolve()) if is_local(path) and is_local(out) else str(path)
         for field, path in files_of(source).items()
     }
-    write_text(json.dumps({"name": source.name, **files, **facts_of(source)}), record_path(out, source.name))
+    write_text(
+        json.dumps({"name": source.name, **files, **metadata_of(source)}), record_path(out, source.name)
+    )
 
 
 def read_records(out: Path) -> dict[str, Source]:
@@ -61,7 +63,7 @@ def _read_record(path: Path, out: Path) -> Source:
     return Source(**record)
 
 
-def lies_in(source: Source, inputs: Iterable[Path]) -> bool:
+def is_within(source: Source, inputs: Iterable[Path]) -> bool:
     """Whether the source is, or was, among these inputs."""
     return any(path in (_origin(source), *_origin(source).parents) for path in inputs)
 
@@ -88,10 +90,8 @@ def with_free_names(jobs: list[Job], earlier: dict[str, Source]) -> list[Job]:
 
 def _is_same(job: Job, earlier: Source) -> bool:
     """Whether it is the earlier input, changed in place or moved unchanged; a faulty one replaces nothing."""
-    if job.source.fault or {job.source.pixels, job.source.detections} & {
-        earlier.pixels,
-        earlier.detections,
-    } - {None}:
+    shared = {job.source.pixels, job.source.detections} & {earlier.pixels, earlier.detections} - {None}
+    if job.source.fault or shared:
         return True
     before = replace(job, source=earlier)
     return before.outputs.path("frames").exists() and (

@@ -1,0 +1,110 @@
+"""One sequence's section of the report, made on the worker that reads its tracks."""
+
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tracklace.analysis.answers import Answers, answer
+from tracklace.analysis.report.budget import Budget
+from tracklace.analysis.report.page import PageSection
+from tracklace.analysis.report.pictures import add_pictures, doubtful_links
+from tracklace.analysis.report.plots import counts_over_time, track_plots
+from tracklace.frames import Camera, Frames
+from tracklace.settings.report import ReportSettings, Shapes
+
+_MAX_SWITCHES = 500
+
+
+def report_sequence(
+    name: str,
+    tracks: pd.DataFrame,
+    frames: Frames,
+    camera: Camera,
+    settings: ReportSettings,
+    *,
+    sequences: int = 1,
+    camera_from_boxes: bool = False,
+    pixels: Path | None = None,
+    scores: Mapping[str, float] | None = None,
+    switches: pd.DataFrame | None = None,
+) -> tuple[dict[str, pd.DataFrame], PageSection]:
+    """One sequence's answer tables, by the keys of `tables.SCHEMAS`, and its section of the page.
+
+    `sequences` is how many will share the page. `scores` and `switches` come from its `Evaluation`.
+    For `camera_from_boxes` and what is raised, see `answer`.
+    """
+    shapes = settings.shapes_for(name)
+    answers = answer(name, tracks, frames, camera, shapes, camera_from_boxes=camera_from_boxes)
+    paths, span = answers.paths, answers.viewpoint.span
+    links = doubtful_links(paths, settings.doubtful_links, has_pixels=pixels is not None)
+    switched = _switches(switches, frames, span)
+    budget = Budget.among(sequences)
+    figures = {
+        "name": name,
+        "totals": _totals(answers),
+        "scores": dict(scores or {}),
+        "notes": _notes(answers, budget, camera_from_boxes),
+        "line_counts": answers.tables["line_counts"].to_dict("records"),
+        "zone_dwell": answers.tables["zone_dwell"].to_dict("records"),
+    }
+    detail = {
+        "backdrop": add_pictures(pixels, paths, span.start, links, budget) if pixels and span else None,
+        "links": links,
+        "switches": switched,
+        "plots": _plots(answers, shapes, budget) | {"switches": switched},
+    }
+    return answers.tables, PageSection.render(figures, detail)
+
+
+def _totals(answers: Answers) -> dict[str, float]:
+    paths, span = answers.paths, answers.viewpoint.span
+    detections = int(paths.detected.sum())
+    return {
+        "tracks": len(paths.track_id),
+        "most_at_once": int(np.bincount(paths.frame).max(initial=0)),
+        "detections": detections,
+        "filled": len(paths) - detections,
+        "frames": len(span),
+        "seconds": len(span) / paths.frames.fps,
+    }
+
+
+def _notes(answers: Answers, budget: Budget, camera_from_boxes: bool) -> list[str]:
+    """What a reader must know to read the plots rightly."""
+    viewpoint, first = answers.viewpoint, answers.paths.frames.first
+    notes = []
+    if viewpoint.failure:
+        notes.append(f"Trajectories show places in the picture, not on the ground: {viewpoint.failure}.")
+    elif viewpoint.to_reference is not None:
+        notes.append(f"Camera motion is taken out: places are those in frame {first + viewpoint.span.start}.")
+    elif camera_from_boxes:
+        notes.append(
+            "Without pixels, the camera is taken to be fixed: a smooth pan would not show in the boxes."
+        )
+    if unplaced := int(answers.tables["positions"]["x_metres"].isna().sum()):
+        notes.append(f"{unplaced:,} boxes are too near the horizon to place in metres.")
+    if len(answers.paths.track_id) > budget.tracks:
+        notes.append(f"The trajectories and the timeline show the {budget.tracks:,} longest tracks.")
+    return notes
+
+
+def _plots(answers: Answers, shapes: Shapes, budget: Budget) -> dict[str, Any]:
+    paths, span = answers.paths, answers.viewpoint.span
+    times = paths.frames.time[span.start : span.stop]
+    return track_plots(paths, answers.tables["summary"], budget) | {
+        "picture": list(paths.picture),
+        "time_range": [float(times[0]), float(times[-1]) + 1 / paths.frames.fps] if span else [0, 1],
+        "counts": counts_over_time(paths, span),
+        "shapes": shapes.model_dump(mode="json", include={"lines", "zones", "reference_points"}),
+    }
+
+
+def _switches(switches: pd.DataFrame | None, frames: Frames, span: range) -> list[dict[Hashable, Any]]:
+    if switches is None:
+        return []
+    in_span = (switches["frame"] - frames.first).between(span.start, span.stop - 1)
+    shown = switches[in_span].head(_MAX_SWITCHES)
+    return shown.assign(time=frames.time[shown["frame"].to_numpy(int) - frames.first]).to_dict("records")

@@ -1,0 +1,1 @@
+"""Files made from the tracks on request: other tools' formats, and videos."""

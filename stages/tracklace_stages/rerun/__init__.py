@@ -1,0 +1,1 @@
+"""Keeping an output folder up to date: keys, lineage, locks, and DVC."""

@@ -1,0 +1,1 @@
+"""The eight stages: detect, camera, embed, graph, classify, solve, evaluate and report."""
