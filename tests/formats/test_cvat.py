@@ -1,7 +1,6 @@
 import pytest
 
 from tracklace import InputError
-from tracklace.formats.cvat import keyframes
 
 
 def document(*listed):
@@ -59,9 +58,7 @@ def track_of(*boxes):
     return f'<annotations>\n<track id="4" label="bee">\n{"".join(boxes)}</track>\n</annotations>'
 
 
-@pytest.mark.parametrize("block_bytes", [50, 333, 10_000])
-def test_runs_of_usual_boxes_mix_with_any_others(write, labels_in, monkeypatch, block_bytes):
-    monkeypatch.setattr(keyframes, "_BLOCK_BYTES", block_bytes)
+def test_boxes_are_read_however_they_are_spelled(write, labels_in):
     text = track_of(
         as_cvat_writes(0, "-1.25"),
         as_cvat_writes(1, "2", "/>"),
@@ -77,7 +74,7 @@ def test_runs_of_usual_boxes_mix_with_any_others(write, labels_in, monkeypatch, 
     assert labels[["top", "height"]].drop_duplicates().to_numpy().tolist() == [[0.5, 8.5]]
 
 
-def test_a_fault_below_a_run_is_named_by_its_own_line(write, labels_in):
+def test_a_fault_is_named_by_its_line(write, labels_in):
     with pytest.raises(InputError, match="line 7: the XML is broken"):
         labels_in(write("a.xml", track_of(as_cvat_writes(0, 1), as_cvat_writes(1, 1), "<<\n")))
 

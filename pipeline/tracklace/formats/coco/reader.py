@@ -1,0 +1,151 @@
+"""One video's boxes from a COCO file. An image's id is not its frame number."""
+
+import re
+from functools import lru_cache
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Floats, Ints
+from tracklace.errors import InputError
+from tracklace.formats.coco import document
+from tracklace.formats.coco.document import Annotations, Ids, Image, Listing, Video
+from tracklace.formats.file_names import frames_of_names
+from tracklace.formats.files import system_errors
+from tracklace.formats.records import IGNORE_REGION, Place, Records, Request, named
+from tracklace.schema import DEFAULT_LABEL
+
+
+def video_names(path: Path) -> list[str]:
+    """The names of the file's videos. A broken file has none, and fails when it is read."""
+    try:
+        return list(_videos(document.read_listing(path)))
+    except InputError:
+        return []
+
+
+def read(path: Path, request: Request) -> Records:
+    """Read one video's annotations. A crowd is a region to ignore."""
+    with system_errors(path):
+        state = path.stat()
+    listing, annotations = _read_once(path, (state.st_ino, state.st_ctime_ns, state.st_size))
+    video, images, rows = _of_video(listing, annotations, path, request.sequence)
+    if len(images) == len(listing.images):  # no other video will need the file
+        forget_document()
+    count, box = len(annotations.box), annotations.box[rows]
+    place = Place(str(path), lambda row: document.locate_annotation(path, np.arange(count)[rows][row]))
+
+    def column(*keys: str) -> Floats | None:
+        return next((annotations.numbers[key][rows] for key in keys if key in annotations.numbers), None)
+
+    frame = _frames(annotations.image.select(rows), images, video, request, place)
+    if (no_box := np.isnan(box).all(axis=1)).any():
+        raise place.error(int(no_box.argmax()), "bbox is not four numbers; write [left, top, width, height]")
+    crowd, ignore = (
+        np.zeros(len(box), bool) if flag is None else flag > 0
+        for flag in (column("iscrowd"), column("ignore"))
+    )
+    track_id = column("instance_id", "track_id") if len(box) else np.zeros(0)
+    [fps] = document.as_numbers([video.fps]).tolist()
+    return Records(
+        place,
+        frame,
+        tuple(box.T),
+        score=column("score", "confidence", "conf"),
+        label=_label(np.where(crowd, -1, annotations.category.codes[rows]), annotations, listing),
+        track_id=None if track_id is None else np.where(crowd, -1, track_id),
+        counts=~(crowd | ignore),
+        distractor=crowd | ignore,
+        visibility=column("visibility"),
+        fps=fps if 0 < fps < np.inf else None,
+        size=images[0].size if images else None,
+    )
+
+
+def forget_document() -> None:
+    """Free the file that was kept for its other videos."""
+    _read_once.cache_clear()
+
+
+@lru_cache(maxsize=1)
+def _read_once(path: Path, state: tuple[int, ...]) -> tuple[Listing, Annotations]:
+    """The file's content, kept for its other videos for as long as its `state` stays the same."""
+    return document.read_document(path)
+
+
+def _videos(listing: Listing) -> dict[str, Video]:
+    """Each video, under a name that is unique and safe for a file."""
+    listed = {video.id: video for video in listing.videos}
+    ids = dict.fromkeys(image.video_id for image in listing.images if image.video_id is not None)
+    videos: dict[str, Video] = {}
+    for video in (listed.get(each) or Video(each) for each in ids):
+        stated = str(video.name or video.file_name or f"video-{video.id}")
+        name = re.sub(r'^\.|[\\/:*?"<>|\x00-\x1f]', "_", stated)[:120]
+        videos[f"{name}-{len(videos)}" if name in videos else name] = video
+    return videos
+
+
+def _of_video(
+    listing: Listing, annotations: Annotations, path: Path, sequence: str
+) -> tuple[Video, list[Image], Ints | slice]:
+    """The sequence's video, its images and the rows of its annotations."""
+    videos = _videos(listing)
+    if len(videos) <= 1:
+        return next(iter(videos.values()), Video(None)), listing.images, slice(None)
+    if sequence not in videos:
+        raise InputError(
+            f"{path}: has no video named {sequence}, only {', '.join(videos)}; rename the sequence"
+        )
+    if stray := next((image for image in listing.images if image.video_id is None), None):
+        raise InputError(f"{path}, image {stray.id!r}: has no video_id, as the others do; add it")
+    video = videos[sequence]
+    images = [image for image in listing.images if image.video_id == video.id]
+    return video, images, np.flatnonzero(_image_rows(annotations.image, images) >= 0)
+
+
+def _image_rows(ids: Ids, images: list[Image]) -> Ints:
+    """Where each id is among the images, or -1."""
+    row_of = {image.id: row for row, image in enumerate(images)}
+    return np.array([row_of.get(each, -1) for each in ids.distinct], np.int64)[ids.codes]
+
+
+def _frames(image_ids: Ids, images: list[Image], video: Video, request: Request, place: Place) -> Ints:
+    """Each annotation's frame, counted from 0."""
+    if not len(image_ids.codes) or not request.numbers_frames:
+        return np.zeros(len(image_ids.codes), np.int64)
+    if request.settings.image_ids_are_frames:
+        numbers = document.as_numbers(image_ids.distinct)[image_ids.codes]
+        return place.whole(numbers, "image_id") - request.settings.first_frame
+    if not images:
+        raise InputError(
+            f"{place.name}: lists no images, and an image id need not be a frame number; "
+            "add the images, or pass --set detect.image_ids_are_frames=true"
+        )
+    row = _image_rows(image_ids, images)
+    if row.min() < 0:
+        raise place.error(int(row.argmin()), "its image_id is not among the images; add that image")
+    frame: Ints = _frames_of_images(images, video, request.pixels, place.name)[row]
+    return frame
+
+
+def _frames_of_images(images: list[Image], video: Video, pixels: Path | None, name: str) -> Ints:
+    place = Place(name, lambda row: f"image {images[row].id!r}")
+    if images[0].frame_id is not None:
+        frame = place.whole(document.as_numbers([image.frame_id for image in images]), "frame_id")
+        # mmtracking counts from 0, and ByteTrack from 1.
+        return frame - (min(frame.min(), 1) if video.first_frame_id is None else video.first_frame_id)
+    stems = [
+        PureWindowsPath(str("" if image.file_name is None else image.file_name)).stem for image in images
+    ]
+    if "" in stems:
+        raise place.error(stems.index(""), "has no file_name; give every image a frame_id or a file_name")
+    return frames_of_names(stems, pixels, name)
+
+
+def _label(codes: Ints, annotations: Annotations, listing: Listing) -> pd.Categorical:
+    """The names of these of the annotations' categories, where -1 is a crowd."""
+    name_of = {None: DEFAULT_LABEL} | {each.id: str(each.name or each.id) for each in listing.categories}
+    names = [*(name_of.get(each, str(each)) for each in annotations.category.distinct), IGNORE_REGION]
+    codes, present = pd.factorize(codes)
+    return named(codes, (names[code] for code in present))
