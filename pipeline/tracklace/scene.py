@@ -1,8 +1,9 @@
 """One sequence's detections as the arrays that the graph, the matchers and the solver work on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -40,11 +41,11 @@ class Scene:
         cls,
         name: str,
         frames: Frames,
-        detections: pd.DataFrame,
+        detections: pd.DataFrame | Mapping[str, Any],
         camera: Camera | None = None,
         embeddings: Embeddings | None = None,
     ) -> Self:
-        """Order a valid `schema.DETECTIONS` table; the order of its rows makes no difference.
+        """The scene of a valid `schema.DETECTIONS` table, or of its columns as arrays, in any row order.
 
         Without `camera`, the camera is still. Raises `InputError` for a frame with too many boxes.
         """
@@ -54,16 +55,16 @@ class Scene:
             frames,
             camera or Camera.still(len(frames)),
             embeddings or Embeddings.none(),
-            detections["detection_id"].to_numpy(np.int64),
-            (detections["frame"].to_numpy(np.int64) - frames.first).astype(np.int32),
-            np.stack([detections[side].to_numpy(np.float32) for side in BOX], axis=1),
-            detections["score"].to_numpy(np.float32),
+            np.asarray(detections["detection_id"], np.int64),
+            (np.asarray(detections["frame"], np.int64) - frames.first).astype(np.int32),
+            np.stack([np.asarray(detections[side], np.float32) for side in BOX], axis=1),
+            np.asarray(detections["score"], np.float32),
             label,
             names,
         ).ordered()
 
     def ordered(self) -> Self:
-        """The same detections in the order that the class promises."""
+        """The same detections, sorted by frame and then by left edge."""
         per_frame = np.bincount(self.frame, minlength=1)
         if per_frame.max() > MAX_BOXES_PER_FRAME:
             raise InputError(
@@ -120,9 +121,9 @@ class Scene:
         return pd.Index(self.detection_id).get_indexer(pd.Index(detection_ids))
 
 
-def label_codes(table: pd.DataFrame) -> tuple[Ints, tuple[str, ...]]:
+def label_codes(table: pd.DataFrame | Mapping[str, Any]) -> tuple[Ints, tuple[str, ...]]:
     """Each row's `label` as a code into the names that occur, and those names in alphabetical order."""
-    labels = table["label"].array
+    labels = table["label"]
     coded = labels if isinstance(labels, pd.Categorical) else pd.Categorical(labels)
     given = coded.categories.tolist()
     present = sorted(np.flatnonzero(np.bincount(coded.codes)), key=given.__getitem__)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tracklace.arrays import Floats
+from tracklace.arrays import Floats, Ints
 from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
 from tracklace.formats.corrections import check_sequences
@@ -55,9 +55,11 @@ def track(
         raise InputError(f"detections: expected a pandas DataFrame, not {type(detections).__name__}")
     stated = {key: value for key, value in {"fps": fps, "image_size": size}.items() if value is not None}
     reading = Settings.parse({"detect": settings.detect.model_dump(exclude_unset=True) | stated}).detect
-    frames, table = detections_from_table(detections, reading)
-    vectors = None if embeddings is None else _embeddings(embeddings, len(detections), table)
-    scene = Scene.assemble(name, frames, table, embeddings=vectors)
+    frames, columns = detections_from_table(detections, reading)
+    vectors = (
+        None if embeddings is None else _embeddings(embeddings, len(detections), columns["detection_id"])
+    )
+    scene = Scene.assemble(name, frames, columns, embeddings=vectors)
     from_warps = None if camera is None else partial(_camera, camera, frames)
     scene = replace(scene, camera=camera_motion(scene, settings.camera, from_warps=from_warps))
     if settings.solve.corrections:
@@ -80,11 +82,10 @@ def _numbers(given: object, name: str, dtype: type[np.floating[Any]]) -> Floats:
     return numbers
 
 
-def _embeddings(given: ArrayLike, rows: int, table: pd.DataFrame) -> Embeddings:
+def _embeddings(given: ArrayLike, rows: int, kept: Ints) -> Embeddings:
     vectors = _numbers(given, "embeddings", np.float32)
     if vectors.ndim != 2 or len(vectors) != rows:
         raise InputError(f"embeddings: shape {vectors.shape}; give ({rows}, d), one row for each detection")
-    kept = table["detection_id"].to_numpy()
     return Embeddings(kept, vectors if len(kept) == rows else vectors[kept])
 
 

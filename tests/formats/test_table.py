@@ -19,7 +19,8 @@ def boxes_on(frame, **columns):
 
 
 def read(table, size=None, **settings):
-    return detections_from_table(table, ReadSettings(**{"fps": 10, "image_size": size} | settings))
+    frames, columns = detections_from_table(table, ReadSettings(**{"fps": 10, "image_size": size} | settings))
+    return frames, pd.DataFrame(columns)
 
 
 @pytest.mark.parametrize(

@@ -7,22 +7,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.class_names import canonical, folded
 from tracklace.formats.records import IGNORE_REGION, Records, named
-from tracklace.schema import BOX, DEFAULT_LABEL, DETECTIONS
+from tracklace.schema import BOX, DEFAULT_LABEL
 
 log = logging.getLogger(__name__)
 
 _UNLABELLED = pd.CategoricalDtype(pd.Index([DEFAULT_LABEL], dtype="str"))
-_DETECTION_COLUMNS = pd.Index(DETECTIONS.names)
-_BLOCK_COLUMNS = [
-    _DETECTION_COLUMNS.get_indexer(pd.Index(names))
-    for names in (["detection_id"], ["frame"], BOX, ["score"], ["label"])
-]
 _SPACING = re.compile(r"[\s\x00-\x1f]+")
 _NOT_UNICODE = re.compile("[\ufffd\ud800-\udfff]")
 _MAX_PIXELS = 1e8  # far past any image, and small enough for an area to fit in a float32
@@ -30,8 +24,8 @@ _MIN_PIXELS = 1e-9  # a smaller side is a zero with a rounding error, and its ar
 _HASH_FACTOR = np.int64(0x2545F4914F6CDD1D)  # any large odd number mixes the bits
 
 
-def as_detections(records: Records, classes: tuple[str, ...] | None) -> pd.DataFrame:
-    """A `schema.DETECTIONS` table whose ids are row numbers.
+def as_detections(records: Records, classes: tuple[str, ...] | None) -> dict[str, Any]:
+    """The columns of `schema.DETECTIONS` as arrays; the ids are row numbers.
 
     Boxes without an area, repeated boxes and those of other `classes` are dropped.
     """
@@ -39,7 +33,8 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> pd.DataF
     if not np.isnan(score).all():
         records.place.finite(score, "score")
     label = _label(records)
-    table = _detections_table(records.frame, box, score, label)
+    columns: dict[str, Any] = {"detection_id": np.arange(len(records)), "frame": records.frame}
+    columns |= dict(zip(BOX, box, strict=True), score=score, label=label)
 
     kept = box[2:].min(axis=0) > _MIN_PIXELS
     if dropped := len(kept) - np.count_nonzero(kept):
@@ -48,9 +43,10 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> pd.DataF
     if classes and len(records):
         kept &= _of_classes(label, classes, records.place.name)
     if len(suspects := _sharing_a_hash(records.frame, *box.view(np.int32))):
-        best_first = table.iloc[suspects].sort_values("score", ascending=False, kind="stable")
+        table = pd.DataFrame({name: values[suspects] for name, values in columns.items()}, index=suspects)
+        best_first = table.sort_values("score", ascending=False, kind="stable")
         kept[best_first.index[best_first.duplicated(["frame", *BOX, "label"])]] = False
-    return table if kept.all() else table[kept].reset_index(drop=True)
+    return columns if kept.all() else {name: values[kept] for name, values in columns.items()}
 
 
 def as_labels(records: Records) -> pd.DataFrame:
@@ -72,17 +68,6 @@ def as_tracks(records: Records) -> pd.DataFrame:
     objects = _are_objects(records)
     table = _identified(records, {"score": _score(records)}, objects)
     return table if objects.all() else table[table["label"] != IGNORE_REGION].reset_index(drop=True)
-
-
-def _detections_table(frame: Ints, box: Floats, score: Floats, label: pd.Categorical) -> pd.DataFrame:
-    """Built from blocks: on a short sequence, pandas' constructor costs as much as the checks."""
-    count = len(frame)
-    blocks: list[Any] = [np.arange(count, dtype=np.int64)[None], frame[None], box, score[None], label]
-    placed = list(zip(blocks, _BLOCK_COLUMNS, strict=True))
-    table: pd.DataFrame = create_dataframe_from_blocks(
-        placed, pd.RangeIndex(count), _DETECTION_COLUMNS.view()
-    )
-    return table
 
 
 def _are_objects(records: Records) -> Flags:

@@ -33,7 +33,7 @@ def load_detections(
             "%s: keeps the %g fps that it states, in place of %g", source.name, stated_fps, settings.fps
         )
     records = replace(records, fps=stated_fps or settings.fps, length=source.length or records.length)
-    return frames_of(records, frames), as_detections(records, settings.classes)
+    return frames_of(records, frames), pd.DataFrame(as_detections(records, settings.classes), copy=False)
 
 
 def load_labels(source: Source, settings: ReadSettings, frames: Frames | None = None) -> pd.DataFrame:

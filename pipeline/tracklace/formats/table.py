@@ -38,8 +38,8 @@ _TEXT_COLUMNS = ("label", "track_id", "sequence", "source", "time")
 _FORMULA = re.compile(r"^(?='*[-=+@\t\r])")  # what a spreadsheet would run, and earlier escapes of it
 
 
-def detections_from_table(table: pd.DataFrame, settings: ReadSettings) -> tuple[Frames, pd.DataFrame]:
-    """The frames and the `schema.DETECTIONS` of a table in memory, whose row positions become the ids.
+def detections_from_table(table: pd.DataFrame, settings: ReadSettings) -> tuple[Frames, dict[str, Any]]:
+    """The frames and the columns of `schema.DETECTIONS` for a table in memory, whose rows are the ids.
 
     Raises `InputError`, naming the row, for a missing column or a value that is not a finite number.
     """
