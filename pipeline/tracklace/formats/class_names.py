@@ -1,4 +1,4 @@
-"""When two names mean one class."""
+"""Normalising class names, so that synonyms and different spellings compare equal."""
 
 import re
 import unicodedata
@@ -7,11 +7,11 @@ _SYNONYMS = {"pedestrian": "person", "people": "person", "motorbike": "motorcycl
 
 
 def folded(name: str) -> str:
-    """The same for spellings that differ only in case or Unicode form."""
+    """The name without differences of case or Unicode form."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 
 def canonical(name: str) -> str:
-    """The same for the names that different datasets and detectors give to a class."""
+    """The folded name, with a synonym such as `pedestrian` replaced by the usual one, `person`."""
     plain = re.sub(r"[\s_]+", " ", folded(name)).strip()
     return _SYNONYMS.get(plain, plain)

@@ -11,7 +11,7 @@ import pandas as pd
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.class_names import canonical, folded
-from tracklace.formats.records import IGNORE_REGION, Records, named
+from tracklace.formats.records import IGNORE_REGION, Records, categorical
 from tracklace.schema import BOX, DEFAULT_LABEL
 
 log = logging.getLogger(__name__)
@@ -39,11 +39,11 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> dict[str
     kept = box[2:].min(axis=0) > _MIN_PIXELS
     if dropped := len(kept) - np.count_nonzero(kept):
         log.warning("%s: dropped %d boxes of zero or negative size", records.place.name, dropped)
-    kept &= _are_objects(records)
+    kept &= _is_not_region(records)
     if classes and len(records):
         kept &= _of_classes(label, classes, records.place.name)
-    if len(suspects := _sharing_a_hash(records.frame, *box.view(np.int32))):
-        table = pd.DataFrame({name: values[suspects] for name, values in columns.items()}, index=suspects)
+    if len(colliding := _hash_collisions(records.frame, *box.view(np.int32))):
+        table = pd.DataFrame({name: values[colliding] for name, values in columns.items()}, index=colliding)
         best_first = table.sort_values("score", ascending=False, kind="stable")
         kept[best_first.index[best_first.duplicated(["frame", *BOX, "label"])]] = False
     return columns if kept.all() else {name: values[kept] for name, values in columns.items()}
@@ -52,7 +52,7 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> dict[str
 def as_labels(records: Records) -> pd.DataFrame:
     """A `schema.LABELS` table."""
     count = len(records)
-    objects = _are_objects(records)
+    objects = _is_not_region(records)
     counts = objects if records.counts is None else objects & records.counts
     visibility = np.full(count, np.nan) if records.visibility is None else records.visibility
     extra = {
@@ -60,40 +60,40 @@ def as_labels(records: Records) -> pd.DataFrame:
         "distractor": ~objects if records.distractor is None else ~objects | records.distractor,
         "visibility": visibility.astype(np.float32),
     }
-    return _identified(records, extra, counts)
+    return _with_track_ids(records, extra, counts)
 
 
 def as_tracks(records: Records) -> pd.DataFrame:
     """The columns of `schema.TRACKS` that a result file has: frame, track_id, label, the box and score."""
-    objects = _are_objects(records)
-    table = _identified(records, {"score": _score(records)}, objects)
+    objects = _is_not_region(records)
+    table = _with_track_ids(records, {"score": _score(records)}, objects)
     return table if objects.all() else table[table["label"] != IGNORE_REGION].reset_index(drop=True)
 
 
-def _are_objects(records: Records) -> Flags:
+def _is_not_region(records: Records) -> Flags:
     if records.label is None or IGNORE_REGION not in records.label.categories.tolist():
         return np.ones(len(records), bool)
     return np.asarray(records.label != IGNORE_REGION)
 
 
-def _identified(records: Records, extra: dict[str, Any], objects: Flags) -> pd.DataFrame:
-    """A table in which each of the `objects` has one box a frame."""
+def _with_track_ids(records: Records, extra: dict[str, Any], objects: Flags) -> pd.DataFrame:
+    """A table with track ids and no repeated rows. Raises `InputError` for an id twice on a frame."""
     if records.track_id is None:
         raise InputError(f"{records.place.name}: has no track ids, which scoring and training need; add them")
     track_id = records.place.whole(records.track_id, "the track id")
     box = dict(zip(BOX, _box(records), strict=True))
     columns = {"frame": records.frame, "track_id": track_id, "label": _label(records), **box}
     table = pd.DataFrame(columns | extra, copy=False)
-    suspects = _sharing_a_hash(records.frame, track_id)
-    if not len(suspects := suspects[objects[suspects]]):
+    colliding = _hash_collisions(records.frame, track_id)
+    if not len(colliding := colliding[objects[colliding]]):
         return table
-    copies = table.iloc[suspects].duplicated()
-    distinct = table.iloc[suspects[~copies]]
+    copies = table.iloc[colliding].duplicated()
+    distinct = table.iloc[colliding[~copies]]
     if (clash := distinct.duplicated(["frame", "track_id", "label"])).any():
         row = int(distinct.index[clash][0])
         problem = f"id {track_id[row]} has a second box in this frame; give each object its own id"
         raise records.place.error(row, problem)
-    return table.drop(index=table.index[suspects[copies]]).reset_index(drop=True)
+    return table.drop(index=table.index[colliding[copies]]).reset_index(drop=True)
 
 
 def _box(records: Records) -> Floats:
@@ -131,7 +131,7 @@ def _label(records: Records) -> pd.Categorical:
         names = [spelling[folded(name)] for name in names]
     if codes.min(initial=0) < 0:
         names.append(DEFAULT_LABEL)
-    return records.label if names == given else named(codes, names)
+    return records.label if names == given else categorical(codes, names)
 
 
 def _of_classes(label: pd.Categorical, classes: tuple[str, ...], name: str) -> Flags:
@@ -148,7 +148,7 @@ def _of_classes(label: pd.Categorical, classes: tuple[str, ...], name: str) -> F
     return chosen
 
 
-def _sharing_a_hash(*columns: Ints) -> Ints:
+def _hash_collisions(*columns: Ints) -> Ints:
     """The rows that may equal another. One sort of hashes is far quicker than comparing the rows."""
     hashes = np.zeros(len(columns[0]), np.int64)
     for column in columns:

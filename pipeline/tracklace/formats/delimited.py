@@ -31,7 +31,7 @@ def read_columns(layout: Layout, columns: Columns) -> tuple[pd.DataFrame, Place]
         decimal_comma = has_decimal_commas(read_text(layout.path, HEAD_BYTES).encode(), layout.delimiter)
         table = pa.concat_tables(_parse(block, layout, columns, decimal_comma) for block in _blocks(layout))
     except pa.ArrowInvalid:
-        table = _parse_slowly(b"".join(_blocks(layout)), layout, columns, place)
+        table = _parse_as_text(b"".join(_blocks(layout)), layout, columns, place)
     rows = table.to_pandas(split_blocks=True, self_destruct=True)
     pa.default_memory_pool().release_unused()
     if not rows.iloc[:, 0].hasnans:
@@ -82,7 +82,7 @@ def _parse(body: bytes, layout: Layout, columns: Columns, decimal_comma: bool) -
     )
 
 
-def _parse_slowly(body: bytes, layout: Layout, columns: Columns, place: Place) -> pa.Table:
+def _parse_as_text(body: bytes, layout: Layout, columns: Columns, place: Place) -> pa.Table:
     """Read unusual numbers, or find the line at fault, which the parallel parser does not know."""
     decimal_comma = has_decimal_commas(body, layout.delimiter)
     as_text = {name: (at, kind if kind == TEXT else pa.string()) for name, (at, kind) in columns.items()}

@@ -11,7 +11,7 @@ from tracklace.errors import InputError
 from tracklace.formats import coco
 from tracklace.formats.files import system_errors
 from tracklace.formats.kinds import VIDEO_SUFFIXES, entries, holds_boxes, is_box_file, role_of, sequence_name
-from tracklace.formats.layouts import is_companion, pixels_beside, sequence_folder, with_companions
+from tracklace.formats.sequence_folders import is_companion, pixels_beside, sequence_folder, with_companions
 from tracklace.sources import Source
 
 log = logging.getLogger(__name__)
@@ -45,8 +45,10 @@ def discover(inputs: Sequence[Path]) -> list[Source]:
             raise InputError(
                 f"{given}: holds no video, images or detections; put some there, or check the path"
             )
-        found |= {_identity(*each): each for each in within}
-    sequences = [part for each in _paired(list(found.values())) for part in _parts(*each)]
+        found |= {_duplicate_key(*each): each for each in within}
+    sequences = [
+        part for each in _pair_videos_with_boxes(list(found.values())) for part in _split_by_video(*each)
+    ]
     return sorted(_uniquely_named(sequences), key=lambda source: source.name)
 
 
@@ -90,18 +92,18 @@ def _of_file(path: Path, name: str) -> Source:
     return Source(name, detections=path) if is_box_file(path) else Source(name, pixels=path)
 
 
-def _identity(path: Path, source: Source) -> tuple[str, ...]:
-    """The same for a sequence that is named twice, or through two of its files."""
+def _duplicate_key(path: Path, source: Source) -> tuple[str, ...]:
+    """A key that is equal when a sequence is given twice, or through two of its files."""
     files = [file for file in (source.pixels, source.detections, source.labels) if file] or [path]
     return source.name, *(str(file.parent.resolve() / file.name) for file in files)
 
 
-def _paired(found: list[Found]) -> Iterator[Found]:
+def _pair_videos_with_boxes(found: list[Found]) -> Iterator[Found]:
     """Make one sequence of `clip.mp4` and `clip.csv` from one folder."""
-    namesakes: dict[tuple[str, str], list[Found]] = defaultdict(list)
+    by_name: dict[tuple[str, str], list[Found]] = defaultdict(list)
     for path, source in found:
-        namesakes[str(path.parent.resolve()), source.name].append((path, source))
-    for group in namesakes.values():
+        by_name[str(path.parent.resolve()), source.name].append((path, source))
+    for group in by_name.values():
         videos = [(path, source) for path, source in group if source.pixels and not source.detections]
         boxes = [source.detections for _, source in group if source.detections and not source.pixels]
         if len(group) == 2 and videos and boxes:
@@ -110,7 +112,7 @@ def _paired(found: list[Found]) -> Iterator[Found]:
             yield from group
 
 
-def _parts(path: Path, source: Source) -> list[Found]:
+def _split_by_video(path: Path, source: Source) -> list[Found]:
     """One sequence for each video of a COCO file."""
     is_coco = path == source.detections and path.suffix.lower() == ".json"
     videos = coco.video_names(path) if is_coco else []
@@ -120,9 +122,9 @@ def _parts(path: Path, source: Source) -> list[Found]:
 
 
 def _uniquely_named(found: list[Found]) -> list[Source]:
-    """Set namesakes apart by their folders, else by their suffixes, else by a digest of their paths."""
+    """Make equal names unique with their folders, else their suffixes, else a digest of their paths."""
     named: dict[str, Source] = {}  # by folded name, since some file systems ignore case
-    waiting = [(source, _names_for(path, source.name)) for path, source in found]
+    waiting = [(source, _candidate_names(path, source.name)) for path, source in found]
     while proposals := [(source, names, next(names)) for source, names in waiting]:
         claims = Counter(name.casefold() for _, _, name in proposals)
         waiting = []
@@ -136,7 +138,7 @@ def _uniquely_named(found: list[Found]) -> list[Source]:
     return list(named.values())
 
 
-def _names_for(path: Path, name: str) -> Iterator[str]:
+def _candidate_names(path: Path, name: str) -> Iterator[str]:
     yield name
     folder = path.parent.resolve()
     parents = [parent.name for parent in (folder, *folder.parents) if parent.name]

@@ -27,7 +27,9 @@ def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
     ids = detections["detection_id"].to_numpy(np.int64)
     if source.embeddings is not None:
         path, vectors = source.embeddings, _read_array(source.embeddings)
-        if not _are_all(ids, vectors) and len(vectors) != (count := _box_count(source.detections, source)):
+        if not _is_every_row(ids, vectors) and len(vectors) != (
+            count := _box_count(source.detections, source)
+        ):
             raise InputError(
                 f"{path}: has {len(vectors):,} vectors, but {source.detections.name} has {count:,} boxes; "
                 "give one for each, in the same order"
@@ -39,7 +41,7 @@ def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
         ids = embedded[rows]
     else:
         return Embeddings.none()
-    if not _are_all(rows, vectors):  # a copy would double the largest array of a run
+    if not _is_every_row(rows, vectors):  # a copy would double the largest array of a run
         vectors = vectors[rows]
     vectors = vectors.astype(np.float32, copy=False)
     if not (usable := np.isfinite(vectors.sum(axis=1))).all():
@@ -47,7 +49,7 @@ def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
     return Embeddings(ids, vectors) if vectors.size else Embeddings.none()
 
 
-def _are_all(rows: Numbers, vectors: Numbers) -> bool:
+def _is_every_row(rows: Numbers, vectors: Numbers) -> bool:
     return np.array_equal(rows, np.arange(len(vectors)))
 
 

@@ -38,7 +38,7 @@ def with_suffix(paths: list[Path], suffixes: tuple[str, ...]) -> list[Path]:
 
 
 def numbered(paths: list[Path], suffixes: tuple[str, ...]) -> list[Path]:
-    """Those that also have a number in their name, as frames do."""
+    """The paths with one of the suffixes and a number in their name, as frames have."""
     return [path for path in with_suffix(paths, suffixes) if any(map(str.isdigit, path.stem))]
 
 
@@ -76,7 +76,7 @@ def holds_yolo_labels(paths: list[Path]) -> bool:
 
 
 def holds_boxes(path: Path) -> bool:
-    """Whether a file is meant as boxes. One that is empty or broken is, so that it fails aloud."""
+    """Whether a file looks like boxes. An empty or broken one counts, so that its fault is reported."""
     suffix = path.suffix.lower()
     if suffix not in BOX_SUFFIXES or suffix in PARQUET_SUFFIXES:
         return suffix in PARQUET_SUFFIXES

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tracklace.formats.columns import CORNERS
 from tracklace.formats.delimited import TEXT, read_columns
-from tracklace.formats.records import Records, Request, from_corners, named
+from tracklace.formats.records import Records, Request, categorical, from_corners
 from tracklace.formats.sniffing import Layout
 from tracklace.formats.writing import corners, filled_score, video_frame, write_rows
 from tracklace.frames import Frames
@@ -61,7 +61,7 @@ def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
     columns = {
         "frame": video_frame(tracks, frames),
         "id": tracks["track_id"],
-        "type": named(codes, (re.sub(r'[\s,"]', "_", label) for label in labels)),
+        "type": categorical(codes, (re.sub(r'[\s,"]', "_", label) for label in labels)),
         "truncated": -1,
         "occluded": -1,
         "alpha": -10,

@@ -14,7 +14,7 @@ from tracklace.errors import InputError
 from tracklace.formats.columns import find_columns
 from tracklace.formats.delimited import read_columns
 from tracklace.formats.files import read_text
-from tracklace.formats.records import Records, Request, named
+from tracklace.formats.records import Records, Request, categorical
 from tracklace.formats.sniffing import Layout
 from tracklace.formats.writing import filled_score, video_frame, write_rows
 from tracklace.frames import Frames
@@ -119,4 +119,6 @@ def _with_classes(records: Records, rows: pd.DataFrame, path: Path, sequence: st
         names = CLASSES
         distractors = _MOT20_DISTRACTORS if sequence.startswith("MOT20") else _DISTRACTORS
         records = replace(records, counts=flagged & (number == 1), distractor=np.isin(number, distractors))
-    return replace(records, label=named(codes, (names.get(each, str(each)) for each in present.tolist())))
+    return replace(
+        records, label=categorical(codes, (names.get(each, str(each)) for each in present.tolist()))
+    )

@@ -1,4 +1,4 @@
-"""What every reader is asked, and what it hands back."""
+"""The readers' common input, `Request`, and output, `Records`."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ Role = Literal["detections", "labels", "tracks"]
 
 @dataclass(frozen=True)
 class Request:
-    """Why a file is being read, and what is known of its sequence from elsewhere."""
+    """What a file is read as, and what its reader needs to know about the sequence."""
 
     role: Role
     settings: ReadSettings
@@ -45,14 +45,14 @@ class Place:
         return InputError(f"{self.name}, {self.locate(row)}: {problem}")
 
     def finite(self, values: Numbers, column: str) -> Numbers:
-        """The values, once it is certain that none is missing or infinite."""
+        """Return the values. Raises `InputError` at the first that is NaN or infinite."""
         if values.dtype.kind == "f" and not (usable := np.isfinite(values)).all():
             problem = f"{column} is missing or not a finite number; correct or remove this row"
             raise self.error(int(usable.argmin()), problem)
         return values
 
     def whole(self, values: Numbers, column: str) -> Ints:
-        """The values as int64, once it is certain that none has a fraction."""
+        """Return the values as int64. Raises `InputError` at the first that is not a whole number."""
         if values.dtype.kind == "f":
             wrong = (self.finite(values, column) != np.rint(values)) | (np.abs(values) > LARGEST_WHOLE)
             if wrong.any():
@@ -87,7 +87,7 @@ class Records:
 
 
 def no_records(path: Path) -> Records:
-    """What an empty file holds."""
+    """The records of an empty file."""
     nothing = np.zeros(0, np.int64)
     return Records(Place(str(path), str), nothing, (nothing,) * 4, track_id=nothing)
 
@@ -107,7 +107,7 @@ def in_pixels(box: tuple[Numbers, ...], size: tuple[int, int]) -> tuple[Numbers,
     return tuple(side * extent for side, extent in zip(box, size * 2, strict=True))
 
 
-def named(codes: Ints | Flags, names: Iterable[str]) -> pd.Categorical:
+def categorical(codes: Ints | Flags, names: Iterable[str]) -> pd.Categorical:
     """`names[code]` for each code. Names may repeat, and a code of -1 takes the last one."""
     listed = list(names)
     code_of = {name: code for code, name in enumerate(sorted(set(listed)))}

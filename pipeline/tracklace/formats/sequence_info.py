@@ -11,7 +11,7 @@ from tracklace.formats.files import read_text
 
 @dataclass(frozen=True)
 class SequenceInfo:
-    """What the file states."""
+    """The frame rate, image size, length and image folder in a `seqinfo.ini`."""
 
     fps: float | None = None
     size: tuple[int, int] | None = None

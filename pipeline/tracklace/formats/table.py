@@ -22,10 +22,10 @@ from tracklace.formats.records import (
     Place,
     Records,
     Request,
+    categorical,
     from_centres,
     from_corners,
     in_pixels,
-    named,
 )
 from tracklace.formats.sniffing import Layout
 from tracklace.formats.timeline import frames_of
@@ -67,7 +67,7 @@ def read_csv(layout: Layout, request: Request) -> Records:
         name[1:] if name.startswith("'") and _FORMULA.match(name) else name
         for name in records.label.categories
     )
-    return replace(records, label=named(records.label.codes, names))
+    return replace(records, label=categorical(records.label.codes, names))
 
 
 def read_parquet(path: Path, request: Request) -> Records:
@@ -84,7 +84,7 @@ def write_csv(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> No
     columns: dict[str, Any] = dict(tracks.items())  # type: ignore[arg-type]
     for column in columns.keys() & {"sequence", "label"}:
         codes, texts = pd.factorize(tracks[column])
-        columns[column] = named(codes, (_FORMULA.sub("'", text) for text in texts))
+        columns[column] = categorical(codes, (_FORMULA.sub("'", text) for text in texts))
     write_rows(columns, path, header=True)
 
 
@@ -140,7 +140,7 @@ def _box(numbers: dict[str, Numbers], size: tuple[int, int] | None) -> tuple[Num
 def _label(values: "pd.Series[Any]") -> pd.Categorical:
     codes, distinct = pd.factorize(values)
     names = [re.sub(r"^(\d+)\.0$", r"\1", str(name).strip()) for name in distinct.tolist()]
-    return named(codes, [*names, DEFAULT_LABEL] if codes.min(initial=0) < 0 else names)
+    return categorical(codes, [*names, DEFAULT_LABEL] if codes.min(initial=0) < 0 else names)
 
 
 def _track_id(values: "pd.Series[Any]") -> Numbers:

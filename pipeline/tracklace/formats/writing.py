@@ -1,4 +1,4 @@
-"""What the writers share."""
+"""Column conversions and fast text output for the writers."""
 
 import re
 from collections.abc import Mapping

@@ -20,9 +20,9 @@ from tracklace.formats.records import (
     Place,
     Records,
     Request,
+    categorical,
     from_centres,
     in_pixels,
-    named,
     no_records,
 )
 
@@ -65,7 +65,7 @@ def read(folder: Path, request: Request) -> Records:
         origin=origin,
         own_numbering=True,
         score=score,
-        label=named(codes, (names.get(each, str(each)) for each in present.tolist())),
+        label=categorical(codes, (names.get(each, str(each)) for each in present.tolist())),
         track_id=None if len(file) and np.isnan(track_id).all() else track_id,
     )
 

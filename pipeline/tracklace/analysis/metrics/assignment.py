@@ -9,10 +9,10 @@ _UNREACHED, _REACHED, _SETTLED = 0, 1, 2
 
 
 @kernel
-def heaviest_matching(row: Ints, column: Ints, weight: Floats) -> Flags:
+def max_weight_matching(row: Ints, column: Ints, weight: Floats) -> Flags:
     """Which edges to take, no two sharing an end, for the greatest total weight. `row` must be sorted.
 
-    Each row's search touches only the columns that it contends for, so that one call serves all frames.
+    Each search stays within its connected component, so one call can solve all frames.
     """
     taken = np.zeros(len(row), np.bool_)
     if len(row) == 0:

@@ -23,13 +23,13 @@ def by_class(
     Tracks of a class that nobody labelled are left out. Labels of a class that never counts, such as
     distractors, go with every class.
     """
-    found, truth = _classes(tracks), _classes(labels)
+    predicted, truth = _classes(tracks), _classes(labels)
     counts = labels["counts"].to_numpy(bool)
-    counted, tracked = _present(truth, counts), _present(found, np.ones(len(tracks), bool))
+    counted, tracked = _present(truth, counts), _present(predicted, np.ones(len(tracks), bool))
     if wanted:
         chosen = {canonical(name) for name in wanted}
-        kept = found.isin([*chosen, DEFAULT_LABEL])
-        tracks, found, tracked = tracks[kept], found[kept], _present(found, kept)
+        kept = predicted.isin([*chosen, DEFAULT_LABEL])
+        tracks, predicted, tracked = tracks[kept], predicted[kept], _present(predicted, kept)
         # Labels of a single class stay as they are under another name: MOT text calls any class 1.
         if (labelled := chosen & set(truth.categories)) or len(counted) > 1:
             # Asking for a class that never counts, such as MOT17's cars, makes it count.
@@ -44,7 +44,7 @@ def by_class(
         log.info("the labels have no %s, so those tracks are not scored", ", ".join(sorted(left_out)))
     shared = ~truth.isin([*counted])
     for name in sorted(counted):
-        yield name, _rows(tracks, found == name), _rows(labels, shared | (truth == name))
+        yield name, _rows(tracks, predicted == name), _rows(labels, shared | (truth == name))
 
 
 def _classes(table: pd.DataFrame) -> "pd.Categorical[str]":

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tracklace.analysis.metrics.assignment import heaviest_matching
+from tracklace.analysis.metrics.assignment import max_weight_matching
 from tracklace.analysis.metrics.comparison import Comparison
 from tracklace.analysis.metrics.overlaps import MATCH_IOU
 from tracklace.arrays import Flags, Floats, Ints
@@ -11,7 +11,7 @@ from tracklace.kernels.compiler import kernel
 
 SWITCH_COLUMNS = ["frame", "label_id", "from_track", "to_track"]
 
-_CONTINUITY = 1000.0  # a match that held a frame ago outweighs any better overlap
+_CONTINUITY_BONUS = 1000.0  # CLEAR keeps the previous frame's match, even against a higher IoU
 _MOSTLY_TRACKED, _MOSTLY_LOST = 0.8, 0.2  # shares of an object's life
 
 
@@ -23,7 +23,7 @@ def clear_counts(comparison: Comparison) -> tuple[dict[str, float], pd.DataFrame
     # As in TrackEval, a frame without labels or without boxes breaks no match.
     frames = np.intersect1d(pd.unique(label_frame), pd.unique(comparison.box_frame), assume_unique=True)
     frame_start = np.append(np.searchsorted(label_frame[row], frames), len(row))
-    matched, earlier, resumes = _follow(frame_start, row, column, iou, objects, track)
+    matched, earlier, resumes = _match_frame_by_frame(frame_start, row, column, iou, objects, track)
 
     switched = matched & (earlier >= 0) & (track[earlier] != track[column])
     label = row[switched]
@@ -46,7 +46,7 @@ def clear_counts(comparison: Comparison) -> tuple[dict[str, float], pd.DataFrame
 
 
 @kernel
-def _follow(
+def _match_frame_by_frame(
     frame_start: Ints, row: Ints, column: Ints, iou: Floats, identity: Ints, track: Ints
 ) -> tuple[Flags, Ints, Flags]:
     """For each overlap: whether it is a match, its object's last matched box, and whether it ends a gap."""
@@ -58,8 +58,8 @@ def _follow(
         for edge in range(start, stop):
             seen = identity[row[edge]]
             if last_frame[seen] == frame - 1 and track[last_box[seen]] == track[column[edge]]:
-                weight[edge] += _CONTINUITY
-        taken = heaviest_matching(row[start:stop], column[start:stop], weight[start:stop])
+                weight[edge] += _CONTINUITY_BONUS
+        taken = max_weight_matching(row[start:stop], column[start:stop], weight[start:stop])
         for edge in range(start, stop):
             if taken[edge - start]:
                 seen = identity[row[edge]]

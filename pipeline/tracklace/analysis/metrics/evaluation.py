@@ -1,4 +1,4 @@
-"""The sums from which every figure follows. Sequences and classes are pooled by adding them."""
+"""The counts from which the metrics are computed. Sequences and classes are pooled by adding them."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -14,20 +14,20 @@ from tracklace.arrays import Floats
 
 @dataclass(frozen=True)
 class Evaluation:
-    """How well tracks fit labels."""
+    """The result of scoring tracks against labels."""
 
     counts: Mapping[str, float]
     hota: Floats  # (3, thresholds) matches, and the sums of their association scores and of their IoUs
     switches: pd.DataFrame  # frame, label_id, from_track, to_track
 
     def scores(self) -> dict[str, float]:
-        """The shares, from HOTA to Recall, in percent and unrounded; then the counts, from IDSW to ML."""
+        """Each metric by name: the ratios in percent, unrounded, and then the counts."""
         count = Counter(self.counts)
         labels, boxes, hits = count["labels"], count["boxes"], count["TP"]
         matches, association, overlap = self.hota
         detection = matches / np.maximum(labels + boxes - matches, 1)
         association = association / np.maximum(matches, 1)
-        shares = {
+        ratios = {
             "HOTA": np.sqrt(detection * association).mean(),
             "DetA": detection.mean(),
             "AssA": association.mean(),
@@ -41,7 +41,7 @@ class Evaluation:
             "Recall": hits / max(labels, 1),
         }
         count["FP"], count["FN"] = boxes - hits, labels - hits
-        percent = {name: 100 * float(share) for name, share in shares.items()}
+        percent = {name: 100 * float(ratio) for name, ratio in ratios.items()}
         return percent | {
             name: int(count[name]) for name in ("IDSW", "TP", "FP", "FN", "Frag", "MT", "PT", "ML")
         }

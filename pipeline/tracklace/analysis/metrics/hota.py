@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracklace.analysis.metrics.assignment import heaviest_matching
+from tracklace.analysis.metrics.assignment import max_weight_matching
 from tracklace.analysis.metrics.comparison import Comparison
 from tracklace.analysis.metrics.overlaps import ROUNDING
 from tracklace.arrays import Floats
@@ -19,7 +19,7 @@ def hota_counts(comparison: Comparison) -> Floats:
     # Boxes are matched once, in favour of identities that agree over the whole sequence.
     agreement = np.bincount(pair, iou / (np.bincount(row, iou)[row] + np.bincount(column, iou)[column] - iou))
     alignment = agreement / (lengths - agreement)
-    matched = heaviest_matching(row, column, alignment[pair] * iou)
+    matched = max_weight_matching(row, column, alignment[pair] * iou)
     pair, iou = pair[matched], iou[matched]
 
     counts = np.zeros((3, len(THRESHOLDS)))

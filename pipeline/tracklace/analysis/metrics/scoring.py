@@ -28,8 +28,8 @@ def evaluate_classes(
 ) -> dict[str, Evaluation]:
     """Score each class apart."""
     evaluations = {}
-    for name, found, truth in by_class(tracks, labels, settings.classes):
-        comparison = compare(found, truth, settings.ignored_height_pixels)
+    for name, predicted, truth in by_class(tracks, labels, settings.classes):
+        comparison = compare(predicted, truth, settings.ignored_height_pixels)
         clear, switches = clear_counts(comparison)
         totals = {"labels": len(comparison.object), "boxes": len(comparison.track)}
         counts = totals | clear | {"IDTP": identity_matches(comparison)}

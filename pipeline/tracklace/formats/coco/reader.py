@@ -13,7 +13,7 @@ from tracklace.formats.coco import document
 from tracklace.formats.coco.document import Annotations, Ids, Image, Listing, Video
 from tracklace.formats.file_names import frames_of_names
 from tracklace.formats.files import system_errors
-from tracklace.formats.records import IGNORE_REGION, Place, Records, Request, named
+from tracklace.formats.records import IGNORE_REGION, Place, Records, Request, categorical
 from tracklace.schema import DEFAULT_LABEL
 
 
@@ -148,4 +148,4 @@ def _label(codes: Ints, annotations: Annotations, listing: Listing) -> pd.Catego
     name_of = {None: DEFAULT_LABEL} | {each.id: str(each.name or each.id) for each in listing.categories}
     names = [*(name_of.get(each, str(each)) for each in annotations.category.distinct), IGNORE_REGION]
     codes, present = pd.factorize(codes)
-    return named(codes, (names[code] for code in present))
+    return categorical(codes, (names[code] for code in present))

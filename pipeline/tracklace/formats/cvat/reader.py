@@ -7,7 +7,7 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.formats.cvat.keyframes import CORNERS, read_keyframes, same_as_next
-from tracklace.formats.records import Place, Records, Request, from_corners, named
+from tracklace.formats.records import Place, Records, Request, categorical, from_corners
 from tracklace.frames import MAX_FRAMES
 
 _MAX_BOXES = 100_000_000  # after interpolation
@@ -40,7 +40,7 @@ def read(path: Path, request: Request) -> Records:
         Place(place.name, lambda row: place.locate(key[row])),
         frame[key] + step,
         from_corners(*map(interpolated, CORNERS)),
-        label=named(keys.label[key], keys.label_names),
+        label=categorical(keys.label[key], keys.label_names),
         track_id=track[key] if (track >= 0).all() else None,
         size=(width, height) if width and height else None,
     )

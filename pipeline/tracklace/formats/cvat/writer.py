@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.formats.cvat.keyframes import same_as_next
-from tracklace.formats.records import named
+from tracklace.formats.records import categorical
 from tracklace.formats.writing import corners, video_frame, write_lines
 from tracklace.frames import Frames
 from tracklace.scene import label_codes
@@ -30,13 +30,13 @@ def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
         for row in rows[opens]
     ]
     columns = {side: values[rows] for side, values in corners(tracks).items()} | {
-        "opening": named(np.cumsum(opens) * opens, ["", *openings]),
+        "opening": categorical(np.cumsum(opens) * opens, ["", *openings]),
         "frame": frame[rows] + outside,
         "outside": outside.astype(np.int8),
         "occluded": (tracks["source"] == "hidden").to_numpy(np.int8)[rows]
         if "source" in tracks
         else 0 * rows,
-        "closing": named(closes, ["", "</track>\n"]),
+        "closing": categorical(closes, ["", "</track>\n"]),
     }
     line = (
         '$opening  <box frame="$frame" keyframe="1" outside="$outside" occluded="$occluded" '

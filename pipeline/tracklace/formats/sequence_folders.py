@@ -42,7 +42,7 @@ def sequence_folder(folder: Path, paths: list[Path]) -> Source | None:
     images = frames_among(paths)
     if holds_yolo_labels(paths):
         return Source(folder.name, pixels=video or (folder if images else None), detections=folder)
-    if images and len(images) > sum(map(_weight_against_images, paths)):
+    if images and len(images) > sum(map(_evidence_of_sequences, paths)):
         return Source(folder.name, pixels=folder)
     return None
 
@@ -78,8 +78,8 @@ def with_companions(path: Path, source: Source) -> Source:
         )
 
 
-def _weight_against_images(path: Path) -> int:
-    """How many images an entry outweighs, as a sign that its folder holds sequences and not frames."""
+def _evidence_of_sequences(path: Path) -> int:
+    """How strongly an entry suggests that its folder holds sequences and not frames, counted in images."""
     suffix = path.suffix.lower()
     if suffix in IMAGE_SUFFIXES:
         return 0
