@@ -12,7 +12,7 @@ from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.kernels.compiler import kernel
-from tracklace.schema import BOX
+from tracklace.schema import geometry, has_points
 from tracklace.scores import UNSCORED, is_informative, on_one_scale
 
 MAX_BOXES_PER_FRAME = 10_000
@@ -28,10 +28,11 @@ class Scene:
     embeddings: Embeddings
     detection_id: Ints  # (n,) int64
     frame: Ints  # (n,) int32 row of `frames`, not the frame's number
-    boxes: Floats  # (n, 4) float32 left, top, width, height
+    boxes: Floats  # (n, 4) float32 left, top, width, height; a point is (x, y, 0, 0)
     score: Floats  # (n,) float32 on the detector's own scale; NaN where it gave none
     label: Ints  # (n,) int32 index into `label_names`
     label_names: tuple[str, ...]
+    is_points: bool = False  # whether the detections are positions without a size
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -57,10 +58,11 @@ class Scene:
             embeddings or Embeddings.none(),
             np.asarray(detections["detection_id"], np.int64),
             (np.asarray(detections["frame"], np.int64) - frames.first).astype(np.int32),
-            np.stack([np.asarray(detections[side], np.float32) for side in BOX], axis=1),
+            boxes_of(detections),
             np.asarray(detections["score"], np.float32),
             label,
             names,
+            has_points(detections),
         ).ordered()
 
     def ordered(self) -> Self:
@@ -119,6 +121,12 @@ class Scene:
     def rows_of(self, detection_ids: Ints) -> Ints:
         """The row of each detection id, or -1 where the scene has none such."""
         return pd.Index(self.detection_id).get_indexer(pd.Index(detection_ids))
+
+
+def boxes_of(table: pd.DataFrame | Mapping[str, Any]) -> Floats:
+    """(n, 4) float32 the left, top, width and height of a table's rows. A point is (x, y, 0, 0)."""
+    columns = [np.asarray(table[name], np.float32) for name in geometry(table)]
+    return np.stack(columns + [np.zeros_like(columns[0])] * (4 - len(columns)), axis=1)
 
 
 def label_codes(table: pd.DataFrame | Mapping[str, Any]) -> tuple[Ints, tuple[str, ...]]:

@@ -1,13 +1,17 @@
 """The columns of the tables that users see. In memory they are DataFrames, on disk Parquet.
 
 Frames count from 0, except that a plain table keeps its own numbering. Boxes are in pixels.
+A table of points has the columns `POINT` in place of `BOX`.
 """
+
+from collections.abc import Container
 
 import pyarrow as pa
 
 FORMAT_VERSION = 1
 
 BOX = ["left", "top", "width", "height"]
+POINT = ["x", "y"]
 DEFAULT_LABEL = "object"
 SOURCES = ("detected", "between_samples", "hidden")
 
@@ -49,3 +53,20 @@ TRACKS = pa.schema(
         ("link_probability", pa.float32()),  # to the track's previous detection
     ]
 )
+
+
+def has_points(columns: Container[str]) -> bool:
+    """Whether a DataFrame, or a list of column names, has positions without a size."""
+    return "x" in columns and "width" not in columns
+
+
+def geometry(columns: Container[str]) -> list[str]:
+    """`POINT` for a table of points, and `BOX` for one of boxes."""
+    return POINT if has_points(columns) else BOX
+
+
+def for_points(schema: pa.Schema) -> pa.Schema:
+    """The schema with `POINT` in place of `BOX`."""
+    at = schema.names.index(BOX[0])
+    fields = list(schema)
+    return pa.schema([*fields[:at], *((name, pa.float32()) for name in POINT), *fields[at + len(BOX) :]])

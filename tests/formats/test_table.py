@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 
 from tracklace import InputError, formats
+from tracklace.formats.discovery import discover
 from tracklace.formats.table import detections_from_table
 from tracklace.formats.timeline import _note_assumed_rate
 from tracklace.frames import Frames
-from tracklace.schema import BOX
+from tracklace.scene import Scene
+from tracklace.schema import BOX, DETECTIONS, for_points
 from tracklace.settings.reading import ReadSettings
 from tracklace.sources import Source
 
@@ -224,3 +226,22 @@ def test_frames_before_the_first_are_refused_since_no_export_can_number_them():
 def test_columns_may_be_in_the_index(index):
     table = boxes_on([3, 4], label=["car", "dog"])
     pd.testing.assert_frame_equal(read(table.set_index(index))[1], read(table)[1])
+
+
+@pytest.mark.parametrize("names", [("x", "y"), ("cx", "cy"), ("POSITION_X", "POSITION_Y")])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_table_without_a_size_is_points(write, detections_in, names, suffix):
+    table = pd.DataFrame([[3, 0.5, 0.25], [3, 0.5, 0.25], [4, -1, 7]], columns=["frame", *names])
+    path = write(f"spots.{suffix}", getattr(table, f"to_{suffix}")(index=False))
+    assert [source.detections for source in discover([path.parent])] == [path]
+    frames, points = detections_in(path, image_size=(64, 48))
+    assert list(points) == for_points(DETECTIONS).names
+    scene = Scene.assemble("spots", frames, points)
+    assert scene.is_points
+    assert scene.boxes.tolist() == [[0.5, 0.25, 0, 0], [-1, 7, 0, 0]]
+
+
+@pytest.mark.parametrize("names", [["frame", "x", "y", "w"], ["frame", "left", "top"], ["frame", "x"]])
+def test_part_of_a_box_is_not_a_point(names):
+    with pytest.raises(InputError, match="no column for"):
+        read(pd.DataFrame(1, index=[0], columns=names))

@@ -12,7 +12,7 @@ from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.class_names import canonical, folded
 from tracklace.formats.records import IGNORE_REGION, Records, categorical
-from tracklace.schema import BOX, DEFAULT_LABEL
+from tracklace.schema import DEFAULT_LABEL
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +34,9 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> dict[str
         records.place.finite(score, "score")
     label = _label(records)
     columns: dict[str, Any] = {"detection_id": np.arange(len(records)), "frame": records.frame}
-    columns |= dict(zip(BOX, box, strict=True), score=score, label=label)
+    columns |= dict(zip(records.geometry, box, strict=True), score=score, label=label)
 
-    kept = box[2:].min(axis=0) > _MIN_PIXELS
+    kept = box[2:].min(axis=0, initial=np.inf) > _MIN_PIXELS
     if dropped := len(kept) - np.count_nonzero(kept):
         log.warning("%s: dropped %d boxes of zero or negative size", records.place.name, dropped)
     kept &= _is_not_region(records)
@@ -45,7 +45,7 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> dict[str
     if len(colliding := _hash_collisions(records.frame, *box.view(np.int32))):
         table = pd.DataFrame({name: values[colliding] for name, values in columns.items()}, index=colliding)
         best_first = table.sort_values("score", ascending=False, kind="stable")
-        kept[best_first.index[best_first.duplicated(["frame", *BOX, "label"])]] = False
+        kept[best_first.index[best_first.duplicated(["frame", *records.geometry, "label"])]] = False
     return columns if kept.all() else {name: values[kept] for name, values in columns.items()}
 
 
@@ -81,7 +81,7 @@ def _with_track_ids(records: Records, extra: dict[str, Any], objects: Flags) -> 
     if records.track_id is None:
         raise InputError(f"{records.place.name}: has no track ids, which scoring and training need; add them")
     track_id = records.place.whole(records.track_id, "the track id")
-    box = dict(zip(BOX, _box(records), strict=True))
+    box = dict(zip(records.geometry, _box(records), strict=True))
     columns = {"frame": records.frame, "track_id": track_id, "label": _label(records), **box}
     table = pd.DataFrame(columns | extra, copy=False)
     colliding = _hash_collisions(records.frame, track_id)
@@ -97,11 +97,11 @@ def _with_track_ids(records: Records, extra: dict[str, Any], objects: Flags) -> 
 
 
 def _box(records: Records) -> Floats:
-    """(4, boxes) float32."""
+    """(4, boxes) float32, or (2, points)."""
     with np.errstate(over="ignore"):
         box = np.array(records.box, np.float32)
     if not -_MAX_PIXELS <= box.min(initial=0) <= box.max(initial=0) <= _MAX_PIXELS:
-        for name, side in zip(BOX, records.box, strict=True):
+        for name, side in zip(records.geometry, records.box, strict=True):
             row = int(np.abs(records.place.finite(side, name)).argmax())
             if abs(side[row]) > _MAX_PIXELS:
                 problem = f"{name} is {side[row]:g}, far outside any image; correct or remove it"

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from tracklace.errors import InputError
+from tracklace.schema import POINT
 
 # In order of preference, as `_plain` writes them.
 _SPELLINGS = {
@@ -17,6 +18,8 @@ _SPELLINGS = {
     "bottom": "bottom bbbottom bboxbottom y2 ymax ybr maxy bboxy2 boxy2",
     "centre_x": "cx xc xcenter xcentre centerx centrex",
     "centre_y": "cy yc ycenter ycentre centery centrey",
+    "x": "x positionx posx centroidx",
+    "y": "y positiony posy centroidy",
     "score": "score confidence conf confidencescore detectionscore probability prob",
     "label": "label classname categoryname class category classid categoryid cls",
     "track_id": "trackid trackerid instanceid objectid track identity id",
@@ -32,6 +35,7 @@ _PIXEL_UNIT = re.compile(r"[\s_(\[]+(px|pixels?)[)\]]?\s*$")
 CORNERS = ("left", "top", "right", "bottom")
 SIZES = ("left", "top", "width", "height")
 CENTRES = ("centre_x", "centre_y", "width", "height")
+_EXTENTS = {"width", "height", "right", "bottom"}
 
 
 def count_known(names: Iterable[object]) -> int:
@@ -39,9 +43,17 @@ def count_known(names: Iterable[object]) -> int:
     return sum(_plain(name) in _KNOWN for name in names)
 
 
+def names_points(names: tuple[object, ...]) -> bool:
+    """Whether these are the columns of a table of points."""
+    try:
+        return "x" in find_columns(names, "")
+    except InputError:
+        return False
+
+
 @lru_cache(maxsize=64)
 def find_columns(names: tuple[object, ...], table: str) -> dict[str, int]:
-    """The position of each column that is understood, with one spelling of the box.
+    """The position of each column that is understood, with one spelling of the box or the point.
 
     Raises `InputError` if the frame or the box is missing, or a column is there twice.
     """
@@ -60,14 +72,19 @@ def find_columns(names: tuple[object, ...], table: str) -> dict[str, int]:
     listed = ", ".join(map(str, names)) or "none"
     if "frame" not in found:
         raise InputError(f"{table}: no frame column among {listed}; add one named frame, of frame numbers")
-    box = next((box for box in (CORNERS, SIZES, CENTRES) if found.keys() >= set(box)), None)
+    if not found.keys() & _EXTENTS:
+        found = {
+            axis: found[centre] for axis, centre in zip(POINT, CENTRES, strict=False) if centre in found
+        } | found
+    choices = (CORNERS, SIZES, CENTRES) if found.keys() & _EXTENTS else (POINT,)
+    box = next((box for box in choices if found.keys() >= set(box)), None)
     if box is None:
         missing = ", ".join(side for side in SIZES if side not in found)
         raise InputError(
             f"{table}: no column for {missing} among {listed}; "
-            "name the box left, top, width, height, or x1, y1, x2, y2, or cx, cy, w, h"
+            "name the box left, top, width, height, or x1, y1, x2, y2, or cx, cy, w, h; or a point x, y"
         )
-    unused = {*CORNERS, *SIZES, *CENTRES} - set(box)
+    unused = {*CORNERS, *SIZES, *CENTRES, *POINT} - set(box)
     return {column: position for column, position in found.items() if column not in unused}
 
 

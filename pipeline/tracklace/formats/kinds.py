@@ -7,6 +7,7 @@ from pathlib import Path
 from natsort import natsorted, ns
 
 from tracklace.errors import InputError
+from tracklace.formats.columns import names_points
 from tracklace.formats.files import HEAD_BYTES, PARQUET_SUFFIXES, read_text, system_errors
 from tracklace.formats.sniffing import MIN_FIELDS, sniff
 
@@ -86,7 +87,9 @@ def holds_boxes(path: Path) -> bool:
         if suffix in _MARKS:
             return re.search(_MARKS[suffix], head) is not None
         layout = sniff(path)
-        return layout is not None and (len(layout.fields) >= MIN_FIELDS or not layout.skipped_lines)
+        return layout is not None and (
+            len(layout.fields) >= MIN_FIELDS or not layout.skipped_lines or names_points(layout.fields)
+        )
     except InputError:
         return True
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
+from tracklace.schema import BOX, POINT
 from tracklace.settings.reading import ReadSettings
 
 IGNORE_REGION = "DontCare"  # the label of an area in which nothing was annotated
@@ -67,7 +68,7 @@ class Records:
 
     place: Place
     frame: Ints
-    box: tuple[Numbers, ...]  # the columns left, top, width, height
+    box: tuple[Numbers, ...]  # the columns left, top, width, height; for points, x and y
     origin: int = 0  # the value of `frame` on the video's first frame
     own_numbering: bool = False  # whether `origin` is the user's to set
     frame_shift: int = 0  # add it to `frame` for the number in the file
@@ -84,6 +85,11 @@ class Records:
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @property
+    def geometry(self) -> list[str]:
+        """The names of the columns in `box`."""
+        return POINT if len(self.box) == len(POINT) else BOX
 
 
 def no_records(path: Path) -> Records:

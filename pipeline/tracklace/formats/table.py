@@ -126,6 +126,8 @@ def _numbers(values: "pd.Series[Any]", name: str, place: Place) -> Numbers:
 
 
 def _box(numbers: dict[str, Numbers], size: tuple[int, int] | None) -> tuple[Numbers, ...]:
+    if "x" in numbers:
+        return numbers["x"], numbers["y"]
     if "right" in numbers:
         box = from_corners(*(numbers[side] for side in CORNERS))
     elif "left" in numbers:
