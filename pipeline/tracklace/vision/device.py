@@ -15,23 +15,44 @@ _Output = TypeVar("_Output")
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """The device called `name`; `auto` is the GPU if there is one. Raises `InputError` if it is absent."""
-    present = ["cpu"]
-    if torch.cuda.is_available():
-        present += ["cuda", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
+    """The device called `name`. `auto` is the first that works of the CUDA cards, Apple's GPU and the CPU.
+
+    Raises `InputError` if a named device is absent or does not work.
+    """
+    cards = [f"cuda:{number}" for number in range(torch.cuda.device_count() * torch.cuda.is_available())]
+    default_card, apple = ["cuda"] * bool(cards), ["mps"] * torch.backends.mps.is_available()
     if name == "auto":
-        return torch.device("cuda" if "cuda" in present else "cpu")
-    if torch.backends.mps.is_available():
-        present.append("mps")
-    if name not in present:
+        for gpu in [*default_card, *cards[1:], *apple]:
+            if (fault := _fault(gpu)) is None:
+                return torch.device(gpu)
+            logger.warning("device %s does not work (%s), so it is not used", gpu, fault)
+        return torch.device("cpu")
+    if name not in (present := ["cpu", *default_card, *cards, *apple]):
         raise InputError(f"there is no device {name!r} here; choose from auto, {', '.join(present)}")
+    if name != "cpu" and (fault := _fault(name)):
+        raise InputError(
+            f"device {name} does not work ({fault}); install a torch built for it, or use --device cpu"
+        )
     return torch.device(name)
+
+
+def _fault(device: str) -> str | None:
+    """Why a small convolution fails on the device, if it does: torch lists cards that it cannot run."""
+    try:
+        ones = torch.ones(1, 1, 2, 2, device=device)
+        torch.nn.functional.conv2d(ones, ones).item()
+    except (RuntimeError, AssertionError) as error:  # the latter from a build without CUDA
+        return str(error).strip().partition("\n")[0]
+    return None
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
     """A 16-bit type where the hardware computes in one, since emulating it is slower than float32."""
     if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+        with torch.cuda.device(-1 if device.index is None else device.index):  # -1 keeps the current card
+            return (
+                torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+            )
     if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
         return torch.bfloat16
     return torch.float32
@@ -51,7 +72,10 @@ class Batcher:
             try:
                 outputs.append(run(batch))
                 inputs = inputs[len(batch) :]
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                # Apple's GPU raises a plain RuntimeError.
+                if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+                    raise
                 if len(batch) == 1:
                     raise InputError(
                         "the GPU has too little free memory for one image; free some, or use --device cpu"

@@ -63,7 +63,7 @@ def _from_timm(folder: Path) -> Network:
 
         def stripes(pixels: torch.Tensor) -> torch.Tensor:
             (maps,) = model.forward_intermediates(pixels, **early)
-            rows = maps.float() @ torch.tensor(centre_weights(maps.shape[3])).to(maps.device, torch.float32)
+            rows = maps.float() @ torch.tensor(centre_weights(maps.shape[3])).float().to(maps.device)
             return torch.nn.functional.adaptive_avg_pool1d(rows, STRIPES)
 
         return Network(model, stripes, EARLY_CROP_SIZE, config["mean"], config["std"])
