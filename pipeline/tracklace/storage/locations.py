@@ -56,6 +56,14 @@ def file_system(url: Any) -> Any:
     return url.fs
 
 
+def relative_path(path: Path, start: Path) -> str:
+    """A local path as seen from the folder `start`; absolute if it is on another Windows drive."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return str(path)
+
+
 def forget_listings(*paths: Path) -> None:
     """Make remote file systems look again, since another process may have written to them."""
     for path in paths:

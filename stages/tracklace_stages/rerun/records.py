@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from itertools import count
@@ -11,7 +10,7 @@ from typing import Any
 
 from tracklace.sources import Source
 from tracklace.storage.cache import files_in
-from tracklace.storage.locations import is_local, locate
+from tracklace.storage.locations import is_local, locate, relative_path
 from tracklace.storage.tables import write_text
 from tracklace_stages.rerun.job import STATE, Job
 
@@ -38,7 +37,7 @@ def record_path(out: Path, name: str) -> Path:
 def write_record(source: Source, out: Path) -> None:
     """Local paths are kept relative to the output folder, so that a project can move."""
     files = {
-        field: os.path.relpath(path, out.resolve()) if is_local(path) and is_local(out) else str(path)
+        field: relative_path(path, out.resolve()) if is_local(path) and is_local(out) else str(path)
         for field, path in files_of(source).items()
     }
     write_text(

@@ -8,7 +8,6 @@ The first stage links the installed code in the same way.
 
 import json
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +16,7 @@ from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY
 from tracklace.storage.cache import files_in, remove
 from tracklace.storage.code import package_digest
+from tracklace.storage.locations import relative_path
 from tracklace.storage.tables import write_text
 from tracklace_stages.params import named_files
 from tracklace_stages.rerun.job import STATE
@@ -87,4 +87,4 @@ def _link(link: Path, target: Path, out: Path) -> None:
     link.parent.mkdir(parents=True, exist_ok=True)
     link.unlink(missing_ok=True)
     inside = target.is_relative_to(out.parent)
-    link.symlink_to(os.path.relpath(target, link.parent.resolve()) if inside else target, target.is_dir())
+    link.symlink_to(relative_path(target, link.parent.resolve()) if inside else target, target.is_dir())
