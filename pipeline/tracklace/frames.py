@@ -24,6 +24,7 @@ class Frames:
     size: tuple[int, int] | None = None  # (width, height) of the upright image
     origin: int = 0  # the number of the video's first frame, which exports and camera files count from
     is_timed: bool = True  # false where no rate is known, and `time` only assumes `DEFAULT_FPS` for tracking
+    pixel_aspect: float = 1.0  # a pixel's width over its height; not 1 in anamorphic video
 
     def __len__(self) -> int:
         return len(self.time)
@@ -32,6 +33,18 @@ class Frames:
     def fps(self) -> float:
         """The mean frame rate."""
         return (len(self) - 1) / float(self.time[-1] - self.time[0]) if len(self) > 1 else DEFAULT_FPS
+
+    @property
+    def stretch(self) -> Floats:
+        """(2,) factors on x and y that give the picture its true shape. The smaller is 1."""
+        return np.maximum(1, [self.pixel_aspect, 1 / self.pixel_aspect])
+
+    @property
+    def display_size(self) -> tuple[int, int]:
+        """`size`, which must be known, in square pixels."""
+        assert self.size is not None
+        width, height = np.rint(self.size * self.stretch).astype(int).tolist()
+        return width, height
 
     @cached_property
     def sample_index(self) -> Ints:

@@ -66,7 +66,11 @@ class Outputs:
         [top] = table.slice(0, 1).to_pylist()
         size = (top["width"], top["height"]) if top["width"] else None
         time, sampled = (table[column].to_numpy().copy() for column in ("time", "sampled"))
-        return Frames(time, sampled, top["frame"], size, top["frame"] - top["video_frame"])
+        origin, aspect = (
+            top["frame"] - top["video_frame"],
+            top.get("pixel_aspect", 1.0),
+        )  # absent in 0.1
+        return Frames(time, sampled, top["frame"], size, origin, pixel_aspect=aspect)
 
     def camera(self) -> Camera:
         """The inverse of `camera_table`."""
@@ -98,7 +102,8 @@ def frames_table(frames: Frames) -> pa.Table:
     number = frames.first + np.arange(len(frames))
     columns = {"frame": number, "video_frame": number - frames.origin, "time": frames.time}
     size = [pa.repeat(pa.scalar(side, pa.int32()), len(frames)) for side in frames.size or (None, None)]
-    return pa.table(columns | {"sampled": frames.sampled} | dict(zip(_SIZE, size, strict=True)))
+    shape = dict(zip(_SIZE, size, strict=True), pixel_aspect=pa.repeat(frames.pixel_aspect, len(frames)))
+    return pa.table(columns | {"sampled": frames.sampled} | shape)
 
 
 def camera_table(camera: Camera, first_frame: int) -> pa.Table:

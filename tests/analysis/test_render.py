@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import av
 import cv2
 import numpy as np
@@ -36,10 +38,21 @@ def test_odd_sized_pixels_become_a_file_that_browsers_play(tmp_path, tracks_alon
         np.testing.assert_allclose(image[80, 120], PALETTE[1], atol=50)
     with av.open(tmp_path / "out.mp4") as video:
         stream = video.streams.video[0]
-        assert (stream.codec.name, stream.format.name, stream.frames) == ("h264", "yuv420p", 3)
+        assert (stream.codec_context.name, stream.codec_context.pix_fmt, stream.frames) == (
+            "h264",
+            "yuv420p",
+            3,
+        )
         assert stream.average_rate * 1001 == 30000
     content = (tmp_path / "out.mp4").read_bytes()
     assert content.index(b"moov") < content.index(b"mdat")
+
+
+def test_anamorphic_video_is_drawn_in_its_true_shape(tracks_along, rendered):
+    frames = replace(Frames.regular(1, 10, size=(320, 360)), pixel_aspect=2.0)
+    (image,) = rendered(tracks_along([(100, 200)]), frames)
+    assert image.shape == (360, 640, 3)
+    np.testing.assert_allclose(np.flatnonzero(inked(image[180]))[[0, -1]], [160, 240], atol=2)
 
 
 def test_frames_keep_their_own_times(tmp_path, tracks_along, rendered):

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -48,6 +49,24 @@ def tracks(tracks_along, walk):
     tracks.loc[4:6, ["source", "detection_id", "link_probability"]] = ["hidden", None, np.nan]
     tracks.loc[7, "link_probability"] = 0.5
     return tracks
+
+
+def test_anamorphic_video_has_true_pictures_and_speeds(tmp_path, tracks_along, walk):
+    tracks = tracks_along(walk((100, 100), (150, 100)), walk((250, 100), (250, 150)))
+    for frame in range(11):
+        cv2.imwrite(tmp_path / f"{frame}.png", np.zeros((360, 320, 3), np.uint8))
+    frames = replace(Frames.regular(11, 10, size=(320, 360)), pixel_aspect=2.0)
+    tables, section = report_sequence(
+        "s", tracks, frames, Camera.still(11), ReportSettings(), pixels=tmp_path
+    )
+    assert tables["summary"]["pixels_per_second"].tolist() == pytest.approx([100, 50])
+    assert plots_of(section)["pixel_aspect"] == 2
+    backdrop, crop = (
+        cv2.imdecode(np.frombuffer(base64.b64decode(jpeg), np.uint8), cv2.IMREAD_COLOR)
+        for jpeg in re.findall(r'image/jpeg;base64,(.*?)"', section.html)[:2]
+    )
+    assert backdrop.shape[1] / backdrop.shape[0] == pytest.approx(640 / 360, abs=0.01)
+    assert crop.shape[1] / crop.shape[0] == pytest.approx(1, abs=0.03)
 
 
 def test_the_most_doubtful_link_comes_first_with_crops_of_its_detections(tmp_path, tracks):

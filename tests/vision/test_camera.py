@@ -1,4 +1,5 @@
 from dataclasses import replace
+from fractions import Fraction
 
 import cv2
 import numpy as np
@@ -44,8 +45,8 @@ def with_object(images, width, height, speed=3):
 
 @pytest.fixture
 def measure(encode, tmp_path):
-    def run(images, boxes=None, every=1, chunks=None, motion="auto"):
-        path = encode(tmp_path / "clip.mp4", images, preset="ultrafast", crf="16")
+    def run(images, boxes=None, every=1, chunks=None, motion="auto", tags=None):
+        path = encode(tmp_path / "clip.mp4", images, preset="ultrafast", crf="16", tags=tags)
         frames = replace(probe(path), sampled=np.arange(len(images)) % every == 0)
         table = pd.DataFrame(boxes, columns=["frame", "left", "top", "width", "height"])
         settings = CameraSettings(motion=motion)
@@ -166,3 +167,14 @@ def test_one_frame_tiny_frames_and_a_camera_declared_fixed(measure):
     assert is_still(measure(shot([0])))
     assert is_still(measure(shot([0, 0, 0], size=(8, 2))))
     assert is_still(measure(shot(5 * STEP), motion="fixed"))
+
+
+def test_a_rolling_camera_in_anamorphic_video(measure):
+    world, size = landscape(0), (2 * WIDTH, HEIGHT)
+    turns = [cv2.getRotationMatrix2D((WIDTH, HEIGHT / 2), degrees, 1) for degrees in range(4)]
+    views = [cv2.warpAffine(world, turn, size, borderMode=cv2.BORDER_REFLECT) for turn in turns]
+    squeezed = [cv2.resize(view, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA) for view in views]
+    camera = measure(squeezed, tags={"sample_aspect_ratio": Fraction(2)})
+    corner = np.array([WIDTH, HEIGHT, 1])
+    expected = turns[1] @ (corner * [2, 1, 1]) / [2, 1]
+    np.testing.assert_allclose(camera.warp[1:] @ corner, [expected] * 3, atol=0.5)

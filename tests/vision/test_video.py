@@ -1,12 +1,14 @@
 import threading
 import tracemalloc
 import wave
+from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
 import PIL.Image
 import pytest
+from tests.vision.field_coded import write_field_coded
 
 from tracklace.errors import InputError
 from tracklace.frames import Frames
@@ -43,6 +45,12 @@ KINDS = {
     "fragments.mp4": {"movflags": "frag_keyframe+empty_moov"},
     "h264.mkv": {},
     "h264.ts": {},
+    "h264.m2ts": {},
+    "open-gop.ts": {"x264-params": "open-gop=1:bframes=3:b-adapt=0"},
+    "mpeg2.ts": {"codec": "mpeg2video", "bf": "2"},
+    "interlaced.ts": {"x264-params": "interlaced=1"},
+    "intra-refresh.mp4": {"x264-params": "intra-refresh=1:bframes=0:scenecut=0"},
+    "intra-refresh.ts": {"x264-params": "intra-refresh=1:bframes=0:scenecut=0"},
     "h264.flv": {},
     "b-frames.avi": {"x264-params": "bframes=3:b-adapt=0"},
     "raw.h264": {},
@@ -96,39 +104,140 @@ def test_a_clip_trimmed_without_encoding_starts_where_players_start_it(tmp_path,
     assert numbers(trimmed) == list(range(10, 60))
 
 
-@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
-def test_sound_that_outlasts_the_picture_is_not_truncation(tmp_path, suffix):
+@pytest.mark.parametrize(
+    ("suffix", "picture_codec", "sound_codec"),
+    [
+        *((suffix, "libx264", "aac") for suffix in (".mp4", ".mkv", ".flv", ".ts", ".nut")),
+        (".avi", "mpeg4", "aac"),
+        (".wmv", "wmv2", "wmav2"),
+    ],
+)
+def test_sound_that_outlasts_the_picture_is_not_truncation(tmp_path, suffix, picture_codec, sound_codec):
     path = tmp_path / f"clip{suffix}"
     with av.open(path, "w") as container:
-        video = container.add_stream("libx264", rate=25, width=144, height=64)
-        audio = container.add_stream("aac", rate=8000, layout="mono")
-        sound = av.AudioFrame.from_ndarray(np.zeros((1, 24000), np.float32), format="fltp", layout="mono")
-        sound.sample_rate, sound.pts = 8000, 0
+        video = container.add_stream(picture_codec, rate=25, width=144, height=64)
+        audio = container.add_stream(sound_codec, rate=48000, layout="mono", bit_rate=64000)
+        sound = av.AudioFrame.from_ndarray(np.zeros((1, 144000), np.float32), format="fltp", layout="mono")
+        sound.sample_rate, sound.pts = 48000, 0
         for image in numbered(20):
             container.mux(video.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
         container.mux([*video.encode(), *audio.encode(sound), *audio.encode()])
     assert numbers(path) == list(range(20))
 
 
-def test_recordings_joined_end_to_end_keep_all_their_frames(tmp_path, encode):
-    halves = [encode(tmp_path / "half.ts", half).read_bytes() for half in np.split(numbered(60), 2)]
-    (tmp_path / "joined.ts").write_bytes(b"".join(halves))
-    assert numbers(tmp_path / "joined.ts") == list(range(60))
-    assert numbers(tmp_path / "joined.ts", [45]) == [45]
+def test_a_title_that_is_not_utf8(tmp_path):
+    path = tmp_path / "clip.mkv"
+    with av.open(path, "w") as container:
+        container.metadata["title"] = "cafe"
+        video = container.add_stream("mpeg4", rate=25, width=144, height=64)
+        container.mux([*video.encode(av.VideoFrame.from_ndarray(numbered(1)[0], "rgb24")), *video.encode()])
+    assert b"cafe" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    assert numbers(path) == [0]
 
 
-def test_a_recording_that_starts_between_keyframes(tmp_path, encode):
-    path = encode(tmp_path / "clip.ts", numbered(60), g="24", sc_threshold="0")
+@pytest.mark.parametrize("starts", [(0, 0, 0), (3600, 0, 2), (0, 3600, 7200), (50, 900, 49)])
+@pytest.mark.parametrize("options", [{}, {"bf": "0"}, {"codec": "mpeg2video", "bf": "2"}], ids=str)
+def test_joined_recordings_keep_their_frames_and_run_on_in_time(tmp_path, encode, caplog, starts, options):
+    parts = [
+        encode(tmp_path / "part.ts", part, first_tick=25 * start, g="24", **options).read_bytes()
+        for start, part in zip(starts, np.split(numbered(300), 3), strict=True)
+    ]
+    (path := tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    np.testing.assert_allclose(probe(path).time, np.arange(300) / 25)
+    assert "read as 3 recordings end to end" in caplog.text
+    assert numbers(path) == list(range(300))
+    for wanted in ([99, 100], [145], [3, 280]):
+        assert numbers(path, wanted) == wanted
+
+
+def test_a_short_pause_and_a_time_lapse_are_not_joins(tmp_path, encode):
+    for times in (np.r_[:20, 120:140] / 25, np.arange(40) * 15.0):
+        path = encode(tmp_path / f"{times[1]}.ts", numbered(40), times=times, bf="0")
+        np.testing.assert_allclose(probe(path).time, times)
+
+
+def with_hole(path, encode, lost):
+    """An MPEG-TS that lacks `lost` of its 188-byte video packets, a quarter of the way in."""
+    noise = np.random.default_rng(0).integers(0, 255, (100, 64, 64, 3), np.uint8)
+    path = encode(path, noise, g="50", sc_threshold="0")
+    packets = np.frombuffer(path.read_bytes(), np.uint8).reshape(-1, 188)
+    of_video = np.flatnonzero((packets[:, 1] & 0x1F == 1) & (packets[:, 2] == 0))
+    path.write_bytes(np.delete(packets, of_video[len(of_video) // 4 :][:lost], axis=0).tobytes())
+    return path
+
+
+def test_a_hole_that_the_packet_counter_hides_is_not_silent(tmp_path, encode, caplog):
+    probe(with_hole(tmp_path / "clip.ts", encode, 64))  # the counter wraps at 16
+    assert "skips frames near frame 2" in caplog.text
+
+
+@pytest.mark.parametrize("lost", [1, 100, 160])
+def test_a_transport_stream_with_a_hole_is_refused(tmp_path, encode, lost):
+    path = with_hole(tmp_path / "clip.ts", encode, lost)
+    with pytest.raises(
+        InputError, match=r"(data is missing near|decoding fails by) frame [12]\d \([01]\.\d s\)"
+    ):
+        numbers(path)
+
+
+@pytest.mark.parametrize("name", ["h264.ts", "open-gop.ts", "mpeg2.ts", "intra-refresh.ts"])
+def test_a_recording_that_starts_between_keyframes(tmp_path, encode, name):
+    path = encode(tmp_path / name, numbered(120), g="24", sc_threshold="0", **KINDS[name])
     path.write_bytes(path.read_bytes()[188 * 12 :])
-    assert numbers(path) == list(range(24, 60))
+    with av.open(path) as container:
+        expected = [number_in(frame.to_ndarray(format="rgb24")) for frame in container.decode(video=0)]
+    assert 24 <= expected[0] <= 48
+    assert numbers(path) == expected == list(range(expected[0], 120))
 
 
-@pytest.mark.parametrize("rotation", [90, 180, -90])
-def test_phone_video_comes_out_upright(tmp_path, encode, rotation):
-    stored = np.rot90(numbered(8), -rotation // 90, axes=(1, 2)).copy()
-    path = encode(tmp_path / "clip.mp4", stored, rotation=rotation)
-    assert probe(path).size == (144, 64)
+@pytest.mark.parametrize("suffix", [".ts", ".mkv"])
+def test_two_fields_in_two_packets_are_one_frame(tmp_path, suffix):
+    path = write_field_coded(tmp_path / f"clip{suffix}", numbered(40)[..., 1])
+    np.testing.assert_allclose(probe(path).time, np.arange(40) / 25)
+    assert numbers(path) == list(range(40))
+    assert numbers(path, [33, 39]) == [33, 39]
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_all_eight_orientations_come_out_upright(tmp_path, encode, turns, mirrored):
+    upright = numbered(8)
+    stored = np.rot90(upright[:, :, ::-1] if mirrored else upright, -turns, axes=(1, 2)).copy()
+    tags = {"sample_aspect_ratio": Fraction(2)}
+    path = encode(tmp_path / "clip.mp4", stored, orientation=(90 * turns, mirrored, False), tags=tags)
+    frames = probe(path)
+    assert (frames.size, frames.display_size) == ((144, 64), (144, 128) if turns % 2 else (288, 64))
     assert numbers(path) == numbers(path, size=(72, 32)) == list(range(8))
+
+
+def pq(nits):
+    power = (nits / 10_000) ** 0.1593017578125
+    return ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
+
+
+def hlg(nits):
+    """For a 1,000-nit display, as in ITU-R BT.2100."""
+    scene = nits / 1000 * (nits @ [0.2627, 0.678, 0.0593] / 1000)[..., None] ** (1 / 1.2 - 1)
+    bright = 0.17883277 * np.log(12 * np.maximum(scene, 1 / 12) - 0.28466892) + 0.55991073
+    return np.where(scene <= 1 / 12, np.sqrt(3 * scene), bright)
+
+
+@pytest.mark.parametrize(("transfer", "code"), [(pq, 16), (hlg, 18)])
+def test_hdr_looks_like_the_same_scene_in_ordinary_video(tmp_path, transfer, code):
+    colours = np.array([[30] * 3, [128] * 3, [240] * 3, [200, 80, 60], [70, 160, 90], [60, 90, 200]])
+    to_bt2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]])
+    signal = transfer(203 * (colours / 255) ** 2.4 @ to_bt2020.T)
+    image = (65535 * signal[None].repeat(32, 0).repeat(16, 1)).astype(np.uint16)
+    frame = av.VideoFrame.from_ndarray(image, "rgb48le")
+    frame = frame.reformat(format="yuv420p10le", dst_colorspace="bt2020", dst_color_range="MPEG")
+    with av.open(path := tmp_path / "clip.mp4", "w") as container:
+        stream = container.add_stream("libx264", rate=25, width=96, height=32, options={"crf": "1"})
+        codec = stream.codec_context
+        codec.pix_fmt, codec.color_trc, codec.color_primaries, codec.colorspace = "yuv420p10le", code, 9, 9
+        container.mux([*stream.encode(frame), *stream.encode()])
+    [(_, seen)] = read_frames(path, probe(path), [0], size=(48, 16))
+    np.testing.assert_allclose(seen[8, 4::8], colours, atol=10)
 
 
 def test_odd_sizes_colour_order_scaling_and_grey(tmp_path, encode):

@@ -39,7 +39,8 @@ def frames_of(records: Records, video: Frames | None = None) -> Frames:
     occupied = np.flatnonzero(np.bincount(rows, minlength=count))
     timed = video is None and records.time is not None and len(records) > 0
     time = _stated_time(records, rows, occupied, frames) if timed else frames.time
-    return Frames(time, _sampled(occupied, count), first, frames.size or records.size, records.origin)
+    sampled, size = _sampled(occupied, count), frames.size or records.size
+    return Frames(time, sampled, first, size, records.origin, pixel_aspect=frames.pixel_aspect)
 
 
 def check_range(records: Records, count: int) -> None:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -146,6 +147,19 @@ def test_boxes_are_those_of_stock_transformers(tmp_path, clip, monkeypatch, fami
     monkeypatch.setattr(detect_network, "fast_dtype", lambda _: torch.bfloat16)
     _, fast = detect(clip, tmp_path, range(7, 8))
     assert np.median(iou_matrix(ours[BOX].to_numpy(), fast[BOX].to_numpy()).max(axis=1)) > 0.8
+
+
+def test_anamorphic_video_is_seen_in_its_true_shape_and_boxed_in_stored_pixels(tmp_path, encode, monkeypatch):
+    save_random("detr", tmp_path)
+    monkeypatch.setattr(detect_network, "fast_dtype", lambda _: torch.float32)
+    stripes = np.random.default_rng(0).integers(0, 255, (1, 6, 1, 3), np.uint8).repeat(16, 1)
+    lossless = {"codec": "libx264rgb", "pix_fmt": "rgb24", "crf": "0"}
+    square = encode(tmp_path / "square.mp4", stripes.repeat(160, 2), **lossless)
+    tags = {"sample_aspect_ratio": Fraction(2)}
+    squeezed = encode(tmp_path / "squeezed.mp4", stripes.repeat(80, 2), tags=tags, **lossless)
+    expected, found = (detect(path, tmp_path, range(1))[1][BOX] for path in (square, squeezed))
+    assert len(found)
+    np.testing.assert_allclose(found * [2, 1, 2, 1], expected, atol=0.5)
 
 
 def test_chunks_join_into_one_typed_table(clip, tiny):

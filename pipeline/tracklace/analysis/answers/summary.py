@@ -15,7 +15,9 @@ def summarise(
     paths: Trajectories, camera: Camera, metres: Floats | None, camera_from_boxes: bool
 ) -> pd.DataFrame:
     """`tables.SUMMARY` without `sequence`. `paths` is in each frame's own pixels; `metres` is (n, 2)."""
-    waypoints, stride_pixels = _waypoints(paths.point, paths.size, paths.frame, paths.continues, camera.warp)
+    waypoints, stride_pixels = _waypoints(
+        paths.point, paths.size, paths.frame, paths.continues, camera.warp, paths.frames.stretch
+    )
     first_waypoint = np.searchsorted(waypoints, paths.first)
 
     def total_over_strides(at_waypoints: Floats) -> Floats:
@@ -63,20 +65,24 @@ def _camera_state(paths: Trajectories, camera: Camera) -> "pd.Categorical[str]":
 
 @kernel
 def _waypoints(
-    point: Floats, size: Floats, frame: Ints, continues: Flags, warp: Floats
+    point: Floats, size: Floats, frame: Ints, continues: Flags, warp: Floats, stretch: Floats
 ) -> tuple[Ints, Floats]:
     """Thin each track to waypoints further apart than jitter: their indices, and the distance to each.
 
     The previous waypoint is warped with the camera, so only the object's own motion counts.
+    Distances are in square pixels, by `Frames.stretch`.
     """
     is_waypoint, stride = np.ones(len(point), np.bool_), np.zeros(len(point), np.float32)
     x = y = 0.0
+    jitter = JITTER_BOX_SIZES * np.sqrt(stretch[0] * stretch[1])
     for row in range(len(point)):
         if continues[row]:
             x, y, _, _ = carried((x, y, 0.0, 0.0), warp, frame[row - 1], frame[row])
-            stride[row] = np.sqrt((point[row, 0] - x) ** 2 + (point[row, 1] - y) ** 2)
+            stride[row] = np.sqrt(
+                ((point[row, 0] - x) * stretch[0]) ** 2 + ((point[row, 1] - y) * stretch[1]) ** 2
+            )
             is_last = row + 1 == len(point) or not continues[row + 1]
-            is_waypoint[row] = is_last or stride[row] > JITTER_BOX_SIZES * size[row]
+            is_waypoint[row] = is_last or stride[row] > jitter * size[row]
         if is_waypoint[row]:
             x, y = point[row, 0], point[row, 1]
     return np.flatnonzero(is_waypoint), stride[is_waypoint].astype(np.float64)

@@ -37,14 +37,14 @@ def render(
     if not len(frames):
         raise InputError(f"{path}: the sequence has no frames, so there is nothing to render")
     paths = Trajectories.from_table(tracks, frames, camera, "bottom")
-    extent = np.array(paths.picture[2:])
+    extent = paths.picture[2:] * frames.stretch
     scale = float(np.clip(extent.max(), *_LONGER_SIDE_PIXELS) / extent.max())
     width, height = (max(1, round(side * scale)) for side in extent)
 
     images: Iterable[Image] = repeat(np.full((height, width, 3), _CANVAS_RGB, np.uint8), len(frames))
     if pixels is not None:
         images = (image for _, image in read_frames(pixels, frames, range(len(frames)), size=(width, height)))
-    overlay = Overlay(paths, camera, scale)
+    overlay = Overlay(paths, camera, scale * frames.stretch)
     drawn = (overlay.draw(_with_even_sides(image), row) for row, image in enumerate(images))
     with (
         atomic_path(path) as partial,

@@ -22,12 +22,13 @@ _INK = (15, 18, 25)
 class Overlay:
     """Solid boxes were detected, thin ones lie between sampled frames, and dashed ones are hidden."""
 
-    def __init__(self, paths: Trajectories, camera: Camera, scale: float) -> None:
+    def __init__(self, paths: Trajectories, camera: Camera, scale: Floats) -> None:
+        """`scale` holds the canvas pixels for each stored pixel, in x and in y."""
         self._paths, self._camera, self._scale = paths, camera, scale
         self._by_frame = np.argsort(paths.frame, kind="stable")
         self._frame_start = np.searchsorted(paths.frame[self._by_frame], np.arange(len(paths.frames) + 1))
         self._hidden = (paths.table["source"] == "hidden").to_numpy(bool)[paths.table_row]
-        self._pen = max(1, round(max(paths.picture[2:]) * scale / 1000))
+        self._pen = max(1, round(max(paths.picture[2:] * scale) / 1000))
         self._labels = np.asarray(paths.label)
 
     def draw(self, image: Image, frame: int) -> Image:

@@ -33,7 +33,7 @@ class End:
     detection_id: int
     frame: int
     box: list[float]
-    window: list[float]  # the square that the page shows
+    window: list[float]  # what the page shows, which is square in the picture's true shape
     neighbours: list[list[float]]
     crop: Crop | None = None
 
@@ -71,19 +71,19 @@ def add_pictures(
     for link in links:
         for end in link.ends:
             ends_by_row[end.frame - paths.frames.first].append(end)
-    backdrop = ""
+    backdrop, stretch = "", paths.frames.stretch
     for row, image in read_frames(pixels, paths.frames, [backdrop_row, *ends_by_row]):
         if row == backdrop_row:
-            backdrop = _data_url(image, budget.backdrop_pixels)
+            backdrop = _data_url(image, stretch, budget.backdrop_pixels)
         for end in ends_by_row[row]:
-            end.crop = _crop(image, end.window, budget.crop_pixels)
+            end.crop = _crop(image, end.window, stretch, budget.crop_pixels)
     return backdrop
 
 
 def _link(paths: Trajectories, rows: Ints, nearby: Ints, has_pixels: bool) -> Link:
     """Crops look closely at each end. Without them, one window over both ends shows the jump."""
     boxes = paths.boxes(rows).astype(float)
-    windows = [_window(box[None] if has_pixels else boxes) for box in boxes]
+    windows = [_window(box[None] if has_pixels else boxes, paths.frames.stretch) for box in boxes]
     ends = [
         End(
             detection_id=int(paths.table["detection_id"].iloc[int(paths.table_row[row])]),
@@ -102,11 +102,11 @@ def _link(paths: Trajectories, rows: Ints, nearby: Ints, has_pixels: bool) -> Li
     )
 
 
-def _window(boxes: Floats) -> Floats:
-    """A square box around (n, 4) boxes."""
+def _window(boxes: Floats, stretch: Floats) -> Floats:
+    """A box around (n, 4) boxes that is square once stretched."""
     low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
-    side = _CROP_BOX_SIZES * (high - low).max()
-    return np.array([*(low + high - side) / 2, side, side])
+    sides = _CROP_BOX_SIZES * ((high - low) * stretch).max() / stretch
+    return np.array([*(low + high - sides) / 2, *sides])
 
 
 def _neighbours(paths: Trajectories, row: int, nearby: Ints, window: Floats) -> Floats:
@@ -118,19 +118,20 @@ def _neighbours(paths: Trajectories, row: int, nearby: Ints, window: Floats) -> 
     return neighbours
 
 
-def _crop(image: Image, window: list[float], longest_side: int) -> Crop | None:
+def _crop(image: Image, window: list[float], stretch: Floats, longest_side: int) -> Crop | None:
     """The part of the window that lies on the image, if any does."""
-    left, top, side, _ = window
+    left, top, width, height = window
     x, y = max(int(left), 0), max(int(top), 0)
-    part = image[y : max(int(top + side) + 1, 0), x : max(int(left + side) + 1, 0)]
-    return Crop(_data_url(part, longest_side), [x, y, part.shape[1], part.shape[0]]) if part.size else None
+    part = image[y : max(int(top + height) + 1, 0), x : max(int(left + width) + 1, 0)]
+    box = [x, y, part.shape[1], part.shape[0]]
+    return Crop(_data_url(part, stretch, longest_side), box) if part.size else None
 
 
-def _data_url(image: Image, longest_side: int) -> str:
+def _data_url(image: Image, stretch: Floats, longest_side: int) -> str:
     import cv2
 
-    scale = min(1.0, longest_side / max(image.shape[:2]))
-    size = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
+    extent = image.shape[1::-1] * stretch
+    size = [max(1, round(side)) for side in extent * min(1.0, longest_side / extent.max())]
     small = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
     jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode("ascii")

@@ -96,6 +96,7 @@ def _plots(answers: Answers, shapes: Shapes, budget: Budget) -> dict[str, Any]:
     times = paths.frames.time[span.start : span.stop]
     return track_plots(paths, answers.tables["summary"], budget) | {
         "picture": list(paths.picture),
+        "pixel_aspect": paths.frames.pixel_aspect,
         "time_range": [float(times[0]), float(times[-1]) + 1 / paths.frames.fps] if span else [0, 1],
         "counts": counts_over_time(paths, span),
         "shapes": shapes.model_dump(mode="json", include={"lines", "zones", "reference_points"}),

@@ -52,14 +52,13 @@ def _rows_to_compare(frames: Frames, chunk: range) -> Ints:
 
 def _measure(path: Path, frames: Frames, rows: Ints, detections: pd.DataFrame) -> tuple[Camera, Flags]:
     """The camera from the first of `rows` to the last, and which steps between them might be cuts."""
-    assert frames.size is not None
-    full = np.array(frames.size)
+    full, stretch = np.array(frames.display_size), frames.stretch  # a turn is rigid only in square pixels
     width, height = np.maximum(1, np.rint(full * min(1, np.sqrt(WORKING_PIXELS / full.prod())))).astype(int)
     scale = max(width, height) / full.max()
     follower, motions, thumbnails = BackgroundFollower(), [], []
     images = read_frames(path, frames, rows, size=(int(width), int(height)), grey=True)
     for (row, image), boxes in zip(images, _boxes_near(frames, rows, detections), strict=True):
-        motions.append(follower.follow(image, scale * boxes, frames.time[row]))
+        motions.append(follower.follow(image, scale * boxes * np.tile(stretch, 2), frames.time[row]))
         thumbnails.append(thumbnail(image))
     lost = np.array([motion is None for motion in motions[1:]], bool)
     steps = np.array([motion or STILL for motion in motions[1:]], complex).reshape(-1, 2) / [1, scale]
@@ -67,7 +66,8 @@ def _measure(path: Path, frames: Frames, rows: Ints, detections: pd.DataFrame) -
     cuts, abrupt = find_cuts(np.stack(thumbnails), frames.time[rows], lost)
     cut[rows[1:] - rows[0]] = cuts
     _bridge(steps, frames.time[rows], lost, cuts)
-    return Camera(warps_from_steps(len(cut), rows - rows[0], steps), cut), abrupt
+    warps = warps_from_steps(len(cut), rows - rows[0], steps)
+    return Camera(warps * (np.append(stretch, 1) / stretch[:, None]), cut), abrupt
 
 
 def _boxes_near(frames: Frames, rows: Ints, detections: pd.DataFrame) -> list[Floats]:

@@ -48,7 +48,7 @@ class Network:
         """The objects of the `wanted` classes in each sampled row of `chunk`."""
         size = frames.size
         assert size is not None
-        layout = Layout.choose(self.processor, size, settings.zoom)
+        layout = Layout.choose(self.processor, frames.display_size, settings.zoom)
 
         def detect_batch(batch: Sequence[tuple[int, Image]]) -> dict[int, Detected]:
             results = self._predict([image for _, image in batch], layout, size, settings.min_score)
@@ -66,7 +66,8 @@ class Network:
 
         found = sample(frames, chunk, settings, detect_rows)
         if self.no_object_weight < 1:
-            return discount_small(found, layout.picture[0] / size[0], settings.min_score)
+            scale = layout.picture[0] / size[0] / math.sqrt(frames.pixel_aspect)
+            return discount_small(found, scale, settings.min_score)
         return found
 
     @torch.inference_mode()

@@ -11,13 +11,13 @@ from tracklace.arrays import Image, Ints
 SAMPLES = 5  # spread over the sequence, so that a dark opening does not set the scale
 
 
-def sample_rows(count: int) -> Ints:
-    """The rows whose frames show how many bits a sequence uses."""
+def sample_indices(count: int) -> Ints:
+    """Which of `count` frames to read, to see how many bits a sequence uses."""
     return np.unique(np.linspace(0, count - 1, SAMPLES).astype(np.int64))
 
 
 def white_level(samples: Iterable[NDArray[Any]]) -> float:
-    """The range of the fewest bits, an even number, that hold these frames."""
+    """2 to the power of the smallest even bit depth that holds these frames' values."""
     peak = max(float(np.nanmax(frame)) for frame in samples)
     return float(4 ** np.ceil(np.log2(peak) / 2)) if peak > 0 else 2.0**16
 

@@ -14,7 +14,7 @@ from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
 from tracklace.formats.kinds import IMAGE_SUFFIXES, image_files
 from tracklace.frames import DEFAULT_FPS, Frames
-from tracklace.vision.video.depth import in_eight_bits, sample_rows, white_level
+from tracklace.vision.video.depth import in_eight_bits, sample_indices, white_level
 from tracklace.vision.video.stacks import refuse_stack
 
 logger = logging.getLogger(__name__)
@@ -44,7 +44,9 @@ def decode_images(
     for row in rows.tolist():
         image = _read(files, row, grey)
         if image.dtype != np.uint8:
-            white = white or white_level(_read(files, each, grey=False) for each in sample_rows(len(files)))
+            white = white or white_level(
+                _read(files, each, grey=False) for each in sample_indices(len(files))
+            )
             image = in_eight_bits(image, white)
         if image.shape[:2] != (height, width):
             raise InputError(

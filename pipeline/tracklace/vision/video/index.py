@@ -1,69 +1,54 @@
-"""The table of contents of a video file, read from its packets: frame times and keyframes."""
+"""The table of contents of a video file: which packet holds each frame, when it is shown, and keyframes."""
 
 import logging
 from array import array
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import dropwhile
 from pathlib import Path
 
 import av
 import numpy as np
-from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.frames import DEFAULT_FPS, Frames
+from tracklace.vision.video.container import REPAIR, numbered, open_video
+from tracklace.vision.video.orientation import Orientation
+from tracklace.vision.video.packets import Packets, is_streamed
 
 logger = logging.getLogger(__name__)
 
-REPAIR = "copy the file again, or keep what is readable with `ffmpeg -i FILE repaired.mp4`"
 DURATION_SLACK_SECONDS = 0.25  # headers round their duration, and some count audio padding in it
 FPS_SLACK = 0.02  # 29.97 is called 30
-# Containers whose packets keep their timestamps after a seek. Others are walked from the start, undecoded.
-SEEKABLE = frozenset({"avi", "flv", "matroska", "mov", "mpegts"})
+PROGRESSIVE = 1  # FFmpeg's AV_FIELD_PROGRESSIVE; the field orders of interlaced video are above it
+# Containers whose packets keep their timestamps after a seek. MPEG-TS is sought by byte, as its timestamps
+# may restart. Others are walked from the start, undecoded.
+SEEKS_BY_TIME = frozenset({"avi", "flv", "matroska", "mov"})
 
 
 @dataclass(frozen=True)
 class VideoIndex:
-    """A frame is known by the stamp of its packet: its timestamp or, failing that, its place in the file."""
+    """Frames are in the order of display. Packets are numbered as by `container.numbered`."""
 
-    stamp: Ints  # (frames,) in the order of display
-    key_stamp: Ints  # (keyframes,)
-    key_row: Ints  # (keyframes,) the first row that decodes from each keyframe
-    time: Floats | None  # (frames,) seconds from the first frame; None if stamps are places
-    seekable: bool = False
-
-
-@contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    """The container and its main video stream."""
-    # FFmpeg gets an open file and no protocols, so neither a name nor a playlist can send it elsewhere.
-    options = {"protocol_whitelist": "none"}
-    try:
-        with path.open("rb") as file, av.open(file, "r", options=options) as container:
-            stream = container.streams.best("video")
-            if not isinstance(stream, VideoStream) or stream.codec_context is None:
-                raise InputError(f"{path}: 0 frames read, as it holds no video that can be decoded; {REPAIR}")
-            yield container, stream
-    except (av.FFmpegError, OSError) as error:
-        raise InputError(f"{path}: 0 frames read ({error.strerror}); if it is a video, {REPAIR}") from error
+    packet: Ints  # (frames,) the packet that holds each frame
+    time: Floats | None  # (frames,) seconds from the first frame; None without usable timestamps
+    key_packet: Ints  # (keyframes,)
+    key_frame_index: Ints  # (keyframes,) the first frame that decodes from each keyframe
+    key_address: Ints | None  # (keyframes,) the timestamp or byte to seek to; None if the file cannot seek
+    seeks_by_byte: bool
+    one_frame_a_packet: bool
+    orientation: Orientation
+    size: tuple[int, int]  # upright width and height, in stored pixels
+    pixel_aspect: float  # width over height of an upright pixel
+    stated_fps: float
 
 
 def probe_video(path: Path, fps: float | None) -> Frames:
     """The frames of a video file; `fps` is used only if it has no timestamps."""
     index = video_index(path)
-    with open_video(path) as (container, stream):
-        decoded = (frame for packet in video_packets(container, stream) for frame in stream.decode(packet))
-        first = next(decoded, None)
-        guessed_fps = float(stream.guessed_rate or DEFAULT_FPS)
-    if first is None or not len(index.stamp):
-        raise InputError(f"{path}: 0 frames read, as none decodes; {REPAIR}")
-    size = (first.height, first.width) if quarter_turns(first) % 2 else (first.width, first.height)
-    frames = Frames.regular(len(index.stamp), fps or guessed_fps, size=size)
+    frames = Frames.regular(len(index.packet), fps or index.stated_fps, size=index.size)
+    frames = replace(frames, pixel_aspect=index.pixel_aspect)
     if index.time is None:
         return frames
     frames = replace(frames, time=index.time)
@@ -72,92 +57,114 @@ def probe_video(path: Path, fps: float | None) -> Frames:
     return frames
 
 
-def quarter_turns(frame: av.VideoFrame) -> int:
-    """How many anticlockwise quarter turns set the frame upright."""
-    return round(frame.rotation / 90) % 4
-
-
 def video_index(path: Path) -> VideoIndex:
-    """The index, made once for each version of the file."""
+    """The index, made once for each version of the file. Raises `InputError` if data is missing."""
     status = path.stat()
     return _video_index(path, status.st_size, status.st_mtime)
 
 
 @lru_cache(maxsize=4)
 def _video_index(path: Path, *_version: float) -> VideoIndex:
-    return _index_by_timestamps(path) or _index_by_decoding(path)
-
-
-def _index_by_timestamps(path: Path) -> VideoIndex | None:
-    """None unless the packets carry distinct display times. Raises `InputError` if the file is cut off."""
-    stamps, keys = array("q"), array("q")
-    ends: dict[int, float] = {}  # seconds, for each stream
-    timed, broken = True, False
+    first = _first_frame(path)
+    orientation = Orientation.of(first)
     with open_video(path) as (container, stream):
-        for packet in container.demux():
-            if packet.pts is not None and packet.time_base is not None:
-                end = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
-                ends[packet.stream.index] = max(end, ends.get(packet.stream.index, end))
-            if packet.stream is not stream or not packet.size:
-                continue
-            broken = packet.is_corrupt
-            if packet.pts is None:
-                timed = False
-                continue
-            if packet.is_keyframe:
-                keys.append(packet.pts)
-            if keys and packet.pts >= keys[0] and not packet.is_discard:
-                stamps.append(packet.pts)
-        if not (timed and stamps and stream.time_base):
-            return None
-        stamp = np.sort(stamps)
-        time = (stamp - stamp[0]) * stream.time_base.numerator / stream.time_base.denominator
-        missing_seconds = _missing_seconds(container, stream, ends)
-        # AVI stamps packets in file order, which is not the order of display once there are B-frames.
-        in_file_order = stream.codec_context.has_b_frames and container.format.name in ("avi", "asf")
-        seekable = container.format.name.partition(",")[0] in SEEKABLE
-    if broken or missing_seconds > DURATION_SLACK_SECONDS + np.diff(time).max(initial=0):
-        raise InputError(
-            f"{path}: is cut off after {len(time) - broken} frames, "
-            f"at {time[-1]:.1f} s of {time[-1] + max(missing_seconds, 0):.1f} s; {REPAIR}"
+        packets, name = Packets.scan(container, stream), container.format.name.partition(",")[0]
+        tick = stream.time_base
+        pts, joins = packets.continuous_pts(float(tick)) if is_streamed(container) else (packets.pts, 0)
+        aspect, fps = float(stream.sample_aspect_ratio or 1), float(stream.guessed_rate or DEFAULT_FPS)
+
+        # Frames before the first that decodes refer to data from before the recording began.
+        shown = np.flatnonzero(~packets.discarded & ~(pts < pts[first.pts or 0]))
+        order: Ints = shown[np.argsort(pts[shown], kind="stable")]
+        keys: Ints = np.flatnonzero(packets.keyframe)
+        _refuse_missing_data(path, packets, order, (pts[order] - pts[order[0]]) * float(tick))
+        one_frame_a_packet = _is_one_frame_a_packet(
+            stream, name, np.diff(pts[order]) * float(tick), pts[keys]
         )
-    if in_file_order or not np.diff(stamp).all() or (np.diff(keys) < 0).any():
-        return None
-    return VideoIndex(stamp, np.array(keys), np.searchsorted(stamp, keys), time, seekable)
+        if one_frame_a_packet:
+            key_frame_index: Ints = np.searchsorted(pts[order], pts[keys])
+        else:
+            order, key_frame_index = _decoded_order(path)
+            keys = order[key_frame_index]
+        is_timed = np.isfinite(pts).all() and (np.diff(pts[order]) > 0).all()
+        time = (pts[order] - pts[order[0]]) * tick.numerator / tick.denominator if is_timed else None
+    if joins:
+        logger.warning("%s: its timestamps jump, so it is read as %d recordings end to end", path, joins + 1)
+    if name == "mpegts" and len(skips := packets.skips()):  # the format cannot show every hole
+        logger.warning(
+            "%s: skips frames near frame %d; if data was lost there, the picture is garbled until the next "
+            "keyframe",
+            path,
+            np.count_nonzero(order < skips[0]),
+        )
+    address = (packets.position if name == "mpegts" else packets.pts)[keys]
+    seeks = (name == "mpegts" or (name in SEEKS_BY_TIME and is_timed)) and np.isfinite(address).all()
+    return VideoIndex(
+        packet=order,
+        time=time,
+        key_packet=keys,
+        key_frame_index=key_frame_index,
+        key_address=address.astype(np.int64) if seeks else None,
+        seeks_by_byte=name == "mpegts",
+        one_frame_a_packet=one_frame_a_packet,
+        orientation=orientation,
+        size=orientation.turn_size((first.width, first.height)),
+        pixel_aspect=1 / aspect if orientation.transposed else aspect,
+        stated_fps=fps,
+    )
 
 
-def _missing_seconds(container: InputContainer, stream: VideoStream, ends: dict[int, float]) -> float:
-    """How much longer the header says the video is than its packets are."""
-    if stream.duration and stream.time_base:
-        # FFmpeg shortens the duration of a cut-off AVI, but not its count of frames, each a tick long.
-        stated = float(max(stream.duration, stream.frames) * stream.time_base)
-        return stated + min(0.0, float((stream.start_time or 0) * stream.time_base)) - ends[stream.index]
-    return (container.duration or 0) / av.time_base - max(ends.values())
+def _first_frame(path: Path) -> av.VideoFrame:
+    with open_video(path) as (container, stream):
+        for packet in numbered(container.demux(stream)):
+            for frame in stream.decode(packet):
+                return frame
+    raise InputError(f"{path}: 0 frames read, as none decodes; {REPAIR}")
 
 
-def _index_by_decoding(path: Path) -> VideoIndex:
-    """Only the decoder knows which packets of such a file make a frame, and in what order."""
-    stamps, key_rows = array("q"), array("q")
+def _refuse_missing_data(path: Path, packets: Packets, order: Ints, time: Floats) -> None:
+    """Raise `InputError` if the file is cut off or has a hole. `time` is that of the packets `order`."""
+    if not np.isfinite(time).all():  # such a file is decoded, which shows its damage
+        return
+    is_short = packets.missing_seconds > DURATION_SLACK_SECONDS + np.diff(time).max(initial=0)
+    if packets.corrupt[-1] or is_short:
+        raise InputError(
+            f"{path}: is cut off after {len(time) - packets.corrupt[-1]} frames, "
+            f"at {time[-1]:.1f} s of {time[-1] + max(packets.missing_seconds, 0):.1f} s; {REPAIR}"
+        )
+    if len(damaged := np.flatnonzero(np.isin(order, packets.holes()))):
+        raise InputError(
+            f"{path}: data is missing near frame {damaged[0]} ({time[damaged[0]]:.1f} s); {REPAIR}"
+        )
+
+
+def _is_one_frame_a_packet(
+    stream: VideoStream, container: str, step_seconds: Floats, key_pts: Floats
+) -> bool:
+    """Whether the packets, sorted by timestamp, are the frames. `step_seconds` lie between those packets."""
+    codec = stream.codec_context
+    # AVI and ASF stamp packets in file order, which is not the order of display once there are B-frames.
+    in_file_order = codec.has_b_frames and container in ("avi", "asf")
+    # Interlaced H.264 may give each field a packet, half a frame after the one before.
+    is_interlaced = codec.name == "h264" and codec.field_order > PROGRESSIVE
+    has_fields = is_interlaced and (step_seconds * float(codec.framerate or 0) < 0.75).any()
+    return bool(
+        (step_seconds > 0).all() and (np.diff(key_pts) >= 0).all() and not (in_file_order or has_fields)
+    )
+
+
+def _decoded_order(path: Path) -> tuple[Ints, Ints]:
+    """Each frame's packet, and which frames are keyframes, found by decoding the whole file."""
+    order, keys = array("q"), array("q")
     with open_video(path) as (container, stream):
         stream.codec_context.thread_type = "AUTO"
         try:
-            for packet in video_packets(container, stream, by_place=True):
+            for packet in numbered(container.demux(stream)):
                 for frame in stream.decode(packet):
                     if frame.pts is not None:
-                        if frame.key_frame:
-                            key_rows.append(len(stamps))
-                        stamps.append(frame.pts)
+                        if frame.key_frame or not order:
+                            keys.append(len(order))
+                        order.append(frame.pts)
         except av.FFmpegError as error:
-            raise InputError(f"{path}: {len(stamps)} frames read, then decoding fails; {REPAIR}") from error
-    stamp, key_row = np.array(stamps, np.int64), np.array(key_rows, np.int64)
-    return VideoIndex(stamp, stamp[key_row], key_row, None)
-
-
-def video_packets(
-    container: InputContainer, stream: VideoStream, by_place: bool = False
-) -> Iterator["av.Packet[VideoStream]"]:
-    """The packets from the first keyframe on, since a recording can start anywhere."""
-    for place, packet in enumerate(dropwhile(lambda early: not early.is_keyframe, container.demux(stream))):
-        if by_place:
-            packet.pts = packet.dts = place
-        yield packet
+            raise InputError(f"{path}: {len(order)} frames read, then decoding fails; {REPAIR}") from error
+    return np.array(order, np.int64), np.array(keys, np.int64)

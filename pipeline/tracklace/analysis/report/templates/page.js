@@ -55,8 +55,8 @@ function openSection(section) {
   view.breaks = new Set(view.points.breaks);
   view.trackById = new Map(view.tracks.track_id.map((id, track) => [id, track]));
 
-  const [, , width, height] = view.picture;
-  Object.assign(part("stage").style, { aspectRatio: width / height, maxWidth: `${(620 * width) / height}px` });
+  const [, , width, height] = view.picture, shape = (view.pixel_aspect * width) / height;
+  Object.assign(part("stage").style, { aspectRatio: shape, maxWidth: `${620 * shape}px` });
   part("label").append(...view.labels.map((label, code) => new Option(label, code)));
   part("label").hidden = view.labels.length < 2;
   view.counts.series.forEach(({ name }, rank) =>

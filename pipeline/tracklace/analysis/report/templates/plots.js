@@ -35,8 +35,8 @@ function tag(pen, text, [x, y], colour) {
 }
 
 function pictureScale(view, canvas) {
-  const [left, top, width] = view.picture, scale = canvas.clientWidth / width;
-  return { to: (x, y) => [(x - left) * scale, (y - top) * scale], from: (x, y) => [x / scale + left, y / scale + top] };
+  const [left, top, width] = view.picture, across = canvas.clientWidth / width, down = across / view.pixel_aspect;
+  return { to: (x, y) => [(x - left) * across, (y - top) * down], from: (x, y) => [x / across + left, y / down + top] };
 }
 
 function timeScale(view, canvas) {
