@@ -33,8 +33,8 @@ class Visits:
 
     def vectors(self, dimensions=64, noise=1.0, seed=0):
         rng = np.random.default_rng(seed)
-        looks = rng.standard_normal((self.who.max() + 1, dimensions))
-        return looks[self.who] + noise * rng.standard_normal((len(self.who), dimensions))
+        pooled = rng.standard_normal((self.who.max() + 1, dimensions))
+        return pooled[self.who] + noise * rng.standard_normal((len(self.who), dimensions))
 
     def fit(self, vectors, rows=slice(None)):
         embeddings = Embeddings(self.scene.detection_id[rows], vectors[rows].astype(np.float32))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tracklace.detections.links import safe_links
-from tracklace.detections.overlaps import crowding, partners
+from tracklace.detections.overlaps import best_matches, crowding
 from tracklace.frames import Camera
 from tracklace.geometry.boxes import iou_matrix
 from tracklace.training.simulator import simulate
@@ -31,7 +31,7 @@ def test_the_sweep_finds_the_overlaps_that_brute_force_does(labelled):
 
 def test_partners_are_the_best_matches_in_the_next_frame(labelled):
     scene = replace(labelled.scene, camera=Camera.still(len(labelled.scene.frames)))
-    ahead, _ = partners(scene, scene.label, scene.score, 0)
+    ahead, _ = best_matches(scene, scene.label, scene.score, 0)
     for frame in range(len(scene.frames) - 1):
         rows, later = rows_in(scene, frame), rows_in(scene, frame + 1)
         overlap = iou_matrix(scene.boxes[rows], scene.boxes[later])

@@ -65,12 +65,14 @@ def test_the_sparse_third_order_equals_a_dense_einsum():
 def test_the_sparse_second_order_equals_a_dense_product():
     rng = np.random.default_rng(0)
     (start, box), track = all_against_all(4, 3), np.repeat(np.arange(4), 3)
-    misses, values = rng.normal(size=(12, 2)), rng.normal(size=(12, 4))
+    residuals, values = rng.normal(size=(12, 2)), rng.normal(size=(12, 4))
     compatible = (track[:, None] != track) & (box[:, None] != box)
-    dense = compatible * np.exp(-np.linalg.norm(misses[:, None] - misses, axis=2) / hyperedges.OFFSET_SIGMA)
+    dense = compatible * np.exp(
+        -np.linalg.norm(residuals[:, None] - residuals, axis=2) / hyperedges.OFFSET_SIGMA
+    )
 
     pairs = Hyperedges(
-        *map(torch.tensor, hyperedges.second_order(rng.normal(size=(4, 2)), start, box, misses))
+        *map(torch.tensor, hyperedges.second_order(rng.normal(size=(4, 2)), start, box, residuals))
     )
     expected = dense @ values / compatible.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(second_order_message(torch.tensor(values), pairs), expected)

@@ -14,12 +14,12 @@ from tracklace.frames import Camera, Frames
 from tracklace.matchers.pairwise.evidence import Evidence
 from tracklace.matchers.pairwise.offline import candidate_graph, steady_tracks
 from tracklace.matchers.pairwise.online import assign
-from tracklace.matchers.pairwise.running_embeddings import Looks, cosines
+from tracklace.matchers.pairwise.running_embeddings import RunningEmbeddings, cosines
 from tracklace.models.shipped import weights_path
 from tracklace.scene import Scene
 from tracklace.training.labelled import FALSE_BOX, UNJUDGED
 from tracklace.training.recipes.contract import RECIPES
-from tracklace.training.recipes.pairwise import lesson
+from tracklace.training.recipes.pairwise import with_targets
 from tracklace.training.simulated_appearance import with_simulated_embeddings
 from tracklace.training.simulator import simulate
 
@@ -44,18 +44,20 @@ def test_the_filter_equals_the_textbook_equations():
     frame = np.arange(20)
     left = 4.0 * frame + np.random.default_rng(0).normal(0, 2, 20)
     _, evidence = one_object(frame, left)
-    noise, wander, turn, first = (each[0] for each in evidence.seen.dynamics)
+    noise, position_noise, velocity_noise, first = (each[0] for each in evidence.observations.dynamics)
     t, state, covariance = 1 / 25, np.array([left[0] / 100, 0]), np.diag([noise, first])
     step = np.array([[1, t], [0, 1]])
-    process = np.diag([wander * t, 0]) + turn * np.array([[t**3 / 3, t**2 / 2], [t**2 / 2, t]])
+    process = np.diag([position_noise * t, 0]) + velocity_noise * np.array(
+        [[t**3 / 3, t**2 / 2], [t**2 / 2, t]]
+    )
     for position in left[1:] / 100:
         state, covariance = step @ state, step @ covariance @ step.T + process
         gain = covariance[:, 0] / (covariance[0, 0] + noise)
         state, covariance = state + gain * (position - state[0]), covariance - np.outer(gain, covariance[0])
 
-    belief = steady_tracks(evidence).beliefs[-1]
-    assert [belief["box"][0] / 100, belief["velocity"][0]] == pytest.approx(state, rel=1e-3)
-    assert belief["variance"][0] == pytest.approx(covariance[0, 0], rel=1e-3)
+    filtered = steady_tracks(evidence).states[-1]
+    assert [filtered["box"][0] / 100, filtered["velocity"][0]] == pytest.approx(state, rel=1e-3)
+    assert filtered["variance"][0] == pytest.approx(covariance[0, 0], rel=1e-3)
 
 
 def test_forecasts_meet_across_a_gap_under_a_shaking_camera():
@@ -89,15 +91,17 @@ def test_assignment_equals_the_hungarian_method_on_the_whole_matrix(density):
 
 
 def test_looks_are_compared_by_cosine_and_a_blank_one_gives_zero():
-    looks = Looks.blank(3)
-    looks.mean[:2, :, :2] = [[[2, 0], [0, 5]], [[3, 4], [3, -4]]]
-    found = cosines(looks, looks, np.array([0, 0]), np.array([1, 2]))
+    embeddings = RunningEmbeddings.blank(3)
+    embeddings.mean[:2, :, :2] = [[[2, 0], [0, 5]], [[3, 4], [3, -4]]]
+    found = cosines(embeddings, embeddings, np.array([0, 0]), np.array([1, 2]))
     np.testing.assert_allclose(found, [[0.6, -0.8], [0, 0]], rtol=1e-6)
 
 
 def test_only_the_nearest_detection_of_an_object_is_a_link():
     edges = torch.tensor([[0, 0, 1, 0, 3, 2], [1, 2, 2, 3, 4, 5]])
-    found = lesson({"edge_index": edges}, np.array([5, 5, 5, FALSE_BOX, FALSE_BOX, UNJUDGED]), np.arange(6))
+    found = with_targets(
+        {"edge_index": edges}, np.array([5, 5, 5, FALSE_BOX, FALSE_BOX, UNJUDGED]), np.arange(6)
+    )
     assert found.link.tolist() == [1, 0, 1, 0, 0, 0]
     assert found.link_weight.tolist() == [1, 1, 1, 1, 0, 0]
 
@@ -109,9 +113,9 @@ def test_a_batch_scores_as_its_graphs_do_alone(name, clips):
         return output[0] if isinstance(output, tuple) else output
 
     network, rng = RECIPES[name].make(), np.random.default_rng(0)
-    lessons = [each for clip in clips for each in list(RECIPES[name].lessons(clip, rng))[-2:]]
-    alone = torch.cat([edge_scores(each) for each in lessons], dim=-1)
-    torch.testing.assert_close(edge_scores(Batch.from_data_list(lessons)), alone, atol=1e-4, rtol=1e-4)
+    samples = [each for clip in clips for each in list(RECIPES[name].samples(clip, rng))[-2:]]
+    alone = torch.cat([edge_scores(each) for each in samples], dim=-1)
+    torch.testing.assert_close(edge_scores(Batch.from_data_list(samples)), alone, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("name", LEARNED)

@@ -57,7 +57,8 @@ def classify(scene, graph):
 )
 def test_windows_give_the_graph_of_a_single_pass(monkeypatch, embedded, limit, largest):
     monkeypatch.setattr(windows, "WINDOW_BOXES", limit)
-    scene, graph, sizes = scattered_scene(embedded), None, []
+    scene, sizes = scattered_scene(embedded), []
+    graph = Graph.of_nodes(scene.confidence)
     for work in (build, classify):
 
         def watched(part, given, work=work):

@@ -1,7 +1,7 @@
-"""From the cosine of two looks to the log-likelihood ratio that they show one object.
+"""From the cosine of two pooled embeddings to the log-likelihood ratio that they show one object.
 
 Cosines are taken as normal, with one spread, around `stranger` for two objects and a lift above it for one.
-The lift is smaller when either look rests on few clear views, and fades with the time between them.
+The lift is smaller when either embedding rests on few clear views, and fades with the time between them.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from tracklace.appearance.space import FOLDS, unit_length
 from tracklace.arrays import Floats
 
 # Fitted by maximum likelihood to labelled re-appearances in the training videos.
-NOISY_VIEWS = 0.25  # this much evidence gives a look that is half signal
+NOISY_VIEWS = 0.25  # this much evidence gives an embedding that is half signal
 FADE_SECONDS = 1.0
 LASTING_SHARE = 0.45  # of the lift, which no time wears away
 SPREAD_MARGIN = 1.25  # objects that were lost and found vary more than those that stayed in plain view
@@ -78,7 +78,7 @@ class Calibration:
 
 
 def _kept_share(evidence_a: Floats, evidence_b: Floats, gap_seconds: Floats) -> Floats:
-    """The share of the lift that survives noise in both looks and the time between them."""
+    """The share of the lift that survives noise in both embeddings and the time between them."""
     signal = evidence_a / (evidence_a + NOISY_VIEWS) * evidence_b / (evidence_b + NOISY_VIEWS)
     fading = LASTING_SHARE + (1 - LASTING_SHARE) / (1 + np.abs(gap_seconds) / FADE_SECONDS)
     return np.asarray(np.sqrt(signal) * fading)

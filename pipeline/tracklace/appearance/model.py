@@ -1,6 +1,6 @@
-"""Appearance adapted to one video without labels, and spoken of in log-likelihood ratios.
+"""Appearance adapted to one video without labels, and expressed as log-likelihood ratios.
 
-Whatever made the vectors, a ratio means the same, so one trained network serves every embedder.
+A ratio means the same whatever made the embeddings, so one trained network serves every embedder.
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from tracklace.appearance.calibration import Calibration
-from tracklace.appearance.pooling import NEAR, WHOLE, Views, cosines, looks_from, predecessors
+from tracklace.appearance.pooling import NEAR, WHOLE, Views, cosines, pool_embeddings, predecessors
 from tracklace.appearance.samples import sample_tracklets
 from tracklace.appearance.search import best_pairs
 from tracklace.appearance.space import principal_axes, unit_length, whitened_space
@@ -18,7 +18,7 @@ from tracklace.detections.overlaps import crowding
 from tracklace.scene import Scene
 
 FEATURES = (
-    "chain_log_ratio",  # nats, within 6 of 0, between the mean looks of the two chains
+    "chain_log_ratio",  # nats, within 6 of 0, between the pooled embeddings of the two chains
     "end_log_ratio",  # the same for the half second on either side of the gap
     "appearance_evidence",  # log(1 + clear views) on the side that has fewer, from 0 to about 4
 )
@@ -48,7 +48,7 @@ class Appearance:
 
     @classmethod
     def fit(cls, scene: Scene, successor: Ints) -> Self | None:
-        """Learn from safe tracklets, given as each box's next row or -1. None if looks tell nothing here."""
+        """Fit to safe tracklets, given as each box's next row or -1. None if appearance is uninformative."""
         if not scene.embeddings.vector.size or not len(scene):
             return None
         raw = scene.embeddings.vector
@@ -86,8 +86,8 @@ class Appearance:
         A pair's row is all 0 where either chain has no vector.
         """
         (tail_rows, a), (head_rows, b) = (np.unique(rows, return_inverse=True) for rows in (tails, heads))
-        before = looks_from(self.views, tail_rows, predecessors(successor))
-        after = looks_from(self.views, head_rows, successor)
+        before = pool_embeddings(self.views, tail_rows, predecessors(successor))
+        after = pool_embeddings(self.views, head_rows, successor)
         cosine = cosines(before.direction, after.direction, a, b)
         evidence_a, evidence_b = before.evidence.take(a, axis=0), after.evidence.take(b, axis=0)
         gap = (after.time[b] - before.time[a]).astype(np.float32)
@@ -110,8 +110,8 @@ class Appearance:
         over `min_gap_seconds` and at most `max_gap_seconds` later. Classes and cuts are not looked at.
         """
         heads = np.sort(heads)
-        before = looks_from(self.views, tails, predecessors(successor))
-        after = looks_from(self.views, heads, successor)
+        before = pool_embeddings(self.views, tails, predecessors(successor))
+        after = pool_embeddings(self.views, heads, successor)
         first, last = (
             np.searchsorted(self.time[heads], self.time[tails] + gap, side="right")
             for gap in (max(min_gap_seconds, 0), max_gap_seconds)

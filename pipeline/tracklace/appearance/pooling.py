@@ -1,4 +1,4 @@
-"""A chain's look: the mean of its vectors, seen from one of its ends."""
+"""Pooled embeddings: the weighted mean of a chain's vectors, taken from one of its ends."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.kernels.compiler import kernel
 
-WHOLE, NEAR = 0, 1  # the two looks of a chain: all of it, and the part nearest its end
+WHOLE, NEAR = 0, 1  # the two pools of a chain: all of it, and the part nearest its end
 NEAR_SECONDS = 0.4
 VIEWS_PER_SECOND = 8.0  # closer views repeat each other, and add no evidence
 MAX_EVIDENCE = 60.0  # clear views, after which a mean is settled
@@ -23,23 +23,23 @@ class Views(NamedTuple):
     time: Floats  # (embedded,) seconds
 
 
-class Looks(NamedTuple):
-    """Of some chain ends. All is zero for a chain without vectors."""
+class PooledEmbeddings(NamedTuple):
+    """One entry for each chain end. All is zero for a chain without vectors."""
 
     direction: Floats  # (ends, 2, d) float32 of unit length, `WHOLE` and `NEAR`
     evidence: Floats  # (ends, 2) float32 number of clear views
     time: Floats  # (ends,) of the view nearest the end
 
 
-def looks_from(views: Views, ends: Ints, step: Ints) -> Looks:
-    """Walk from each row of `ends` along `step`, the successor or the predecessor of each row."""
-    looks = Looks(
+def pool_embeddings(views: Views, ends: Ints, step: Ints) -> PooledEmbeddings:
+    """Pool from each row of `ends` along `step`, which is the successor or the predecessor of each row."""
+    pooled = PooledEmbeddings(
         np.zeros((len(ends), 2, views.vector.shape[1]), np.float32),
         np.zeros((len(ends), 2), np.float32),
         np.zeros(len(ends)),
     )
-    _pool(views, ends, step, looks)
-    return looks
+    _pool(views, ends, step, pooled)
+    return pooled
 
 
 @kernel
@@ -66,8 +66,8 @@ def cosines(first: Floats, second: Floats, a: Ints, b: Ints) -> Floats:
 
 
 @kernel
-def _pool(views: Views, ends: Ints, step: Ints, looks: Looks) -> None:
-    direction, evidence, size = looks.direction, looks.evidence, views.vector.shape[1]
+def _pool(views: Views, ends: Ints, step: Ints, pooled: PooledEmbeddings) -> None:
+    direction, evidence, size = pooled.direction, pooled.evidence, views.vector.shape[1]
     for end in range(len(ends)):
         row, previous = ends[end], -np.inf
         for _ in range(MAX_STEPS):
@@ -78,9 +78,9 @@ def _pool(views: Views, ends: Ints, step: Ints, looks: Looks) -> None:
                 continue
             time = views.time[slot]
             if evidence[end, WHOLE] == 0:
-                looks.time[end] = time
+                pooled.time[end] = time
             weight = np.float32(views.clarity[slot] * min(1.0, abs(time - previous) * VIEWS_PER_SECOND))
-            near = np.float32(weight / (1 + ((time - looks.time[end]) / NEAR_SECONDS) ** 4))
+            near = np.float32(weight / (1 + ((time - pooled.time[end]) / NEAR_SECONDS) ** 4))
             for axis in range(size):
                 direction[end, WHOLE, axis] += weight * views.vector[slot, axis]
                 direction[end, NEAR, axis] += near * views.vector[slot, axis]

@@ -1,4 +1,4 @@
-"""What a video shows of appearance without labels: each safe tracklet is one object, seen several times."""
+"""The views that appearance is fitted to. Each safe tracklet is one object seen several times."""
 
 from typing import NamedTuple
 

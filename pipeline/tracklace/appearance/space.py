@@ -1,4 +1,4 @@
-"""A small space in which the video's objects differ much, and one object changes little."""
+"""Within-tracklet whitening: a small space in which objects differ much, and each one changes little."""
 
 import numpy as np
 

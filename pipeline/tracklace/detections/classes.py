@@ -1,9 +1,9 @@
-"""Which labels may name one object, such as a van that flickers between car and truck."""
+"""Class groups: the labels that may name one object, such as a van that flickers between car and truck."""
 
 import numpy as np
 
 from tracklace.arrays import Flags, Ints
-from tracklace.detections.overlaps import partners
+from tracklace.detections.overlaps import best_matches
 from tracklace.scene import Scene
 
 VEHICLES = frozenset({"car", "van", "truck", "bus"})  # confused so often that one change is believed
@@ -12,28 +12,28 @@ MIN_FLIPS = 2  # each way: one object taking another's place changes the label o
 MIN_FLIP_SHARE = 0.02  # of the rarer label's boxes
 
 
-def families(scene: Scene) -> Ints:
-    """(n,) int32 family of each box; boxes of different families are never linked.
+def class_groups(scene: Scene) -> Ints:
+    """(n,) int32 class group of each box; boxes of different groups are never linked.
 
-    Two labels are of one family if the video's own boxes keep flipping between them.
+    Two labels share a group if the video's own boxes keep flipping between them.
     """
     if len(scene.label_names) <= 1:
         return np.zeros(len(scene), np.int32)
     vehicle = np.array([name.lower() in VEHICLES for name in scene.label_names])
     related = _flickering(scene) | np.outer(vehicle, vehicle) | np.eye(len(vehicle), dtype=bool)
-    family = np.arange(len(related), dtype=np.int32)
+    class_group = np.arange(len(related), dtype=np.int32)
     for _ in related:
-        family, before = np.where(related, family, len(family)).min(axis=1), family
-        if (family == before).all():
+        class_group, before = np.where(related, class_group, len(class_group)).min(axis=1), class_group
+        if (class_group == before).all():
             break
-    return family[scene.label].astype(np.int32)
+    return class_group[scene.label].astype(np.int32)
 
 
 def _flickering(scene: Scene) -> Flags:
     """(labels, labels) whether boxes without a match of their own label often continue under the other."""
     level, count = scene.confidence, len(scene.label_names)
-    own_ahead, own_behind = partners(scene, scene.label, level, 0)
-    ahead, _ = partners(scene, np.zeros(len(scene), np.int32), level, 0)
+    own_ahead, own_behind = best_matches(scene, scene.label, level, 0)
+    ahead, _ = best_matches(scene, np.zeros(len(scene), np.int32), level, 0)
     orphaned = np.maximum(own_ahead.overlap, own_behind.overlap[ahead.row]) < SAME_BOX_OVERLAP / 2
     flips = np.flatnonzero(orphaned & (ahead.overlap > SAME_BOX_OVERLAP))
     changes = np.zeros((count, count), np.int64)

@@ -1,10 +1,10 @@
-"""Links so plain that no network needs to look at them."""
+"""Links between neighbouring frames that overlap alone makes unambiguous."""
 
 import numpy as np
 
 from tracklace.arrays import Ints
-from tracklace.detections.classes import families
-from tracklace.detections.overlaps import partners
+from tracklace.detections.classes import class_groups
+from tracklace.detections.overlaps import best_matches
 from tracklace.scene import Scene
 
 MIN_OVERLAP = 0.57
@@ -12,11 +12,19 @@ MIN_LEAD = 0.34  # over any rival at either end
 MIN_LINKED_SHARE = 0.2  # below this, objects outrun their boxes between frames and overlaps are chance
 
 
-def safe_links(scene: Scene, family: Ints | None = None) -> Ints:
-    """(n,) int32 row of each box's unrivalled match in the next sampled frame, or -1."""
-    family = families(scene) if family is None else family
-    ahead, behind = partners(scene, family, np.zeros(len(scene), np.float32), 0)
+def unambiguous_links(scene: Scene, class_group: Ints, min_iou: float, min_lead: float) -> Ints:
+    """(n,) int32 row of each box's match in the next sampled frame, or -1.
+
+    A match has an IoU above `min_iou`, which exceeds that of every rival at either end by `min_lead`.
+    """
+    ahead, behind = best_matches(scene, class_group, np.zeros(len(scene), np.float32), 0)
     rival = np.maximum(ahead.runner_up, behind.runner_up[ahead.row])
-    safe = (ahead.overlap > MIN_OVERLAP) & (ahead.overlap - rival > MIN_LEAD)
-    safe &= np.count_nonzero(safe) >= MIN_LINKED_SHARE * len(scene)
-    return np.where(safe, ahead.row, np.int32(-1))
+    return np.where((ahead.overlap > min_iou) & (ahead.overlap - rival > min_lead), ahead.row, np.int32(-1))
+
+
+def safe_links(scene: Scene, class_group: Ints | None = None) -> Ints:
+    """The `unambiguous_links` that are right so often that no network needs to score them."""
+    links = unambiguous_links(
+        scene, class_groups(scene) if class_group is None else class_group, MIN_OVERLAP, MIN_LEAD
+    )
+    return links if np.count_nonzero(links >= 0) >= MIN_LINKED_SHARE * len(scene) else np.full_like(links, -1)

@@ -1,10 +1,10 @@
-"""Which boxes are worth a node. A small network decides, because no score cut suits every detector."""
+"""Triage: the probability that each box shows a real object. A network replaces the usual score cut."""
 
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.detections.classes import families
-from tracklace.detections.overlaps import Crowding, Partners, crowding, partners
+from tracklace.detections.classes import class_groups
+from tracklace.detections.overlaps import Crowding, Matches, best_matches, crowding
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.records import Records, as_matrix, features, width
 from tracklace.models.algebra import Algebra
@@ -33,37 +33,37 @@ def triage_network(algebra: Algebra) -> MLP:
     return MLP(algebra, width(BOX_FEATURES), 32, 16, 1)
 
 
-def real_probability(scene: Scene, model: str = "default", family: Ints | None = None) -> Floats:
+def real_probability(scene: Scene, model: str = "default", class_group: Ints | None = None) -> Floats:
     """(n,) P(the box is the best one on a real object), judged from its score and its neighbours."""
     network = loaded(triage_network, model, "triage")
-    return rate_boxes(network, scene, families(scene) if family is None else family)
+    return rate_boxes(network, scene, class_groups(scene) if class_group is None else class_group)
 
 
-def rate_boxes(network: MLP, scene: Scene, family: Ints) -> Floats:
+def rate_boxes(network: MLP, scene: Scene, class_group: Ints) -> Floats:
     """`real_probability`, under a given network."""
-    described = box_features(scene, family)
+    described = box_features(scene, class_group)
     confidence, brief = scene.confidence, scene.frames.is_brief
     distinct = described["iou_above"] / 2 < (USUAL_SUPPRESSION if brief else SAME_BOX)
     if brief:
         return np.where(distinct, confidence, 0)
     if not distinct.all():  # repeats would cast doubt on the boxes that they repeat
         real = np.zeros(len(scene), np.float32)
-        real[distinct] = rate_boxes(network, scene.select(np.flatnonzero(distinct)), family[distinct])
+        real[distinct] = rate_boxes(network, scene.select(np.flatnonzero(distinct)), class_group[distinct])
         return real
     matrix = as_matrix(described)
-    real = sigmoid(np.concatenate([network(matrix[rows])[:, 0] for rows in batches(len(matrix))]))
+    real = sigmoid(np.concatenate([network(matrix[batch])[:, 0] for batch in batches(len(matrix))]))
     # The network judges scores against the video's own, so in a video of nothing but litter some would pass.
     alone = np.maximum(*described["partner_overlap"].T) < CORROBORATING
     return np.where(alone, np.minimum(real, confidence), real)
 
 
-def box_features(scene: Scene, family: Ints) -> Records:
+def box_features(scene: Scene, class_group: Ints) -> Records:
     """The `BOX_FEATURES` of each box."""
     confidence = scene.confidence
     found = np.empty(len(scene), BOX_FEATURES)
     if len(scene):
-        ahead, behind = partners(scene, family, confidence, MISMATCH_PENALTY)
-        crowd = crowding(scene, confidence, family)
+        ahead, behind = best_matches(scene, class_group, confidence, MISMATCH_PENALTY)
+        crowd = crowding(scene, confidence, class_group)
         log_odds = np.log((confidence + 0.002) / (1.002 - confidence)) / 4  # within 1.6 of zero
         log_width, log_height = np.log(scene.boxes[:, 2]), np.log(scene.boxes[:, 3])
         _describe_boxes(
@@ -81,12 +81,12 @@ def _describe_boxes(
     log_width: Floats,
     log_height: Floats,
     crowd: Crowding,
-    ahead: Partners,
-    behind: Partners,
+    ahead: Matches,
+    behind: Matches,
     scored: bool,
     found: Records,
 ) -> None:
-    """What a score means in this video shows in how steadily the boxes with that score recur."""
+    """Fill the features of each box itself, and how steadily boxes with its score recur in this video."""
     score_bin = ((log_odds + np.float32(1.6)) * np.float32(SCORE_BINS / 3.2)).astype(np.int32)
     count, steadiness = np.zeros(SCORE_BINS), np.zeros(SCORE_BINS)
     for row in range(len(found)):
@@ -112,7 +112,7 @@ def _describe_boxes(
 
 @kernel
 def _follow_chains(
-    confidence: Floats, duplicate: Floats, toward: Partners, back: Partners, way: int, found: Records
+    confidence: Floats, duplicate: Floats, toward: Matches, back: Matches, way: int, found: Records
 ) -> None:
     """Running means along the chains of mutual best matches that lead one `way` from each box."""
     for row in range(len(found)) if way == BEHIND else range(len(found) - 1, -1, -1):

@@ -1,4 +1,4 @@
-"""Boxes carried from frame to frame by the camera."""
+"""Moving boxes from frame to frame with the camera."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ from tracklace.arrays import Floats
 from tracklace.geometry.boxes import Box
 from tracklace.kernels.compiler import inlined
 
-Travel = tuple[float, float, float, float, float, float, float]  # a 2x3 warp row by row, and its zoom
+Warp = tuple[float, float, float, float, float, float, float]  # a 2x3 warp row by row, and its zoom
 
 
 @inlined
-def travel(warp: Floats, start: int, stop: int) -> Travel:
-    """The camera's motion from frame `start` to the later frame `stop`."""
+def compose_warps(warp: Floats, start: int, stop: int) -> Warp:
+    """The camera's warp from frame `start` to the later frame `stop`."""
     xx, xy, x, yx, yy, y = 1.0, 0.0, 0.0, 0.0, 1.0, 0.0
     for k in range(np.uint32(start + 1), np.uint32(stop + 1)):
         a, b, c, d = warp[k, 0, 0], warp[k, 0, 1], warp[k, 1, 0], warp[k, 1, 1]
@@ -22,8 +22,8 @@ def travel(warp: Floats, start: int, stop: int) -> Travel:
 
 
 @inlined
-def moved(box: Box, camera: Travel) -> Box:
-    """Where an object that stands still appears after the camera has moved. `box` may be of lanes."""
+def apply_warp(box: Box, camera: Warp) -> Box:
+    """Where an object that stands still appears after the warp. `box` may be of lanes."""
     xx, xy, shift_x, yx, yy, shift_y, zoom = camera
     x, y, width, height = box[0] + 0.5 * box[2], box[1] + 0.5 * box[3], box[2] * zoom, box[3] * zoom
     x, y = min(max(xx * x + xy * y + shift_x, -1e7), 1e7), min(max(yx * x + yy * y + shift_y, -1e7), 1e7)
@@ -31,20 +31,20 @@ def moved(box: Box, camera: Travel) -> Box:
 
 
 @inlined
-def carried(box: Box, warp: Floats, start: int, stop: int) -> Box:
+def warp_box(box: Box, warp: Floats, start: int, stop: int) -> Box:
     """Where an object that stands still in frame `start` appears in the later frame `stop`."""
-    return as_stored(moved(box, travel(warp, start, stop)))
+    return as_float32(apply_warp(box, compose_warps(warp, start, stop)))
 
 
 @inlined
-def as_stored(box: Box) -> Box:
+def as_float32(box: Box) -> Box:
     """The box in float32, in which arithmetic with other boxes is quicker."""
     return np.float32(box[0]), np.float32(box[1]), np.float32(box[2]), np.float32(box[3])  # type: ignore[return-value]
 
 
 @inlined
 def shift(before: Box, after: Box) -> tuple[float, float]:
-    """How far the centre moved, in pixels."""
+    """How far the centre apply_warp, in pixels."""
     return (
         after[0] - before[0] + 0.5 * (after[2] - before[2]),
         after[1] - before[1] + 0.5 * (after[3] - before[3]),
@@ -52,7 +52,7 @@ def shift(before: Box, after: Box) -> tuple[float, float]:
 
 
 @inlined
-def partway(still: Box, arrival: Box, goal: Box, share: float) -> Box:
+def interpolate_box(still: Box, arrival: Box, goal: Box, share: float) -> Box:
     """An object's box within a gap, a `share` of the way through it.
 
     Had it stood still, it would be at `still` now and at `arrival` in the end; in fact it ends at `goal`.
@@ -61,4 +61,4 @@ def partway(still: Box, arrival: Box, goal: Box, share: float) -> Box:
     top = still[1] + share * (goal[1] - arrival[1])
     width = max(still[2] + share * (goal[2] - arrival[2]), min(still[2], goal[2]) / 2)
     height = max(still[3] + share * (goal[3] - arrival[3]), min(still[3], goal[3]) / 2)
-    return as_stored((left, top, width, height))
+    return as_float32((left, top, width, height))

@@ -1,29 +1,96 @@
-"""From the best few partners of each tail and head to one list of pairs."""
+"""The k best partners of each of many owners, and the pairs that such lists name."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.kernels.compiler import inlined
+from tracklace.kernels.compiler import inlined, kernel
+from tracklace.kernels.lanes import LANES, Lanes, counting, largest, load, repeated, smallest, store, where
+
+_PAST_ANY_INDEX = np.iinfo(np.int32).max
+
+Best = tuple[Lanes, Lanes, Lanes]  # in each lane: the best index so far or -1, its score, and the next score
 
 
-def listed_pairs(of_tail: Ints, of_head: Ints) -> tuple[Ints, Ints]:
-    """The pairs on either end's (owners, places) list of partners, in which -1 is an empty place."""
-    tail, head = np.nonzero(of_tail >= 0)[0], np.nonzero(of_head >= 0)[0]
-    return distinct_pairs((tail, of_tail[of_tail >= 0]), (of_head[of_head >= 0], head))
+class TopK(NamedTuple):
+    """(k, owners + LANES) each owner's partners, best first. An empty place holds -1 and the floor."""
+
+    partner: Ints
+    score: Floats
+
+
+@kernel
+def empty_top_k(k: int, owners: int, floor: float) -> TopK:
+    """Lists that accept only scores above `floor`."""
+    shape = k, owners + LANES
+    return TopK(np.full(shape, -1, np.int32), np.full(shape, floor, np.float32))
+
+
+@inlined
+def insert_for_block(lists: TopK, block: int, partner: int, score: Lanes) -> None:
+    """Offer one partner to the `LANES` owners from `block` on, with a score for each of them."""
+    moving = repeated(np.int32(partner))
+    for start in range(block, lists.partner.size, lists.partner.shape[1]):
+        held, held_score = load(lists.partner, start), load(lists.score, start)
+        better = score > held_score
+        store(lists.partner, start, where(better, moving, held))
+        store(lists.score, start, max(held_score, score))
+        moving, score = where(better, held, moving), where(better, held_score, score)
+
+
+@inlined
+def insert(lists: TopK, owner: int, partner: int, score: float) -> None:
+    """Offer one partner to one owner."""
+    if len(lists.score) and score > lists.score[-1, owner]:
+        insert_for_block(lists, owner, partner, where(counting(0) == 0, repeated(np.float32(score)), -np.inf))
+
+
+@inlined
+def fill_from(lists: TopK, owner: int, scores: Floats, start: int, stop: int) -> None:
+    """Fill one owner's list with the places of the highest positive `scores[start:stop]`, and zero those."""
+    for place in range(len(lists.partner)):
+        best = no_best()
+        for block in range(start, stop, LANES):
+            best = update_best(best, counting(block), load(scores, block))
+        partner, score = overall_best(best)
+        if partner < 0:
+            break
+        lists.partner[place, owner], lists.score[place, owner], scores[partner] = partner, score, 0
+
+
+@inlined
+def no_best() -> Best:
+    """The start of a search for the two highest positive scores."""
+    return repeated(np.int32(-1)), repeated(np.float32(0)), repeated(np.float32(0))
+
+
+@inlined
+def update_best(best: Best, index: Lanes, score: Lanes) -> Best:
+    """Take one more candidate into account in each lane."""
+    best_index, first, second = best
+    return where(score > first, index, best_index), max(first, score), max(second, min(first, score))
+
+
+@inlined
+def overall_best(best: Best) -> tuple[int, float]:
+    """The best index over all lanes, the lowest among equals, and its score."""
+    index, first, _ = best
+    score = largest(first)
+    return smallest(where(first == score, index, _PAST_ANY_INDEX)), score
+
+
+def listed_pairs(of_tail: TopK, of_head: TopK) -> tuple[Ints, Ints]:
+    """The (tail, head) pairs that stand in either end's list, each once and in order."""
+    heads, tails = of_tail.partner, of_head.partner
+    return distinct_pairs(
+        (np.nonzero(heads >= 0)[1], heads[heads >= 0]), (tails[tails >= 0], np.nonzero(tails >= 0)[1])
+    )
 
 
 def distinct_pairs(*groups: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
-    """Each (tail, head) of the groups once, in order."""
+    """The (tail, head) pairs of all the groups, each once and in order."""
     # `np.unique` hashes first, which on millions of keys takes many times as long as this sort.
     keys = np.sort(np.concatenate([tail.astype(np.int64) << 32 | head for tail, head in groups]))
     keys = keys[np.diff(keys, prepend=-1) > 0]
     return keys >> 32, keys & 0xFFFFFFFF
-
-
-@inlined
-def offer(best: Ints, best_merit: Floats, owner: int, partner: int, merit: float) -> None:
-    """Insert into the owner's list of partners, which is ordered from best to worst."""
-    for place in range(best.shape[1]):
-        if merit > best_merit[owner, place]:
-            best[owner, place], partner = partner, best[owner, place]
-            best_merit[owner, place], merit = merit, best_merit[owner, place]

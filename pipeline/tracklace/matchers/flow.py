@@ -6,7 +6,7 @@ from tracklace.graph import Graph
 from tracklace.matchers.pairwise.evidence import Evidence
 from tracklace.matchers.pairwise.graphs import gap_limit, triaged
 from tracklace.matchers.pairwise.offline import candidate_graph, scored
-from tracklace.matchers.pairwise.tracks import look_log_ratio
+from tracklace.matchers.pairwise.tracks import appearance_log_ratio
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 
@@ -28,5 +28,8 @@ def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     motion = (pairs["motion_log_odds"] + pairs["backward_motion_log_odds"]) / 2
     return scored(
         graph,
-        expit((motion + look_log_ratio(pairs) - END_COST - MISS_COST * pairs["missed_frames"]) / TEMPERATURE),
+        expit(
+            (motion + appearance_log_ratio(pairs) - END_COST - MISS_COST * pairs["missed_frames"])
+            / TEMPERATURE
+        ),
     )

@@ -1,4 +1,4 @@
-"""`kalman`: a Bayes filter and the Hungarian method, frame by frame. The online baseline."""
+"""`kalman`: a Kalman filter and the Hungarian method, frame by frame. The online baseline."""
 
 import numpy as np
 from scipy.special import expit
@@ -6,10 +6,10 @@ from scipy.special import expit
 from tracklace.arrays import Ints
 from tracklace.graph import Graph
 from tracklace.matchers.pairwise.evidence import Evidence
-from tracklace.matchers.pairwise.gating import likeliest
+from tracklace.matchers.pairwise.gating import gated_pairs
 from tracklace.matchers.pairwise.graphs import triaged
 from tracklace.matchers.pairwise.online import Scores, assign, classify_online
-from tracklace.matchers.pairwise.tracks import Tracks, look_log_ratio
+from tracklace.matchers.pairwise.tracks import Tracks, appearance_log_ratio
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 
@@ -32,18 +32,21 @@ def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
 
 def plausible_boxes(evidence: Evidence) -> Ints:
     """The increasing rows that take part."""
-    return np.flatnonzero(evidence.seen.real >= LEAST_REAL)
+    return np.flatnonzero(evidence.observations.real >= LEAST_REAL)
 
 
 def associate(tracks: Tracks, live: Ints, boxes: Ints) -> Scores:
     """Make the likeliest assignment of one frame's boxes."""
-    track, box = likeliest(
+    track, box = gated_pairs(
         tracks, live, boxes, max_gap_seconds=np.inf, per_tail=CANDIDATES, per_head=CANDIDATES
     )
-    pairs, real = tracks.pairs(live[track], boxes[box]), tracks.evidence.seen.real[boxes]
+    pairs, real = tracks.pairs(live[track], boxes[box]), tracks.evidence.observations.real[boxes]
     clutter = np.log1p(CLUTTER_RATIO * (1 - real) / np.maximum(real, 1e-6))
     log_odds = (
-        pairs["motion_log_odds"] + look_log_ratio(pairs) - clutter[box] - MISS_COST * pairs["missed_frames"]
+        pairs["motion_log_odds"]
+        + appearance_log_ratio(pairs)
+        - clutter[box]
+        - MISS_COST * pairs["missed_frames"]
     )
     chosen = assign(track, box, log_odds)
 

@@ -35,7 +35,7 @@ class CompiledAlgebra:
         if bias:
             offset[:outputs] = self._stored("bias", outputs)
         floor = 0.0 if relu else -np.inf
-        return lambda rows: _linear(rows, matrix, offset, floor)[:, :outputs]
+        return lambda values: _linear(values, matrix, offset, floor)[:, :outputs]
 
     def exp(self, values: Floats) -> Floats:
         return np.exp(values)
@@ -64,9 +64,9 @@ class CompiledAlgebra:
 
 
 @kernel
-def _linear(rows: Floats, matrix: Floats, offset: Floats, floor: float) -> Floats:
-    """`max(rows @ matrix + offset, floor)`. Each weight that is fetched serves six rows, `a` to `f`."""
-    count, (inputs, outputs) = len(rows), matrix.shape
+def _linear(values: Floats, matrix: Floats, offset: Floats, floor: float) -> Floats:
+    """`max(values @ matrix + offset, floor)`. Each weight that is fetched serves six rows, `a` to `f`."""
+    count, (inputs, outputs) = len(values), matrix.shape
     result = np.empty((count, outputs), np.float32)
     for a in range(0, count, _ROWS_AT_ONCE):
         # The final group repeats the last row.
@@ -76,9 +76,9 @@ def _linear(rows: Floats, matrix: Floats, offset: Floats, floor: float) -> Float
             at_a = at_b = at_c = at_d = at_e = at_f = load(offset, column)
             for k in range(inputs):
                 weight = load(matrix, k * outputs + column)
-                at_a, at_b = at_a + rows[a, k] * weight, at_b + rows[b, k] * weight
-                at_c, at_d = at_c + rows[c, k] * weight, at_d + rows[d, k] * weight
-                at_e, at_f = at_e + rows[e, k] * weight, at_f + rows[f, k] * weight
+                at_a, at_b = at_a + values[a, k] * weight, at_b + values[b, k] * weight
+                at_c, at_d = at_c + values[c, k] * weight, at_d + values[d, k] * weight
+                at_e, at_f = at_e + values[e, k] * weight, at_f + values[f, k] * weight
             store(result, a * outputs + column, max(at_a, floor))
             store(result, b * outputs + column, max(at_b, floor))
             store(result, c * outputs + column, max(at_c, floor))
@@ -97,9 +97,9 @@ def _width(states: Floats) -> int:
 @kernel
 def _scaled(values: Floats, factor: Floats) -> Floats:
     result, width = np.empty_like(values), _width(values)
-    for row in range(len(values)):
-        for start in range(row * width, (row + 1) * width, LANES):
-            store(result, start, load(values, start) * factor[row])
+    for index in range(len(values)):
+        for start in range(index * width, (index + 1) * width, LANES):
+            store(result, start, load(values, start) * factor[index])
     return result
 
 

@@ -15,10 +15,10 @@ class MLP:
             for k, pair in enumerate(pairwise(widths))
         ]
 
-    def __call__(self, rows: Array) -> Array:
+    def __call__(self, values: Array) -> Array:
         for layer in self.layers:
-            rows = layer(rows)
-        return rows
+            values = layer(values)
+        return values
 
 
 class EdgeUpdate:

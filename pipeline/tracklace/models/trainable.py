@@ -71,8 +71,8 @@ class TorchAlgebra:
         return edges.add_(self.take(earlier, source)).add_(self.take(later, target)).relu_()
 
 
-def _rectified(layer: nn.Linear, rows: Tensor) -> Tensor:
-    return layer.forward(rows).relu_()
+def _rectified(layer: nn.Linear, values: Tensor) -> Tensor:
+    return layer.forward(values).relu_()
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What the refiner is told about each entry of a timeline, and the corrections it may choose among."""
+"""The refiner's features for each entry of a timeline, and the proposed corrections that it weighs."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from tracklace.kernels.compiler import kernel
 from tracklace.kernels.records import Records, features, saturating, squashed
 from tracklace.refinement.interpolation import Timeline
 from tracklace.refinement.smoothing import smooth_into
-from tracklace.refinement.surroundings import Surroundings, survey
+from tracklace.refinement.surroundings import Surroundings, describe_surroundings
 from tracklace.scene import Scene
 
 SMOOTHING = ((0.035, 0.5), (0.12, 1.0), (0.45, 2.5))  # time scales in seconds, and at least in samples
@@ -18,7 +18,15 @@ PROPOSALS = JITTER + 1
 GAIN = 8  # corrections are small fractions of a box
 
 ENTRY = features(
-    *("filled", "missed_looks", "gap_seconds", "seconds_from_box", "doubt", "from_start", "to_end"),
+    *(
+        "filled",
+        "missed_samples",
+        "gap_seconds",
+        "seconds_from_box",
+        "link_uncertainty",
+        "from_start",
+        "to_end",
+    ),
     *(
         "confidence",
         "confidence_around",
@@ -48,15 +56,15 @@ def describe_entries(scene: Scene, around: Surroundings, line: Timeline) -> tupl
     """Each entry's features, and its (`PROPOSALS`, 4) shifts of centre and size in pixels."""
     entries = np.zeros(len(line.frame), ENTRY)
     proposals = np.zeros((len(entries), PROPOSALS, 4), np.float32)
-    weight = survey(around, line, entries, proposals[:, WEAK_BOXES])
+    weight = describe_surroundings(around, line, entries, proposals[:, WEAK_BOXES])
     seconds = np.diff(scene.frames.time[line.frame], prepend=0.0)
-    look = scene.frames.sample_seconds
-    scales = [max(scale, looks * look) for scale, looks in SMOOTHING]
+    interval = scene.frames.sample_seconds
+    scales = [max(scale, samples * interval) for scale, samples in SMOOTHING]
     for proposal, scale in enumerate(scales):
         smooth_into(proposals[:, proposal], line.step, seconds, line.opens, weight, scale)
     smooth_into(proposals[:, IN_IMAGE], _image_steps(line.boxes), seconds, line.opens, weight, scales[1])
     _place_in_track(around, line, seconds, entries)
-    _place_in_video(around, line, look, proposals, entries)
+    _place_in_video(around, line, interval, proposals, entries)
     return squashed(entries), proposals
 
 
@@ -72,6 +80,7 @@ def _image_steps(boxes: Floats) -> Floats:
 
 @kernel
 def _place_in_track(around: Surroundings, line: Timeline, seconds: Floats, entries: Records) -> None:
+    """Fill the features that describe where each entry lies in its track and in its gap."""
     elapsed = recent = 0.0
     for i in range(len(entries)):
         entry, row = entries[i], line.row[i]
@@ -88,8 +97,8 @@ def _place_in_track(around: Surroundings, line: Timeline, seconds: Floats, entri
         if line.filled[i]:
             after = around.successor[row]
             start, stop, now = around.frame[row], around.frame[after], around.frame_time[line.frame[i]]
-            entry.filled, entry.doubt = 1, 1 - around.link_probability[after]
-            entry.missed_looks = saturating(around.sample_index[stop] - around.sample_index[start] - 1, 3)
+            entry.filled, entry.link_uncertainty = 1, 1 - around.link_probability[after]
+            entry.missed_samples = saturating(around.sample_index[stop] - around.sample_index[start] - 1, 3)
             entry.gap_seconds = around.frame_time[stop] - around.frame_time[start]
             entry.seconds_from_box = 2 * min(now - around.frame_time[start], around.frame_time[stop] - now)
     for i in range(len(entries) - 1, -1, -1):
@@ -102,11 +111,11 @@ def _place_in_track(around: Surroundings, line: Timeline, seconds: Floats, entri
 
 @kernel
 def _place_in_video(
-    around: Surroundings, line: Timeline, look: float, proposals: Floats, entries: Records
+    around: Surroundings, line: Timeline, interval: float, proposals: Floats, entries: Records
 ) -> None:
-    """How far the smoothers move this video's boxes tells its detector's jitter from its objects' motion."""
+    """Fill the features of the whole video, which tell detector jitter from motion, and the last proposal."""
     moved = np.zeros((len(SMOOTHING), 2))
-    detected = doubt = squared_doubt = aspect = 0.0
+    detected = weakness = squared_weakness = aspect = 0.0
     for i in range(len(entries)):
         entry, per_x, per_y = entries[i], GAIN / line.boxes[i, 2], GAIN / line.boxes[i, 3]
         for axis in range(4):
@@ -121,18 +130,25 @@ def _place_in_video(
         entry.aspect = 2 * (per_y - per_x) / (per_y + per_x)
         if not line.filled[i]:
             detected, aspect = detected + 1, aspect + entry.aspect
-            doubt, squared_doubt = doubt + entry.confidence, squared_doubt + entry.confidence**2
+            weakness, squared_weakness = weakness + entry.confidence, squared_weakness + entry.confidence**2
             for proposal in range(len(SMOOTHING)):
                 moved[proposal, 0] += min(abs(entry.shifts[proposal, 0]) + abs(entry.shifts[proposal, 1]), 2)
                 moved[proposal, 1] += min(abs(entry.shifts[proposal, 2]) + abs(entry.shifts[proposal, 3]), 2)
-    moved, doubt, aspect = moved / detected, doubt / detected, aspect / detected
-    spread, log_look = np.sqrt(max(squared_doubt / detected - doubt**2, 0)), np.log(15 * look) / 2
+    moved, weakness, aspect = moved / detected, weakness / detected, aspect / detected
+    spread, log_interval = (
+        np.sqrt(max(squared_weakness / detected - weakness**2, 0)),
+        np.log(15 * interval) / 2,
+    )
     # A learned bias is in proportion to the jitter, so that clean boxes come out as they went in.
     jitter, log_moved = min(moved[0, 1], 0.1), np.log(moved + 0.01) / 2 + 0.7
     for i in range(len(entries)):
         entry, (left, top, width, height) = entries[i], box_at(line.boxes, i)
-        entry.aspect, entry.video_aspect, entry.sample_seconds = 2 * (entry.aspect - aspect), aspect, log_look
-        entry.video_confidence = 2 * doubt
+        entry.aspect, entry.video_aspect, entry.sample_seconds = (
+            2 * (entry.aspect - aspect),
+            aspect,
+            log_interval,
+        )
+        entry.video_confidence = 2 * weakness
         entry.video_spread = 4 * spread
         entry.video_filled = 1 - detected / len(entries)
         for proposal in range(len(SMOOTHING)):

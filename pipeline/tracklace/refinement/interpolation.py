@@ -6,7 +6,7 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.geometry.boxes import Box, box_at
-from tracklace.geometry.warps import carried, partway, shift
+from tracklace.geometry.warps import interpolate_box, shift, warp_box
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.paths import GUESSED_PROBABILITY, Paths
 from tracklace.scene import Scene
@@ -58,12 +58,12 @@ def _interpolate(boxes: Floats, frame: Ints, time: Floats, warp: Floats, rows: I
         if after[k] < 0 or frame[after[k]] == start + 1:
             continue
         stop, goal = frame[after[k]], box_at(boxes, after[k])
-        arrival = carried(still, warp, start, stop)
+        arrival = warp_box(still, warp, start, stop)
         for hidden in range(start + 1, stop):
-            still = carried(still, warp, hidden - 1, hidden)
+            still = warp_box(still, warp, hidden - 1, hidden)
             share = (time[hidden] - time[start]) / (time[stop] - time[start])
             line.filled[entry] = True
-            _append(line, entry, hidden, row, partway(still, arrival, goal, share), warp)
+            _append(line, entry, hidden, row, interpolate_box(still, arrival, goal, share), warp)
             entry += 1
     return line
 
@@ -73,6 +73,6 @@ def _append(line: Timeline, entry: int, frame: int, row: int, box: Box, warp: Fl
     line.frame[entry], line.row[entry] = frame, row
     line.boxes[entry, 0], line.boxes[entry, 1], line.boxes[entry, 2], line.boxes[entry, 3] = box
     if not line.opens[entry]:
-        before = carried(box_at(line.boxes, entry - 1), warp, frame - 1, frame)
+        before = warp_box(box_at(line.boxes, entry - 1), warp, frame - 1, frame)
         line.step[entry, 0], line.step[entry, 1] = shift(before, box)
         line.step[entry, 2], line.step[entry, 3] = box[2] - before[2], box[3] - before[3]

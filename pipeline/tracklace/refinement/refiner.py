@@ -30,10 +30,10 @@ def refine(scene: Scene, around: Surroundings, line: Timeline, model: str) -> tu
     network = loaded(refiner_network, model, "refiner")
     entries, proposals = describe_entries(scene, around, line)
     boxes, log_odds = line.boxes.copy(), np.empty(len(entries), np.float32)
-    for rows in batches(len(entries)):
-        output = np.ascontiguousarray(network(entries[rows]))
-        _shift(boxes[rows], proposals[rows], output)
-        log_odds[rows] = output[:, -1]
+    for batch in batches(len(entries)):
+        output = np.ascontiguousarray(network(entries[batch]))
+        _shift(boxes[batch], proposals[batch], output)
+        log_odds[batch] = output[:, -1]
     return boxes, log_odds > np.log(WORTH_SHOWING / (1 - WORTH_SHOWING))
 
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.geometry.box_index import Framed, boxes_from, no_standing, ranked, strip_start, winner
+from tracklace.geometry.box_index import BoxIndex, boxes_from, strip_start
 from tracklace.geometry.boxes import Box, box_at, intersection, iou
 from tracklace.geometry.warps import shift
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.lanes import LANES, counting, largest, load, repeated, total, where
 from tracklace.kernels.records import Record, Records
+from tracklace.kernels.top_k import no_best, overall_best, update_best
 from tracklace.refinement.interpolation import Timeline
 
 VOTING_OVERLAP = 0.4  # a box that was set aside has a say in a track's box above this IoU
@@ -21,7 +22,7 @@ FILLED_WEIGHT = 1e-4
 class Surroundings(NamedTuple):
     """All the boxes of the scene, and what the solver made of them."""
 
-    found: Framed
+    index: BoxIndex
     frame: Ints
     frame_time: Floats
     sample_index: Ints
@@ -33,22 +34,22 @@ class Surroundings(NamedTuple):
 
 
 @kernel
-def survey(around: Surroundings, line: Timeline, entries: Records, voted: Floats) -> Floats:
-    """Note what covers each entry and what the weak boxes on it say; return its weight in smoothing."""
-    weight, found = np.empty(len(entries), np.float32), around.found
+def describe_surroundings(around: Surroundings, line: Timeline, entries: Records, voted: Floats) -> Floats:
+    """Fill each entry's occlusion features and its weak boxes' vote. Returns its weight in smoothing."""
+    weight, index = np.empty(len(entries), np.float32), around.index
     for i in range(len(entries)):
-        entry, box, stop = entries[i], box_at(line.boxes, i), found.start[line.frame[i] + 1]
-        area, cover = box[2] * box[3], no_standing()
+        entry, box, stop = entries[i], box_at(line.boxes, i), index.start[line.frame[i] + 1]
+        area, cover = box[2] * box[3], no_best()
         crowding = closest = surest = votes = x = y = wider = taller = repeated(np.float32(0))
-        for block in range(strip_start(found, line.frame[i], box[0] - box[2]), stop, LANES):
-            if found.sides[0, block] > box[0] + box[2]:
+        for block in range(strip_start(index, line.frame[i], box[0] - box[2]), stop, LANES):
+            if index.sides[0, block] > box[0] + box[2]:
                 break
-            rows, others, kept = counting(block), boxes_from(found.sides, block), load(around.kept, block)
+            rows, others, kept = counting(block), boxes_from(index.sides, block), load(around.kept, block)
             shared, overlap = intersection(box, others), iou(box, others)
             near = (rows < stop) & (rows != line.row[i]) & (others[0] >= box[0] - box[2])
             touching = near & (kept == 1) & (shared >= TOUCHING_SHARE * area)
             crowding = max(crowding, where(touching, overlap, 0))
-            cover = ranked(cover, rows, where(touching, shared, 0))
+            cover = update_best(cover, rows, where(touching, shared, 0))
 
             voting = near & (kept == 0) & (overlap > VOTING_OVERLAP)
             confidence = load(around.confidence, block)
@@ -61,7 +62,7 @@ def survey(around: Surroundings, line: Timeline, entries: Records, voted: Floats
         entry.overlap = largest(crowding)
         entry.votes = largest(closest)
         entry.vote_confidence = largest(surest)
-        _note_cover(entry, box, found.boxes, winner(cover))
+        _describe_cover(entry, box, index.boxes, overall_best(cover))
         for axis, change in enumerate((total(x), total(y), total(wider), total(taller))):
             voted[i, axis] = change / (total(votes) + np.float32(1e-9))
         own = around.confidence[line.row[i]]
@@ -70,7 +71,7 @@ def survey(around: Surroundings, line: Timeline, entries: Records, voted: Floats
 
 
 @inlined
-def _note_cover(entry: Record, box: Box, boxes: Floats, cover: tuple[int, float]) -> None:
+def _describe_cover(entry: Record, box: Box, boxes: Floats, cover: tuple[int, float]) -> None:
     """How much of the box another covers, given its row and their shared area, and where it stands."""
     row, shared = cover
     if row >= 0:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
-from tracklace.geometry.box_index import framed
+from tracklace.geometry.box_index import index_boxes
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.lanes import padded
 from tracklace.models.inference import shared_model
@@ -68,7 +68,7 @@ def timelines(
         return
     frames, image = scene.frames, scene.image_bounds()
     around = Surroundings(
-        framed(scene.boxes, scene.frame_start),
+        index_boxes(scene.boxes, scene.frame_start),
         scene.frame,
         frames.time,
         frames.sample_index,

@@ -1,5 +1,5 @@
 """Rounding a scored graph to tracks: min-cost flow, corrections and the head count."""
 
-from tracklace.solver.tracks import solve
+from tracklace.solver.tracks import solve, untracked_sure
 
-__all__ = ["solve"]
+__all__ = ["solve", "untracked_sure"]

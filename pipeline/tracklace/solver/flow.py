@@ -19,7 +19,7 @@ from tracklace.solver.head_count import within_head_count
 from tracklace.solver.relinking import corrected
 
 # No probability counts as surer than this, so that one saturated score cannot outweigh all the others.
-LEAST_DOUBT = 1e-6
+MIN_PROBABILITY = 1e-6
 # Contraction is repeated while it settles this share of the edges, which keeps its total time linear.
 WORTHWHILE_SHARE = 0.1
 
@@ -59,7 +59,7 @@ def cheapest_paths(scene: Scene, graph: Graph, settings: SolveSettings) -> Paths
 
 def cost_of(probability: Floats) -> Floats:
     """The log-odds against, as float32."""
-    clipped = np.clip(probability, LEAST_DOUBT, 1 - LEAST_DOUBT, dtype=np.float32)
+    clipped = np.clip(probability, MIN_PROBABILITY, 1 - MIN_PROBABILITY, dtype=np.float32)
     return np.asarray(np.log((1 - clipped) / clipped))
 
 

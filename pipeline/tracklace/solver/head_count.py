@@ -13,7 +13,7 @@ from tracklace.paths import GUESSED_PROBABILITY, Paths
 from tracklace.scene import Scene
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.head_count_pieces import Pieces, pieces_that_fit
-from tracklace.solver.motion_cost import Drift
+from tracklace.solver.motion_cost import MotionCost
 
 HORIZON = 512  # pieces assigned at once; the first half is settled, and the rest only informs it
 SAME_TRACK_BONUS = 10.0  # log-odds, for a link of the matcher's that was opened only to make room
@@ -45,12 +45,12 @@ def within_head_count(
 
 def _link_cost(scene: Scene, successor: Ints, pieces: Pieces) -> Cost:
     """The price of following each earlier piece with a later one, by motion and by appearance."""
-    drift = Drift.fit(scene, successor)
+    motion = MotionCost.fit(scene, successor)
     appearance = Appearance.fit(scene, safe_links(scene)) if scene.embeddings.vector.size else None
 
     def cost(earlier: Ints, later: Ints) -> Floats:
         tails, heads = pieces.last[earlier], pieces.first[later]
-        total: Floats = drift.cost(tails, heads) - SAME_TRACK_BONUS * (pieces.sequel[earlier] == later)
+        total: Floats = motion.cost(tails, heads) - SAME_TRACK_BONUS * (pieces.sequel[earlier] == later)
         if appearance is not None and len(tails):
             compared = appearance.compare(successor, tails, heads)
             total -= compared[:, Appearance.FEATURES.index("chain_log_ratio")]
@@ -62,7 +62,7 @@ def _link_cost(scene: Scene, successor: Ints, pieces: Pieces) -> Cost:
 def _chain_apart(
     pieces: Pieces, allowance: Ints, cost: Cost, corrections: Corrections
 ) -> tuple[Ints | None, Floats]:
-    """Chain each family's pieces; while a forbidden pair shares a chain, bar its weakest link."""
+    """Chain each class group's pieces; while a forbidden pair shares a chain, bar its weakest link."""
     previous, probability = np.full(len(pieces.first), -1), np.zeros(len(pieces.first))
     forbidden = pieces.of_row[corrections.forbidden]
     forbidden = np.sort(forbidden[(forbidden >= 0).all(axis=1)], axis=1)
@@ -72,10 +72,10 @@ def _chain_apart(
         return cost(earlier, later) + BARRED * np.isin(earlier * len(previous) + later, barred)
 
     for _ in range(MAX_ATTEMPTS):
-        for family in np.flatnonzero(allowance):
-            members = np.flatnonzero(pieces.family == family)
+        for class_group in np.flatnonzero(allowance):
+            members = np.flatnonzero(pieces.class_group == class_group)
             previous[members], probability[members] = _chain(
-                pieces, members, allowance[family], cost_with_bars
+                pieces, members, allowance[class_group], cost_with_bars
             )
         origin = _origins(previous)
         together = forbidden[origin[forbidden[:, 0]] == origin[forbidden[:, 1]]]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
-from tracklace.detections.classes import families
+from tracklace.detections.classes import class_groups
 from tracklace.errors import InputError
 from tracklace.graph import Graph
 from tracklace.paths import Paths, rows_by_identity
@@ -27,30 +27,30 @@ class Pieces:
     last: Ints
     first_frame: Ints
     last_frame: Ints
-    family: Ints
+    class_group: Ints
     sequel: Ints  # the next piece of the same track, or -1
 
 
 def pieces_that_fit(
     scene: Scene, graph: Graph, paths: Paths, count: int, corrections: Corrections
 ) -> tuple[Pieces, Ints]:
-    """The pieces, and how many of the `count` identities each family of labels gets.
+    """The pieces, and how many of the `count` identities each class group gets.
 
     Each box claims an identity for its frame, and for the gap after it if that is brief. Where a frame has
     too many claims, the weakest lose. Tracks are then opened at unclaimed gaps where their ids may be needed.
     """
-    identity, look = paths.identities(), scene.frames.sample_index[scene.frame]
-    track_family = families(scene)[_first_rows(identity)]
-    family = np.append(track_family, -1)[identity]
+    identity, sample = paths.identities(), scene.frames.sample_index[scene.frame]
+    track_group = class_groups(scene)[_first_rows(identity)]
+    class_group = np.append(track_group, -1)[identity]
     held, held_link = _between_linked_boxes(identity, corrections)
     ahead = np.where(paths.successor >= 0, paths.successor, np.arange(len(scene), dtype=np.int32))
     claims_gap = held_link | (scene.time[ahead] - scene.time <= BRIEF_SECONDS)
-    until = np.maximum(np.where(claims_gap, look[ahead], 0), look + 1)
+    until = np.maximum(np.where(claims_gap, sample[ahead], 0), sample + 1)
 
-    members, looks = rows_by_identity(family), int(until.max())
-    present = {name: _cover(look[rows], until[rows], looks) for name, rows in members.items()}
+    members, samples = rows_by_identity(class_group), int(until.max())
+    present = {name: _cover(sample[rows], until[rows], samples) for name, rows in members.items()}
     needed = {
-        name: _cover(look[rows[held[rows]]], until[rows[held[rows]]], looks).max()
+        name: _cover(sample[rows[held[rows]]], until[rows[held[rows]]], samples).max()
         for name, rows in members.items()
     }
     if sum(needed.values()) > count:
@@ -58,12 +58,12 @@ def pieces_that_fit(
             f"{scene.name}: the corrections link more objects at once than solve.head_count={count}; "
             "raise it, or remove some of them"
         )
-    allowance = _share_out(count, present, needed, np.bincount(track_family))
+    allowance = _share_out(count, present, needed, np.bincount(track_group))
 
     strength = np.where(held, np.inf, _depth(identity, graph.node_probability))
     for name, rows in members.items():
-        loser, lost_look = _lost_claims(rows, look, until, strength, present[name] - allowance[name])
-        identity[loser[lost_look == look[loser]]] = -1
+        loser, lost_sample = _lost_claims(rows, sample, until, strength, present[name] - allowance[name])
+        identity[loser[lost_sample == sample[loser]]] = -1
         claims_gap[loser] = False
 
     whole = paths.regrouped(identity, paths.link_probability)
@@ -71,24 +71,24 @@ def pieces_that_fit(
     opened = whole.successor.copy()
     for name, rows in members.items():
         rows = rows[whole.kept[rows]]
-        opened[rows[_crowded_gaps(rows, whole.successor, look, allowance[name]) & ~claims_gap[rows]]] = -1
-    return _pieces(scene, whole, opened, family), allowance
+        opened[rows[_crowded_gaps(rows, whole.successor, sample, allowance[name]) & ~claims_gap[rows]]] = -1
+    return _pieces(scene, whole, opened, class_group), allowance
 
 
-def _crowded_gaps(rows: Ints, successor: Ints, look: Ints, allowance: int) -> Flags:
-    """Whether more tracks are under way than allowed, at some look between each row and its successor."""
-    start, stop = look[rows], np.where(successor[rows] >= 0, look[successor[rows]], look[rows] + 1)
+def _crowded_gaps(rows: Ints, successor: Ints, sample: Ints, allowance: int) -> Flags:
+    """Whether more tracks are under way than allowed, at some sample between each row and its successor."""
+    start, stop = sample[rows], np.where(successor[rows] >= 0, sample[successor[rows]], sample[rows] + 1)
     crowded = np.cumsum(_cover(start, stop, stop.max(initial=0)) > allowance)
     return np.asarray(crowded[stop - 1] > crowded[start])
 
 
-def _pieces(scene: Scene, whole: Paths, opened: Ints, family: Ints) -> Pieces:
+def _pieces(scene: Scene, whole: Paths, opened: Ints, class_group: Ints) -> Pieces:
     """What is left of the `whole` tracks with only the successors in `opened`."""
     piece = replace(whole, successor=opened).identities()
     first, last = _first_rows(piece), np.flatnonzero(whole.kept & (opened < 0))
     last = last[np.argsort(piece[last])]
     sequel = np.where(whole.successor[last] >= 0, piece[whole.successor[last]], -1)
-    return Pieces(piece, first, last, scene.frame[first], scene.frame[last], family[first], sequel)
+    return Pieces(piece, first, last, scene.frame[first], scene.frame[last], class_group[first], sequel)
 
 
 def _first_rows(identity: Ints) -> Ints:
@@ -110,15 +110,15 @@ def _cover(start: Ints, stop: Ints, length: int) -> Ints:
 
 
 def _share_out(count: int, present: dict[int, Ints], needed: dict[int, int], tracks: Ints) -> Ints:
-    """Give each identity to the family where it saves most boxes; spare ones go by the number of tracks."""
-    family, worth = [], []
+    """Give each identity to the class group where it saves most boxes; spare ones go by track count."""
+    class_group, worth = [], []
     for name, claims in present.items():
         nth = np.arange(min(tracks[name], count))
         saved = len(claims) - np.searchsorted(np.sort(claims), nth, side="right")
-        family.append(np.full(len(nth), name))
+        class_group.append(np.full(len(nth), name))
         worth.append(np.where(nth < needed[name], np.inf, saved - nth / tracks[name]))
     best = np.argsort(-np.concatenate(worth), kind="stable")[:count]
-    return np.bincount(np.concatenate(family)[best], minlength=len(tracks))
+    return np.bincount(np.concatenate(class_group)[best], minlength=len(tracks))
 
 
 def _depth(identity: Ints, probability: Floats) -> Floats:
@@ -128,10 +128,10 @@ def _depth(identity: Ints, probability: Floats) -> Floats:
     return np.asarray(np.minimum(before, total - before + probability) * np.sqrt(total))
 
 
-def _lost_claims(rows: Ints, look: Ints, until: Ints, strength: Floats, excess: Ints) -> tuple[Ints, Ints]:
-    """The row and the look of the `excess` weakest claims on each look."""
+def _lost_claims(rows: Ints, sample: Ints, until: Ints, strength: Floats, excess: Ints) -> tuple[Ints, Ints]:
+    """The row and the sample index of the `excess` weakest claims on each sample."""
     overfull = np.flatnonzero(excess > 0)
-    first = np.searchsorted(overfull, look[rows])
+    first = np.searchsorted(overfull, sample[rows])
     claims = np.searchsorted(overfull, until[rows]) - first
     row = np.repeat(rows, claims)
     claimed = overfull[np.arange(len(row)) + np.repeat(first + claims - np.cumsum(claims), claims)]

@@ -1,4 +1,4 @@
-"""How far this video's objects drift in a given time: the price of a link that no matcher has scored."""
+"""The cost of a link that no matcher has scored, from how far this video's objects move in a given time."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,7 +7,7 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints
 from tracklace.geometry.boxes import box_at
-from tracklace.geometry.warps import carried, shift
+from tracklace.geometry.warps import shift, warp_box
 from tracklace.kernels.compiler import kernel
 from tracklace.scene import Scene
 
@@ -21,7 +21,7 @@ MOMENTA = np.linspace(0, 1, 6)  # the shares of its velocity that an object may 
 
 
 @dataclass(frozen=True)
-class Drift:
+class MotionCost:
     """How a scene's own tracks change in x, y (in box sizes) and log height, by time elapsed."""
 
     scene: Scene
@@ -32,7 +32,7 @@ class Drift:
 
     @classmethod
     def fit(cls, scene: Scene, successor: Ints) -> Self:
-        """Measure the drift over 1, 2, 4, ... links."""
+        """Measure the motion over 1, 2, 4, ... links."""
         behind, later = _behind(scene, successor), successor
         seconds, momentum, spread = [], [], []
         while len(rows := np.flatnonzero(later >= 0)) >= LEAST_SAMPLES:
@@ -99,7 +99,7 @@ def _compensated_changes(
         if pair == 0 or u != source[pair - 1] or v < target[pair - 1]:
             before, reached = box_at(boxes, u), frame[u]
         stop = min(frame[v], frame[u] + memory)
-        before, reached, after = carried(before, warp, reached, stop), stop, box_at(boxes, v)
+        before, reached, after = warp_box(before, warp, reached, stop), stop, box_at(boxes, v)
         size = np.sqrt(np.sqrt(before[2] * before[3]) * np.sqrt(after[2] * after[3]))
         x, y = shift(before, after)
         change[pair, 0], change[pair, 1], change[pair, 2] = x / size, y / size, np.log(after[3] / before[3])

@@ -17,7 +17,7 @@ from tracklace.graph import Graph
 from tracklace.paths import Paths, rows_by_identity
 from tracklace.scene import Scene
 from tracklace.solver.corrections import Corrections
-from tracklace.solver.motion_cost import Drift
+from tracklace.solver.motion_cost import MotionCost
 
 EXCHANGE_PROBABILITY = 0.5  # the other half of a swap is inferred, so it stays among the doubtful links
 
@@ -111,7 +111,7 @@ def _links_to_retry(
     scene: Scene, paths: Paths, tracks: dict[int, Ints], identity: Ints, corrections: Corrections
 ) -> list[Link]:
     """The links of the named tracks that may be wrong, and the new links that complete a swap."""
-    drift = Drift.fit(scene, paths.successor)
+    motion_cost = MotionCost.fit(scene, paths.successor)
     error = np.nan_to_num(1 - paths.link_probability, nan=1)
     strength = np.log(np.clip((1 - error) / (error + 1e-6), 1, None))  # what it costs to break a link
     ranks: dict[int, Rank] = {}  # by the link's source
@@ -122,14 +122,14 @@ def _links_to_retry(
         ranks |= dict.fromkeys(rows[beside].tolist(), Rank.BESIDE_NAMED_BOX)
         for start, stop in pairwise(named):
             source, target = rows[start:stop], rows[start + 1 : stop + 1]
-            weakest = (strength[target] - drift.cost(source, target)).argmin()
+            weakest = (strength[target] - motion_cost.cost(source, target)).argmin()
             ranks[source[weakest]] = Rank.WEAKEST_BETWEEN_NAMED_BOXES
 
     exchanges = []
     for a, b in (pair for group in corrections.groups for pair in pairwise(group)):
         if identity[a] != identity[b]:
             leaving, entering = tracks[identity[a]], tracks[identity[b]]
-            left, entered = _switch_point(drift, strength, leaving, entering, a, b)
+            left, entered = _switch_point(motion_cost, strength, leaving, entering, a, b)
             breaks = [*leaving[:-1][left : left + 1], *entering[:entered][-1:]]
             ranks |= dict.fromkeys(breaks, Rank.AT_SWITCH)
             if len(breaks) == 2 and _touch(scene, breaks[1], leaving[left + 1]):
@@ -139,15 +139,15 @@ def _links_to_retry(
 
 
 def _switch_point(
-    drift: Drift, strength: Floats, leaving: Ints, entering: Ints, a: int, b: int
+    motion_cost: MotionCost, strength: Floats, leaving: Ints, entering: Ints, a: int, b: int
 ) -> tuple[int, int]:
     """Where the identity most likely switches between box `a` and box `b`, as an index into each track."""
-    frame = drift.scene.frame
+    frame = motion_cost.scene.frame
     left = np.flatnonzero((leaving >= a) & (frame[leaving] < frame[b]))
     entered = np.searchsorted(frame[entering], frame[leaving[left]], side="right")
     broken = np.append(strength[leaving[1:]], 0)[left] + strength[entering[entered]]
     source, target = leaving[left], entering[entered]
-    best = (drift.cost(source, target) + np.log(frame[target] - frame[source]) + broken).argmin()
+    best = (motion_cost.cost(source, target) + np.log(frame[target] - frame[source]) + broken).argmin()
     return left[best], entered[best]
 
 

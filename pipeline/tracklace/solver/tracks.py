@@ -1,5 +1,6 @@
 """The solve stage."""
 
+import numpy as np
 import pandas as pd
 
 from tracklace.graph import Graph
@@ -8,7 +9,15 @@ from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.solver.flow import cheapest_paths
 
+SURE_CONFIDENCE = 0.7  # above the score cuts that common trackers start tracks from
+
 
 def solve(scene: Scene, graph: Graph, settings: Settings) -> pd.DataFrame:
     """Round edge probabilities to disjoint paths, then fill and smooth them."""
     return tracks_table(scene, cheapest_paths(scene, graph, settings.solve), settings)
+
+
+def untracked_sure(scene: Scene, tracks: pd.DataFrame) -> int:
+    """How many detections with a confidence of at least `SURE_CONFIDENCE` are in no track."""
+    sure = scene.detection_id[scene.confidence >= SURE_CONFIDENCE]
+    return np.count_nonzero(~np.isin(sure, tracks["detection_id"].dropna().to_numpy(np.int64)))

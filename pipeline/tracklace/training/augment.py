@@ -15,10 +15,10 @@ from tracklace.training.simulator.chance import log_uniform, pick
 
 # Frames a second, and how often each is drawn.
 LOWER_RATES = {2: 0.4, 3: 0.4, 5: 1.5, 7: 2.5, 10: 3.0, 15: 2.5}
-SAMPLED_RATES = (5.0, 12.0)  # looks a second, when a video's detector skips frames
+SAMPLED_RATES = (5.0, 12.0)  # samples a second, when a video's detector skips frames
 
 
-def refilmed(rng: Generator, labelled: LabelledScene) -> LabelledScene:
+def mirrored_or_retimed(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     """Perhaps mirrored, backwards, faster or slower: more motion out of little real footage."""
     if rng.random() < 0.5:
         labelled = mirrored(labelled)
@@ -35,7 +35,7 @@ def degraded(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     scene = labelled.scene
     stride = round(scene.frames.fps / rng.uniform(*SAMPLED_RATES))
     if stride > 1 and rng.random() < 0.18:
-        labelled = sampled(labelled, _looks(rng, len(scene.frames), stride))
+        labelled = sampled(labelled, _sampled_frames(rng, len(scene.frames), stride))
     if scene.is_scored:
         labelled = _rescored(rng, labelled)
     elif rng.random() < 0.3:
@@ -54,14 +54,14 @@ def draw_stride(rng: Generator, fps: float) -> int:
     return max(round(fps / pick(rng, LOWER_RATES)), 1) if rng.random() < 0.25 else 1
 
 
-def excerpt(labelled: LabelledScene, rows: range) -> LabelledScene:
-    """Only these frames, renumbered from 0: a crop in time, at a lower frame rate if `rows` has a step."""
-    scene, kept = labelled.scene, np.array(rows)
+def excerpt(labelled: LabelledScene, span: range) -> LabelledScene:
+    """Only these frames, renumbered from 0: a crop in time, at a lower frame rate if `span` has a step."""
+    scene, kept = labelled.scene, np.array(span)
     time = scene.frames.time[kept]
     frames = Frames(time - time[0], scene.frames.sampled[kept], size=scene.frames.size)
     steps = _square(scene.camera.warp)
     camera = Camera.still(len(kept))
-    for ahead in range(1, rows.step + 1):
+    for ahead in range(1, span.step + 1):
         camera.warp[1:] = (steps[kept[:-1] + ahead] @ _square(camera.warp[1:]))[:, :2]
         camera.cut[1:] |= scene.camera.cut[kept[:-1] + ahead]
     return _renumbered(labelled, kept, frames, camera)
@@ -90,10 +90,10 @@ def mirrored(labelled: LabelledScene) -> LabelledScene:
     return label_scene(scene, labels.assign(left=width - labels["left"] - labels["width"]))
 
 
-def sampled(labelled: LabelledScene, looks: Flags) -> LabelledScene:
+def sampled(labelled: LabelledScene, is_sampled: Flags) -> LabelledScene:
     """The detector looked only at these frames. The labels stay on all of them."""
-    frames = replace(labelled.scene.frames, sampled=labelled.scene.frames.sampled & looks)
-    return _keeping(replace(labelled.scene, frames=frames), looks[labelled.scene.frame], labelled.labels)
+    frames = replace(labelled.scene.frames, sampled=labelled.scene.frames.sampled & is_sampled)
+    return _keeping(replace(labelled.scene, frames=frames), is_sampled[labelled.scene.frame], labelled.labels)
 
 
 def cut_at(labelled: LabelledScene, floor: float) -> LabelledScene:
@@ -119,13 +119,13 @@ def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     return labelled
 
 
-def _looks(rng: Generator, count: int, stride: int) -> Flags:
+def _sampled_frames(rng: Generator, count: int, stride: int) -> Flags:
     """Every `stride`th frame and the last one, and sometimes a few stretches of every frame."""
-    looks: Flags = np.arange(count) % stride == 0
-    looks[-1] = True
+    is_sampled: Flags = np.arange(count) % stride == 0
+    is_sampled[-1] = True
     for start in rng.integers(count, size=rng.choice([0, 0, 2, 6])):
-        looks[start : start + stride * rng.integers(1, 6)] = True
-    return looks
+        is_sampled[start : start + stride * rng.integers(1, 6)] = True
+    return is_sampled
 
 
 def _with(labelled: LabelledScene, **changes: Frames | Camera | Floats) -> LabelledScene:

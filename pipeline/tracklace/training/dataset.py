@@ -122,11 +122,13 @@ def _real_clip(rng: Generator, sequence: LabelledScene) -> LabelledScene:
     if rng.random() < PLAIN_SHARE:
         return _stretch(rng, sequence, stride=1)
     clip = _stretch(rng, sequence, augment.draw_stride(rng, sequence.scene.frames.fps))
-    return augment.degraded(rng, augment.refilmed(rng, clip))
+    return augment.degraded(rng, augment.mirrored_or_retimed(rng, clip))
 
 
 def _redetected_clip(rng: Generator, sequence: LabelledScene) -> LabelledScene:
-    clip = augment.refilmed(rng, _stretch(rng, sequence, augment.draw_stride(rng, sequence.scene.frames.fps)))
+    clip = augment.mirrored_or_retimed(
+        rng, _stretch(rng, sequence, augment.draw_stride(rng, sequence.scene.frames.fps))
+    )
     frames = replace(clip.scene.frames, sampled=np.ones(len(clip.scene.frames), bool))
     return augment.degraded(rng, redetect(rng, clip.scene.name, clip.labels, frames, clip.scene.camera))
 

@@ -82,7 +82,7 @@ def _embedded_rows(scene: Scene, embedder: Embedder) -> Ints:
 
 
 def _objects(scene: Scene, identity: Ints, embedder: Embedder, rng: np.random.Generator) -> Floats:
-    """(n, d) the look of each box's object at that moment; zero for a false box, which shows its place."""
+    """(n, d) the appearance of each box's object then; zero for a false box, which shows its place."""
     _, who = np.unique(identity, return_inverse=True)
     count = who.max(initial=0) + 1
     profile = np.arange(1.0, DIMENSIONS + 1) ** -embedder.falloff
@@ -90,9 +90,11 @@ def _objects(scene: Scene, identity: Ints, embedder: Embedder, rng: np.random.Ge
     kits = embedder.kit * rng.standard_normal((embedder.kits, DIMENSIONS))
     # Some dress plainly and some stand out.
     own = embedder.identity * rng.lognormal(0, 0.3, (count, 1)) * rng.standard_normal((count, DIMENSIONS))
-    looks = (own + kits[rng.integers(embedder.kits, size=count)]) * profile
+    embeddings = (own + kits[rng.integers(embedder.kits, size=count)]) * profile
     drift = remembered(rng.standard_normal((len(who), DIMENSIONS)), who, scene.time, embedder.drift_seconds)
-    return np.asarray((looks[who] + embedder.drift * np.sqrt(profile) * drift) * (identity >= 0)[:, None])
+    return np.asarray(
+        (embeddings[who] + embedder.drift * np.sqrt(profile) * drift) * (identity >= 0)[:, None]
+    )
 
 
 def _places(scene: Scene, rng: np.random.Generator) -> Floats:

@@ -9,13 +9,13 @@ from tracklace.geometry.boxes import centres, iou_matrix
 from tracklace.matchers.mpn import gating
 from tracklace.matchers.mpn.chains import link, tracklets_of, unlinked
 from tracklace.matchers.mpn.end_fits import END, MEDIUM
-from tracklace.matchers.mpn.gating import Reach, find_candidates
+from tracklace.matchers.mpn.gating import Gate, find_candidates
 from tracklace.training.simulator import simulate
 
 PAN = np.array([3.0, -1.0])  # pixels a frame
 
 
-def likelihoods(scene, family, tracklets, tails, heads, reach):
+def likelihoods(scene, class_group, tracklets, tails, heads, gate):
     """(tails, heads) by the formula, for every pair."""
     last, first = tracklets.last[:, None], tracklets.first[None]
     boxes, frame, shot = scene.boxes.astype(float), scene.frame, scene.camera.shot[scene.frame]
@@ -25,21 +25,21 @@ def likelihoods(scene, family, tracklets, tails, heads, reach):
     area = (boxes[last, 2] * boxes[last, 3] + boxes[first, 2] * boxes[first, 3]) / 2
     misses = [((step - each * seconds[..., None]) ** 2).sum(axis=2) / area for each in velocities]
     variance = (gating.SPREAD + gating.SPREAD_PER_SECOND * seconds) ** 2
-    resize = 2 * (boxes[first, 3] - boxes[last, 3]) / (boxes[first, 3] + boxes[last, 3])
-    doubt = (variance + np.min(misses, axis=0)) * (1 + gating.SIZE_WEIGHT * resize**2) / gating.SPREAD
-    follows = (seconds > 0) & (seconds <= reach.seconds) & (shot[first] == shot[last])
-    follows &= misses[0] < (gating.REACH + gating.REACH_PER_SECOND * seconds) ** 2
+    size_change = 2 * (boxes[first, 3] - boxes[last, 3]) / (boxes[first, 3] + boxes[last, 3])
+    doubt = (variance + np.min(misses, axis=0)) * (1 + gating.SIZE_WEIGHT * size_change**2) / gating.SPREAD
+    follows = (seconds > 0) & (seconds <= gate.seconds) & (shot[first] == shot[last])
+    follows &= misses[0] < (gating.GATE_SIZES + gating.GATE_SIZES_PER_SECOND * seconds) ** 2
     overlap = iou_matrix(boxes[tracklets.last], boxes[tracklets.first])
-    hands_over = (seconds <= 0) & (seconds >= -gating.HANDOVER_SECONDS) & reach.handovers
+    hands_over = (seconds <= 0) & (seconds >= -gating.MERGE_SECONDS) & gate.merges
     hands_over &= (frame[first] > frame[first.T]) & (frame[last.T] > frame[last])
-    hands_over &= overlap > gating.HANDOVER_OVERLAP
-    either = follows * variance / doubt**2 + hands_over * overlap * gating.HANDOVER_LIKELIHOOD
-    return either * (family[first] == family[last])
+    hands_over &= overlap > gating.MERGE_IOU
+    either = follows * variance / doubt**2 + hands_over * overlap * gating.MERGE_LIKELIHOOD
+    return either * (class_group[first] == class_group[last])
 
 
-@pytest.mark.parametrize("reach", [Reach(0.1, 2, 15.0, False), Reach(1.01, 4, 50.0, True)])
+@pytest.mark.parametrize("gate", [Gate(0.1, 2, 15.0, False), Gate(1.01, 4, 50.0, True)])
 @pytest.mark.parametrize("objects", [8, 40])
-def test_the_sweep_finds_the_pairs_that_brute_force_does(objects, reach):
+def test_the_sweep_finds_the_pairs_that_brute_force_does(objects, gate):
     rng = np.random.default_rng(objects)
     scene = simulate(rng, "walkers", detector="dpm", fps=24, seconds=4, objects=objects).scene
     camera = Camera.still(len(scene.frames))
@@ -49,14 +49,14 @@ def test_the_sweep_finds_the_pairs_that_brute_force_does(objects, reach):
     linked = np.flatnonzero(successor >= 0)
     link(chains, scene, linked, successor[linked], np.ones(len(linked), np.float32))
     tracklets = tracklets_of(chains)
-    family = (tracklets.of_box % 5 == 0).astype(np.int32)
+    class_group = (tracklets.of_box % 5 == 0).astype(np.int32)
     tails, heads = np.zeros((2, len(tracklets.first)), END)
     tails["velocity"], heads["velocity"] = rng.normal(0, 50, (2, *tails["velocity"].shape))
 
-    likelihood = likelihoods(scene, family, tracklets, tails, heads, reach)
+    likelihood = likelihoods(scene, class_group, tracklets, tails, heads, gate)
     by_tail, by_head = -np.sort(-likelihood, axis=1), -np.sort(-likelihood, axis=0)
-    listed = (likelihood >= by_tail[:, [reach.choices - 1]]) | (likelihood >= by_head[reach.choices - 1])
-    rival = likelihood * reach.margin >= np.minimum(by_tail[:, :1], by_head[0])
+    listed = (likelihood >= by_tail[:, [gate.top_k - 1]]) | (likelihood >= by_head[gate.top_k - 1])
+    rival = likelihood * gate.margin >= np.minimum(by_tail[:, :1], by_head[0])
     expected = np.argwhere(listed & rival & (likelihood > 0)).tolist()
-    found = np.column_stack(find_candidates(scene, family, tracklets, tails, heads, reach)).tolist()
+    found = np.column_stack(find_candidates(scene, class_group, tracklets, tails, heads, gate)).tolist()
     assert sorted(found) == expected != []

@@ -10,11 +10,11 @@ from tracklace.kernels.compiler import kernel
 from tracklace.kernels.records import squashed
 from tracklace.matchers.hypergraph.hyperedges import second_order, third_order
 from tracklace.matchers.pairwise.evidence import Evidence
-from tracklace.matchers.pairwise.gating import likeliest
+from tracklace.matchers.pairwise.gating import gated_pairs
 from tracklace.matchers.pairwise.kalman_filter import forecasts
-from tracklace.matchers.pairwise.networks import question
+from tracklace.matchers.pairwise.networks import as_tensors
 from tracklace.matchers.pairwise.running_embeddings import RECENT
-from tracklace.matchers.pairwise.tracks import Tracks, look_log_ratio
+from tracklace.matchers.pairwise.tracks import Tracks, appearance_log_ratio
 
 LEAST_REAL = 0.05  # weaker boxes are not looked at
 MEMORY_SECONDS = 4.0
@@ -26,28 +26,28 @@ SHAPE_WIDTH = 6
 
 def plausible_boxes(evidence: Evidence) -> Ints:
     """The increasing rows that take part."""
-    return np.flatnonzero(evidence.seen.real >= LEAST_REAL)
+    return np.flatnonzero(evidence.observations.real >= LEAST_REAL)
 
 
-def ask(tracks: Tracks, live: Ints, boxes: Ints) -> dict[str, Tensor]:
+def network_inputs(tracks: Tracks, live: Ints, boxes: Ints) -> dict[str, Tensor]:
     """What the network reads. Its nodes are the live tracks, then the boxes; its edges are the vertices."""
-    seen = tracks.evidence.seen
-    track, box = likeliest(tracks, live, boxes, max_gap_seconds=np.inf, per_tail=CANDIDATES, per_head=0)
+    observations = tracks.evidence.observations
+    track, box = gated_pairs(tracks, live, boxes, max_gap_seconds=np.inf, per_tail=CANDIDATES, per_head=0)
     pairs, best = tracks.pairs(live[track], boxes[box]), np.full(len(live), -np.inf, np.float32)
-    log_odds = pairs["motion_log_odds"] + look_log_ratio(pairs)
+    log_odds = pairs["motion_log_odds"] + appearance_log_ratio(pairs)
     np.maximum.at(best, track, log_odds)
     gated = log_odds > best[track] - GATE_NATS
     track, box, pairs = track[gated], box[gated], pairs[gated]
-    expected = forecasts(tracks.beliefs, seen, live, seen.frame[boxes[0]])["box"]
+    expected = forecasts(tracks.states, observations, live, observations.frame[boxes[0]])["box"]
 
     contenders, first = np.unique(track, return_index=True)
     start, positions = np.append(first, len(track)), centres(expected[contenders])
-    found = centres(seen.boxes[boxes])
+    found = centres(observations.boxes[boxes])
     size = np.sqrt(expected[track, 2:].prod(axis=1, keepdims=True))
-    misses = (found[box] - centres(expected)[track]) / size
-    vertex_pairs, pair_agreement = second_order(positions, start, box, misses)
+    residuals = (found[box] - centres(expected)[track]) / size
+    vertex_pairs, pair_agreement = second_order(positions, start, box, residuals)
     vertex_triples, triple_affinity = third_order(positions, start, box, found)
-    return question(
+    return as_tensors(
         x=tracks.nodes(np.concatenate([live, boxes])),
         edge_index=np.stack([track, len(live) + box]),
         overlap=pairs["forecast_iou"].copy(),
@@ -61,17 +61,28 @@ def ask(tracks: Tracks, live: Ints, boxes: Ints) -> dict[str, Tensor]:
 
 
 def _histories(tracks: Tracks, live: Ints, boxes: Ints) -> dict[str, Floats]:
-    """(nodes, `HISTORY_SECONDS`, ...) looks, and shapes: size, motion and score. A box repeats itself."""
-    evidence, seen = tracks.evidence, tracks.evidence.seen
-    past = _past_rows(live, tracks.previous, seen.frame, seen.frame_time)
+    """(nodes, `HISTORY_SECONDS`, ...) embeddings, and size, motion and score. A box repeats itself."""
+    evidence, observations = tracks.evidence, tracks.evidence.observations
+    past = _past_rows(live, tracks.previous, observations.frame, observations.frame_time)
     rows = np.vstack([past, np.repeat(boxes[:, None], len(HISTORY_SECONDS), axis=1)])
     own = np.repeat(evidence.ahead.mean[boxes, None, RECENT], len(HISTORY_SECONDS), axis=1)
-    size = np.log(seen.boxes[rows, 2:]) - np.log(seen.boxes[boxes, 2:]).mean(axis=0)
-    age = np.sqrt(seen.frame_time[seen.frame[boxes[0]]] - seen.frame_time[seen.frame[rows]])
-    speed = np.abs(tracks.beliefs["velocity"][rows, 0]).clip(max=3)
-    shape = np.dstack([size.clip(-3, 3), age, speed, seen.confidence[rows], np.log(seen.doubt[rows]) / 2])
+    size = np.log(observations.boxes[rows, 2:]) - np.log(observations.boxes[boxes, 2:]).mean(axis=0)
+    age = np.sqrt(
+        observations.frame_time[observations.frame[boxes[0]]]
+        - observations.frame_time[observations.frame[rows]]
+    )
+    speed = np.abs(tracks.states["velocity"][rows, 0]).clip(max=3)
+    shape = np.dstack(
+        [
+            size.clip(-3, 3),
+            age,
+            speed,
+            observations.confidence[rows],
+            np.log(observations.variance_scale[rows]) / 2,
+        ]
+    )
     return {
-        "looks": unit_length(np.vstack([tracks.looks.mean[past, RECENT], own])),
+        "embeddings": unit_length(np.vstack([tracks.embeddings.mean[past, RECENT], own])),
         "shapes": shape.astype("f4"),
     }
 

@@ -6,7 +6,7 @@ from torch.nn.functional import normalize
 
 from tracklace.appearance.space import DIMENSIONS
 from tracklace.matchers.hypergraph.association import SHAPE_WIDTH
-from tracklace.matchers.pairwise.networks import Question
+from tracklace.matchers.pairwise.networks import GraphTensors
 from tracklace.models.layers import MLP
 from tracklace.models.trainable import Trainable, sum_at
 
@@ -14,23 +14,23 @@ GATE_IOU = 0.3  # a box attends only to the tracks that it overlaps this much
 
 
 class Embedding(nn.Module):
-    """Unit vectors for tracks and boxes. Where looks are zero, the encoding of box and motion is all."""
+    """Unit vectors for tracks and boxes. Without appearance, the encoding of box and motion is all."""
 
     def __init__(self, aggregates: bool) -> None:
         super().__init__()
         self.aggregates = aggregates
-        # Each video has its own basis, ordered by how well it tells objects apart, so looks are only scaled.
+        # Each video has its own basis, most telling direction first, so embeddings are only scaled.
         self.look_scale = nn.Parameter(torch.full((DIMENSIONS,), 2.0))
         self.encode_shape = Trainable(MLP, SHAPE_WIDTH, 16, DIMENSIONS + 1)
         self.sharpness = nn.Parameter(torch.tensor(2.0))
         self.recall_share = nn.Parameter(torch.tensor(0.2))
         self.transfer = nn.Linear(DIMENSIONS, DIMENSIONS, bias=False)
 
-    def forward(self, graph: Question) -> tuple[Tensor, Tensor]:
+    def forward(self, graph: GraphTensors) -> tuple[Tensor, Tensor]:
         """For each vertex, the cosine of its track and box before the graphs meet, and then equation 10."""
         track, box = graph["edge_index"]
         shape, worth = self.encode_shape(graph["shapes"]).split([DIMENSIONS, 1], dim=2)
-        history = normalize(self.look_scale * graph["looks"] + shape, dim=2)
+        history = normalize(self.look_scale * graph["embeddings"] + shape, dim=2)
         nodes = history[:, 0]
         if self.aggregates:
             nodes = normalize((worth.softmax(dim=1) * history).sum(dim=1))

@@ -14,14 +14,14 @@ OFFSET_SIGMA = 0.5  # box sizes by which the offset between two neighbours may c
 ANGLE_SIGMA = 0.3  # sigma 3 of equation 12
 
 
-def second_order(tracks: Floats, start: Ints, box: Ints, misses: Floats) -> tuple[Ints, Floats]:
+def second_order(tracks: Floats, start: Ints, box: Ints, residuals: Floats) -> tuple[Ints, Floats]:
     """(2, pairs) receiving and sending vertices, of a track and of one of its nearest, and their agreement.
 
-    `tracks` holds the tracks' centres, and `misses` each vertex's box less its track, in box sizes.
+    `tracks` holds the tracks' centres, and `residuals` each vertex's box less its track, in box sizes.
     """
     _, nearest = KDTree(tracks).query(tracks, range(1, NEIGHBOURS + 2))  # each finds itself too
     pairs = _pairs(np.ascontiguousarray(nearest[:, : len(tracks)]), start, box)
-    disagreement = np.hypot(*(misses[pairs[0]] - misses[pairs[1]]).T)
+    disagreement = np.hypot(*(residuals[pairs[0]] - residuals[pairs[1]]).T)
     return pairs, np.exp(-disagreement / OFFSET_SIGMA)
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from tracklace.arrays import Ints
 from tracklace.graph import Graph
-from tracklace.matchers.hypergraph.association import MEMORY_SECONDS, ask, plausible_boxes
+from tracklace.matchers.hypergraph.association import MEMORY_SECONDS, network_inputs, plausible_boxes
 from tracklace.matchers.hypergraph.network import HypergraphNetwork
 from tracklace.matchers.pairwise.graphs import triaged
 from tracklace.matchers.pairwise.networks import with_weights
@@ -30,8 +30,8 @@ def classify(
 
 
 def _associate(network: HypergraphNetwork, tracks: Tracks, live: Ints, boxes: Ints) -> Scores:
-    graph = ask(tracks, live, boxes)
+    graph = network_inputs(tracks, live, boxes)
     track, node = graph["edge_index"].numpy()
     box, probability = node - len(live), network(graph).log_assignment.exp().numpy()
-    real = tracks.evidence.seen.real[boxes]
+    real = tracks.evidence.observations.real[boxes]
     return Scores(track, box, probability, real, assign_likely(track, box, probability))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from tracklace.kernels.records import width
 from tracklace.matchers.hypergraph.embedding import Embedding
 from tracklace.matchers.hypergraph.sinkhorn import log_sinkhorn
-from tracklace.matchers.pairwise.networks import Question
+from tracklace.matchers.pairwise.networks import GraphTensors
 from tracklace.matchers.pairwise.tracks import NODE_WIDTH, PAIR
 from tracklace.models.layers import MLP, EdgeUpdate
 from tracklace.models.trainable import Trainable, sum_at
@@ -83,10 +83,10 @@ class HypergraphNetwork(nn.Module):
         self.slack = nn.Linear(NODE_STATE, 1)
         inputs = [2 * WIDTH] + [3 * WIDTH + 2] * (LAYERS - 1)
         self.layers = nn.ModuleList(Convolution(each, order) for each in inputs)
-        # Without aggregation a track is only its latest look, so the pooled one is hidden too.
+        # Without aggregation a track is only its latest embedding, so the pooled one is hidden too.
         self.visible = torch.tensor([aggregates or name != "lasting_look" for name in PAIR.names or ()])
 
-    def forward(self, graph: Question) -> Matching:
+    def forward(self, graph: GraphTensors) -> Matching:
         """The assignment of tracks to boxes."""
         track, box = graph["edge_index"]
         apart, first_order = self.embed(graph)
@@ -97,8 +97,8 @@ class HypergraphNetwork(nn.Module):
         triples = Hyperedges(graph["vertex_triple_index"], graph["triple_affinity"])
 
         nodes = self.encode_node(graph["x"])
-        cues = torch.column_stack([graph["edge_attr"] * self.visible, apart, first_order])
-        vertices = initial = self.encode_vertex(nodes, cues, track, box).relu()
+        features = torch.column_stack([graph["edge_attr"] * self.visible, apart, first_order])
+        vertices = initial = self.encode_vertex(nodes, features, track, box).relu()
         slack, scores = self.slack(nodes)[:, 0], torch.zeros(len(track))
         for layer in self.layers:
             state, change = layer(vertices, pairs, triples)

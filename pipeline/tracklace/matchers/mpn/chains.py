@@ -1,4 +1,4 @@
-"""Boxes linked into chains, which grow from round to round."""
+"""Chains: the links made so far. A tracklet is a run of settled links, so splitting a chain gives two."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.geometry.boxes import box_at
-from tracklace.geometry.warps import carried, shift
+from tracklace.geometry.warps import shift, warp_box
 from tracklace.kernels.compiler import kernel
 from tracklace.scene import Scene
 
@@ -18,7 +18,7 @@ class Chains(NamedTuple):
     predecessor: Ints
     step: Floats  # (n, 4) change of centre and log size since the predecessor, less the camera's
     probability: Floats  # of the link to the successor
-    settled: Flags  # whether the link to the successor is beyond question
+    settled: Flags  # whether the link to the successor is part of a tracklet, and not split for rescoring
     discarded: Flags  # the box turned out to be false, or to repeat another
 
 
@@ -46,7 +46,7 @@ def unlinked(count: int) -> Chains:
 def link(chains: Chains, scene: Scene, tails: Ints, heads: Ints, probability: Floats) -> None:
     """Join each tail to its head.
 
-    A head that starts before its tail has ended is a duplicate at first: those boxes are discarded.
+    Where the two tracklets overlap in time they are merged: the later one loses its repeated boxes.
     """
     _link(chains, scene.boxes, scene.frame, scene.camera.warp, tails, heads)
     chains.probability[tails] = probability
@@ -61,7 +61,7 @@ def _link(chains: Chains, boxes: Floats, frame: Ints, warp: Floats, tails: Ints,
             chains.discarded[duplicate], chains.settled[duplicate] = True, False
             chains.successor[duplicate] = chains.predecessor[duplicate] = -1
         chains.successor[tail], chains.predecessor[head], chains.settled[tail] = head, tail, True
-        before, after = carried(box_at(boxes, tail), warp, frame[tail], frame[head]), box_at(boxes, head)
+        before, after = warp_box(box_at(boxes, tail), warp, frame[tail], frame[head]), box_at(boxes, head)
         chains.step[head, 0], chains.step[head, 1] = shift(before, after)
         chains.step[head, 2] = np.log(after[2] / before[2])
         chains.step[head, 3] = np.log(after[3] / before[3])
@@ -80,7 +80,7 @@ def discard(chains: Chains, first_rows: Ints) -> None:
 
 @kernel
 def drop_unsettled(chains: Chains) -> None:
-    """Undo the links that were reopened."""
+    """Remove the links that were split and not made again."""
     for row in range(len(chains.successor)):
         if chains.successor[row] >= 0 and not chains.settled[row]:
             chains.predecessor[chains.successor[row]] = -1

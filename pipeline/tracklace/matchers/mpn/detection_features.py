@@ -1,4 +1,4 @@
-"""What stays the same through all rounds: the boxes that became nodes, and those set aside."""
+"""Features of single detections, which stay the same through all rounds."""
 
 from typing import NamedTuple
 
@@ -6,15 +6,15 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.detections.overlaps import crowding
-from tracklace.geometry.box_index import Framed, framed
+from tracklace.geometry.box_index import BoxIndex, index_boxes
 from tracklace.kernels.compiler import kernel
 from tracklace.scene import Scene
 
 MAX_GRID_CELLS = 40  # along each side
 
 
-class Cues(NamedTuple):
-    """Plain arrays, so that kernels can take them whole."""
+class DetectionFeatures(NamedTuple):
+    """One entry for each box that triage kept, as plain arrays that kernels can take whole."""
 
     boxes: Floats
     frame: Ints
@@ -23,27 +23,27 @@ class Cues(NamedTuple):
     real: Floats  # triage's probability
     overlap: Floats  # the highest IoU with another node
     hidden: Floats  # the share covered by a box nearer the camera
-    build: Floats  # (n, 2) log height beyond what perspective explains, and log aspect ratio
+    normalised_size: Floats  # (n, 2) log height beyond what perspective explains, and log aspect ratio
     cell: Ints  # place on a grid of about one box per cell
     cell_boxes: Ints  # (cells,)
-    nodes: Framed
+    nodes: BoxIndex
     frame_time: Floats  # (frames,)
     sample_index: Ints  # (frames,) how many frames up to this one were sampled
     warp: Floats
     image: Floats  # left, top, right, bottom
     scored: bool  # whether the scores rank the boxes
-    weak: Framed  # the boxes that were set aside
+    weak: BoxIndex  # the boxes that were set aside
     weak_real: Floats
 
 
-def gather_cues(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, Cues]:
-    """The scene of the kept boxes, of which there is at least one, and its cues."""
+def detection_features(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, DetectionFeatures]:
+    """The scene of the `kept` boxes, of which there is at least one, and their features."""
     rows, weak_rows = np.flatnonzero(kept), np.flatnonzero(~kept)
     nodes = scene.select(rows)
     crowd = crowding(nodes, nodes.boxes[:, 1] + nodes.boxes[:, 3])
     image = nodes.image_bounds()
     cell = _cells(nodes.boxes, image)
-    return nodes, Cues(
+    return nodes, DetectionFeatures(
         boxes=nodes.boxes,
         frame=nodes.frame,
         time=nodes.time,
@@ -51,26 +51,26 @@ def gather_cues(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, Cues]:
         real=real[rows],
         overlap=np.maximum(crowd.iou_above, crowd.iou_below),
         hidden=crowd.covered,
-        build=_builds(nodes.boxes),
+        normalised_size=_normalised_sizes(nodes.boxes),
         cell=cell,
         cell_boxes=np.bincount(cell),
-        nodes=framed(nodes.boxes, nodes.frame_start),
+        nodes=index_boxes(nodes.boxes, nodes.frame_start),
         frame_time=scene.frames.time,
         sample_index=scene.frames.sample_index,
         warp=scene.camera.warp,
         image=image,
         scored=scene.is_scored,
-        weak=framed(scene.boxes.take(weak_rows, axis=0), scene.frame_start - nodes.frame_start),
+        weak=index_boxes(scene.boxes.take(weak_rows, axis=0), scene.frame_start - nodes.frame_start),
         weak_real=real[weak_rows],
     )
 
 
-def _builds(boxes: Floats) -> Floats:
-    """Box height grows in a straight line with the height of the feet in the image, if on level ground."""
+def _normalised_sizes(boxes: Floats) -> Floats:
+    """(n, 2) log height relative to a linear perspective fit on the bottom edge, and log aspect ratio."""
     _, top, width, height = boxes.T
-    foot = top + height
-    foot -= foot.mean()
-    usual = height.mean() + foot * max(foot @ height / (foot @ foot + 1e-6), 0)
+    bottom_edge = top + height
+    bottom_edge -= bottom_edge.mean()
+    usual = height.mean() + bottom_edge * max(bottom_edge @ height / (bottom_edge @ bottom_edge + 1e-6), 0)
     ratios: Floats = np.stack([height / np.maximum(usual, height / 3), width / height], axis=1)
     return np.log(ratios).astype(np.float32, copy=False)
 

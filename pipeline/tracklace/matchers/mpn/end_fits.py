@@ -1,4 +1,4 @@
-"""How a chain was moving where it begins or ends, from line fits over three lengths of time."""
+"""Position and velocity at each end of a tracklet, from weighted line fits over three time windows."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from tracklace.arrays import Floats, Ints
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Records, features
 from tracklace.matchers.mpn.chains import Chains
-from tracklace.matchers.mpn.detection_features import Cues
+from tracklace.matchers.mpn.detection_features import DetectionFeatures
 
 WINDOW_SECONDS = (0.15, 0.5, 1.6)
 WINDOW_MIN_BOXES = (2, 3, 6)  # so that slow frame rates have something to fit
@@ -20,7 +20,7 @@ END = features(
 
 
 @kernel
-def describe_ends(cues: Cues, chains: Chains, rows: Ints, backward: bool) -> Records:
+def describe_ends(detections: DetectionFeatures, chains: Chains, rows: Ints, backward: bool) -> Records:
     """An `END` for each row, looking back along its chain, or forward."""
     ends = np.empty(len(rows), END)
     onward = chains.predecessor if backward else chains.successor
@@ -30,19 +30,19 @@ def describe_ends(cues: Cues, chains: Chains, rows: Ints, backward: bool) -> Rec
         s = st = stt = sx = sy = sw = sh = stx = sty = stw = sth = sxx = real = confidence = overlap = 0.0
         for window in range(3):
             while row >= 0 and (abs(t) <= WINDOW_SECONDS[window] or boxes < WINDOW_MIN_BOXES[window]):
-                weight = cues.real[row] * (1.1 - cues.overlap[row])
+                weight = detections.real[row] * (1.1 - detections.overlap[row])
                 s, st, stt = s + weight, st + weight * t, stt + weight * t * t
                 sx, sy, sw, sh = sx + weight * x, sy + weight * y, sw + weight * w, sh + weight * h
                 weight_t = weight * t
                 stx, sty = stx + weight_t * x, sty + weight_t * y
                 stw, sth, sxx = stw + weight_t * w, sth + weight_t * h, sxx + weight * x * x
-                real, confidence = real + cues.real[row], confidence + cues.confidence[row]
-                overlap, boxes, end.seconds = overlap + cues.overlap[row], boxes + 1, abs(t)
+                real, confidence = real + detections.real[row], confidence + detections.confidence[row]
+                overlap, boxes, end.seconds = overlap + detections.overlap[row], boxes + 1, abs(t)
                 later, sign = (row, -1) if backward else (onward[row], 1)
                 x, y = x + sign * chains.step[later, 0], y + sign * chains.step[later, 1]
                 w, h = w + sign * chains.step[later, 2], h + sign * chains.step[later, 3]
                 row = onward[row]
-                t = cues.time[row] - cues.time[rows[k]]
+                t = detections.time[row] - detections.time[rows[k]]
             mean_t = st / s
             spread = stt - st * mean_t + s * RIDGE_SECONDS[window] ** 2
             for axis, (total, moment) in enumerate(((sx, stx), (sy, sty), (sw, stw), (sh, sth))):
@@ -52,7 +52,7 @@ def describe_ends(cues: Cues, chains: Chains, rows: Ints, backward: bool) -> Rec
                 end.real, end.confidence, end.overlap = real / boxes, confidence / boxes, overlap / boxes
         end.mean_size[0], end.mean_size[1] = sw / s, sh / s
         unexplained = sxx - sx * sx / s - end.velocity[LONG, 0] ** 2 * spread
-        end.scatter = np.sqrt(max(unexplained, 0) / s) / cues.boxes[rows[k], 2]
+        end.scatter = np.sqrt(max(unexplained, 0) / s) / detections.boxes[rows[k], 2]
     return ends
 
 

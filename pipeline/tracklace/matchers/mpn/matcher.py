@@ -1,11 +1,11 @@
-"""The default matcher: contract safe links, then let a message passing network join the tracklets."""
+"""The graph and classify stages of `mpn`: triage, safe links, then rounds of message passing."""
 
 from functools import partial
 
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.detections.classes import families
+from tracklace.detections.classes import class_groups
 from tracklace.detections.links import safe_links
 from tracklace.detections.triage import real_probability
 from tracklace.graph import Graph
@@ -15,45 +15,45 @@ from tracklace.matchers.mpn.gating import find_candidates
 from tracklace.matchers.mpn.network import Linkers
 from tracklace.matchers.mpn.rounds import link_in_rounds
 from tracklace.matchers.mpn.schedule import ROUNDS
-from tracklace.matchers.mpn.tracklet_graph import Question
+from tracklace.matchers.mpn.tracklet_graph import TrackletGraph
 from tracklace.models.inference import loaded, sigmoid
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.settings.graph import GraphSettings
 
-WORTH_A_NODE = 0.33  # less likely boxes are set aside, and serve only as evidence
+MIN_NODE_PROBABILITY = 0.33  # less likely boxes are set aside, and serve only as evidence
 SAFE_LINK_PROBABILITY = 0.998  # how often safe links are right on the training data
 
 
 def build(scene: Scene, settings: Settings) -> Graph:
-    """Safe links, and the first round's candidates with no probability yet."""
-    family = families(scene)
+    """Triage the boxes, make the safe links, and list the first round's candidates."""
+    class_group = class_groups(scene)
     return first_graph(
-        scene, family, real_probability(scene, settings.classify.model, family), settings.graph
+        scene, class_group, real_probability(scene, settings.classify.model, class_group), settings.graph
     )
 
 
 def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
-    """Every link that the rounds made, and its runners-up."""
+    """Run the rounds. The result holds every link that they made, and its runners-up."""
     if not graph.node_probability.any():
         return Graph.of_nodes(graph.node_probability)
     linker = loaded(Linkers, settings.classify.model, "linker")
-    return link_in_rounds(scene, graph, settings.graph, partial(judge, linker))
+    return link_in_rounds(scene, graph, settings.graph, partial(predict, linker))
 
 
-def first_graph(scene: Scene, family: Ints, real: Floats, settings: GraphSettings) -> Graph:
-    """The graph over the boxes that are `real` enough."""
-    kept = real > WORTH_A_NODE
+def first_graph(scene: Scene, class_group: Ints, real: Floats, settings: GraphSettings) -> Graph:
+    """The safe links and first candidates among the boxes whose probability `real` earns them a node."""
+    kept = real > MIN_NODE_PROBABILITY
     rows = np.flatnonzero(kept).astype(np.int32)
     nodes = scene.select(rows)
-    successor = safe_links(nodes, family[rows])
+    successor = safe_links(nodes, class_group[rows])
     tails = np.flatnonzero(successor >= 0)
     chains = unlinked(len(rows))
     chains.predecessor[successor[tails]], chains.settled[tails] = tails, True
     tracklets = tracklets_of(chains)
     at_rest = np.zeros(len(tracklets.first), END)  # over a frame or two, velocities do not change who is near
-    reach = ROUNDS[0].reach(scene.frames, settings)
-    source, target = find_candidates(nodes, family[rows], tracklets, at_rest, at_rest, reach)
+    gate = ROUNDS[0].gate(scene.frames, settings)
+    source, target = find_candidates(nodes, class_group[rows], tracklets, at_rest, at_rest, gate)
     is_safe = np.arange(len(tails) + len(source)) < len(tails)
     return Graph(
         real * kept,
@@ -61,11 +61,17 @@ def first_graph(scene: Scene, family: Ints, real: Floats, settings: GraphSetting
         rows[np.concatenate([successor[tails], tracklets.first[target]])],
         is_safe * np.float32(SAFE_LINK_PROBABILITY),
         is_safe,
-        node_features={"box_probability": real, "family": family.astype(np.float32)},
+        node_features={"box_probability": real, "family": class_group.astype(np.float32)},
     )
 
 
-def judge(linker: Linkers, question: Question) -> tuple[Floats, Floats]:
+def predict(linker: Linkers, tracklet_graph: TrackletGraph) -> tuple[Floats, Floats]:
     """The network's probabilities for one round's nodes and edges."""
-    real, steps = linker(question.plan.near, question.nodes, question.edges, question.source, question.target)
+    real, steps = linker(
+        tracklet_graph.plan.near,
+        tracklet_graph.nodes,
+        tracklet_graph.edges,
+        tracklet_graph.source,
+        tracklet_graph.target,
+    )
     return sigmoid(real), sigmoid(steps[-1])

@@ -8,13 +8,14 @@ from tracklace.models.layers import MLP, EdgeUpdate, TimeAwareUpdate
 
 LARGEST_LOG_ODDS = 12.0  # keeps the odds finite, and their products clear of slow denormal numbers
 
-Verdict = tuple[Array, list[Array]]  # log-odds of each node being real, and of each link after every step
+Logits = tuple[Array, list[Array]]  # log-odds of each node being real, and of each link after every step
 
 
 class Linker:
-    """After each step, an edge speaks to its two ends in proportion to its share of the odds there.
+    """Message passing over tracklets (MPNTrack's time-aware update).
 
-    Rivals thus compete as they will in the solver, and a crowd of poor candidates drowns nothing.
+    Messages are weighted by a softmax over a node's edges and a no-link option. Rival edges thus compete as
+    they will in the solver, and many poor candidates do not drown a good one.
     """
 
     def __init__(self, algebra: Algebra, hidden: int, steps: int) -> None:
@@ -30,7 +31,7 @@ class Linker:
         ]
         self.node_head = (algebra / "node_head").linear(hidden, 1)
 
-    def __call__(self, nodes: Array, edges: Array, source: Array, target: Array) -> Verdict:
+    def __call__(self, nodes: Array, edges: Array, source: Array, target: Array) -> Logits:
         """The first channel of an edge is its log-odds; in its messages, its shares take the first two."""
         algebra, nodes = self.algebra, self.encode_nodes(nodes)
         edges = self.encode_edges(nodes, edges, source, target)
@@ -48,16 +49,16 @@ class Linker:
         return self.node_head(nodes)[:, 0], log_odds
 
     def _share(self, odds: Array, node: Array, node_count: int) -> Array:
-        """Each edge's share of the odds at one end, where not linking at all has odds of one."""
+        """Each edge's softmax weight at one of its ends, where no link at all has odds of one."""
         return odds / self.algebra.take(1 + self.algebra.sum_at(odds, node, node_count), node)
 
 
 class Linkers:
-    """The first round has many easy edges and the rest have the hard ones, so each has a network its size."""
+    """A narrow network for the first round, whose edges are many and easy, and a wider one for the rest."""
 
     def __init__(self, algebra: Algebra) -> None:
         self.near = Linker(algebra / "near", hidden=16, steps=1)
         self.far = Linker(algebra / "far", hidden=48, steps=2)
 
-    def __call__(self, near: bool, nodes: Array, edges: Array, source: Array, target: Array) -> Verdict:
+    def __call__(self, near: bool, nodes: Array, edges: Array, source: Array, target: Array) -> Logits:
         return (self.near if near else self.far)(nodes, edges, source, target)

@@ -1,9 +1,9 @@
-"""The rounds: short, sure links come first, so that long ones are judged between long tracklets."""
+"""The rounds: short, sure links come first, so that long ones are scored between long tracklets."""
 
 from typing import NamedTuple
 
 from tracklace.frames import Frames
-from tracklace.matchers.mpn.gating import Reach
+from tracklace.matchers.mpn.gating import Gate
 from tracklace.settings.graph import GraphSettings
 
 
@@ -11,19 +11,21 @@ class Round(NamedTuple):
     """One pass over the whole sequence."""
 
     seconds: float  # the longest skip
-    looks: int  # and the fewest sampled frames that it spans, for slow frame rates
+    samples: int  # and the fewest sampled frames that it spans, for slow frame rates
     candidates: int  # for each end of a tracklet
-    margin: float  # see `Reach`
+    margin: float  # see `Gate`
     threshold: float  # links surer than this are made
     strictness: float  # an unlinked tracklet is dropped below this share of what a track needs in the end
-    near: bool = False  # judged by the small network
-    reopens: bool = False  # links at crossings are put to the network again, and look-alikes with them
+    near: bool = False  # scored by the small network
+    splits: bool = False  # chains are split at crossings first, and look-alikes become candidates
 
-    def reach(self, frames: Frames, settings: GraphSettings) -> Reach:
-        """How far to look in this sequence."""
-        look = frames.sample_seconds
-        seconds = min(max(self.seconds, (self.looks + 0.5) * look), max(settings.max_gap_seconds, 1.5 * look))
-        return Reach(float(seconds), self.candidates, float(self.margin), handovers=self.seconds > 0)
+    def gate(self, frames: Frames, settings: GraphSettings) -> Gate:
+        """This round's gate for one sequence."""
+        sample = frames.sample_seconds
+        seconds = min(
+            max(self.seconds, (self.samples + 0.5) * sample), max(settings.max_gap_seconds, 1.5 * sample)
+        )
+        return Gate(float(seconds), self.candidates, float(self.margin), merges=self.seconds > 0)
 
 
 EVERY_GAP = float("inf")  # up to `max_gap_seconds`
@@ -31,7 +33,7 @@ ROUNDS = (
     Round(0.0, 2, 2, 15, 0.85, 0.7, near=True),
     Round(0.7, 4, 3, 40, 0.75, 0.95),
     Round(2.5, 8, 4, 50, 0.6, 0.95),
-    Round(EVERY_GAP, 0, 3, 40, 0.5, 0.95, reopens=True),
-    Round(2.0, 8, 3, 20, 0.5, 0.95, reopens=True),
-    Round(EVERY_GAP, 0, 3, 40, 0.5, 1.0, reopens=True),
+    Round(EVERY_GAP, 0, 3, 40, 0.5, 0.95, splits=True),
+    Round(2.0, 8, 3, 20, 0.5, 0.95, splits=True),
+    Round(EVERY_GAP, 0, 3, 40, 0.5, 1.0, splits=True),
 )

@@ -13,10 +13,10 @@ from tracklace.kernels.records import features, squashed
 from tracklace.matchers import kalman
 from tracklace.matchers.pairwise.evidence import BOX_FEATURES, Evidence
 from tracklace.matchers.pairwise.graphs import LEAST_GAP_FRAMES
-from tracklace.matchers.pairwise.networks import question
+from tracklace.matchers.pairwise.networks import as_tensors
 from tracklace.matchers.pairwise.offline import (
     EDGE_FEATURES,
-    backward_beliefs,
+    backward_states,
     candidate_graph,
     steady_tracks,
 )
@@ -28,19 +28,19 @@ from tracklace.scene import Scene
 MAX_GAP_SECONDS = 4.0
 CHAIN_GAP_SECONDS, CHAIN_PROBABILITY = 0.5, 0.9
 WINDOW_EDGES = 100_000  # scored at once, at about a kilobyte each
-LOOK_WIDTH = DIMENSIONS // 2  # the directions that best tell the video's objects apart
+EMBEDDING_WIDTH = DIMENSIONS // 2  # the directions that best tell the video's objects apart
 
 NODE_FEATURES = (
     *BOX_FEATURES,
     *(f"{side}_{name}" for side in ("past", "future") for name in TRACK.names or ()),
-    *(f"look_{axis}" for axis in range(LOOK_WIDTH)),
+    *(f"look_{axis}" for axis in range(EMBEDDING_WIDTH)),
 )
 
 
 def gather(scene: Scene, real: Floats) -> Evidence:
     """Evidence whose steady links are `kalman`'s surest, which outlast overlaps in an occlusion.
 
-    They lend each detection its motion and its look. The network still decides every link.
+    They lend each detection its motion and its appearance. The network still decides every link.
     """
     evidence = Evidence.gather(scene, real)
     memory_seconds = max(CHAIN_GAP_SECONDS, LEAST_GAP_FRAMES * scene.frames.sample_seconds)
@@ -52,9 +52,9 @@ def gather(scene: Scene, real: Floats) -> Evidence:
 
 def described_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) -> Graph:
     """The candidate edges, with `NODE_FEATURES` for every row."""
-    past, future = summaries(steady_tracks(evidence).beliefs), summaries(backward_beliefs(evidence))
-    looks = unit_length(evidence.ahead.mean[:, RECENT])[:, :LOOK_WIDTH]
-    columns = np.hstack([evidence.features, past, future, looks]).T.copy()
+    past, future = summaries(steady_tracks(evidence).states), summaries(backward_states(evidence))
+    embeddings = unit_length(evidence.ahead.mean[:, RECENT])[:, :EMBEDDING_WIDTH]
+    columns = np.hstack([evidence.features, past, future, embeddings]).T.copy()
     graph = candidate_graph(scene, evidence, max_gap_seconds)
     return replace(graph, node_features=dict(zip(NODE_FEATURES, columns, strict=True)))
 
@@ -72,12 +72,12 @@ def windows(graph: Graph, steps: int) -> Iterator[tuple[Ints, Ints, Flags]]:
         yield np.flatnonzero(_ends(graph, edges)), edges, (edges >= start) & (edges < start + WINDOW_EDGES)
 
 
-def ask(graph: Graph, nodes: Ints, edges: Ints) -> dict[str, Tensor]:
+def network_inputs(graph: Graph, nodes: Ints, edges: Ints) -> dict[str, Tensor]:
     """Part of the graph as the network reads it. `nodes` are increasing rows that hold all its ends."""
     pairs = np.empty(len(edges), features(*EDGE_FEATURES))
     for name in EDGE_FEATURES:
         pairs[name] = graph.edge_features[name][edges]
-    return question(
+    return as_tensors(
         x=np.column_stack([graph.node_features[name][nodes] for name in NODE_FEATURES]),
         edge_index=np.searchsorted(nodes, [graph.source[edges], graph.target[edges]]),
         edge_attr=squashed(pairs),

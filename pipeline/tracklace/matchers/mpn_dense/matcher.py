@@ -6,7 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from tracklace.graph import Graph
-from tracklace.matchers.mpn_dense.dense_graph import MAX_GAP_SECONDS, ask, described_graph, gather, windows
+from tracklace.matchers.mpn_dense.dense_graph import (
+    MAX_GAP_SECONDS,
+    described_graph,
+    gather,
+    network_inputs,
+    windows,
+)
 from tracklace.matchers.mpn_dense.network import MessagePassingNetwork
 from tracklace.matchers.mpn_dense.rounding import rounded, satisfied_constraints
 from tracklace.matchers.pairwise.graphs import gap_limit, triaged
@@ -20,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def build(scene: Scene, settings: Settings) -> Graph:
-    """Confident detections with their motion and looks, and the edges between them."""
+    """Confident detections with their motion and appearance, and the edges between them."""
     evidence = gather(scene, triaged(scene, settings).node_probability)
     return described_graph(scene, evidence, gap_limit(scene, settings, MAX_GAP_SECONDS))
 
@@ -36,7 +42,7 @@ def classify(
     probability = np.empty(len(graph.source), np.float32)
     with inference():
         for nodes, edges, own in windows(graph, network.steps):
-            probability[edges[own]] = network(ask(graph, nodes, edges))[-1].sigmoid().numpy()[own]
+            probability[edges[own]] = network(network_inputs(graph, nodes, edges))[-1].sigmoid().numpy()[own]
     graph = scored(graph, probability)
     satisfied = satisfied_constraints(graph)
     if len(graph.source):

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from tracklace.matchers.mpn_dense.dense_graph import NODE_FEATURES
-from tracklace.matchers.pairwise.networks import Question
+from tracklace.matchers.pairwise.networks import GraphTensors
 from tracklace.matchers.pairwise.offline import EDGE_FEATURES
 from tracklace.models.algebra import Algebra, Array
 from tracklace.models.layers import MLP, EdgeUpdate, TimeAwareUpdate
@@ -43,7 +43,7 @@ class MessagePassingNetwork(nn.Module):
         self.update_node = Trainable(TimeAwareUpdate if time_aware else PlainUpdate, NODE_WIDTH, EDGE_WIDTH)
         self.head = Trainable(MLP, EDGE_WIDTH, EDGE_WIDTH // 2, 1)
 
-    def forward(self, graph: Question) -> Tensor:
+    def forward(self, graph: GraphTensors) -> Tensor:
         """(steps or 1, edges) log-odds of a link, after each step."""
         source, target = graph["edge_index"]
         nodes = first_nodes = self.encode_node(graph["x"])

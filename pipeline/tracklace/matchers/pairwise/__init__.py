@@ -1,1 +1,1 @@
-"""What the matchers that link single detections share: a Bayes filter, pair features and the online loop."""
+"""What the matchers that link single detections share: a Kalman filter, pair features and a frame loop."""

@@ -9,17 +9,21 @@ import numpy as np
 from tracklace.appearance.model import Appearance
 from tracklace.appearance.pooling import predecessors
 from tracklace.arrays import Floats, Ints
-from tracklace.detections.classes import families
-from tracklace.detections.overlaps import crowding, partners
+from tracklace.detections.classes import class_groups
+from tracklace.detections.links import unambiguous_links
+from tracklace.detections.overlaps import crowding
 from tracklace.matchers.pairwise.kalman_filter import Dynamics, Observations
 from tracklace.matchers.pairwise.noise import Noise, measure_noise
-from tracklace.matchers.pairwise.running_embeddings import Looks, remember
+from tracklace.matchers.pairwise.running_embeddings import RunningEmbeddings, update_embeddings
 from tracklace.scene import Scene
 
 CONFIDENT = 0.5  # P(real) from which a box takes part in steady links
-STEADY_OVERLAP, STEADY_LEAD = 0.35, 0.25  # looser than safe links, since these only lend motion and looks
+STEADY_OVERLAP, STEADY_LEAD = (
+    0.35,
+    0.25,
+)  # looser than safe links, since these only lend motion and appearance
 # How much weakness and overlap add to a box's measurement variance; set with the filter's constants.
-WEAK_DOUBT, OVERLAP_DOUBT = 50.0, 6.0
+WEAK_VARIANCE, OVERLAP_VARIANCE = 50.0, 6.0
 
 BOX_FEATURES = (
     *("real", "real_log_odds", "confidence", "duplicate", "overlap", "hidden", "side_border", "end_border"),
@@ -31,7 +35,7 @@ BOX_FEATURES = (
 class Evidence:
     """Arrays have one entry for each row of the scene."""
 
-    seen: Observations
+    observations: Observations
     features: Floats  # (n, `BOX_FEATURES`) float32
     successor: Ints  # along steady links, or -1
     appearance: Appearance | None
@@ -39,21 +43,21 @@ class Evidence:
     @classmethod
     def gather(cls, scene: Scene, real: Floats) -> Self:
         """Given triage's probabilities."""
-        rows, family, level = np.flatnonzero(real >= CONFIDENT), families(scene), scene.confidence
+        rows, class_group, level = np.flatnonzero(real >= CONFIDENT), class_groups(scene), scene.confidence
         confident = scene.select(rows)
-        steady = _steady_links(confident, family[rows])
+        steady = unambiguous_links(confident, class_group[rows], STEADY_OVERLAP, STEADY_LEAD)
         successor = np.full(len(scene), -1, np.int32)
         successor[rows] = np.where(steady >= 0, rows[steady], -1)
         noise = measure_noise(scene, successor)
         columns = _box_features(scene, real, level, rows, noise)
-        doubt = 1 + WEAK_DOUBT * (1 - real) + OVERLAP_DOUBT * columns["overlap"]
-        seen = Observations(
+        variance_scale = 1 + WEAK_VARIANCE * (1 - real) + OVERLAP_VARIANCE * columns["overlap"]
+        observations = Observations(
             boxes=scene.boxes,
             frame=scene.frame,
-            family=family,
+            class_group=class_group,
             real=real,
             confidence=level,
-            doubt=doubt.astype(np.float32),
+            variance_scale=variance_scale.astype(np.float32),
             frame_time=scene.frames.time,
             sample_index=scene.frames.sample_index,
             shot=scene.camera.shot,
@@ -63,12 +67,12 @@ class Evidence:
         features = np.empty((len(scene), len(BOX_FEATURES)), np.float32)
         for place, name in enumerate(BOX_FEATURES):
             features[:, place] = columns[name]
-        return cls(seen, features, successor, _appearance(confident, steady, rows, scene))
+        return cls(observations, features, successor, _appearance(confident, steady, rows, scene))
 
     @cached_property
     def confident(self) -> Ints:
         """The rows that take part in steady links."""
-        return np.flatnonzero(self.seen.real >= CONFIDENT)
+        return np.flatnonzero(self.observations.real >= CONFIDENT)
 
     @cached_property
     def predecessor(self) -> Ints:
@@ -76,19 +80,15 @@ class Evidence:
         return predecessors(self.successor)
 
     @cached_property
-    def ahead(self) -> Looks:
-        """Each box's look, pooled with those that follow it along steady links, since few have a vector."""
-        looks = Looks.blank(len(self.successor))
+    def ahead(self) -> RunningEmbeddings:
+        """Each box's embedding, pooled with those after it along steady links, since few have a vector."""
+        embeddings = RunningEmbeddings.blank(len(self.successor))
         if self.appearance:
             backward = self.confident[::-1].copy()
-            remember(looks, self.appearance.views, self.seen.real, backward, self.successor)
-        return looks
-
-
-def _steady_links(scene: Scene, family: Ints) -> Ints:
-    ahead, behind = partners(scene, family, np.zeros(len(scene), np.float32), 0)
-    rival = np.maximum(ahead.runner_up, behind.runner_up[ahead.row])
-    return np.where((ahead.overlap > STEADY_OVERLAP) & (ahead.overlap - rival > STEADY_LEAD), ahead.row, -1)
+            update_embeddings(
+                embeddings, self.appearance.views, self.observations.real, backward, self.successor
+            )
+        return embeddings
 
 
 def _appearance(confident: Scene, steady: Ints, rows: Ints, scene: Scene) -> Appearance | None:
@@ -121,7 +121,7 @@ def _box_features(
         "end_border": 1 - np.clip(np.minimum(top - image[1], image[3] - top - height) / height, -1, 1),
         "video_fps": np.log(np.clip(1 / scene.frames.sample_seconds, 1, 60) / 15),
         "video_jitter": np.log(noise.jitter.mean() / 0.04),
-        "video_swerve": np.log(noise.swerve.mean() / 0.3),
+        "video_swerve": np.log(noise.velocity_change.mean() / 0.3),
         "video_speed_x": np.log(noise.speed[0]) / 2,
         "video_speed_y": np.log(noise.speed[1]) / 2,
     }

@@ -1,4 +1,4 @@
-"""The first and last steps that these matchers' graphs have in common."""
+"""Steps that these matchers share: triage, the longest edge, and passing decisions on to the solver."""
 
 import numpy as np
 

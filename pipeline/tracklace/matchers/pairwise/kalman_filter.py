@@ -1,6 +1,6 @@
 """A constant-velocity Kalman filter on a box's centre and size, and the likelihood that it gives a link.
 
-A track is named by its latest row, and the belief after each row is kept, so online and offline methods
+A track is named by its latest row, and the state after each row is kept, so online and offline methods
 use the filter alike. Variances and velocities are in box sizes and seconds.
 """
 
@@ -10,23 +10,23 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints
 from tracklace.geometry.boxes import Box, box_at
-from tracklace.geometry.warps import carried
+from tracklace.geometry.warps import warp_box
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Records, features
 from tracklace.matchers.pairwise.noise import Noise, change, units
 
 # Multiples of the video's own noise. Fitted to the training sets, by likelihood and then by HOTA.
 JITTER_SCALE = 0.65
-WANDER_SCALE = 0.45
-TURN_SCALE = 1.0
+POSITION_NOISE_SCALE = 0.45
+VELOCITY_NOISE_SCALE = 1.0
 SPEED_SCALE = 3.0
 TAIL_DEGREES = 1.5  # of Student's t: partly hidden boxes err far more often than a normal law allows
 
 RECENT_SHARE = 0.15  # of each box, in a track's running means
 LEAST_SIZE_SHARE = 0.5  # a shrinking box is not forecast to vanish
 
-Belief = Any  # one `BELIEF` record
-BELIEF = features(
+State = Any  # one `STATE` record
+STATE = features(
     *("boxes", "seconds", "real", "confidence"),
     box=4,
     velocity=4,
@@ -40,15 +40,15 @@ class Dynamics(NamedTuple):
     """The filter's variances, for each axis."""
 
     measurement: Floats
-    wander: Floats  # added to the position each second
-    turn: Floats  # added to the velocity each second
+    position_noise: Floats  # added to the position each second
+    velocity_noise: Floats  # added to the velocity each second
     first_velocity: Floats
 
     @classmethod
     def of(cls, noise: Noise) -> "Dynamics":
         """What a video's measured noise implies."""
-        scaled = JITTER_SCALE * noise.jitter, WANDER_SCALE * noise.swerve
-        return cls(*np.square([*scaled, TURN_SCALE * noise.speed, SPEED_SCALE * noise.speed]))
+        scaled = JITTER_SCALE * noise.jitter, POSITION_NOISE_SCALE * noise.velocity_change
+        return cls(*np.square([*scaled, VELOCITY_NOISE_SCALE * noise.speed, SPEED_SCALE * noise.speed]))
 
 
 class Observations(NamedTuple):
@@ -56,10 +56,10 @@ class Observations(NamedTuple):
 
     boxes: Floats
     frame: Ints
-    family: Ints
+    class_group: Ints
     real: Floats  # triage's probability
     confidence: Floats
-    doubt: Floats  # how many times the usual measurement variance each box has
+    variance_scale: Floats  # how many times the usual measurement variance each box has
     frame_time: Floats  # (frames,)
     sample_index: Ints  # (frames,) how many frames up to this one were sampled
     shot: Ints  # (frames,)
@@ -68,40 +68,48 @@ class Observations(NamedTuple):
 
 
 @inlined
-def box_of(belief: Belief) -> Box:
+def box_of(state: State) -> Box:
     """The expected box."""
-    return belief.box[0], belief.box[1], belief.box[2], belief.box[3]
+    return state.box[0], state.box[1], state.box[2], state.box[3]
 
 
 @inlined
-def _move(belief: Belief, box: Box, x: float, y: float, wider: float, taller: float) -> None:
+def _move(state: State, box: Box, x: float, y: float, wider: float, taller: float) -> None:
     unit = units(box)
     width, height = box[2] * max(1 + wider, LEAST_SIZE_SHARE), box[3] * max(1 + taller, LEAST_SIZE_SHARE)
-    belief.box[0] = box[0] + x * unit[0] - (width - box[2]) / 2
-    belief.box[1] = box[1] + y * unit[1] - (height - box[3]) / 2
-    belief.box[2], belief.box[3] = width, height
+    state.box[0] = box[0] + x * unit[0] - (width - box[2]) / 2
+    state.box[1] = box[1] + y * unit[1] - (height - box[3]) / 2
+    state.box[2], state.box[3] = width, height
 
 
 @kernel
-def predict(belief: Belief, seen: Observations, start: int, stop: int) -> None:
-    """Carry a belief from one frame to a later one, with the camera."""
-    t, v, dynamics = seen.frame_time[stop] - seen.frame_time[start], belief.velocity, seen.dynamics
-    _move(belief, carried(box_of(belief), seen.warp, start, stop), v[0] * t, v[1] * t, v[2] * t, v[3] * t)
+def predict(state: State, observations: Observations, start: int, stop: int) -> None:
+    """The prediction step, from one frame to a later one, with camera compensation."""
+    t, v, dynamics = (
+        observations.frame_time[stop] - observations.frame_time[start],
+        state.velocity,
+        observations.dynamics,
+    )
+    _move(
+        state, warp_box(box_of(state), observations.warp, start, stop), v[0] * t, v[1] * t, v[2] * t, v[3] * t
+    )
     for axis in range(4):
-        turn, spread = dynamics.turn[axis] * t, belief.velocity_variance[axis]
-        belief.variance[axis] += t * (
-            dynamics.wander[axis] + 2 * belief.covariance[axis] + t * (spread + turn / 3)
+        velocity_noise, spread = dynamics.velocity_noise[axis] * t, state.velocity_variance[axis]
+        state.variance[axis] += t * (
+            dynamics.position_noise[axis] + 2 * state.covariance[axis] + t * (spread + velocity_noise / 3)
         )
-        belief.covariance[axis] += t * (spread + turn / 2)
-        belief.velocity_variance[axis] += turn
+        state.covariance[axis] += t * (spread + velocity_noise / 2)
+        state.velocity_variance[axis] += velocity_noise
 
 
 @inlined
-def surprise(belief: Belief, seen: Observations, row: int) -> tuple[float, float]:
+def mahalanobis(state: State, observations: Observations, row: int) -> tuple[float, float]:
     """The squared Mahalanobis distance of a box from a forecast, and the log of the forecast's volume."""
-    residual, distance, determinant = change(box_of(belief), box_at(seen.boxes, row)), 0.0, 1.0
+    residual, distance, determinant = change(box_of(state), box_at(observations.boxes, row)), 0.0, 1.0
     for axis in range(4):
-        variance = belief.variance[axis] + seen.dynamics.measurement[axis] * seen.doubt[row]
+        variance = (
+            state.variance[axis] + observations.dynamics.measurement[axis] * observations.variance_scale[row]
+        )
         distance, determinant = distance + residual[axis] ** 2 / variance, determinant * variance
     return distance, np.log(determinant) / 2
 
@@ -113,46 +121,54 @@ def link_log_odds(distance: float, log_volume: float) -> float:
 
 
 @kernel
-def forecasts(beliefs: Records, seen: Observations, rows: Ints, frame: int) -> Records:
+def forecasts(states: Records, observations: Observations, rows: Ints, frame: int) -> Records:
     """What the tracks that end at `rows` expect in a later frame."""
-    expected = beliefs[rows]
+    expected = states[rows]
     for k, row in enumerate(rows):
-        predict(expected[k], seen, seen.frame[row], frame)
+        predict(expected[k], observations, observations.frame[row], frame)
     return expected
 
 
 @kernel
-def update(beliefs: Records, seen: Observations, rows: Ints, previous: Ints) -> None:
-    """Fill the beliefs of `rows`, in order; each continues its `previous` row, or starts a track at -1."""
+def update(states: Records, observations: Observations, rows: Ints, previous: Ints) -> None:
+    """The update step for `rows`, in order; each continues its `previous` row, or starts a track at -1."""
     for row in rows:
-        before, measurement = previous[row], seen.dynamics.measurement
+        before, measurement = previous[row], observations.dynamics.measurement
         if before < 0:
-            _start(beliefs[row], seen, row)
+            _start(states[row], observations, row)
             continue
-        beliefs[row] = beliefs[before]
-        belief = beliefs[row]
-        predict(belief, seen, seen.frame[before], seen.frame[row])
-        box, step = box_of(belief), np.empty(4)
-        for axis, residual in enumerate(change(box, box_at(seen.boxes, row))):
-            total = belief.variance[axis] + measurement[axis] * seen.doubt[row]
-            gain, velocity_gain = belief.variance[axis] / total, belief.covariance[axis] / total
+        states[row] = states[before]
+        state = states[row]
+        predict(state, observations, observations.frame[before], observations.frame[row])
+        box, step = box_of(state), np.empty(4)
+        for axis, residual in enumerate(change(box, box_at(observations.boxes, row))):
+            total = state.variance[axis] + measurement[axis] * observations.variance_scale[row]
+            gain, velocity_gain = state.variance[axis] / total, state.covariance[axis] / total
             step[axis] = gain * residual
-            belief.velocity[axis] += velocity_gain * residual
-            belief.velocity_variance[axis] -= velocity_gain * belief.covariance[axis]
-            belief.variance[axis] *= 1 - gain
-            belief.covariance[axis] *= 1 - gain
-        _move(belief, box, step[0], step[1], step[2], step[3])
-        belief.boxes += 1
-        belief.seconds += seen.frame_time[seen.frame[row]] - seen.frame_time[seen.frame[before]]
-        share = max(RECENT_SHARE, 1 / belief.boxes)
-        belief.real += share * (seen.real[row] - belief.real)
-        belief.confidence += share * (seen.confidence[row] - belief.confidence)
+            state.velocity[axis] += velocity_gain * residual
+            state.velocity_variance[axis] -= velocity_gain * state.covariance[axis]
+            state.variance[axis] *= 1 - gain
+            state.covariance[axis] *= 1 - gain
+        _move(state, box, step[0], step[1], step[2], step[3])
+        state.boxes += 1
+        state.seconds += (
+            observations.frame_time[observations.frame[row]]
+            - observations.frame_time[observations.frame[before]]
+        )
+        share = max(RECENT_SHARE, 1 / state.boxes)
+        state.real += share * (observations.real[row] - state.real)
+        state.confidence += share * (observations.confidence[row] - state.confidence)
 
 
 @inlined
-def _start(belief: Belief, seen: Observations, row: int) -> None:
-    belief.boxes, belief.seconds, belief.real, belief.confidence = 1, 0, seen.real[row], seen.confidence[row]
+def _start(state: State, observations: Observations, row: int) -> None:
+    state.boxes, state.seconds, state.real, state.confidence = (
+        1,
+        0,
+        observations.real[row],
+        observations.confidence[row],
+    )
     for axis in range(4):
-        belief.box[axis], belief.velocity[axis], belief.covariance[axis] = seen.boxes[row, axis], 0, 0
-        belief.variance[axis] = seen.dynamics.measurement[axis] * seen.doubt[row]
-        belief.velocity_variance[axis] = seen.dynamics.first_velocity[axis]
+        state.box[axis], state.velocity[axis], state.covariance[axis] = observations.boxes[row, axis], 0, 0
+        state.variance[axis] = observations.dynamics.measurement[axis] * observations.variance_scale[row]
+        state.velocity_variance[axis] = observations.dynamics.first_velocity[axis]

@@ -13,10 +13,10 @@ from tracklace.settings import Settings
 
 _Network = TypeVar("_Network", bound=nn.Module)
 
-Question = Mapping[str, Tensor]  # a graph as a network reads it, with PyTorch Geometric's names
+GraphTensors = Mapping[str, Tensor]  # a graph as a network reads it, with PyTorch Geometric's names
 
 
-def question(**arrays: NDArray[Any]) -> dict[str, Tensor]:
+def as_tensors(**arrays: NDArray[Any]) -> dict[str, Tensor]:
     """The arrays as tensors, under their names."""
     return {name: torch.from_numpy(array) for name, array in arrays.items()}
 

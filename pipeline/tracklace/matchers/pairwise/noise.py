@@ -1,4 +1,4 @@
-"""How much this video's boxes jitter, wander and move, measured on its own links."""
+"""Measurement and process noise of one video's boxes, estimated on its own links."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints
 from tracklace.geometry.boxes import Box, box_at
-from tracklace.geometry.warps import carried
+from tracklace.geometry.warps import warp_box
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.scene import Scene
 
@@ -15,7 +15,7 @@ Axes = tuple[float, float, float, float]  # centre x, centre y, width, height
 STRETCH_SECONDS = 0.25  # long enough for motion to outgrow jitter
 PRIOR_SAMPLES = 30  # what the usual values count for
 USUAL_JITTER = np.array([0.03, 0.03, 0.05, 0.03])
-USUAL_SWERVE = np.array([0.3, 0.2, 0.4, 0.2])
+USUAL_VELOCITY_CHANGE = np.array([0.3, 0.2, 0.4, 0.2])
 USUAL_SPEED = np.array([1.5, 1.0, 0.2, 0.2])
 LEAST_SHARE = 0.15  # of the usual values: perfect boxes must not make the filter certain
 
@@ -24,7 +24,7 @@ class Noise(NamedTuple):
     """One value for each of the four axes, in box sizes and seconds."""
 
     jitter: Floats  # the mean change from one step to the next
-    swerve: Floats  # the mean change of velocity from one stretch to the next
+    velocity_change: Floats  # the mean change of velocity from one stretch to the next
     speed: Floats  # the part of the velocity that lasts from one stretch to the next
 
 
@@ -41,7 +41,7 @@ def measure_noise(scene: Scene, successor: Ints) -> Noise:
         for start in (rows, onward[rows])
     )
     speed = np.sqrt(_mean(velocity * later, USUAL_SPEED**2, LEAST_SHARE**2))
-    return Noise(jitter, _mean(np.abs(later - velocity), USUAL_SWERVE), speed)
+    return Noise(jitter, _mean(np.abs(later - velocity), USUAL_VELOCITY_CHANGE), speed)
 
 
 @inlined
@@ -70,6 +70,6 @@ def _steps(boxes: Floats, frame: Ints, warp: Floats, successor: Ints) -> Floats:
     steps = np.zeros((len(boxes), 4))
     for row, onward in enumerate(successor):
         if onward >= 0:
-            still = carried(box_at(boxes, row), warp, frame[row], frame[onward])
+            still = warp_box(box_at(boxes, row), warp, frame[row], frame[onward])
             steps[row] = change(still, box_at(boxes, onward))
     return steps

@@ -8,8 +8,8 @@ from tracklace.kernels.records import Records
 from tracklace.kernels.top_k import distinct_pairs
 from tracklace.matchers.pairwise import kalman_filter
 from tracklace.matchers.pairwise.evidence import CONFIDENT, Evidence
-from tracklace.matchers.pairwise.gating import likeliest
-from tracklace.matchers.pairwise.kalman_filter import BELIEF, Observations
+from tracklace.matchers.pairwise.gating import gated_pairs
+from tracklace.matchers.pairwise.kalman_filter import STATE, Observations
 from tracklace.matchers.pairwise.tracks import PAIR, Tracks, motion_pairs
 from tracklace.scene import Scene
 
@@ -31,21 +31,21 @@ def steady_tracks(evidence: Evidence) -> Tracks:
     return tracks
 
 
-def backward_beliefs(evidence: Evidence) -> Records:
-    """For each row, the belief of a filter that runs from the end of the video to its start."""
+def backward_states(evidence: Evidence) -> Records:
+    """For each row, the state of a filter that runs from the end of the video to its start."""
     return _filtered_backward(evidence)[0][::-1]
 
 
 def candidate_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) -> Graph:
     """Edges with `EDGE_FEATURES` among the confident boxes; the other boxes have probability 0."""
-    tracks, seen = steady_tracks(evidence), evidence.seen
+    tracks, observations = steady_tracks(evidence), evidence.observations
     source, target = _candidates(tracks, NEAR_FRAMES * scene.frames.sample_seconds, max_gap_seconds)
-    last = len(seen.frame) - 1
+    last = len(observations.frame) - 1
     forward = tracks.pairs(source, target)
     backward = motion_pairs(*_filtered_backward(evidence), last - target, last - source)
     columns = [*(forward[name] for name in PAIR.names or ()), *(backward[name] for name in _BACKWARD)]
     return Graph(
-        np.where(seen.real >= CONFIDENT, seen.real, np.float32(0)),
+        np.where(observations.real >= CONFIDENT, observations.real, np.float32(0)),
         source.astype(np.int32),
         target.astype(np.int32),
         np.zeros(len(source), np.float32),
@@ -60,39 +60,44 @@ def scored(graph: Graph, probability: Floats) -> Graph:
 
 
 def _candidates(tracks: Tracks, near_seconds: float, max_gap_seconds: float) -> tuple[Ints, Ints]:
-    evidence, seen = tracks.evidence, tracks.evidence.seen
+    evidence, observations = tracks.evidence, tracks.evidence.observations
     rows = evidence.confident
     loose_ends = rows[evidence.successor[rows] < 0], rows[evidence.predecessor[rows] < 0]
     linked = rows[evidence.successor[rows] >= 0]
-    gap = seen.frame_time[seen.frame[evidence.successor[linked]]] - seen.frame_time[seen.frame[linked]]
+    gap = (
+        observations.frame_time[observations.frame[evidence.successor[linked]]]
+        - observations.frame_time[observations.frame[linked]]
+    )
     linked = linked[gap <= max_gap_seconds]
     groups: list[tuple[Ints, Ints]] = [(linked, evidence.successor[linked])]
     for tails, heads, seconds, count in (
         (rows, rows, min(near_seconds, max_gap_seconds), NEAR_CANDIDATES),
         (*loose_ends, max_gap_seconds, SKIP_CANDIDATES),
     ):
-        tail, head = likeliest(tracks, tails, heads, max_gap_seconds=seconds, per_tail=count, per_head=count)
+        tail, head = gated_pairs(
+            tracks, tails, heads, max_gap_seconds=seconds, per_tail=count, per_head=count
+        )
         groups.append((tails[tail], heads[head]))
     return distinct_pairs(*groups)
 
 
 def _filtered_backward(evidence: Evidence) -> tuple[Records, Observations]:
-    """The beliefs along steady links in the scene played backward, and that scene."""
-    count, rewound = len(evidence.successor), _rewound(evidence.seen)
-    beliefs, following = np.zeros(count, BELIEF), evidence.successor[::-1]
+    """The filter states along steady links in the scene played backward, and that scene."""
+    count, rewound = len(evidence.successor), _rewound(evidence.observations)
+    states, following = np.zeros(count, STATE), evidence.successor[::-1]
     previous = np.where(following >= 0, count - 1 - following, -1).astype(np.int32)
-    kalman_filter.update(beliefs, rewound, np.arange(count), previous)
-    return beliefs, rewound
+    kalman_filter.update(states, rewound, np.arange(count), previous)
+    return states, rewound
 
 
-def _rewound(seen: Observations) -> Observations:
+def _rewound(observations: Observations) -> Observations:
     """The same scene played backward: its row k is the k-th from the end."""
-    undo = np.linalg.pinv(seen.warp[:, :, :2])
-    inverse = np.concatenate([undo, -undo @ seen.warp[:, :, 2:]], axis=2)
-    *arrays, dynamics = seen._replace(
-        frame=np.int32(len(seen.frame_time) - 1) - seen.frame,
-        frame_time=-seen.frame_time,
-        sample_index=-seen.sample_index,
+    undo = np.linalg.pinv(observations.warp[:, :, :2])
+    inverse = np.concatenate([undo, -undo @ observations.warp[:, :, 2:]], axis=2)
+    *arrays, dynamics = observations._replace(
+        frame=np.int32(len(observations.frame_time) - 1) - observations.frame,
+        frame_time=-observations.frame_time,
+        sample_index=-observations.sample_index,
         warp=np.roll(inverse, -1, axis=0),
     )
     return Observations._make([*(np.flip(array, axis=0).copy() for array in arrays), dynamics])

@@ -53,12 +53,12 @@ def classify_online(
 
 def follow(evidence: Evidence, rows: Ints, associate: Associate, memory_seconds: float) -> Graph:
     """Go through the increasing `rows`. The graph holds the links that were made, and their runners-up."""
-    tracks, seen = Tracks.empty(evidence), evidence.seen
-    node_probability, live = np.zeros(len(seen.frame), np.float32), np.zeros(0, np.int64)
+    tracks, observations = Tracks.empty(evidence), evidence.observations
+    node_probability, live = np.zeros(len(observations.frame), np.float32), np.zeros(0, np.int64)
     edges: list[tuple[Ints, Ints, Floats]] = [(live, live, np.zeros(0, np.float32))]
-    frames = np.split(rows, np.flatnonzero(np.diff(seen.frame[rows])) + 1) if len(rows) else []
+    frames = np.split(rows, np.flatnonzero(np.diff(observations.frame[rows])) + 1) if len(rows) else []
     for boxes in tqdm(frames, "matching", unit="frame", leave=False, disable=None, delay=2):
-        live = live[_remembered(tracks, live, seen.frame[boxes[0]], memory_seconds)]
+        live = live[_remembered(tracks, live, observations.frame[boxes[0]], memory_seconds)]
         track, box, probability, real, chosen = associate(tracks, live, boxes)
         previous, support = np.full(len(boxes), -1), np.zeros(len(boxes))
         previous[box[chosen]], support[box[chosen]] = live[track[chosen]], probability[chosen]
@@ -105,9 +105,11 @@ def _hungarian(track: Ints, box: Ints, gain: Floats) -> Ints:
 
 
 def _remembered(tracks: Tracks, live: Ints, frame: int, memory_seconds: float) -> Flags:
-    seen = tracks.evidence.seen
-    last = seen.frame[live]
-    gap = seen.frame_time[frame] - seen.frame_time[last]
-    just_seen = seen.sample_index[frame] - seen.sample_index[last] <= LEAST_PATIENCE_FRAMES
-    awaited = just_seen | (gap <= PATIENCE * tracks.beliefs["seconds"][live])
-    return np.asarray(awaited & (gap <= memory_seconds) & (seen.shot[last] == seen.shot[frame]))
+    observations = tracks.evidence.observations
+    last = observations.frame[live]
+    gap = observations.frame_time[frame] - observations.frame_time[last]
+    just_seen = observations.sample_index[frame] - observations.sample_index[last] <= LEAST_PATIENCE_FRAMES
+    awaited = just_seen | (gap <= PATIENCE * tracks.states["seconds"][live])
+    return np.asarray(
+        awaited & (gap <= memory_seconds) & (observations.shot[last] == observations.shot[frame])
+    )

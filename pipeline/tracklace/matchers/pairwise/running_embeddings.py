@@ -1,6 +1,6 @@
 """Running means of appearance along tracks, in which clear and confident views count most."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ RECENT, LASTING = 0, 1
 MEMORY_VIEWS = (3.0, 40.0)  # how many clear views each of the two means holds
 
 
-class Looks(NamedTuple):
+class RunningEmbeddings(NamedTuple):
     """For each row, the means up to it. All is zero until a track has had a view."""
 
     mean: Floats  # (n, 2, `DIMENSIONS`)
@@ -21,14 +21,14 @@ class Looks(NamedTuple):
     viewed_at: Floats  # (n,) seconds
 
     @classmethod
-    def blank(cls, count: int) -> "Looks":
+    def blank(cls, count: int) -> Self:
         """Nothing seen yet."""
         mean, evidence = np.zeros((count, 2, DIMENSIONS), np.float32), np.zeros((count, 2), np.float32)
         return cls(mean, evidence, np.zeros(count))
 
 
 @kernel
-def cosines(before: Looks, after: Looks, source: Ints, target: Ints) -> Floats:
+def cosines(before: RunningEmbeddings, after: RunningEmbeddings, source: Ints, target: Ints) -> Floats:
     """(pairs, 2) between the means of each `source` row and of its `target` row; 0 where one is blank."""
     found = np.empty((len(source), 2), np.float32)
     for pair in range(len(source)):
@@ -44,26 +44,28 @@ def cosines(before: Looks, after: Looks, source: Ints, target: Ints) -> Floats:
 
 
 @kernel
-def remember(looks: Looks, views: Views, real: Floats, rows: Ints, previous: Ints) -> None:
-    """Fill `rows`, in order, from the rows before them and their own vectors."""
+def update_embeddings(
+    embeddings: RunningEmbeddings, views: Views, real: Floats, rows: Ints, previous: Ints
+) -> None:
+    """Update the running means of `rows`, in order, from their `previous` rows and their own vectors."""
     for row in rows:
         before, slot = previous[row], views.slot[row]
         if before >= 0:
-            looks.viewed_at[row] = looks.viewed_at[before]
+            embeddings.viewed_at[row] = embeddings.viewed_at[before]
             for kind in range(2):
-                looks.evidence[row, kind] = looks.evidence[before, kind]
+                embeddings.evidence[row, kind] = embeddings.evidence[before, kind]
                 for axis in range(DIMENSIONS):
-                    looks.mean[row, kind, axis] = looks.mean[before, kind, axis]
+                    embeddings.mean[row, kind, axis] = embeddings.mean[before, kind, axis]
         if slot < 0:
             continue
         weight = views.clarity[slot] * real[row] + 1e-6
-        if looks.evidence[row, RECENT] > 0:  # views close in time repeat each other
-            weight *= min(1.0, abs(views.time[slot] - looks.viewed_at[row]) * VIEWS_PER_SECOND)
-        looks.viewed_at[row] = views.time[slot]
+        if embeddings.evidence[row, RECENT] > 0:  # views close in time repeat each other
+            weight *= min(1.0, abs(views.time[slot] - embeddings.viewed_at[row]) * VIEWS_PER_SECOND)
+        embeddings.viewed_at[row] = views.time[slot]
         for kind in range(2):
-            total = looks.evidence[row, kind] + weight
-            looks.evidence[row, kind] = min(total, MEMORY_VIEWS[kind])
+            total = embeddings.evidence[row, kind] + weight
+            embeddings.evidence[row, kind] = min(total, MEMORY_VIEWS[kind])
             for axis in range(views.vector.shape[1]):
-                looks.mean[row, kind, axis] += (
-                    weight / total * (views.vector[slot, axis] - looks.mean[row, kind, axis])
+                embeddings.mean[row, kind, axis] += (
+                    weight / total * (views.vector[slot, axis] - embeddings.mean[row, kind, axis])
                 )

@@ -13,7 +13,7 @@ from tracklace.matchers.pairwise.online import Scores, assign, assign_likely, cl
 from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.matchers.sgt.focal import calibrated
 from tracklace.matchers.sgt.network import SparseGraphNetwork
-from tracklace.matchers.sgt.sparse_graph import MEMORY_SECONDS, ask, frame_edges, top_boxes
+from tracklace.matchers.sgt.sparse_graph import MEMORY_SECONDS, frame_edges, network_inputs, top_boxes
 from tracklace.models.trainable import inference
 from tracklace.scene import Scene
 from tracklace.settings import Settings
@@ -38,8 +38,8 @@ def classify(
 def _associate(network: SparseGraphNetwork, tracks: Tracks, live: Ints, boxes: Ints) -> Scores:
     track, box, pairs = frame_edges(tracks, live, boxes)
     overlap = pairs["forecast_iou"]
-    edge_logits, node_logits = network(ask(tracks, live, boxes, track, box, pairs))
-    probability, real = calibrated(edge_logits[-1].numpy()), tracks.evidence.seen.real[boxes]
+    edge_logits, node_logits = network(network_inputs(tracks, live, boxes, track, box, pairs))
+    probability, real = calibrated(edge_logits[-1].numpy()), tracks.evidence.observations.real[boxes]
     confident = real >= CONFIDENT
     chosen = assign_likely(track, box, probability)
     if network.classifies_nodes:  # a weak box that was matched is a recovery, which must be verified

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from tracklace.appearance.space import DIMENSIONS
 from tracklace.kernels.records import width
-from tracklace.matchers.pairwise.networks import Question
+from tracklace.matchers.pairwise.networks import GraphTensors
 from tracklace.matchers.pairwise.tracks import NODE_WIDTH, PAIR
 from tracklace.models.layers import MLP, EdgeUpdate
 from tracklace.models.trainable import Trainable, sum_at
@@ -33,11 +33,11 @@ class SparseGraphNetwork(nn.Module):
         self.edge_head = Trainable(MLP, WIDTH, WIDTH // 2, 1)
         self.node_head = Trainable(MLP, WIDTH, WIDTH // 2, 1)
 
-    def forward(self, graph: Question) -> tuple[Tensor, Tensor]:
+    def forward(self, graph: GraphTensors) -> tuple[Tensor, Tensor]:
         """Focal logits: (steps or 1, edges) for the edges after each step, and (nodes,)."""
         track, box = graph["edge_index"]
         sender, receiver = torch.cat([track, box]), torch.cat([box, track])
-        nodes = self.encode_node(torch.cat([graph["x"], graph["look"]], dim=1))
+        nodes = self.encode_node(torch.cat([graph["x"], graph["embedding"]], dim=1))
         degree = torch.bincount(receiver, minlength=len(nodes)).clamp(min=1)[:, None]
         edges = initial = torch.cat(self.encode_edge(graph["edge_attr"]).chunk(2, dim=1))
         states = []

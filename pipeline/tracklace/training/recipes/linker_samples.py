@@ -1,4 +1,4 @@
-"""One round's graph with its right answers."""
+"""The linker's training samples: one round's graph with its targets."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from torch_geometric.data import Data
 
 from tracklace.arrays import Floats, Ints
 from tracklace.kernels.compiler import kernel
-from tracklace.matchers.mpn.tracklet_graph import Question
+from tracklace.matchers.mpn.tracklet_graph import TrackletGraph
 from tracklace.training.labelled import FALSE_BOX, UNJUDGED
 
 END_BOXES = 48  # an end's identity is a vote among this many boxes
@@ -19,9 +19,14 @@ PIECE_EDGES = 700  # large graphs are cut up, so that a batch holds many scenes
 PIECES = 2  # and only a few pieces are kept, so that crowds and early rounds do not swamp the rest
 
 
-def answers(question: Question, identity: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+def targets(tracklet_graph: TrackletGraph, identity: Ints) -> tuple[Floats, Floats, Floats, Floats]:
     """Targets and weights for the nodes, then for the edges, given each box's true identity."""
-    tracklets, chains, source, target = question.tracklets, question.chains, question.source, question.target
+    tracklets, chains, source, target = (
+        tracklet_graph.tracklets,
+        tracklet_graph.chains,
+        tracklet_graph.source,
+        tracklet_graph.target,
+    )
     count, member = len(tracklets.first), tracklets.of_box >= 0
     real, judged = (
         np.bincount(tracklets.of_box[member], flags[member], count)
@@ -39,17 +44,17 @@ def answers(question: Question, identity: Ints) -> tuple[Floats, Floats, Floats,
     last_before = tracklets.of_box[last_end[target]]
     skipped_last = (last_end[target] != tracklets.last[source]) * tracklets.length[last_before]
     skipped = np.maximum(skipped_next, skipped_last)
-    overshoot = OVERSHOOT_WEIGHT * (question.plan.near | (skipped > FRAGMENT_BOXES))
+    overshoot = OVERSHOOT_WEIGHT * (tracklet_graph.plan.near | (skipped > FRAGMENT_BOXES))
     shorter = np.minimum(tracklets.length[source], tracklets.length[target])
     at_stake = 0.3 + 2 * shorter / (shorter + 10)
     weight = at_stake * np.where(same & ~link, overshoot, 1) * ((before >= 0) | (after >= 0))
     return real / np.maximum(judged, 1), 3 * judged / (judged + 10), link.astype(np.float32), weight
 
 
-def pieces(question: Question, identity: Ints, rng: np.random.Generator) -> Iterator[Data]:
+def pieces(tracklet_graph: TrackletGraph, identity: Ints, rng: np.random.Generator) -> Iterator[Data]:
     """Stretches of the graph in time. Nodes that lose an edge to the cut, and their edges, do not count."""
-    real, node_weight, link, edge_weight = answers(question, identity)
-    source, target = question.source, question.target
+    real, node_weight, link, edge_weight = targets(tracklet_graph, identity)
+    source, target = tracklet_graph.source, tracklet_graph.target
     bounds = np.linspace(0, len(real), len(source) // PIECE_EDGES + 2).astype(int)
     for piece in rng.permutation(len(bounds) - 1)[:PIECES]:
         start, stop = bounds[piece : piece + 2]
@@ -57,9 +62,9 @@ def pieces(question: Question, identity: Ints, rng: np.random.Generator) -> Iter
         whole = np.ones(len(real), bool)
         whole[source[~inside]] = whole[target[~inside]] = False
         yield Data(
-            x=_tensor(question.nodes[start:stop]),
+            x=_tensor(tracklet_graph.nodes[start:stop]),
             edge_index=torch.from_numpy(np.stack([source[inside], target[inside]]) - start),
-            edge_attr=_tensor(question.edges[inside]),
+            edge_attr=_tensor(tracklet_graph.edges[inside]),
             real=_tensor(real[start:stop]),
             node_weight=_tensor((node_weight * whole)[start:stop]),
             link=_tensor(link[inside]),

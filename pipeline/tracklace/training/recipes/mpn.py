@@ -13,7 +13,7 @@ from torch_geometric.data import Batch, Data
 from tqdm import tqdm
 
 from tracklace.arrays import Floats
-from tracklace.detections.classes import families
+from tracklace.detections.classes import class_groups
 from tracklace.detections.triage import box_features, rate_boxes, triage_network
 from tracklace.graph import Graph
 from tracklace.kernels.records import as_matrix
@@ -21,7 +21,7 @@ from tracklace.matchers.mpn import matcher as mpn
 from tracklace.matchers.mpn.network import Linkers
 from tracklace.matchers.mpn.node_features import NODE
 from tracklace.matchers.mpn.rounds import link_in_rounds
-from tracklace.matchers.mpn.tracklet_graph import Question
+from tracklace.matchers.mpn.tracklet_graph import TrackletGraph
 from tracklace.models import checkpoints
 from tracklace.models.layers import MLP
 from tracklace.models.trainable import Trainable
@@ -30,8 +30,8 @@ from tracklace.settings import Settings
 from tracklace.solver.flow import cheapest_paths
 from tracklace.training.labelled import UNJUDGED, LabelledScene
 from tracklace.training.loop import optimise
-from tracklace.training.recipes.linker_samples import answers, pieces
-from tracklace.training.recipes.refiner_samples import box_examples, paired_iou
+from tracklace.training.recipes.linker_samples import pieces, targets
+from tracklace.training.recipes.refiner_samples import paired_iou, refiner_samples
 
 TRIAGE_BOXES_PER_SCENE = 2000
 BATCH_ROWS = 4096
@@ -68,11 +68,11 @@ class MpnRecipe:
         graphs = [(labelled, first_graph(rater, labelled)) for labelled in scenes]
         graphs = [(labelled, graph) for labelled, graph in graphs if graph.node_probability.any()]
         for stage, (stride, epochs) in enumerate(LINKER_STAGES):
-            guide = linker.compiled() if start or stage else None
-            examples = link_examples(guide, graphs[::stride], rng)
-            train_linker(linker, True, examples[True], min(epochs, NEAR_EPOCHS), rng, rate)
-            train_linker(linker, False, examples[False], epochs, rng, rate)
-        del examples
+            current = linker.compiled() if start or stage else None
+            samples = linker_samples(current, graphs[::stride], rng)
+            train_linker(linker, True, samples[True], min(epochs, NEAR_EPOCHS), rng, rate)
+            train_linker(linker, False, samples[False], epochs, rng, rate)
+        del samples
         train_refiner(refiner, linker.compiled(), graphs, rng, rate)
         if start:
             for weights, before in zip(linker.parameters(), initial, strict=True):
@@ -85,52 +85,52 @@ RECIPE = MpnRecipe()
 
 def first_graph(triage: MLP, labelled: LabelledScene) -> Graph:
     """The graph stage, with a triage network that is not on disk yet."""
-    scene, family = labelled.scene, families(labelled.scene)
-    return mpn.first_graph(scene, family, rate_boxes(triage, scene, family), Settings().graph)
+    scene, class_group = labelled.scene, class_groups(labelled.scene)
+    return mpn.first_graph(scene, class_group, rate_boxes(triage, scene, class_group), Settings().graph)
 
 
 def train_triage(
     triage: nn.Module, scenes: list[LabelledScene], rng: np.random.Generator, rate: float
 ) -> None:
     """Learn which boxes are the best on a real object."""
-    examples = []
+    samples = []
     for labelled in scenes:
         rows = rng.permutation(np.flatnonzero(labelled.identity != UNJUDGED))[:TRIAGE_BOXES_PER_SCENE]
-        features = as_matrix(box_features(labelled.scene, families(labelled.scene))[rows])
-        examples.append((torch.from_numpy(features), torch.from_numpy(labelled.identity[rows] >= 0).float()))
+        features = as_matrix(box_features(labelled.scene, class_groups(labelled.scene))[rows])
+        samples.append((torch.from_numpy(features), torch.from_numpy(labelled.identity[rows] >= 0).float()))
     _fit_rows(
-        triage, examples, lambda features, real: cross_entropy(triage(features)[:, 0], real), rate, "triage"
+        triage, samples, lambda features, real: cross_entropy(triage(features)[:, 0], real), rate, "triage"
     )
 
 
-def link_examples(
-    guide: Linkers | None, graphs: list[tuple[LabelledScene, Graph]], rng: np.random.Generator
+def linker_samples(
+    linker: Linkers | None, graphs: list[tuple[LabelledScene, Graph]], rng: np.random.Generator
 ) -> dict[bool, list[Data]]:
-    """The graphs that `guide` meets on its way through the rounds; without one, the truth leads the way."""
-    examples: dict[bool, list[Data]] = {True: [], False: []}  # by whether the round is a near one
+    """The graphs of all rounds, with links chosen by `linker` or, without one, by the targets."""
+    samples: dict[bool, list[Data]] = {True: [], False: []}  # by whether the round is a near one
 
-    def judge(question: Question) -> tuple[Floats, Floats]:
-        examples[question.plan.near].extend(pieces(question, identity, rng))
-        if guide is not None:
-            return mpn.judge(guide, question)
-        real, _, link, _ = answers(question, identity)
+    def predict(tracklet_graph: TrackletGraph) -> tuple[Floats, Floats]:
+        samples[tracklet_graph.plan.near].extend(pieces(tracklet_graph, identity, rng))
+        if linker is not None:
+            return mpn.predict(linker, tracklet_graph)
+        real, _, link, _ = targets(tracklet_graph, identity)
         return real, link * rng.uniform(0.7, 1, len(link)).astype(np.float32)
 
-    for labelled, graph in tqdm(graphs, "posing graphs", disable=None, leave=False):
+    for labelled, graph in tqdm(graphs, "building graphs", disable=None, leave=False):
         identity = labelled.identity[graph.node_probability > 0]
-        link_in_rounds(labelled.scene, graph, Settings().graph, judge)
-    return examples
+        link_in_rounds(labelled.scene, graph, Settings().graph, predict)
+    return samples
 
 
 def train_linker(
-    linker: nn.Module, near: bool, examples: list[Data], epochs: int, rng: np.random.Generator, rate: float
+    linker: nn.Module, near: bool, samples: list[Data], epochs: int, rng: np.random.Generator, rate: float
 ) -> None:
     """Cross-entropy on the nodes, and on the edges after every step, for the near network or the far one."""
 
     def batches() -> Iterator[Batch]:
         while True:
-            for group in np.array_split(rng.permutation(len(examples)), len(examples) // BATCH_PIECES + 1):
-                yield Batch.from_data_list([examples[k] for k in group])
+            for group in np.array_split(rng.permutation(len(samples)), len(samples) // BATCH_PIECES + 1):
+                yield Batch.from_data_list([samples[k] for k in group])
 
     def loss(batch: Batch) -> Tensor:
         noise = VIDEO_NOISE * of_video * torch.randn(batch.num_graphs, len(of_video))
@@ -144,7 +144,7 @@ def train_linker(
     marked = np.zeros(1, NODE)
     marked["video"] = 1
     of_video, stream = torch.from_numpy(as_matrix(marked)[0]), batches()
-    steps = max(epochs * len(examples) // BATCH_PIECES, MIN_STEPS)
+    steps = max(epochs * len(samples) // BATCH_PIECES, MIN_STEPS)
     optimise(linker, lambda: loss(next(stream)), steps=steps, learning_rate=rate, title="linker")
 
 
@@ -156,10 +156,10 @@ def train_refiner(
     rate: float,
 ) -> None:
     """Raise each box's overlap with the truth, and learn to foresee that overlap."""
-    examples, settings = [], Settings()
+    samples, settings = [], Settings()
     for labelled, graph in tqdm(graphs, "tracking", disable=None, leave=False):
-        scored = link_in_rounds(labelled.scene, graph, settings.graph, partial(mpn.judge, linker))
-        examples += box_examples(labelled, cheapest_paths(labelled.scene, scored, settings.solve), rng)
+        scored = link_in_rounds(labelled.scene, graph, settings.graph, partial(mpn.predict, linker))
+        samples += refiner_samples(labelled, cheapest_paths(labelled.scene, scored, settings.solve), rng)
 
     def loss(features: Tensor, proposals: Tensor, plain: Tensor, truth: Tensor, wanted: Tensor) -> Tensor:
         output = refiner(features)
@@ -168,20 +168,20 @@ def train_refiner(
         overlap = paired_iou(plain + torch.cat([move - growth / 2, growth], dim=1), truth) * wanted
         return 0.2 * cross_entropy(output[:, -1], overlap.detach()) - overlap.mean()
 
-    _fit_rows(refiner, examples, loss, rate, "refiner")
+    _fit_rows(refiner, samples, loss, rate, "refiner")
 
 
 def _fit_rows(
     network: nn.Module,
-    examples: Sequence[tuple[Tensor, ...]],
+    samples: Sequence[tuple[Tensor, ...]],
     loss: Callable[..., Tensor],
     rate: float,
     title: str,
 ) -> None:
     """Train on shuffled batches of independent rows."""
-    if not examples:
+    if not samples:
         return
-    columns = [torch.cat(column) for column in zip(*examples, strict=True)]
+    columns = [torch.cat(column) for column in zip(*samples, strict=True)]
     order = torch.split(torch.randperm(len(columns[0])), BATCH_ROWS)
     batches = cycle([[column[rows] for column in columns] for rows in order])
     steps = max(ROW_EPOCHS * len(order), MIN_STEPS)

@@ -1,4 +1,4 @@
-"""Graphs with their right answers, and the training that the three learned methods share."""
+"""Training samples and the recipe that `sgt`, `hypergraph` and `mpn-dense` share."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -26,13 +26,13 @@ from tracklace.training.loop import optimise
 
 _Network = TypeVar("_Network", bound=nn.Module)
 
-PLAIN_FRAME_SHARE = 0.15  # of the frames in which every object simply carries on, which teach little
+PLAIN_FRAME_SHARE = 0.15  # of the frames in which every object simply carries on, which hold few hard pairs
 FINE_TUNING_SHARE = 0.25  # of a full training's steps and learning rate
 LEARNING_RATE = 6e-3
 
 
-class Lesson(Data):  # type: ignore[misc]
-    """A question, with `link` and `link_weight` for each edge and `real` and `real_weight` for each node."""
+class Sample(Data):  # type: ignore[misc]
+    """Network inputs, with `link` and `link_weight` for each edge, `real` and `real_weight` for each node."""
 
     def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
         # The hypergraph's vertices are this graph's edges.
@@ -45,8 +45,8 @@ class PairwiseRecipe(Generic[_Network]):
 
     matcher: str
     make: Callable[[], _Network]
-    lessons: Callable[[LabelledScene, np.random.Generator], Iterable[Lesson]]
-    loss: Callable[[_Network, Lesson], Tensor]
+    samples: Callable[[LabelledScene, np.random.Generator], Iterable[Sample]]
+    loss: Callable[[_Network, Sample], Tensor]
     steps: int
     batch_edges: int
     boxes: int
@@ -61,23 +61,23 @@ class PairwiseRecipe(Generic[_Network]):
         self.fit(network, self.batches(scenes, seed), round(share * self.steps), share * LEARNING_RATE)
         return network
 
-    def batches(self, scenes: list[LabelledScene], seed: int) -> list[Lesson]:
-        """Lessons from all the scenes, shuffled and joined."""
+    def batches(self, scenes: list[LabelledScene], seed: int) -> list[Sample]:
+        """Samples from all the scenes, shuffled and joined."""
         rng = np.random.default_rng(seed)
-        lessons = [lesson for scene in scenes for lesson in self.lessons(scene, rng) if lesson.num_edges]
-        if not lessons:
+        samples = [sample for scene in scenes for sample in self.samples(scene, rng) if sample.num_edges]
+        if not samples:
             raise InputError("the training data has no boxes that could be linked; add labelled sequences")
-        rng.shuffle(lessons)
+        rng.shuffle(samples)
         batches = []
-        while lessons:  # emptied on the way, so that no lesson is held twice
+        while samples:  # emptied on the way, so that no sample is held twice
             members, edges = [], 0
-            while lessons and edges < self.batch_edges:
-                members.append(lessons.pop())
+            while samples and edges < self.batch_edges:
+                members.append(samples.pop())
                 edges += members[-1].num_edges
             batches.append(Batch.from_data_list(members))
         return batches
 
-    def fit(self, network: _Network, batches: list[Lesson], steps: int, rate: float = LEARNING_RATE) -> float:
+    def fit(self, network: _Network, batches: list[Sample], steps: int, rate: float = LEARNING_RATE) -> float:
         """Optimise, and return the final loss."""
         turns = cycle(batches)
         return optimise(
@@ -104,9 +104,9 @@ def identities(labelled: LabelledScene, evidence: Evidence) -> Ints:
     return identity
 
 
-def lesson(question: dict[str, Tensor], identity: Ints, rows: Ints) -> Lesson:
-    """Add the answers, given each node's identity and row. Only an object's nearest detection is a link."""
-    source, target = question["edge_index"].numpy()
+def with_targets(inputs: dict[str, Tensor], identity: Ints, rows: Ints) -> Sample:
+    """Add the targets, given each node's identity and row. Only an object's nearest detection is a link."""
+    source, target = inputs["edge_index"].numpy()
     before, after = identity[source], identity[target]
     same = (before == after) & (before >= 0)
     soonest, latest = np.full(len(rows), rows.max()), np.zeros(len(rows), rows.dtype)
@@ -114,40 +114,42 @@ def lesson(question: dict[str, Tensor], identity: Ints, rows: Ints) -> Lesson:
     np.maximum.at(latest, target[same], rows[source[same]])
     link = same & (soonest[source] == rows[target]) & (latest[target] == rows[source])
     judged = (np.maximum(before, after) >= 0) & (np.minimum(before, after) != UNJUDGED)
-    answers: dict[str, Flags] = {"link": link, "link_weight": judged}
-    answers |= {"real": identity >= 0, "real_weight": identity != UNJUDGED}
-    return Lesson(**question, **{name: torch.from_numpy(flags).float() for name, flags in answers.items()})
+    targets: dict[str, Flags] = {"link": link, "link_weight": judged}
+    targets |= {"real": identity >= 0, "real_weight": identity != UNJUDGED}
+    return Sample(**inputs, **{name: torch.from_numpy(flags).float() for name, flags in targets.items()})
 
 
-def frame_lessons(
+def frame_samples(
     labelled: LabelledScene,
     rng: np.random.Generator,
-    ask: Callable[[Tracks, Ints, Ints], dict[str, Tensor]],
+    network_inputs: Callable[[Tracks, Ints, Ints], dict[str, Tensor]],
     select: Select,
     memory_seconds: float,
     share: float,
-) -> list[Lesson]:
-    """A `share` of the questions that an online method would ask, had `kalman` made the tracks so far.
+) -> list[Sample]:
+    """A `share` of the graphs that an online method would score, had `kalman` made the tracks so far.
 
     Those tracks hold the swaps, duplicates and strays that the method must cope with in use.
     """
     evidence = Evidence.gather(labelled.scene, real_probability(labelled.scene))
     identity = identities(labelled, evidence)
-    followed, lessons = identity.copy(), []  # the object that a track was last seen on
+    followed, samples = identity.copy(), []  # the object that a track was last seen on
 
-    def teach(tracks: Tracks, live: Ints, boxes: Ints) -> Scores:
+    def collect(tracks: Tracks, live: Ints, boxes: Ints) -> Scores:
         strayed = live[(identity[live] < 0) & (tracks.previous[live] >= 0)]
         followed[strayed] = followed[tracks.previous[strayed]]
         shown, before = identity[boxes], evidence.predecessor[boxes]
         eventful = ((shown >= 0) & ((before < 0) | (identity[before] != shown))).any()
         if len(live) and rng.random() < share * (1 if eventful else PLAIN_FRAME_SHARE):
-            found = lesson(ask(tracks, live, boxes), np.r_[followed[live], shown], np.r_[live, boxes])
+            found = with_targets(
+                network_inputs(tracks, live, boxes), np.r_[followed[live], shown], np.r_[live, boxes]
+            )
             found.real_weight[: len(live)] = 0
-            lessons.append(found)
+            samples.append(found)
         return kalman.associate(tracks, live, boxes)
 
-    follow(evidence, select(evidence), teach, memory_seconds)
-    return lessons
+    follow(evidence, select(evidence), collect, memory_seconds)
+    return samples
 
 
 def weighted_mean(losses: Tensor, weight: Tensor) -> Tensor:

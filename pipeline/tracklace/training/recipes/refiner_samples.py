@@ -1,4 +1,4 @@
-"""The entries of finished tracks, with the boxes that they should have had."""
+"""The refiner's training samples: entries of finished tracks, with their true boxes."""
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,9 @@ ENTRIES_PER_SCENE = 1500
 FILLED_SHARE = 3  # filled entries are rarer and harder, so they are drawn this much more often
 
 
-def box_examples(labelled: LabelledScene, paths: Paths, rng: np.random.Generator) -> list[tuple[Tensor, ...]]:
+def refiner_samples(
+    labelled: LabelledScene, paths: Paths, rng: np.random.Generator
+) -> list[tuple[Tensor, ...]]:
     """Features, proposals, the plain box, the true box, and whether that is there for this track to find."""
     scene, identity = labelled.scene, labelled.identity
     labels = labelled.labels[labelled.labels["counts"]].drop_duplicates(["frame", "track_id"])
@@ -31,7 +33,7 @@ def box_examples(labelled: LabelledScene, paths: Paths, rng: np.random.Generator
     followed = np.full((2, len(scene)), -1)  # the object last seen on each track, and the next to be
     followed[:, order] = known.ffill().fillna(-1), known.bfill().fillna(-1)
     found = identity[order] * frames + scene.frame[order]
-    examples = []
+    samples = []
     for around, line in timelines(scene, paths, order, Settings()):
         features, proposals = describe_entries(scene, around, line)
         chance = np.where(line.filled, FILLED_SHARE, 1) * (identity[line.row] != UNJUDGED)
@@ -43,8 +45,8 @@ def box_examples(labelled: LabelledScene, paths: Paths, rng: np.random.Generator
         wanted = np.isin(key, label_index) & ~(np.isin(key, found) & (identity[row] != key // frames))
         wanted &= ~(line.filled[drawn] & np.isin(key, found))
         columns = features[drawn], proposals[drawn], plain, truth, wanted
-        examples.append(tuple(torch.tensor(column, dtype=torch.float32) for column in columns))
-    return examples
+        samples.append(tuple(torch.tensor(column, dtype=torch.float32) for column in columns))
+    return samples
 
 
 def _closer(keys: Ints, plain: Floats, label_index: pd.Index, boxes: Floats) -> tuple[Ints, Floats]:

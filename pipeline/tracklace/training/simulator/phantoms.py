@@ -6,7 +6,7 @@ from numpy.random import Generator
 from tracklace.arrays import Floats, Ints
 from tracklace.frames import Camera
 from tracklace.geometry.boxes import box_at
-from tracklace.geometry.warps import carried
+from tracklace.geometry.warps import warp_box
 from tracklace.kernels.compiler import kernel
 from tracklace.training.simulator.chance import drift
 from tracklace.training.simulator.detectors import Detector
@@ -51,7 +51,7 @@ def _with_background(boxes: Floats, first: Ints, life: Ints, warp: Floats) -> Fl
     for index in range(len(boxes)):
         box = box_at(boxes, index)
         for frame in range(first[index], first[index] + life[index]):
-            box = carried(box, warp, max(frame - 1, first[index]), frame)
+            box = warp_box(box, warp, max(frame - 1, first[index]), frame)
             placed[row, 0], placed[row, 1], placed[row, 2], placed[row, 3] = box
             row += 1
     return placed

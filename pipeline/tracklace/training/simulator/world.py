@@ -20,7 +20,7 @@ LABEL_SLIP_SECONDS = 0.15  # errors in labels last about as long as the stretch 
 
 @dataclass(frozen=True)
 class World:
-    """Bodies, the camera that films them, and the habits of whoever labels the film."""
+    """Bodies, the camera that films them, and the way in which the film is labelled."""
 
     bodies: Bodies
     lens: Lens

@@ -1,0 +1,59 @@
+"""One object moves 10 px a frame, which is one box a second, and is hidden on frames 10 to 13."""
+
+import numpy as np
+import pytest
+
+from tracklace.matchers.mpn.chains import tracklets_of
+from tracklace.matchers.mpn.edge_features import describe_edges
+from tracklace.matchers.mpn.end_fits import LONG, describe_ends
+from tracklace.matchers.mpn.node_features import HEAD, TAIL, describe_nodes
+from tracklace.matchers.mpn.video_statistics import video_statistics
+
+BEFORE = {frame: 50 + 10 * frame for frame in range(10)}
+AFTER = {frame: 50 + 10 * frame for frame in range(14, 24)}
+
+
+def described(state):
+    """The tails, the nodes, and the edge from the first tracklet to the last."""
+    detections, chains, tracklets = state.detections, state.chains, tracklets_of(state.chains)
+    tails = describe_ends(detections, chains, tracklets.last, backward=True)
+    heads = describe_ends(detections, chains, tracklets.first, backward=False)
+    given = detections, chains, tracklets, tails, heads, video_statistics(detections, chains, tracklets, 0.1)
+    [edge] = describe_edges(*given, np.array([0]), np.array([len(tails) - 1]))
+    return tails, describe_nodes(*given, 1.0), edge
+
+
+def test_the_end_fit_is_a_ridge_regression(linked):
+    tails, _, _ = described(linked(BEFORE, AFTER)[0])
+    variance = np.var(np.arange(10) / 10)
+    assert tails["velocity"][0, LONG] == pytest.approx([100 * variance / (variance + 0.12**2), 0, 0, 0])
+
+
+def test_an_edge_is_measured_in_box_sizes_and_seconds(linked):
+    _, _, edge = described(linked(BEFORE, AFTER)[0])
+    assert edge["seconds"] == pytest.approx(0.5)
+    assert edge["missed_samples"] == pytest.approx(4 / (4 + 3))
+    assert (edge["x"], edge["y"], edge["distance"]) == pytest.approx((0.5, 0, 0.5))
+    assert edge["overlap"] == pytest.approx(50 / 150)
+    assert edge["predicted_overlap"] > 0.97
+    assert edge["width_ratio"] == edge["gap_cover"] == edge["merge"] == 0
+
+
+def test_a_leftward_edge_is_mirrored(linked):
+    mirrored = ({frame: 1900 - left for frame, left in chain.items()} for chain in (BEFORE, AFTER))
+    leftward, rightward = described(linked(*mirrored)[0])[2], described(linked(BEFORE, AFTER)[0])[2]
+    assert leftward["x"] == rightward["x"] > 0
+    np.testing.assert_allclose(leftward["velocities"], rightward["velocities"], atol=1e-5)
+
+
+def test_a_box_in_front_explains_the_gap(linked):
+    occluder = {frame: 50 + 10 * frame for frame in range(10, 14)}
+    assert described(linked(BEFORE, occluder, AFTER)[0])[2]["gap_cover"] == pytest.approx(1)
+
+
+def test_a_node_knows_its_length_and_the_border(linked):
+    _, [first, _], _ = described(linked(BEFORE, AFTER)[0])
+    assert first["length"] == pytest.approx(2 * 9 / (9 + 4) - 1)
+    assert first["border"][[HEAD, TAIL]] == pytest.approx([0.5, 1.4])
+    assert first["out_of_time"][HEAD] == 1
+    assert first["missed"] == first["clutter"] == 0

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from tracklace.frames import Frames
+from tracklace.matchers.mpn.schedule import ROUNDS
+from tracklace.matchers.mpn.tracklet_graph import build_tracklet_graph
+from tracklace.settings.graph import GraphSettings
+from tracklace.training.labelled import FALSE_BOX
+from tracklace.training.recipes.linker_samples import OVERSHOOT_WEIGHT, targets
+
+
+@pytest.mark.parametrize(
+    ("fps", "max_gap_seconds", "expected"),
+    [
+        (25, 5, [0.1, 0.7, 2.5, 5, 2, 5]),
+        (25, 1, [0.1, 0.7, 1, 1, 1, 1]),
+        (5, 5, [0.5, 0.9, 2.5, 5, 2, 5]),
+    ],
+)
+def test_the_longest_skip_of_each_round(fps, max_gap_seconds, expected):
+    frames, settings = Frames.regular(100, fps), GraphSettings(max_gap_seconds=max_gap_seconds)
+    assert [each.gate(frames, settings).seconds for each in ROUNDS] == pytest.approx(expected)
+
+
+def test_only_the_next_tracklet_of_an_object_is_a_target(linked):
+    """Tracklets 0, 1 and 3 show one object, and 2 is clutter."""
+    spans = {range(5): 100, range(6, 11): 100, range(7, 12): 250, range(12, 17): 100}
+    state, rows = linked(*(dict.fromkeys(frames, left) for frames, left in spans.items()))
+    identity = np.full(len(state.nodes), 7)
+    identity[rows[2]] = FALSE_BOX
+    pairs = [(0, 1), (1, 3), (0, 3), (0, 2)]
+    given = np.array([rows[a][-1] for a, _ in pairs]), np.array([rows[b][0] for _, b in pairs])
+    real, _, link, weight = targets(build_tracklet_graph(state, ROUNDS[1], given), identity)
+    assert real.tolist() == [1, 1, 0, 1]
+    assert link.tolist() == [1, 1, 0, 0]
+    assert weight == pytest.approx((0.3 + 2 * 5 / 15) * np.array([1, 1, OVERSHOOT_WEIGHT, 1]))
