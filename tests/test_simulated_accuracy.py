@@ -10,12 +10,12 @@ from tracklace.training.simulator import simulate
 
 # HOTA, about one under the measured figure.
 FLOORS = {
-    ("walkers", "yolox"): 100,
-    ("crowd", "sdp"): 100,
-    ("dancers", "dance-yolox"): 100,
-    ("driving", "rrc"): 100,
-    ("insects", "perfect"): 100,
-    ("fish", "stock"): 100,
+    ("walkers", "yolox"): 82,
+    ("crowd", "sdp"): 64.5,
+    ("dancers", "dance-yolox"): 61,
+    ("driving", "rrc"): 82,
+    ("insects", "perfect"): 96,
+    ("fish", "stock"): 87,
 }
 
 

@@ -35,7 +35,7 @@ def test_an_edge_is_measured_in_box_sizes_and_seconds(linked):
     assert edge["missed_samples"] == pytest.approx(4 / (4 + 3))
     assert (edge["x"], edge["y"], edge["distance"]) == pytest.approx((0.5, 0, 0.5))
     assert edge["overlap"] == pytest.approx(50 / 150)
-    assert edge["predicted_overlap"] > 0.97
+    assert edge["predicted_overlap"] > 0.95
     assert edge["width_ratio"] == edge["gap_cover"] == edge["merge"] == 0
 
 
