@@ -1,1 +1,1 @@
-"""Everything that looks at pixels."""
+"""Everything that reads pixels: decoding, detection, camera motion and appearance."""

@@ -31,7 +31,7 @@ def choose_device(name: str = "auto") -> torch.device:
         raise InputError(f"there is no device {name!r} here; choose from auto, {', '.join(present)}")
     if name != "cpu" and (fault := _fault(name)):
         raise InputError(
-            f"device {name} does not work ({fault}); install a torch built for it, or use --device cpu"
+            f"device {name} does not work ({fault}); install a torch for it, or use --device cpu"
         )
     return torch.device(name)
 
@@ -50,9 +50,8 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     """A 16-bit type where the hardware computes in one, since emulating it is slower than float32."""
     if device.type == "cuda":
         with torch.cuda.device(-1 if device.index is None else device.index):  # -1 keeps the current card
-            return (
-                torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-            )
+            is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if is_native else torch.float16
     if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
         return torch.bfloat16
     return torch.float32

@@ -43,9 +43,7 @@ def _quiet() -> Iterator[None]:
 
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(
-        lambda bar, arguments, options: bar(*arguments, **options | {"disable": True})
-    )
+    hook = logging.set_tqdm_hook(lambda bar, given, options: bar(*given, **options | {"disable": True}))
     try:
         yield
     finally:

@@ -14,8 +14,8 @@ from tracklace.geometry.boxes import iou_matrix
 from tracklace.schema import BOX, DETECTIONS
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect import detect_chunk, join_chunks
-from tracklace.vision.detect import network as detect_network
-from tracklace.vision.detect.input import Layout
+from tracklace.vision.detect.hub import network as detect_network
+from tracklace.vision.detect.hub.input import Layout
 from tracklace.vision.video import probe, read_frames
 
 NAMES = {"id2label": {0: "person", 1: "Car", 2: "traffic light"}}
@@ -196,8 +196,8 @@ def test_one_object_under_two_labels_is_one_box():
         "scores": torch.linspace(0.9, 0.5, 5),
         "labels": torch.tensor([0, 1, 0, 2, 0]),
     }
-    assert detect_network._distinct(result, np.ones(3, bool)).label.tolist() == [0, 2]
-    assert detect_network._distinct(result, np.array([False, True, False])).label.tolist() == [1]
+    assert detect_network._suppress_duplicates(result, np.ones(3, bool)).label.tolist() == [0, 2]
+    assert detect_network._suppress_duplicates(result, np.array([False, True, False])).label.tolist() == [1]
 
 
 def surest_boxes(clip, detector):

@@ -4,7 +4,7 @@ import pytest
 from tracklace.frames import Frames
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.detected import Detected
-from tracklace.vision.detect.sampling import sample, steady_rows
+from tracklace.vision.detect.sampling import sample, steady_samples
 
 
 def sampled_rows(lefts, fps=30, chunk=None, score=0.9, **settings):
@@ -34,7 +34,7 @@ def test_calm_video_is_sampled_in_seconds(fps, step):
 
 def test_a_variable_rate_is_sampled_by_time():
     time = np.concatenate([np.arange(0, 1, 0.01), np.arange(1, 4, 0.5)])
-    assert steady_rows(time, 10).tolist() == [*range(0, 100, 10), *range(100, 106)]
+    assert steady_samples(time, 10).tolist() == [*range(0, 100, 10), *range(100, 106)]
 
 
 def test_more_samples_where_motion_is_fast():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tracklace.vision.detect.detected import Detected
-from tracklace.vision.detect.scores import discount_small, no_object_weight
+from tracklace.vision.detect.hub.scores import discount_small, no_object_weight
 
 
 def frame(*objects):

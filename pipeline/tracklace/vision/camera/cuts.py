@@ -1,4 +1,4 @@
-"""Hard cuts: the background is lost, and the picture changes at once and for good."""
+"""Shot boundaries: at a hard cut, optical flow fails and the picture changes at once, for good."""
 
 import cv2
 import numpy as np
@@ -9,19 +9,19 @@ THUMBNAIL_SIZE = (48, 32)
 CONTEXT_SECONDS, CONTEXT_STEPS = 0.3, 3  # a flash is over within the longer of these
 MIN_CHANGE = 5.0  # mean grey levels; noise and a few moving objects stay below it
 # A cut changes the picture this much more than the steps beside it do; a fast pan changes it all along.
-SUDDENNESS_BESIDE_FOLLOWED, SUDDENNESS_BESIDE_LOST = 1.25, 2.0
+SUDDENNESS_BESIDE_TRACKED, SUDDENNESS_BESIDE_LOST = 1.25, 2.0
 MIN_LASTING_SHARE = 0.6  # of the change, between any frame before and any after
 
 
 def thumbnail(grey: Image) -> Floats:
-    """All that `find_cuts` needs of a frame."""
+    """A grey frame as a small float32 vector, for `find_cuts`."""
     return np.asarray(cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA), np.float32).ravel()
 
 
 def find_cuts(thumbnails: Floats, time: Floats, lost: Flags) -> tuple[Flags, Flags]:
     """Which steps between thumbnails are cuts, and which might be, given where the background was `lost`."""
     change = np.abs(np.diff(thumbnails, axis=0)).mean(axis=1)
-    margin = np.pad(change * np.where(lost, SUDDENNESS_BESIDE_LOST, SUDDENNESS_BESIDE_FOLLOWED), 1)
+    margin = np.pad(change * np.where(lost, SUDDENNESS_BESIDE_LOST, SUDDENNESS_BESIDE_TRACKED), 1)
     abrupt = lost & (change > MIN_CHANGE)
     cuts = abrupt & (change > np.maximum(margin[:-2], margin[2:]))
     for step in np.flatnonzero(cuts):

@@ -1,4 +1,4 @@
-"""Following the background from frame to frame by sparse optical flow. Lengths are in the images' pixels."""
+"""Camera motion between frames, by Lucas-Kanade flow of background corners and RANSAC. Lengths are pixels."""
 
 import cv2
 import numpy as np
@@ -6,15 +6,15 @@ import numpy as np
 from tracklace.arrays import Flags, Floats, Image
 from tracklace.camera.steps import STILL
 
-Motion = tuple[complex, complex]  # one of `camera_steps.Steps`
+Motion = tuple[complex, complex]  # one of `camera.steps.Steps`
 
 CELL = 24  # one corner per cell, so that a richly textured object cannot outvote a plain background
 MIN_CORNER_STRENGTH = 1e-4  # above the noise of compression
 MASK_MARGIN = 6  # half the flow window, which must not reach an object
 MIN_POINTS = 8
 MIN_EXTENT = 0.12  # the points' standard deviation over the image's diagonal; less is one unboxed object
-MIN_FOLLOWED_SHARE = 0.3  # a logo or scoreboard that survives a cut holds fewer of the corners
-ROUND_TRIP_ERROR = 0.7
+MIN_TRACKED_SHARE = 0.3  # a logo or scoreboard that survives a cut holds fewer of the corners
+FORWARD_BACKWARD_ERROR = 0.7
 INLIER_ERROR = 1.0
 STILL_SHIFT, STILL_SHARE = 0.3, 0.35  # the camera is still if this share of the points moved less
 REFERENCE_SECONDS, REFERENCE_SHARE = 1.0, 0.8  # a reference is renewed at this age, or share of corners left
@@ -26,8 +26,8 @@ _FLOW = {
 }
 
 
-class BackgroundFollower:
-    """Compares each frame with a reference, which stays while the camera does.
+class BackgroundTracker:
+    """Registers each frame to a reference frame, which is kept while the camera is still.
 
     A fixed camera thus gives exactly no motion, and a slow pan adds up until it can be told from noise.
     """
@@ -37,10 +37,10 @@ class BackgroundFollower:
         self._corners: Floats = np.zeros((0, 2), np.float32)
         self._since = -np.inf
 
-    def follow(self, image: Image, boxes: Floats, seconds: float) -> Motion | None:
+    def update(self, image: Image, boxes: Floats, seconds: float) -> Motion | None:
         """The motion since the previous grey image, or None if the background was not found again."""
-        motion, followed_share = self._compare(image)
-        if motion != STILL or followed_share < REFERENCE_SHARE or seconds - self._since >= REFERENCE_SECONDS:
+        motion, tracked_share = self._compare(image)
+        if motion != STILL or tracked_share < REFERENCE_SHARE or seconds - self._since >= REFERENCE_SECONDS:
             self._reference, self._corners, self._since = image, _corners(image, boxes), seconds
         return motion
 
@@ -50,14 +50,13 @@ class BackgroundFollower:
         before, after = _flow(self._reference, image, self._corners, np.zeros(2))
         if len(before) < len(self._corners) / 2:  # perhaps a jump too far for flow, or a change of exposure
             jump, _ = cv2.phaseCorrelate(self._reference.astype(np.float32), image.astype(np.float32))
-            again = _flow(
-                self._reference, _exposed_like(self._reference, image), self._corners, np.array(jump)
-            )
+            relit = _match_exposure(self._reference, image)
+            again = _flow(self._reference, relit, self._corners, np.array(jump))
             before, after = again if len(again[0]) > len(before) else (before, after)
         share = len(before) / len(self._corners)
-        if len(before) < MIN_POINTS or share < MIN_FOLLOWED_SHARE:
+        if len(before) < MIN_POINTS or share < MIN_TRACKED_SHARE:
             return None, share
-        return _fit(before, after, float(np.hypot(*image.shape))), share
+        return _fit_similarity(before, after, float(np.hypot(*image.shape))), share
 
 
 def _corners(image: Image, boxes: Floats) -> Floats:
@@ -76,34 +75,30 @@ def _corners(image: Image, boxes: Floats) -> Floats:
 
 
 def _flow(first: Image, second: Image, points: Floats, jump: Floats) -> tuple[Floats, Floats]:
-    """The points that flow into `second`, searching from `jump` away, and back; and where they went."""
+    """The points that pass a forward-backward check, and their matches. `jump` is the initial shift."""
 
-    def carry(source: Image, target: Image, start: Floats, guess: Floats) -> tuple[Floats, Flags]:
+    def track(source: Image, target: Image, start: Floats, guess: Floats) -> tuple[Floats, Flags]:
         end, found, _ = cv2.calcOpticalFlowPyrLK(
             source, target, start, guess.astype(np.float32), flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **_FLOW
         )
         return end, found.ravel() > 0
 
-    there, found = carry(first, second, points, points + jump)
-    back, found_back = carry(second, first, there, there - jump)
-    kept = found & found_back & (np.linalg.norm(back - points, axis=1) < ROUND_TRIP_ERROR)
+    there, found = track(first, second, points, points + jump)
+    back, found_back = track(second, first, there, there - jump)
+    kept = found & found_back & (np.linalg.norm(back - points, axis=1) < FORWARD_BACKWARD_ERROR)
     return points[kept], there[kept]
 
 
-def _exposed_like(reference: Image, image: Image) -> Image:
+def _match_exposure(reference: Image, image: Image) -> Image:
     gain = reference.std() / max(image.std(), 1)
     return np.asarray((reference.mean() + gain * (image - image.mean())).clip(0, 255), np.uint8)
 
 
-def _fit(before: Floats, after: Floats, diagonal: float) -> Motion:
+def _fit_similarity(before: Floats, after: Floats, diagonal: float) -> Motion:
     if np.mean(np.linalg.norm(after - before, axis=1) < STILL_SHIFT) >= STILL_SHARE:
         return STILL
     warp, inlier = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=INLIER_ERROR)
-    agreeing = before[inlier.ravel() > 0]
-    if (
-        warp is None
-        or len(agreeing) < MIN_POINTS
-        or np.linalg.norm(agreeing.std(axis=0)) < MIN_EXTENT * diagonal
-    ):
+    kept = before[inlier.ravel() > 0]
+    if warp is None or len(kept) < MIN_POINTS or np.linalg.norm(kept.std(axis=0)) < MIN_EXTENT * diagonal:
         return STILL
     return complex(warp[0, 0], warp[1, 0]), complex(warp[0, 2], warp[1, 2])

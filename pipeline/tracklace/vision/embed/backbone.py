@@ -1,7 +1,6 @@
 """A pretrained network that turns crops into vectors."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -14,34 +13,25 @@ from tracklace.vision.embed.loading import load_network
 BATCH_SIZE = 32
 
 
-@dataclass(frozen=True)
 class Backbone:
-    """A network on its device."""
+    """The model with this Hugging Face id or folder, on a device. Raises `InputError`."""
 
-    size: tuple[int, int]  # width and height of the crops that it takes
-    run: Callable[[Sequence[Image]], Floats]
-    batcher: Batcher
+    def __init__(self, name: str, device: str) -> None:
+        self.device, self.network = choose_device(device), load_network(name)
+        self.dtype, self.batcher = fast_dtype(self.device), Batcher(BATCH_SIZE)
+        self.network.model.eval().to(self.device)
 
     def describe(self, crops: Image) -> Floats:
-        """(n, d) float32 of unit length, for RGB crops stacked as (n, height, width, 3)."""
-        return np.concatenate(self.batcher.map(self.run, list(crops)))
+        """(n, d) float32 of unit length, for RGB crops of `network.size` stacked as (n, height, width, 3)."""
+        return np.concatenate(self.batcher.map(self._run, list(crops)))
 
-
-@lru_cache(maxsize=1)
-def load_backbone(name: str, device: str) -> Backbone:
-    """The model with this Hugging Face id or folder, loaded once per process. Raises `InputError`."""
-    place = choose_device(device)
-    network = load_network(name)
-    network.model.eval().to(place)
-    mean, std = (
-        255 * torch.tensor(values, device=place).view(-1, 1, 1) for values in (network.mean, network.std)
-    )
-    dtype = fast_dtype(place)
-
-    def run(crops: Sequence[Image]) -> Floats:
-        pixels = torch.from_numpy(np.stack(crops)).to(place).permute(0, 3, 1, 2)
-        with torch.inference_mode(), torch.autocast(place.type, dtype, enabled=dtype != torch.float32):
+    def _run(self, crops: Sequence[Image]) -> Floats:
+        network, device = self.network, self.device
+        pixels = torch.from_numpy(np.stack(crops)).to(device).permute(0, 3, 1, 2)
+        mean, std = 255 * torch.tensor([network.mean, network.std], device=device).view(2, -1, 1, 1)
+        with torch.inference_mode(), torch.autocast(device.type, self.dtype, self.dtype != torch.float32):
             features = network.features((pixels - mean) / std)
         return torch.nn.functional.normalize(features.float().flatten(1)).cpu().numpy()
 
-    return Backbone(network.size, run, Batcher(BATCH_SIZE))
+
+load_backbone = lru_cache(maxsize=1)(Backbone)  # once for each process

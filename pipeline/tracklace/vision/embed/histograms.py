@@ -1,4 +1,4 @@
-"""Colour and texture in horizontal stripes. Once adapted to a video, they match a pretrained network."""
+"""Colour, brightness and gradient histograms of horizontal stripes: the default appearance vector."""
 
 import cv2
 import numpy as np
@@ -55,9 +55,8 @@ def _edges(luma: Image) -> Ints:
     down, across = np.gradient(np.sqrt(luma + np.float32(8)), axis=(1, 2))
     orientation = np.rint(np.arctan2(down, across) / np.pi * _ORIENTATIONS).astype(np.int64) % _ORIENTATIONS
     squared = down**2 + across**2
-    return np.asarray(
-        sum(squared > strength**2 for strength in _EDGE_STRENGTHS) * _ORIENTATIONS + orientation
-    )
+    level = sum(squared > strength**2 for strength in _EDGE_STRENGTHS)
+    return np.asarray(level * _ORIENTATIONS + orientation)
 
 
 def _by_stripe(bins: Ints, bin_count: int, weight: Floats) -> Floats:

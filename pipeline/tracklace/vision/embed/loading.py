@@ -32,7 +32,7 @@ class Network(NamedTuple):
 
 
 def load_network(name: str) -> Network:
-    """Raises `InputError` if `name` is not a whole image model."""
+    """The image model with this Hub id or folder. Raises `InputError` if it does not load whole."""
     with loading(f"embed.backbone {name!r}", _ADVICE):
         folder = Path(name) if Path(name).is_dir() else _download(name)
         config = json.loads((folder / "config.json").read_bytes())

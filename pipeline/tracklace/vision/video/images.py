@@ -35,37 +35,36 @@ def probe_images(folder: Path, fps: float | None) -> Frames:
 
 
 def decode_images(
-    folder: Path, rows: Ints, size: tuple[int, int], grey: bool
+    folder: Path, wanted: Ints, size: tuple[int, int], grey: bool
 ) -> Generator[tuple[int, Image], None, None]:
-    """The images at `rows`, scaled to `size`."""
+    """The images at the frame indices `wanted`, scaled to `size`."""
     files = image_files(folder)
     height, width = _read(files, 0, grey=True).shape
     white = 0.0
-    for row in rows.tolist():
-        image = _read(files, row, grey)
+    for index in wanted.tolist():
+        image = _read(files, index, grey)
         if image.dtype != np.uint8:
-            white = white or white_level(
-                _read(files, each, grey=False) for each in sample_indices(len(files))
-            )
+            samples = (_read(files, each, grey=False) for each in sample_indices(len(files)))
+            white = white or white_level(samples)
             image = in_eight_bits(image, white)
         if image.shape[:2] != (height, width):
             raise InputError(
-                f"{files[row]}: is {image.shape[1]}x{image.shape[0]} but {files[0].name} "
+                f"{files[index]}: is {image.shape[1]}x{image.shape[0]} but {files[0].name} "
                 f"is {width}x{height}; move images that are not frames out of the folder"
             )
         if size != (width, height):
             filtering = cv2.INTER_AREA if size[0] < width else cv2.INTER_LINEAR
             image = cv2.resize(image, size, interpolation=filtering)
-        yield row, image
+        yield index, image
 
 
-def _read(files: list[Path], row: int, grey: bool) -> NDArray[Any]:
+def _read(files: list[Path], index: int, grey: bool) -> NDArray[Any]:
     """One image at its own depth, turned as its EXIF tag says."""
-    encoded = np.frombuffer(files[row].read_bytes(), np.uint8)
+    encoded = np.frombuffer(files[index].read_bytes(), np.uint8)
     flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
     image = cv2.imdecode(encoded, flags) if len(encoded) else None
     if image is None:
         raise InputError(
-            f"{files[row]}: image {row + 1} of {len(files)} does not decode; replace or remove it"
+            f"{files[index]}: image {index + 1} of {len(files)} does not decode; replace or remove it"
         )
     return np.asarray(image)

@@ -77,10 +77,9 @@ def _video_index(path: Path, *_version: float) -> VideoIndex:
         shown = np.flatnonzero(~packets.discarded & ~(pts < pts[first.pts or 0]))
         order: Ints = shown[np.argsort(pts[shown], kind="stable")]
         keys: Ints = np.flatnonzero(packets.keyframe)
-        _refuse_missing_data(path, packets, order, (pts[order] - pts[order[0]]) * float(tick))
-        one_frame_a_packet = _is_one_frame_a_packet(
-            stream, name, np.diff(pts[order]) * float(tick), pts[keys]
-        )
+        seconds = (pts[order] - pts[order[0]]) * float(tick)
+        _refuse_missing_data(path, packets, order, seconds)
+        one_frame_a_packet = _is_one_frame_a_packet(stream, name, np.diff(seconds), pts[keys])
         if one_frame_a_packet:
             key_frame_index: Ints = np.searchsorted(pts[order], pts[keys])
         else:
@@ -133,24 +132,20 @@ def _refuse_missing_data(path: Path, packets: Packets, order: Ints, time: Floats
             f"at {time[-1]:.1f} s of {time[-1] + max(packets.missing_seconds, 0):.1f} s; {REPAIR}"
         )
     if len(damaged := np.flatnonzero(np.isin(order, packets.holes()))):
-        raise InputError(
-            f"{path}: data is missing near frame {damaged[0]} ({time[damaged[0]]:.1f} s); {REPAIR}"
-        )
+        first = damaged[0]
+        raise InputError(f"{path}: data is missing near frame {first} ({time[first]:.1f} s); {REPAIR}")
 
 
-def _is_one_frame_a_packet(
-    stream: VideoStream, container: str, step_seconds: Floats, key_pts: Floats
-) -> bool:
+def _is_one_frame_a_packet(stream: VideoStream, muxer: str, step_seconds: Floats, key_pts: Floats) -> bool:
     """Whether the packets, sorted by timestamp, are the frames. `step_seconds` lie between those packets."""
     codec = stream.codec_context
     # AVI and ASF stamp packets in file order, which is not the order of display once there are B-frames.
-    in_file_order = codec.has_b_frames and container in ("avi", "asf")
+    in_file_order = codec.has_b_frames and muxer in ("avi", "asf")
     # Interlaced H.264 may give each field a packet, half a frame after the one before.
     is_interlaced = codec.name == "h264" and codec.field_order > PROGRESSIVE
     has_fields = is_interlaced and (step_seconds * float(codec.framerate or 0) < 0.75).any()
-    return bool(
-        (step_seconds > 0).all() and (np.diff(key_pts) >= 0).all() and not (in_file_order or has_fields)
-    )
+    is_ordered = (step_seconds > 0).all() and (np.diff(key_pts) >= 0).all()
+    return bool(is_ordered and not (in_file_order or has_fields))
 
 
 def _decoded_order(path: Path) -> tuple[Ints, Ints]:

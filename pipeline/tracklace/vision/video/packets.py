@@ -38,15 +38,12 @@ class Packets:
                 end = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
                 ends[packet.stream_index] = max(end, ends.get(packet.stream_index, end))
             if packet.stream is stream and packet.size and (flags or packet.is_keyframe):
-                values.extend(
-                    np.nan if each is None else each for each in (packet.pts, packet.dts, packet.pos)
-                )
+                values.extend(np.nan if at is None else at for at in (packet.pts, packet.dts, packet.pos))
                 flags.extend((packet.is_keyframe, packet.is_corrupt, packet.is_discard))
         pts, dts, position = np.array(values).reshape(-1, 3).T
         keyframe, corrupt, discarded = np.array(flags, bool).reshape(-1, 3).T
-        return cls(
-            pts, dts, position, keyframe, corrupt, discarded, _missing_seconds(container, stream, ends)
-        )
+        missing_seconds = _missing_seconds(container, stream, ends)
+        return cls(pts, dts, position, keyframe, corrupt, discarded, missing_seconds)
 
     def continuous_pts(self, tick_seconds: float) -> tuple[Floats, int]:
         """`pts` with each joined recording moved to follow the one before, and the number of joins."""

@@ -1,4 +1,4 @@
-"""What a fixed camera sees when nothing is there, under any lighting.
+"""The background model of a fixed camera, under changing light.
 
 The backgrounds of one view span a space of low rank: a still image times a few smooth gain fields, plus an
 offset. Each frame's place in that space is found by robust regression, to which objects are outliers.
@@ -21,7 +21,7 @@ MIN_NOISE = 3.0  # grey levels; compression alone moves a still pixel by this mu
 QUIET_SHARE = 0.3  # noise is read from a pixel's quietest frames, since objects fill many of the others
 QUIET_TO_SIGMA = 1.5  # from that quantile of the largest of three channels' differences
 UNCHANGED = 128  # the zero of a signed difference kept in 8 bits
-MAX_MISFIT = 5.0  # grey levels of median residual; a fixed view stays near 1, and a walking camera above 9
+MAX_RESIDUAL = 5.0  # grey levels of median residual; a fixed view stays near 1, and a walking camera above 9
 
 
 def _gain_fields() -> Floats:
@@ -36,18 +36,16 @@ _FIELDS = _gain_fields()
 
 def thumbnail(image: Image | Floats) -> Floats:
     """(3, pixels) colours at the size at which lighting is fitted."""
-    return cast(
-        Floats, cv2.resize(image, THUMBNAIL, interpolation=cv2.INTER_AREA).reshape(-1, 3).T.astype(float)
-    )
+    return np.asarray(cv2.resize(image, THUMBNAIL, interpolation=cv2.INTER_AREA), float).reshape(-1, 3).T
 
 
 @dataclass(frozen=True)
 class Lighting:
-    """How to light one image so that it looks like another."""
+    """The gain field and offset that map one image's colours to another's."""
 
     gain: Floats  # (thumbnail height, thumbnail width, 3)
     offset: Floats  # (3,)
-    misfit: float  # the median difference that remains, in grey levels
+    residual: float  # the median difference that remains, in grey levels
 
     @classmethod
     def between(cls, still: Floats, seen: Floats) -> Self:
@@ -63,8 +61,8 @@ class Lighting:
             amounts = np.linalg.solve(weighted @ basis + ridge, weighted @ change[:, :, None])
             residual = change - (basis @ amounts)[:, :, 0]
         gain = 1 + _FIELDS @ amounts[:, :-1, 0].T / 255
-        misfit = float(np.median(np.abs(residual).mean(axis=0)))
-        return cls(gain.reshape(*THUMBNAIL[::-1], 3).astype(np.float32), amounts[:, -1, 0], misfit)
+        median = float(np.median(np.abs(residual).mean(axis=0)))
+        return cls(gain.reshape(*THUMBNAIL[::-1], 3).astype(np.float32), amounts[:, -1, 0], median)
 
     def apply(self, still: Floats) -> Image:
         """The full-size image under this lighting."""
@@ -86,9 +84,7 @@ class Background:
         rough = _quantile(images, 0.5).astype(np.float32)
         small = thumbnail(rough)
         lit = (Lighting.between(small, thumbnail(image)).apply(rough) for image in images)
-        changes = [
-            cv2.addWeighted(image, 1, fit, -1, UNCHANGED) for image, fit in zip(images, lit, strict=True)
-        ]
+        changes = [cv2.addWeighted(a, 1, b, -1, UNCHANGED) for a, b in zip(images, lit, strict=True)]
         usual = _quantile(changes, 0.5)
         quiet = _quantile([_contrast(change, usual) for change in changes], QUIET_SHARE)
         noise = cv2.GaussianBlur(quiet.astype(np.float32), (0, 0), 1.5) * QUIET_TO_SIGMA
@@ -106,13 +102,13 @@ def group_views(images: list[Image]) -> list[list[Image]]:
     latest: list[Floats] = []
     for image in images:
         seen = thumbnail(image)
-        misfits = [Lighting.between(earlier, seen).misfit for earlier in latest]
-        if min(misfits, default=np.inf) > MAX_MISFIT:
+        residuals = [Lighting.between(earlier, seen).residual for earlier in latest]
+        if min(residuals, default=np.inf) > MAX_RESIDUAL:
             views.append([image])
             latest.append(seen)
         else:
-            views[np.argmin(misfits)].append(image)
-            latest[np.argmin(misfits)] = seen
+            views[np.argmin(residuals)].append(image)
+            latest[np.argmin(residuals)] = seen
     return views
 
 

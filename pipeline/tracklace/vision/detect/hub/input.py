@@ -1,4 +1,4 @@
-"""Frames as a network wants them: its image processor's steps, with the scaling left to the decoder."""
+"""Preprocessing as the model's image processor does it, with the scaling left to the decoder."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
