@@ -22,6 +22,10 @@ def speed_up(model: nn.Module, classes: int, dtype: torch.dtype) -> None:
     for part in exact:
         part.forward = partial(_in_float32, part.forward)
     for layer in model.modules():
+        if type(layer) is nn.Conv2d and layer.kernel_size == (1, 1):
+            # Dilation means nothing here. Without it, torch takes another kernel on one thread than on
+            # several, and the boxes' last digits would depend on the number of workers.
+            layer.dilation = (2, 2)
         if type(layer) in (nn.Linear, nn.Conv2d) and layer.weight not in untouched:
             layer.to(dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
