@@ -1,7 +1,7 @@
 # After a change here, `dvc repro` reruns the stages that it affects.
 
 detect:
-  # Frames a second, where the input does not state it.
+  # Frames a second. It overrules the rate that a video or a `seqinfo.ini` states.
   fps: null
   # The number that a plain table or a YOLO folder gives to the video's first frame.
   first_frame: 0

@@ -63,14 +63,17 @@ class Frames:
         return float(self.time[-1] - self.time[0]) / (samples - 1) if samples > 1 else 1 / self.fps
 
     @classmethod
-    def regular(cls, count: int, fps: float, first: int = 0, size: tuple[int, int] | None = None) -> Self:
-        """`count` evenly spaced frames, all sampled, with frame number 0 at time 0."""
+    def regular(
+        cls, count: int, fps: float | None, first: int = 0, size: tuple[int, int] | None = None
+    ) -> Self:
+        """`count` evenly spaced frames, all sampled, with frame number 0 at time 0; untimed without `fps`."""
         if count > MAX_FRAMES:
             raise InputError(
                 f"frames {first} to {first + count - 1} are more than the limit of {MAX_FRAMES:,}; "
                 "split the sequence, or check that the frame column holds frame numbers"
             )
-        return cls((first + np.arange(count)) / fps, np.ones(count, bool), first, size)
+        time = (first + np.arange(count)) / (fps or DEFAULT_FPS)
+        return cls(time, np.ones(count, bool), first, size, is_timed=fps is not None)
 
 
 @dataclass(frozen=True)

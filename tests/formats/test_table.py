@@ -7,7 +7,7 @@ import pytest
 from tracklace import InputError, formats
 from tracklace.formats.discovery import discover
 from tracklace.formats.table import detections_from_table
-from tracklace.formats.timeline import _note_assumed_rate
+from tracklace.formats.timeline import note_assumed_rate
 from tracklace.frames import Frames
 from tracklace.scene import Scene
 from tracklace.schema import BOX, DETECTIONS, for_points
@@ -83,19 +83,6 @@ def test_timestamps_in_the_frame_column_are_refused():
 
 
 @pytest.mark.parametrize(
-    ("frame", "sampled"),
-    [
-        ([0, 3, 6, 12, 15], [0, 3, 6, 9, 12, 15]),
-        ([0, 2, 5, 7, 10], [0, 2, 5, 7, 10]),
-        ([0, 2, 4, 6, 7], list(range(8))),
-        ([0, 4], list(range(5))),
-    ],
-)
-def test_frames_that_the_detector_skipped_are_not_sampled(frame, sampled):
-    assert np.flatnonzero(read(boxes_on(frame))[0].sampled).tolist() == sampled
-
-
-@pytest.mark.parametrize(
     "time",
     [
         [0.0, 0.5, 2.5],
@@ -114,12 +101,53 @@ def test_time_that_stands_still_is_refused():
         read(boxes_on([0, 1, 2], time=[0, 1, 1]))
 
 
-def test_thirty_frames_a_second_is_assumed_and_said_once(caplog):
-    _note_assumed_rate.cache_clear()
+def test_without_a_rate_the_frames_are_untimed_and_it_is_said_once(caplog):
+    note_assumed_rate.cache_clear()
     with caplog.at_level(logging.WARNING):
-        rates = [read(boxes_on([0, 1]), fps=None)[0].fps for _ in range(2)]
-    assert rates == [30, 30]
+        timed = [read(boxes_on([0, 1]), fps=fps)[0].is_timed for fps in (None, None, 30)]
+    assert timed == [False, False, True]
     assert caplog.text.count("30 fps is assumed") == 1
+
+
+FIFTHS = np.arange(60) / 5
+DATES = pd.Timestamp("2025-05-01 23:59:59") + pd.to_timedelta(FIFTHS, "s")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"timestamp": DATES},
+        {"time": DATES.floor("s")},
+        {"time (ms)": 1000 * FIFTHS},
+        {"timestamp": 1_746_000_000_000 + 1000 * FIFTHS},
+    ],
+)
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_every_kind_of_clock_gives_the_same_seconds(write, detections_in, columns, suffix):
+    path = write(f"boxes.{suffix}", getattr(boxes_on(range(60), **columns), f"to_{suffix}")())
+    frames, _ = detections_in(path)
+    assert frames.is_timed
+    np.testing.assert_allclose(frames.time - frames.time[0], FIFTHS, atol=1e-5)
+
+
+def test_times_number_the_frames_of_a_table_that_has_none():
+    frames, found = read(boxes_on(range(5), time=[0.4, 0, 0.2, 0.2, 1]).drop(columns="frame"), fps=None)
+    assert found["frame"].tolist() == [2, 0, 1, 1, 5]
+    assert frames.fps == pytest.approx(5)
+
+
+def test_a_timestamp_gives_way_to_a_stated_rate():
+    assert read(boxes_on([0, 1], timestamp=[0, 7]), fps=10)[0].fps == 10
+
+
+def test_a_time_column_overrules_the_video(write, detections_in):
+    path = write("clip.csv", boxes_on([0, 2], time=[0, 600]).to_csv())
+    assert detections_in(path, Frames.regular(4, 20))[0].time.tolist() == [0, 300, 600, 900]
+
+
+def test_the_users_rate_overrules_the_folders(write):
+    source = Source("clip", detections=write("det.txt", "2,-1,1,1,9,9\n"), fps=30, length=2)
+    assert formats.load_detections(source, ReadSettings(fps=0.5))[0].fps == 0.5
 
 
 def test_first_frame_aligns_a_table_with_its_video_its_labels_and_exports(write, detections_in, tmp_path):
@@ -212,9 +240,15 @@ def test_fractions_may_stick_out_of_the_image():
     assert read(table, size=(400, 200))[1][BOX].to_numpy().tolist() == [[200, -25, 100, 250]]
 
 
-def test_milliseconds_are_not_taken_for_seconds_against_a_stated_rate():
-    with pytest.raises(InputError, match="time grows by 100 a frame, which is not seconds at 10 fps"):
-        read(boxes_on([0, 1, 2], time=[0, 100, 200]))
+@pytest.mark.parametrize(
+    ("step", "fps", "doubt"),
+    [(100, 10, "which is not seconds at 10 fps"), (40, None, "as milliseconds do at 25")],
+)
+def test_milliseconds_are_not_taken_for_seconds(step, fps, doubt):
+    table = boxes_on([0, 1, 2], time=[0, step, 2 * step])
+    with pytest.raises(InputError, match=f"time grows by {step} a frame, {doubt}.*time_ms or time_s"):
+        read(table, fps=fps)
+    assert read(table.rename(columns={"time": "time_s"}), fps=fps)[0].fps == 1 / step
 
 
 def test_frames_before_the_first_are_refused_since_no_export_can_number_them():

@@ -80,7 +80,7 @@ def test_a_row_is_the_same_frame_however_it_is_reached(tmp_path, encode, name):
 
 @pytest.mark.parametrize("fps", [1, 240])
 def test_time_comes_from_timestamps(tmp_path, encode, fps):
-    frames = probe(encode(tmp_path / "clip.mp4", numbered(12), fps), fps=30)
+    frames = probe(encode(tmp_path / "clip.mp4", numbered(12), fps))
     np.testing.assert_allclose(frames.time, np.arange(12) / fps)
 
 
@@ -390,12 +390,8 @@ def test_sixteen_bit_frames_are_scaled_by_the_bits_in_use(tmp_path, bits, suffix
             assert (next(read_frames(path, frames, [row], grey=grey))[1] == level).all()
 
 
-def test_a_rate_that_the_timestamps_overrule_is_not_ignored_in_silence(tmp_path, encode, caplog):
-    path = encode(tmp_path / "clip.mp4", numbered(12), 30)
-    probe(path, 29.97)
-    assert not caplog.text
-    assert probe(path, 240).fps == pytest.approx(30)
-    assert "keeps the 30 fps of its timestamps, in place of 240" in caplog.text
+def test_the_users_rate_overrules_the_timestamps(tmp_path, encode):
+    assert probe(encode(tmp_path / "clip.mp4", numbered(12), 30), 0.5).time[-1] == 22
 
 
 def test_a_tiff_stack_is_not_read_as_its_first_page(tmp_path):

@@ -7,6 +7,12 @@ from functools import lru_cache
 from tracklace.errors import InputError
 from tracklace.schema import POINT
 
+# Seconds in each unit that a column of times may name. Plain `time` names none.
+_TIME_UNITS = (
+    {"time": 0.0}
+    | dict.fromkeys(["times", "timesec", "timeseconds", "seconds", "timestamps", "timestampsec"], 1.0)
+    | dict.fromkeys(["timems", "timemsec", "milliseconds", "timestampms", "posmsec"], 1e-3)
+)
 # In order of preference, as `_plain` writes them.
 _SPELLINGS = {
     "frame": "frame frameid frameindex frameidx framenumber framenum frameno framenr",
@@ -23,7 +29,8 @@ _SPELLINGS = {
     "score": "score confidence conf confidencescore detectionscore probability prob",
     "label": "label classname categoryname class category classid categoryid cls",
     "track_id": "trackid trackerid instanceid objectid track identity id",
-    "time": "time times timesec timeseconds seconds",
+    "time": " ".join(_TIME_UNITS),
+    "timestamp": "timestamp datetime",
     "visibility": "visibility",
     "sequence": "sequence video videoid videoname",
     "source": "source",
@@ -41,6 +48,11 @@ _EXTENTS = {"width", "height", "right", "bottom"}
 def count_known(names: Iterable[object]) -> int:
     """How many of the names are ones that a table of boxes uses."""
     return sum(_plain(name) in _KNOWN for name in names)
+
+
+def time_unit(name: object) -> float:
+    """The seconds in the unit that a column's name gives, such as `time_ms`; 0 if it gives none."""
+    return _TIME_UNITS.get(_plain(name), 0)
 
 
 def names_points(names: tuple[object, ...]) -> bool:
@@ -70,7 +82,7 @@ def find_columns(names: tuple[object, ...], table: str) -> dict[str, int]:
         found |= zip(CORNERS, map(plain.index, ("x0", "y0", "x1", "y1")), strict=True)
 
     listed = ", ".join(map(str, names)) or "none"
-    if "frame" not in found:
+    if not found.keys() & {"frame", "time", "timestamp"}:
         raise InputError(f"{table}: no frame column among {listed}; add one named frame, of frame numbers")
     if not found.keys() & _EXTENTS:
         found = {

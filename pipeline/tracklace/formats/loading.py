@@ -1,6 +1,5 @@
 """A sequence's detections, labels or results, whatever their format."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,8 +16,6 @@ from tracklace.frames import Frames
 from tracklace.settings.reading import ReadSettings
 from tracklace.sources import Source
 
-log = logging.getLogger(__name__)
-
 _USUAL_PLACES = {"detections": "det/det.txt, or add a video", "labels": "gt/gt.txt"}
 
 
@@ -27,12 +24,8 @@ def load_detections(
 ) -> tuple[Frames, pd.DataFrame]:
     """The frames and `schema.DETECTIONS` of a source. `frames` are those of its video, if it has one."""
     records = _read(source, source.detections, "detections", settings, frames)
-    stated_fps = source.fps or records.fps
-    if stated_fps and settings.fps and stated_fps != settings.fps:
-        log.warning(
-            "%s: keeps the %g fps that it states, in place of %g", source.name, stated_fps, settings.fps
-        )
-    records = replace(records, fps=stated_fps or settings.fps, length=source.length or records.length)
+    fps = settings.fps or source.fps or records.fps
+    records = replace(records, fps=fps, length=source.length or records.length)
     return frames_of(records, frames), pd.DataFrame(as_detections(records, settings.classes), copy=False)
 
 

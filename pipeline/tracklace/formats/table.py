@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tracklace.arrays import Floats
+from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.cleaning import as_detections
+from tracklace.formats.clock import frames_of_times, read_seconds, refuse_milliseconds
 from tracklace.formats.columns import CENTRES, CORNERS, SIZES, find_columns
 from tracklace.formats.delimited import TEXT, read_columns
 from tracklace.formats.files import open_parquet
@@ -60,7 +61,9 @@ def read_csv(layout: Layout, request: Request) -> Records:
     wanted = _wanted(list(layout.fields), str(layout.path), request)
     types = {name: (at, TEXT if name in _TEXT_COLUMNS else pa.float64()) for name, at in wanted.items()}
     rows, place = read_columns(layout, types)
-    records = _records({name: rows[name] for name in wanted}, place, request)
+    records = _records(
+        {name: rows[name].rename(layout.fields[at]) for name, at in wanted.items()}, place, request
+    )
     if records.label is None:
         return records
     names = (
@@ -75,7 +78,9 @@ def read_parquet(path: Path, request: Request) -> Records:
     with open_parquet(path) as file:
         names = file.schema_arrow.names
         wanted = _wanted(names, str(path), request)
-        columns = {name: file.read([names[at]]).column(0).to_pandas() for name, at in wanted.items()}
+        columns = {
+            name: file.read([names[at]])[0].to_pandas().rename(names[at]) for name, at in wanted.items()
+        }
     return _records(columns, Place(str(path), lambda row: f"row {row}"), request)
 
 
@@ -89,8 +94,19 @@ def write_csv(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> No
 
 
 def _wanted(names: list[Any], table: str, request: Request) -> dict[str, int]:
-    unused = ("track_id", "visibility") if request.role == "detections" else ("time",)
-    return {column: at for column, at in find_columns(tuple(names), table).items() if column not in unused}
+    """The position of each column that is needed."""
+    found = dict(find_columns(tuple(names), table))
+    # A `timestamp` may be the clock of the program that wrote it, so it gives way to a stated rate.
+    if (stamp := found.pop("timestamp", None)) is not None and not (
+        request.settings.fps and "frame" in found
+    ):
+        found.setdefault("time", stamp)
+    if "frame" not in found and request.pixels:
+        raise InputError(
+            f"{table}: has times but no frame column to line it up with {request.pixels.name}; add one"
+        )
+    unused = ("track_id", "visibility") if request.role == "detections" else ("time",) * ("frame" in found)
+    return {column: at for column, at in found.items() if column not in unused}
 
 
 def _records(columns: dict[str, "pd.Series[Any]"], place: Place, request: Request) -> Records:
@@ -105,18 +121,34 @@ def _records(columns: dict[str, "pd.Series[Any]"], place: Place, request: Reques
     if score is not None and "source" in columns and not np.isnan(score).all():
         # Our own tracks have no score on filled frames: those boxes are the least sure.
         score = np.where(columns["source"].isin(SOURCES[1:]), np.nanmin(score), score)
+    frame, time = _frame_and_time(numbers.get("frame"), columns.get("time"), place, request.settings)
     return Records(
         place,
-        place.whole(numbers["frame"], "frame"),
+        frame,
         _box(numbers, request.size),
         origin=request.settings.first_frame,
         own_numbering=True,
         score=score,
         label=_label(columns["label"]) if "label" in columns else None,
         track_id=_track_id(columns["track_id"]) if "track_id" in columns else None,
-        time=_seconds(columns["time"], place) if "time" in columns else None,
+        time=time,
         visibility=numbers.get("visibility"),
     )
+
+
+def _frame_and_time(
+    numbers: Numbers | None, times: "pd.Series[Any] | None", place: Place, settings: ReadSettings
+) -> tuple[Ints, Floats | None]:
+    if times is None:
+        assert numbers is not None
+        return place.whole(numbers, "frame"), None
+    seconds, has_unit = read_seconds(times, place)
+    frame = (
+        settings.first_frame + frames_of_times(seconds) if numbers is None else place.whole(numbers, "frame")
+    )
+    if not has_unit:
+        refuse_milliseconds(seconds, frame, settings.fps, place.name)
+    return frame, seconds
 
 
 def _numbers(values: "pd.Series[Any]", name: str, place: Place) -> Numbers:
@@ -152,22 +184,3 @@ def _track_id(values: "pd.Series[Any]") -> Numbers:
     if pd.isna(ids).any():
         ids = np.arange(1, len(ids) + 1)
     return np.append(ids, np.nan)[codes] if codes.min(initial=0) < 0 else ids[codes]
-
-
-def _seconds(values: "pd.Series[Any]", place: Place) -> Floats:
-    """Seconds from numbers, from durations such as 0:01:02.5, or since the earliest of dates."""
-    if values.dtype.kind in "fiu":
-        return values.to_numpy(float, na_value=np.nan)
-    codes, distinct = pd.factorize(values)
-    texts = pd.Series(distinct).astype(str).str.strip().str.replace(",", ".")
-    if texts.str.match(r"\d{4}-\d\d-\d\d").any():
-        dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
-        seconds = (dates - dates.min()).dt.total_seconds()
-    elif texts.str.contains(":").any():
-        seconds = pd.to_timedelta(texts, errors="coerce").dt.total_seconds()
-    else:
-        seconds = pd.to_numeric(texts, errors="coerce").astype(float)
-    if seconds.hasnans:
-        row = int(np.argmax(codes == seconds.isna().argmax()))
-        raise place.error(row, f"time is {values.iloc[row]!r}; write seconds, H:MM:SS.f or an ISO 8601 date")
-    return np.append(seconds.to_numpy(float), np.nan)[codes]

@@ -1,27 +1,25 @@
 """The frames of a sequence whose boxes come from a file or a table."""
 
 import logging
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from tracklace.arrays import Flags, Floats, Ints
+from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.records import Records
+from tracklace.formats.sampling import sampled_frames
 from tracklace.frames import DEFAULT_FPS, Frames
 
 log = logging.getLogger(__name__)
-
-# With fewer frames than this, boxes that are never adjacent may be a coincidence.
-_MIN_FRAMES_OF_A_PATTERN = 5
-_SUSPECT_PERIOD_SECONDS = 4  # the time of 240 fps video in milliseconds looks like this, or slower
-_WRONG_UNIT_RATIO = 200  # to the stated period: far above any frame skipping, and below milliseconds' 1,000
 
 
 def frames_of(records: Records, video: Frames | None = None) -> Frames:
     """The video's frames if there is one, else those of the stated length, else those that the boxes span.
 
-    Raises `InputError` if the boxes run outside a video or a stated length.
+    The boxes' own times come before the video's. Raises `InputError` if the boxes run outside a video or a
+    stated length.
     """
     first, count = records.origin, len(video) if video is not None else records.length
     if count is not None:
@@ -36,11 +34,14 @@ def frames_of(records: Records, video: Frames | None = None) -> Frames:
         count = 1
     frames = video if video is not None else _regular(records, first, count)
     rows = records.frame - first
-    occupied = np.flatnonzero(np.bincount(rows, minlength=count))
-    timed = video is None and records.time is not None and len(records) > 0
-    time = _stated_time(records, rows, occupied, frames) if timed else frames.time
-    sampled, size = _sampled(occupied, count), frames.size or records.size
-    return Frames(time, sampled, first, size, records.origin, pixel_aspect=frames.pixel_aspect)
+    if records.time is not None and len(records):
+        frames = _with_stated_time(frames, records, rows)
+    if not frames.is_timed:
+        note_assumed_rate()
+    sampled = sampled_frames(np.bincount(rows, minlength=count))
+    return replace(
+        frames, sampled=sampled, first=first, size=frames.size or records.size, origin=records.origin
+    )
 
 
 def check_range(records: Records, count: int) -> None:
@@ -60,54 +61,41 @@ def check_range(records: Records, count: int) -> None:
         )
 
 
+@cache
+def note_assumed_rate() -> None:
+    """Say, once, what the lack of a frame rate costs."""
+    log.warning(
+        "no frame rate is stated, so %g fps is assumed for tracking, and no times or speeds are given; "
+        "state it with --fps or fps=",
+        DEFAULT_FPS,
+    )
+
+
 def _regular(records: Records, first: int, count: int) -> Frames:
-    if records.fps is None and records.time is None:
-        _note_assumed_rate()
     try:
-        return Frames.regular(count, records.fps or DEFAULT_FPS, first - records.origin)
+        return Frames.regular(count, records.fps, first - records.origin)
     except InputError as error:
         raise InputError(f"{records.place.name}: {error}") from None
 
 
-@cache
-def _note_assumed_rate() -> None:
-    log.warning(
-        "no frame rate is stated, so %g fps is assumed; give the true one with --fps or fps=", DEFAULT_FPS
-    )
-
-
-def _stated_time(records: Records, rows: Ints, occupied: Ints, regular: Frames) -> Floats:
+def _with_stated_time(frames: Frames, records: Records, rows: Ints) -> Frames:
     """Each frame's time from the boxes' own: interpolated between them, and extended at their mean rate."""
     assert records.time is not None
-    earliest = np.full(len(regular), np.inf)
-    np.minimum.at(earliest, rows, records.place.finite(records.time, "time"))
-    known = earliest[occupied]
-    if (stalled := np.diff(known) <= 0).any():
-        row = int(np.argmax(rows == occupied[stalled.argmax() + 1]))
-        problem = "time does not grow with the frame number; correct it, or remove the column and give --fps"
-        raise records.place.error(row, problem)
-    span = occupied[-1] - occupied[0]
-    period = (known[-1] - known[0]) / span if span else 1 / regular.fps
-    if records.fps and period * records.fps > _WRONG_UNIT_RATIO:
-        raise InputError(
-            f"{records.place.name}: time grows by {period:g} a frame, which is not seconds at "
-            f"{records.fps:g} fps; convert the column to seconds, or remove it"
-        )
-    if period > _SUSPECT_PERIOD_SECONDS:
-        log.warning("%s: time is read as seconds, which makes a frame every %g s", records.place.name, period)
-    every = np.arange(len(regular))
-    time: Floats = np.interp(every, occupied, known) + period * (
-        every - every.clip(occupied[0], occupied[-1])
-    )
-    return time
-
-
-def _sampled(occupied: Ints, count: int) -> Flags:
-    """Which frames the detector saw: all of them, unless no two frames in a row have boxes."""
-    steps = np.diff(occupied)
-    if len(occupied) < _MIN_FRAMES_OF_A_PATTERN or steps.min() == 1:
-        return np.ones(count, bool)
-    sampled = np.zeros(count, bool)
-    stride = np.gcd.reduce(steps)
-    sampled[slice(occupied[0] % stride, None, stride) if stride > 1 else occupied] = True
-    return sampled
+    earliest = np.full(len(frames), np.inf)
+    np.minimum.at(earliest, rows, records.time)
+    known = np.flatnonzero(earliest < np.inf)
+    growth, steps = np.diff(earliest[known]), np.diff(known)
+    if (stalled := growth <= 0).any():
+        # A coarse clock, such as one of whole seconds, is right on the frames at which it has just ticked.
+        ticks = known[1:][~stalled & (steps <= np.median(steps))]
+        if len(ticks) < 2 or growth.min() < 0:
+            problem = (
+                "time does not grow with the frame number; correct it, or remove the column and give --fps"
+            )
+            raise records.place.error(int(np.argmax(rows == known[growth.argmin() + 1])), problem)
+        known = ticks
+    seconds, span = earliest[known], known[-1] - known[0]
+    period = (seconds[-1] - seconds[0]) / span if span else 1 / frames.fps
+    every = np.arange(len(frames))
+    time: Floats = np.interp(every, known, seconds) + period * (every - every.clip(known[0], known[-1]))
+    return replace(frames, time=time, is_timed=frames.is_timed or bool(span) or len(frames) == 1)

@@ -9,7 +9,7 @@ class ReadSettings(Section):
     """What a file does not say about itself. These keys are part of the `detect` section."""
 
     fps: PositiveFloat | None = None
-    """Frames a second, where the input does not state it."""
+    """Frames a second. It overrules the rate that a video or a `seqinfo.ini` states."""
     first_frame: int = 0
     """The number that a plain table or a YOLO folder gives to the video's first frame."""
     classes: tuple[str, ...] | None = None

@@ -101,4 +101,4 @@ def _video(source: Source, settings: Settings) -> Frames | None:
         return None
     from tracklace.vision.video import probe
 
-    return probe(source.pixels, source.fps or settings.detect.fps)
+    return probe(source.pixels, settings.detect.fps or source.fps)

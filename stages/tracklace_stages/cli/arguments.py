@@ -85,7 +85,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:
     for key, value, text in (
-        ("fps", "F", "frames a second, where the input does not state it"),
+        ("fps", "F", "frames a second; overrules the input's own rate"),
         ("detector", "NAME", "a Hugging Face id or folder, or `background`; replaces supplied detections"),
         ("classes", "A,B", "track only these labels"),
         ("first_frame", "N", "the number that a plain table gives to the video's first frame (default: 0)"),

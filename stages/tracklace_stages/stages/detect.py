@@ -95,4 +95,4 @@ class Detect(Step):
 
 def _probe(source: Source, settings: DetectSettings) -> Frames:
     assert source.pixels is not None
-    return video.probe(source.pixels, source.fps or settings.fps)
+    return video.probe(source.pixels, settings.fps or source.fps)

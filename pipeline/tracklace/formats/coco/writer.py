@@ -25,8 +25,9 @@ def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
     """Write COCO-video, with frames from 0 and each id as both `instance_id` and `track_id`."""
     size = dict(zip(("width", "height"), frames.size or (), strict=False))
     codes, labels = label_codes(tracks)
+    rate = {"fps": round(frames.fps, 6)} if frames.is_timed else {}
     head = {
-        "videos": [{"id": 1, "name": name, "fps": round(frames.fps, 6), "first_frame_id": 0, **size}],
+        "videos": [{"id": 1, "name": name, **rate, "first_frame_id": 0, **size}],
         "categories": [{"id": number, "name": label} for number, label in enumerate(labels, start=1)],
     }
     frame = frames.first - frames.origin + np.arange(len(frames))

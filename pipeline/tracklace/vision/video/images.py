@@ -1,8 +1,6 @@
 """A folder of images, read as a video."""
 
-import logging
 from collections.abc import Generator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +11,10 @@ from numpy.typing import NDArray
 from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
 from tracklace.formats.kinds import IMAGE_SUFFIXES, image_files
-from tracklace.frames import DEFAULT_FPS, Frames
+from tracklace.formats.timeline import note_assumed_rate
+from tracklace.frames import Frames
 from tracklace.vision.video.depth import in_eight_bits, sample_indices, white_level
 from tracklace.vision.video.stacks import refuse_stack
-
-logger = logging.getLogger(__name__)
 
 
 def probe_images(folder: Path, fps: float | None) -> Frames:
@@ -27,11 +24,9 @@ def probe_images(folder: Path, fps: float | None) -> Frames:
         raise InputError(f"{folder}: holds no images; frames must be one of {', '.join(IMAGE_SUFFIXES)}")
     refuse_stack(files[0])
     if fps is None:
-        logger.warning(
-            "%s: images have no frame rate, so %g is assumed; set it with --fps", folder, DEFAULT_FPS
-        )
+        note_assumed_rate()
     height, width = _read(files, 0, grey=True).shape
-    return replace(Frames.regular(len(files), fps or DEFAULT_FPS), size=(width, height))
+    return Frames.regular(len(files), fps, size=(width, height))
 
 
 def decode_images(

@@ -20,7 +20,6 @@ from tracklace.vision.video.packets import Packets, is_streamed
 logger = logging.getLogger(__name__)
 
 DURATION_SLACK_SECONDS = 0.25  # headers round their duration, and some count audio padding in it
-FPS_SLACK = 0.02  # 29.97 is called 30
 PROGRESSIVE = 1  # FFmpeg's AV_FIELD_PROGRESSIVE; the field orders of interlaced video are above it
 # Containers whose packets keep their timestamps after a seek. MPEG-TS is sought by byte, as its timestamps
 # may restart. Others are walked from the start, undecoded.
@@ -45,16 +44,11 @@ class VideoIndex:
 
 
 def probe_video(path: Path, fps: float | None) -> Frames:
-    """The frames of a video file; `fps` is used only if it has no timestamps."""
+    """The frames of a video file: evenly spaced at `fps` if that is given, else by their timestamps."""
     index = video_index(path)
     frames = Frames.regular(len(index.packet), fps or index.stated_fps, size=index.size)
-    frames = replace(frames, pixel_aspect=index.pixel_aspect)
-    if index.time is None:
-        return frames
-    frames = replace(frames, time=index.time)
-    if fps and len(frames) > 1 and abs(frames.fps / fps - 1) > FPS_SLACK:
-        logger.warning("%s: keeps the %.4g fps of its timestamps, in place of %g", path, frames.fps, fps)
-    return frames
+    time = frames.time if fps or index.time is None else index.time
+    return replace(frames, time=time, pixel_aspect=index.pixel_aspect)
 
 
 def video_index(path: Path) -> VideoIndex:

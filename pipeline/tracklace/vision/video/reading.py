@@ -25,7 +25,7 @@ _Item = TypeVar("_Item")
 def probe(path: Path, fps: float | None = None) -> Frames:
     """The times and upright size of all frames, found without decoding them where the file allows.
 
-    `fps` serves inputs without timestamps. Raises `InputError` for a missing, unreadable or cut-off input.
+    `fps` overrules the file's own times. Raises `InputError` for a missing, unreadable or cut-off input.
     """
     if not path.exists():
         raise InputError(f"{path}: no such video or image folder; check the path")

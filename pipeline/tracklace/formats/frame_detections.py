@@ -1,0 +1,139 @@
+"""One frame's detections as detectors return them: an array, or supervision's or Ultralytics' objects.
+
+Those are told by their attributes, so that neither package is imported.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tracklace.arrays import Floats
+from tracklace.errors import InputError
+from tracklace.schema import DEFAULT_LABEL
+
+_ARRAY_COLUMNS = ("x1", "y1", "x2", "y2", "score", "label")
+_EXPECTED = (
+    "an (n, 4 to 6) array of x1, y1, x2, y2, score, class; supervision Detections; or Ultralytics Results"
+)
+
+
+@dataclass(frozen=True)
+class FrameDetections:
+    """The objects in one frame. What the detector does not state is None."""
+
+    corners: Floats  # (n, 4) x1, y1, x2, y2 in pixels
+    score: Floats | None = None  # (n,)
+    label: NDArray[Any] | None = None  # (n,) class names, or else class numbers
+    extras: dict[str, Any] = field(default_factory=dict)  # n values each: keypoints, polygon, mask, ...
+    image_size: tuple[int, int] | None = None  # (width, height)
+
+    def __len__(self) -> int:
+        return len(self.corners)
+
+    @property
+    def boxes(self) -> Floats:
+        """(n, 4) float32 left, top, width, height."""
+        corners = self.corners.astype(np.float64)
+        return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]).astype(np.float32)
+
+    @property
+    def class_names(self) -> list[str]:
+        """Each box's class as text: its name, else its number, else `DEFAULT_LABEL`."""
+        if self.label is None:
+            return [DEFAULT_LABEL] * len(self)
+        return [each if isinstance(each, str) else f"{each:g}" for each in self.label.tolist()]
+
+    def columns(self) -> dict[str, Any]:
+        """The same detections as the columns of a table."""
+        named = dict(zip(_ARRAY_COLUMNS, (*self.corners.T, self.score, self.label), strict=True))
+        return self.extras | {name: values for name, values in named.items() if values is not None}
+
+
+def frame_detections(found: Any, where: str) -> FrameDetections:
+    """What a detector returned for one frame; None or an empty list is no detections.
+
+    Raises `InputError`, starting with `where`, for anything else. The values themselves are not checked.
+    """
+    if isinstance(found, list) and len(found) == 1 and hasattr(found[0], "orig_shape"):
+        [found] = found  # an Ultralytics model returns a list, even for one image
+    if hasattr(found, "orig_shape") and hasattr(found, "boxes"):
+        return _from_ultralytics(found, where)
+    if hasattr(found, "xyxy") and hasattr(found, "confidence"):
+        return _from_supervision(found)
+    try:
+        rows = np.asarray(() if found is None else _on_host(found), np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{where}: is a {type(found).__name__}; give {_EXPECTED}") from None
+    if not rows.size:
+        return FrameDetections(np.zeros((0, 4)))
+    if rows.ndim != 2 or not 4 <= rows.shape[1] <= len(_ARRAY_COLUMNS):
+        raise InputError(f"{where}: has shape {rows.shape}; give {_EXPECTED}")
+    return FrameDetections(rows[:, :4], *rows[:, 4:].T)
+
+
+def stack_frames(per_frame: Iterable[Any]) -> tuple[dict[str, Any], int, tuple[int, int] | None]:
+    """A table's columns from one item for each frame; the number of frames; and their size, if stated."""
+    if isinstance(per_frame, list) and _are_like_arrays(per_frame):  # with no Python call for each frame
+        counts, size = list(map(len, per_frame)), None
+        columns = frame_detections(np.concatenate(per_frame), "detections, frame 0").columns()
+    else:
+        frames = [frame_detections(found, f"detections, frame {at}") for at, found in enumerate(per_frame)]
+        counts, size = list(map(len, frames)), frames[0].image_size if frames else None
+        columns = _joined([each for each in frames if len(each)] or [frame_detections(None, "")])
+    return {"frame": np.repeat(np.arange(len(counts)), counts)} | columns, len(counts), size
+
+
+def _are_like_arrays(items: list[Any]) -> bool:
+    return set(map(type, items)) == {np.ndarray} and len({item.shape[1:] for item in items}) == 1
+
+
+def _joined(frames: list[FrameDetections]) -> dict[str, Any]:
+    """The frames' columns end to end, with None where a frame lacks one."""
+    tables = [frame.columns() for frame in frames]
+    joined: dict[str, Any] = {}
+    for name in dict.fromkeys(chain.from_iterable(tables)):
+        parts = [table.get(name, [None] * len(table["x1"])) for table in tables]
+        is_flat = all(isinstance(part, np.ndarray) and part.ndim == 1 for part in parts)
+        joined[name] = np.concatenate(parts) if is_flat else list(chain.from_iterable(parts))
+    return joined
+
+
+def _from_supervision(found: Any) -> FrameDetections:
+    extras = dict(getattr(found, "data", {}))
+    label = extras.pop("class_name", None)
+    if (corners := extras.pop("xyxyxyxy", None)) is not None:
+        extras["polygon"] = np.reshape(corners, (len(found.xyxy), 8))
+    for name in ("mask", "tracker_id") if label is None else ("mask", "tracker_id", "class_id"):
+        if (values := getattr(found, name, None)) is not None:
+            extras[name] = values
+    label = getattr(found, "class_id", None) if label is None else np.asarray(label)
+    return FrameDetections(np.asarray(found.xyxy), found.confidence, label, extras)
+
+
+def _from_ultralytics(found: Any, where: str) -> FrameDetections:
+    oriented = getattr(found, "obb", None)
+    if (boxes := found.boxes if oriented is None else oriented) is None:
+        raise InputError(f"{where}: holds no boxes; use a detection, segmentation, pose or OBB model")
+    corners, extras = _on_host(boxes.xyxy), dict[str, Any]()
+    if oriented is not None:
+        extras["polygon"] = _on_host(oriented.xyxyxyxy).reshape(len(corners), 8)
+    elif getattr(found, "masks", None) is not None:
+        extras["polygon"] = [np.ravel(outline) for outline in found.masks.xy]
+    if getattr(found, "keypoints", None) is not None and len(corners):
+        points = _on_host(found.keypoints.data)
+        scored = np.pad(points, [(0, 0), (0, 0), (0, 3 - points.shape[2])], constant_values=1)
+        extras["keypoints"] = scored.reshape(len(corners), -1)
+    if getattr(boxes, "id", None) is not None:
+        extras["tracker_id"] = _on_host(boxes.id).astype(np.int64)
+    label = np.array([found.names[int(number)] for number in _on_host(boxes.cls)], object)
+    height, width = found.orig_shape[:2]
+    return FrameDetections(corners, _on_host(boxes.conf), label, extras, (width, height))
+
+
+def _on_host(values: Any) -> NDArray[Any]:
+    """An array, also from a tensor that is on a GPU."""
+    return np.asarray(values.detach().cpu().float() if hasattr(values, "detach") else values)

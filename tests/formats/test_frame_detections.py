@@ -1,0 +1,71 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from tracklace import InputError
+from tracklace.formats.frame_detections import frame_detections, stack_frames
+
+ROWS = np.array([[10, 20, 40, 60, 0.5, 2], [0, 0, 5, 5, 0.25, 0]])
+
+
+def supervision(**data):
+    return SimpleNamespace(
+        xyxy=ROWS[:, :4],
+        confidence=ROWS[:, 4],
+        class_id=np.array([2, 0]),
+        mask=None,
+        tracker_id=None,
+        data=data,
+    )
+
+
+def ultralytics(**parts):
+    boxes = SimpleNamespace(xyxy=ROWS[:, :4], conf=ROWS[:, 4], cls=ROWS[:, 5], id=None)
+    known = {"boxes": boxes, "names": {0: "person", 2: "car"}, "orig_shape": (48, 64)}
+    return SimpleNamespace(**known | parts)
+
+
+@pytest.mark.parametrize(
+    ("found", "names"),
+    [
+        (ROWS, ["2", "0"]),
+        (ROWS[:, :5].tolist(), ["object", "object"]),
+        (supervision(), ["2", "0"]),
+        (supervision(class_name=np.array(["car", "person"])), ["car", "person"]),
+        (ultralytics(), ["car", "person"]),
+        ([ultralytics()], ["car", "person"]),
+    ],
+)
+def test_every_kind_gives_the_same_boxes(found, names):
+    detections = frame_detections(found, "frame 0")
+    assert detections.boxes.tolist() == [[10, 20, 30, 40], [0, 0, 5, 5]]
+    assert detections.score.tolist() == [0.5, 0.25]
+    assert detections.class_names == names
+
+
+@pytest.mark.parametrize("found", [None, [], np.zeros((0, 6)), np.zeros(0)])
+def test_a_frame_may_be_empty(found):
+    assert frame_detections(found, "frame 0").boxes.shape == (0, 4)
+
+
+@pytest.mark.parametrize(
+    ("found", "problem"),
+    [
+        (ROWS[:, :3], r"has shape \(2, 3\)"),
+        ({"boxes": ROWS}, "is a dict"),
+        (ultralytics(boxes=None), "holds no"),
+    ],
+)
+def test_anything_else_is_refused_by_its_frame(found, problem):
+    with pytest.raises(InputError, match=f"frame 1: {problem}"):
+        stack_frames([ROWS, found])
+
+
+def test_frames_are_stacked_with_what_else_they_carry():
+    posed = ultralytics(keypoints=SimpleNamespace(data=np.ones((2, 1, 2)) * [3, 4]))
+    columns, length, size = stack_frames(iter([posed, None, ultralytics()]))
+    assert (columns["frame"].tolist(), length, size) == ([0, 0, 2, 2], 3, (64, 48))
+    assert [None if each is None else each.tolist() for each in columns["keypoints"]] == [[3, 4, 1]] * 2 + [
+        None
+    ] * 2
