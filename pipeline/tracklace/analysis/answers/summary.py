@@ -7,7 +7,7 @@ from tracklace.analysis.answers.viewpoint import MAX_ZOOM, log_zoom, moves
 from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera
-from tracklace.geometry.warps import carried
+from tracklace.geometry.warps import warp_box
 from tracklace.kernels.compiler import kernel
 
 
@@ -77,7 +77,7 @@ def _waypoints(
     jitter = JITTER_BOX_SIZES * np.sqrt(stretch[0] * stretch[1])
     for row in range(len(point)):
         if continues[row]:
-            x, y, _, _ = carried((x, y, 0.0, 0.0), warp, frame[row - 1], frame[row])
+            x, y, _, _ = warp_box((x, y, 0.0, 0.0), warp, frame[row - 1], frame[row])
             stride[row] = np.sqrt(
                 ((point[row, 0] - x) * stretch[0]) ** 2 + ((point[row, 1] - y) * stretch[1]) ** 2
             )

@@ -7,7 +7,7 @@ from tracklace.analysis.palette import PALETTE
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Image, Ints
 from tracklace.frames import Camera
-from tracklace.geometry.warps import carried
+from tracklace.geometry.warps import warp_box
 from tracklace.kernels.compiler import kernel
 
 _TRAIL_SECONDS = 2.0
@@ -94,7 +94,7 @@ def _trails(rows: Ints, point: Floats, frame: Ints, time: Floats, continues: Fla
         for step in range(_TRAIL_POINTS):
             earlier = row - (row - oldest) * step // (_TRAIL_POINTS - 1)
             then = (point[earlier, 0], point[earlier, 1], 0.0, 0.0)
-            trails[index, step, 0], trails[index, step, 1], _, _ = carried(
+            trails[index, step, 0], trails[index, step, 1], _, _ = warp_box(
                 then, warp, frame[earlier], frame[row]
             )
     return trails
