@@ -11,17 +11,20 @@ detect:
   image_size: null
   # Take the image ids of a COCO file as its frame numbers.
   image_ids_are_frames: false
-  # A Hugging Face id or folder, or `background`. Unset: supplied detections, else the default
-  # detector.
+  # A Hugging Face id or folder, `FILE.onnx`, `module:function` or `background`. Unset: supplied
+  # detections, else the default detector.
   detector: background
-  # Frames a second that a network sees, roughly; up to half as many again where motion is fast.
+  # Frames a second that the detector sees, roughly; up to half as many again where motion is fast.
   # (above 0)
   sample_fps: 9.0
-  # Run the network on every frame, whatever `sample_fps` says.
+  # Run the detector on every frame, whatever `sample_fps` says.
   every_frame: false
   # Scales the detector's input: above 1 finds smaller objects, below 1 is faster. (at least 0.25,
   # at most 3.0)
   zoom: 1.0
+  # Detect in overlapping tiles of this side too, for objects that are small in a large frame. (at
+  # least 32)
+  tile_pixels: null
   # A detector's weaker boxes are dropped. Keep it low, since the tracker weighs scores itself. (at
   # least 0.0, below 1.0)
   min_score: 0.1

@@ -10,6 +10,7 @@ from tracklace.settings import Settings
 from tracklace.settings.detect import BACKGROUND
 from tracklace.settings.embed import HISTOGRAMS, NO_BACKBONE
 from tracklace.storage.locations import is_local, locate
+from tracklace.vision.detector_names import detector_files, located
 
 # The settings that may name a file or folder, each with the words that it reads as something else.
 _FILE_SETTINGS = {
@@ -43,10 +44,12 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     return name.strip(), value if is_file else _parse_yaml(value.encode(), f"--set {name}")
 
 
-def named_files(values: Mapping[str, Any]) -> dict[tuple[str, str], Path]:
+def named_files(values: Mapping[str, Any]) -> dict[tuple[str, str], list[Path]]:
     """The files and folders that loaded settings, dumped as a dict, point to."""
-    named = {(section, key): values.get(section, {}).get(key) for section, key in _FILE_SETTINGS}
-    return {place: Path(value) for place, value in named.items() if value and Path(value).is_absolute()}
+    named = {(section, key): values.get(section, {}).get(key) or "" for section, key in _FILE_SETTINGS}
+    paths = {place: [Path(value)] * Path(value).is_absolute() for place, value in named.items()}
+    paths["detect", "detector"] = detector_files(named["detect", "detector"])
+    return {place: files for place, files in paths.items() if files}
 
 
 def _read_params(path: Path) -> dict[str, Any]:
@@ -73,6 +76,8 @@ def _with_absolute_paths(settings: Settings) -> Settings:
         value = values.get(section, {}).get(key)
         if value and value not in words and is_local(path := locate(value)) and path.exists():
             values[section][key] = str(path)
+    if settings.detect.detector:
+        values["detect"]["detector"] = located(values["detect"]["detector"])
     settings = Settings.parse(values)
     if settings.classify.model != "default":
         weights_path(settings.classify.matcher, settings.classify.model)

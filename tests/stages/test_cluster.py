@@ -5,8 +5,10 @@ import subprocess
 from pathlib import Path
 
 import distributed
+import pandas as pd
 import psutil
 import pytest
+from tests.vision.detect.onnx_models import constant_model
 
 from tracklace.execution.cluster import connect
 from tracklace.execution.serial import ClusterLostError
@@ -103,3 +105,18 @@ def test_an_absent_scheduler_gives_one_line(cli, table, free_port, monkeypatch):
     monkeypatch.setattr("tracklace.execution.cluster.CONNECT_SECONDS", 0.5)
     [message] = cli(f"track --out o --scheduler tcp://127.0.0.1:{free_port}", table("a.csv"), status=2).errors
     assert "no Dask scheduler" in message
+
+
+def test_a_worker_in_another_directory_runs_a_function_and_an_onnx_file(cli, video, cluster):
+    address, add_workers = cluster
+    add_workers("")
+    video("clip.mp4")
+    line = f"detect clip.mp4 --out o --scheduler {address} --detector"
+    for left in (5, 15):  # the worker outlives the edit
+        Path("mine.py").write_text(f"import os\nfind = lambda _: [[{left}, 0, 50, 9, 1, os.getpid()]]")
+        cli(line, "mine:find")
+        found = pd.read_parquet("o/detections")
+        assert set(found.left) == {left} and str(os.getpid()) not in set(found.label)
+    constant_model(Path("m.onnx"), {"output0": [[7, 0, 50, 9, 1, 0]]}, (1, 3, 96, 160), names={0: "block"})
+    cli(line, "m.onnx")
+    assert set(pd.read_parquet("o/detections").left) == {7}

@@ -12,12 +12,15 @@ class DetectSettings(ReadSettings):
     """The `detect` section."""
 
     detector: str | None = None
-    """A Hugging Face id or folder, or `background`. Unset: supplied detections, else the default detector."""
+    """A Hugging Face id or folder, `FILE.onnx`, `module:function` or `background`. Unset: supplied
+    detections, else the default detector."""
     sample_fps: PositiveFloat = 9.0
-    """Frames a second that a network sees, roughly; up to half as many again where motion is fast."""
+    """Frames a second that the detector sees, roughly; up to half as many again where motion is fast."""
     every_frame: bool = False
-    """Run the network on every frame, whatever `sample_fps` says."""
+    """Run the detector on every frame, whatever `sample_fps` says."""
     zoom: float = Field(default=1.0, ge=0.25, le=3.0)
     """Scales the detector's input: above 1 finds smaller objects, below 1 is faster."""
+    tile_pixels: int | None = Field(default=None, ge=32)
+    """Detect in overlapping tiles of this side too, for objects that are small in a large frame."""
     min_score: float = Field(default=0.1, ge=0.0, lt=1.0)
     """A detector's weaker boxes are dropped. Keep it low, since the tracker weighs scores itself."""

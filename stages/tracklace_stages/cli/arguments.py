@@ -86,7 +86,7 @@ def build_parser() -> argparse.ArgumentParser:
 def _add_reading(parser: argparse.ArgumentParser) -> None:
     for key, value, text in (
         ("fps", "F", "frames a second; overrules the input's own rate"),
-        ("detector", "NAME", "a Hugging Face id or folder, or `background`; replaces supplied detections"),
+        ("detector", "NAME", "a Hugging Face id or folder, FILE.onnx, module:function, or `background`"),
         ("classes", "A,B", "track only these labels"),
         ("first_frame", "N", "the number that a plain table gives to the video's first frame (default: 0)"),
     ):

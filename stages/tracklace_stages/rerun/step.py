@@ -14,6 +14,7 @@ from tracklace.sources import Source
 from tracklace.storage.cache import digest
 from tracklace.storage.code import imports_digest
 from tracklace.storage.tables import Table
+from tracklace.vision.detector_names import FunctionName
 from tracklace_stages.params import named_files
 from tracklace_stages.rerun.job import Job
 from tracklace_stages.rerun.records import metadata_of
@@ -77,8 +78,13 @@ class Step(ABC):
     def portable_settings(self, sections: list[str]) -> dict[str, Any]:
         """These sections as a dict, with each file named by what it holds rather than by where it lies."""
         settings = self.settings.model_dump(mode="json", include=set(sections))
-        for (section, key), path in named_files(settings).items():
-            settings[section][key] = FILE_MARK + self.job.cache.content_digest(path)
+        for (section, key), paths in named_files(settings).items():
+            function = FunctionName.parse(settings[section][key])
+            contents = [
+                *map(self.job.cache.content_digest, paths),
+                *([function.function] if function else []),
+            ]
+            settings[section][key] = FILE_MARK + ":".join(contents)
         return settings
 
     @functools.cached_property

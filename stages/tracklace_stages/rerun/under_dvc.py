@@ -64,9 +64,9 @@ def _write_status(run: Run, stage: str, failed: dict[str, dict[str, str]]) -> No
     status = {"code": [package_digest(package) for package in PACKAGES], "failures": failed}
     write_text(json.dumps(status, indent=2), folder / "status.json")
     sections = {stage, "classify"} if stage == "graph" else {stage}
-    for path in named_files(run.settings.model_dump(include=sections)).values():
-        for file in files_in(path):
-            _link(folder / f"uses-{file.name}", file, run.out)
+    for paths in named_files(run.settings.model_dump(include=sections)).values():
+        for number, file in enumerate(file for path in paths for file in files_in(path)):
+            _link(folder / f"uses-{number}-{file.name}", file, run.out)
 
 
 def _folder(out: Path, stage: str) -> Path:

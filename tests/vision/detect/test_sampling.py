@@ -14,9 +14,9 @@ def sampled_rows(lefts, fps=30, chunk=None, score=0.9, **settings):
     def detect(rows):
         asked.extend(rows.tolist())
         boxes = {
-            row: np.float32([[x, 0, 40, 80] for x in lefts[row]]).reshape(-1, 4) for row in rows.tolist()
+            row: np.float32([[x, 0, x + 40, 80] for x in lefts[row]]).reshape(-1, 4) for row in rows.tolist()
         }
-        return {row: Detected(b, np.full(len(b), score), np.zeros(len(b), int)) for row, b in boxes.items()}
+        return {row: Detected(b, np.full(len(b), score), np.full(len(b), "a")) for row, b in boxes.items()}
 
     found = sample(
         Frames.regular(len(lefts), fps), chunk or range(len(lefts)), DetectSettings(**settings), detect
@@ -40,6 +40,7 @@ def test_a_variable_rate_is_sampled_by_time():
 def test_more_samples_where_motion_is_fast():
     lefts = 12 * np.clip(np.arange(91), 30, 45)[:, None]
     assert sorted(set(sampled_rows(lefts)) - set(range(0, 91, 3))) == [31, 34, 37, 40, 43]
+    assert sampled_rows(lefts, score=np.nan) == sampled_rows(lefts)
     assert sampled_rows(lefts, score=0.2) == list(range(0, 91, 3))
 
 

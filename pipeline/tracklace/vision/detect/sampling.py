@@ -12,7 +12,7 @@ from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.detected import Detected
 
 EXTRA_SHARE = 0.5  # of the steady samples; this bounds the cost of any video
-CONFIDENT_SCORE = 0.5  # weaker boxes flicker whatever the frame rate
+CONFIDENT_SCORE = 0.5  # weaker boxes flicker whatever the frame rate; a box without a score is confident
 IOU_MARGIN = 0.3  # by which a box's best match must beat the next best, for the link to be unambiguous
 MIN_AMBIGUITY = 0.3  # share of ambiguous links from which a gap is worth another sample
 
@@ -42,7 +42,7 @@ def steady_samples(time: Floats, fps: float) -> Ints:
 
 def ambiguity(before: Detected, after: Detected) -> float:
     """The share of confident boxes with no unambiguous match in the other frame."""
-    first, second = (frame.boxes[frame.score >= CONFIDENT_SCORE] for frame in (before, after))
+    first, second = (frame.boxes[~(frame.score < CONFIDENT_SCORE)] for frame in (before, after))
     overlaps = np.pad(iou_matrix(first, second), (0, 2))  # so that every box has a best and a next best
     ranked = np.sort(overlaps[: len(first)])[:, -2:], np.sort(overlaps.T[: len(second)])[:, -2:]
     ambiguous = np.diff(np.concatenate(ranked)) < IOU_MARGIN

@@ -21,7 +21,7 @@ FRAGMENT_SHARE = 0.15  # of the typical object's area, at which a blob is as lik
 class Blobs(NamedTuple):
     """The connected patches of one frame that differ from the background. All are float32."""
 
-    boxes: Floats  # (n, 4) left, top, width, height
+    corners: Floats  # (n, 4) x1, y1, x2, y2
     area: Floats  # (n,) pixels
     clear: Floats  # (n,) the share of the area that stands out clearly
 
@@ -40,9 +40,9 @@ def find_blobs(contrast: Image, noise: Floats) -> Blobs:
     area = np.bincount(blob, minlength=count)
     clear = np.bincount(blob, sigmas[y, x] > CLEAR_SIGMAS, count) / np.maximum(area, 1)
     (left, right), (top, bottom) = _extent(blob, x, count, width), _extent(blob, y, count, height)
-    boxes = np.column_stack([left, top, right - left, bottom - top])
+    corners = np.column_stack([left, top, right, bottom])
     kept = (area >= MIN_AREA_PIXELS) & (clear > 0)
-    return Blobs(*(part[kept].astype(np.float32) for part in (boxes, area, clear)))
+    return Blobs(*(part[kept].astype(np.float32) for part in (corners, area, clear)))
 
 
 def _square(side: float) -> Image:

@@ -8,6 +8,7 @@ import numpy as np
 from tracklace.arrays import Image
 from tracklace.errors import InputError
 from tracklace.frames import Frames
+from tracklace.schema import DEFAULT_LABEL
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.background.blobs import Blobs, find_blobs, score_blobs
 from tracklace.vision.detect.background.model import (
@@ -18,6 +19,7 @@ from tracklace.vision.detect.background.model import (
     thumbnail,
 )
 from tracklace.vision.detect.detected import Detected
+from tracklace.vision.detect.selection import wanted_classes
 from tracklace.vision.video import read_frames
 
 logger = logging.getLogger(__name__)
@@ -31,6 +33,7 @@ MIN_VIEW_SAMPLES = 3  # the fewest of which a median can outvote an object
 def detect_moving(path: Path, frames: Frames, chunk: range, settings: DetectSettings) -> dict[int, Detected]:
     """The objects in each frame of `chunk` that has a background. Raises `InputError` if few have."""
     assert frames.size is not None
+    wanted_classes([DEFAULT_LABEL], settings)
     scale = min(1.0, settings.zoom * np.sqrt(WORKING_PIXELS / np.prod(frames.size)))
     size = max(1, round(frames.size[0] * scale)), max(1, round(frames.size[1] * scale))
     backgrounds = _backgrounds(path, frames, chunk, size)
@@ -49,9 +52,11 @@ def detect_moving(path: Path, frames: Frames, chunk: range, settings: DetectSett
         logger.warning("%s, so `background` skipped those", problem)
 
     scores = score_blobs(list(blobs.values()))
-    to_frame = np.tile(np.divide(frames.size, size), 2).astype(np.float32)
+    to_frame = np.divide(frames.size, size)
     return {
-        index: Detected(found.boxes * to_frame, score, np.zeros(len(score), int)).above(settings.min_score)
+        index: Detected(found.corners, score, np.full(len(score), DEFAULT_LABEL))[
+            score > settings.min_score
+        ].transformed(to_frame)
         for (index, found), score in zip(blobs.items(), scores, strict=True)
     }
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tracklace.arrays import Image
-from tracklace.errors import InputError
+from tracklace.vision.detect.predictor import refuse_zoom
 
 STRIDE = 32  # pixels in a cell of a backbone's last feature map; part of a cell costs as much as a whole one
 MAX_ENLARGEMENT = 2.0  # enlarging a small video further costs time and finds nothing more
@@ -33,8 +33,7 @@ class Layout:
         blank = np.zeros((size[1], size[0], 3), np.uint8)
         example = processor(images=blank, input_data_format="channels_last", return_tensors="pt")
         height, width = example["pixel_values"].shape[-2:]
-        if zoom != 1:
-            raise InputError(f"this detector's input is fixed at {width}x{height}; leave detect.zoom at 1")
+        refuse_zoom((width, height), zoom)
         mask = example.get("pixel_mask", torch.ones(1, height, width))[0]
         return cls((int(mask[0].sum()), int(mask[:, 0].sum())), (width, height))
 

@@ -1,0 +1,1 @@
+"""Detectors exported to ONNX by Ultralytics or by RF-DETR, run with ONNX Runtime."""

@@ -1,0 +1,38 @@
+"""What every detector of single pictures offers, be it a transformers model, an ONNX file or a function."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from tracklace.arrays import Image
+from tracklace.errors import InputError
+from tracklace.settings.detect import DetectSettings
+from tracklace.vision.detect.detected import Detected
+
+Size = tuple[int, int]  # width, height
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A detector made ready for pictures of one shape. It takes and reports them at the scale of `size`."""
+
+    size: Size
+    predict: Callable[[Sequence[Image]], list[Detected]]
+    batch_size: int = 1
+    reliable_side: float = 0.0  # pixels; smaller boxes are often clutter, so their scores are discounted
+
+
+class Detector(Protocol):
+    """A loaded detector."""
+
+    def predictor(self, size: Size, settings: DetectSettings) -> Predictor:
+        """For pictures of `size`. Raises `InputError` for a setting that the detector cannot honour."""
+
+
+def refuse_zoom(input_size: Size, zoom: float) -> None:
+    """For a network of one input size: raise `InputError` unless `zoom` is 1."""
+    if zoom != 1:
+        raise InputError(
+            f"this detector's input is fixed at {input_size[0]}x{input_size[1]}; leave detect.zoom at 1, "
+            "and set detect.tile_pixels for small objects"
+        )

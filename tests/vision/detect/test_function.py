@@ -1,0 +1,170 @@
+"""A function as the detector, also in tiles."""
+
+import sys
+from fractions import Fraction
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+from tracklace.errors import InputError
+from tracklace.schema import BOX, DETECTIONS
+from tracklace.settings.detect import DetectSettings
+from tracklace.vision.detect import detect_chunk
+from tracklace.vision.detector_names import detector_files, located
+from tracklace.vision.video import probe
+
+LOSSLESS = {"codec": "libx264rgb", "pix_fmt": "rgb24", "crf": "0"}
+
+
+def red_boxes(image):
+    _, _, stats, _ = cv2.connectedComponentsWithStats((image[..., 0] > 127).astype(np.uint8))
+    return np.hstack([stats[1:, :2], stats[1:, :2] + stats[1:, 2:4]])
+
+
+def picture(boxes, size=(96, 64)):
+    image = np.zeros((size[1], size[0], 3), np.uint8)
+    for left, top, width, height in boxes:
+        image[top : top + height, left : left + width, 0] = 255
+    return image
+
+
+@pytest.fixture
+def detect(tmp_path, encode):
+    def run(function, images=None, tags=None, **settings):
+        images = images or [picture([(10, 20, 30, 8)])]
+        path = encode(tmp_path / "clip.mp4", images, 30, tags=tags, **LOSSLESS)
+        return detect_chunk(
+            path, probe(path), range(len(images)), DetectSettings(**settings), "cpu", function
+        )
+
+    return run
+
+
+def test_a_function_sees_the_sampled_frames_in_rgb(detect):
+    sampled, table = detect(red_boxes, [picture([(frame, 20, 30, 8)]) for frame in range(10)])
+    assert np.flatnonzero(sampled).tolist() == table.frame.tolist() == table.left.tolist() == [0, 3, 6, 9]
+    assert list(table) == DETECTIONS.names
+    assert table.score.isna().all() and set(table.label) == {"object"}
+    assert detect(lambda _: None)[1].dtypes.equals(table.dtypes)
+
+
+@pytest.mark.parametrize("options", [{"zoom": 2}, {"tags": {"sample_aspect_ratio": Fraction(2)}}])
+def test_boxes_and_keypoints_return_to_stored_pixels_with_their_other_columns(detect, options):
+    def with_keypoints(image):
+        assert image.shape[1] == 192
+        [box] = red_boxes(image)
+        data = {"class_name": ["fish"], "keypoints": [[*box[2:], 0.5]], "tank": ["left"]}
+        return SimpleNamespace(xyxy=np.array([box]), confidence=[0.9], data=data)
+
+    [found] = detect(with_keypoints, **options)[1].itertuples()
+    assert (found.left, found.top, found.width, found.height) == (10, 20, 30, 8)
+    assert (found.label, found.tank, found.keypoints.tolist()) == ("fish", "left", [40, 28, 0.5])
+
+
+def test_scores_and_classes_filter_the_results(detect):
+    rows = [[0, 0, 9, 9, 0.9, 0], [9, 0, 19, 9, 0.05, 0], [19, 0, 29, 9, -2, 0], [29, 0, 39, 9, 0.9, 2]]
+    assert detect(lambda _: rows)[1].left.tolist() == [0, 19, 29]
+    assert detect(lambda _: rows, classes="2")[1].left.tolist() == [29]
+    with pytest.raises(InputError, match="its classes are numbers"):
+        detect(lambda _: rows, classes="car")
+
+
+@pytest.mark.parametrize(
+    ("result", "problem"),
+    [("boxes", "is a str; give an"), ([[0, 0, np.nan, 9]], "frame 0: width is missing")],
+)
+def test_results_that_are_not_boxes_are_refused(detect, result, problem):
+    with pytest.raises(InputError, match=problem):
+        detect(lambda _: result)
+
+
+def test_an_ultralytics_model_gets_the_bgr_that_it_expects(detect):
+    class Model:
+        overrides = predictor = None
+
+        def __call__(self, image, conf, verbose):
+            return red_boxes(image[..., ::-1])
+
+    assert detect(Model())[1][BOX].to_numpy().tolist() == [[10, 20, 30, 8]]
+
+
+def test_tiles_find_small_objects_and_each_object_once(detect):
+    def short_sighted(image):  # misses what is under a 25th of the picture's width
+        boxes = red_boxes(image)
+        return boxes[(boxes[:, 2:] - boxes[:, :2]).max(axis=1) >= image.shape[1] / 25]
+
+    small = [(x, y, 6, 6) for x in range(3, 390, 19) for y in (2, 72, 97)]  # in overlaps, and on borders
+    large, across_tiles = (30, 130, 300, 60), (140, 20, 15, 45)
+    images = [picture([*small, large, across_tiles], (400, 200))]
+    assert len(detect(short_sighted, images)[1]) == 2
+    found = detect(short_sighted, images, tile_pixels=100)[1][BOX].astype(int)
+    assert sorted(found.itertuples(index=False, name=None)) == sorted([*small, large, across_tiles])
+
+
+def test_an_object_that_only_tiles_see_is_joined_from_its_pieces(detect):
+    images = [picture([(60, 10, 70, 8)], (180, 100))]
+    found = detect(lambda image: red_boxes(image) if image.shape[1] == 100 else None, images, tile_pixels=100)
+    assert found[1][BOX].to_numpy().tolist() == [[60, 10, 70, 8]]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Write files into the working directory, and forget the modules afterwards."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def write(**files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(text)
+
+    yield write
+    for name in [name for name in sys.modules if name.startswith("own")]:
+        del sys.modules[name]
+
+
+def test_a_named_function_depends_on_its_own_imports_and_model_files(project, tmp_path):
+    project(
+        **{
+            "own/__init__.py": "",
+            "own/finder.py": "import numpy, own_shared\nfrom . import parts\nFILES = 'best.pt', 'calls.log'",
+            "own/parts.py": "from .deep import x",
+            "own/deep.py": "x = 1",
+            "own/unused.py": "",
+        },
+        **dict.fromkeys(["own_shared.py", "best.pt", "calls.log"], ""),
+    )
+    name = located("own.finder:find")
+    assert name == f"{tmp_path / 'own.finder'}:find"
+    files = {file.relative_to(tmp_path).as_posix() for file in detector_files(name)}
+    assert files == {
+        "own/__init__.py",
+        "own/finder.py",
+        "own/parts.py",
+        "own/deep.py",
+        "own_shared.py",
+        "best.pt",
+    }
+    assert located("json.decoder:JSONDecoder") == "json.decoder:JSONDecoder"
+
+
+def test_a_process_that_outlives_an_edit_runs_the_new_code(project, detect):
+    project(
+        **{"own.py": "from own_box import BOX\nfind = lambda image: [BOX]", "own_box.py": "BOX = 1, 0, 9, 9"}
+    )
+    assert detect(None, detector="own:find")[1].left.tolist() == [1]
+    project(**{"own_box.py": "BOX = 2, 0, 19, 9"})
+    assert detect(None, detector="own.py:find")[1].left.tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("name", "problem"),
+    [("own:fnid", "no function fnid"), ("onw:find", "no module onw"), ("own_broken:find", "line 1: ")],
+)
+def test_a_function_that_is_not_there_is_refused(project, detect, name, problem):
+    project(**{"own.py": "find = print", "own_broken.py": "def find("})
+    with pytest.raises(InputError, match=problem):
+        detect(None, detector=name)
