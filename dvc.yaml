@@ -1,20 +1,18 @@
 # Each stage covers every sequence in data/. Its tables persist between runs and carry a key, so a stage that
 # reruns redoes only the sequences that have changed. outputs/.tracklace/dvc/<stage> hands failed sequences on
 # to the report, and lets DVC see the model and corrections files that params.yaml names.
+# .installed links to the installed code, so that an upgrade reruns the pipeline. If DVC cannot find a file
+# there, run `dvc repro --force`, which repeats no work that is still valid.
 stages:
   detect:
     cmd: tracklace detect data --under-dvc
-    deps: [data]
+    deps: [data, .installed]
     params: [detect]
     outs:
       - outputs/frames: &result { persist: true }
       - outputs/detections: *result
       - outputs/.tracklace/sources: *result
       - outputs/.tracklace/dvc/detect: &status { cache: false }
-      # Links to the installed code, so that an upgrade reruns the pipeline. If DVC cannot find them, the
-      # environment has moved: run `dvc repro --force`, which repeats no work that is still valid.
-      - outputs/.tracklace/installed/tracklace: &uncached { persist: true, cache: false }
-      - outputs/.tracklace/installed/tracklace_stages: *uncached
 
   camera:
     cmd: tracklace camera --under-dvc
@@ -37,7 +35,7 @@ stages:
     deps: [outputs/embeddings, outputs/.tracklace/dvc/embed]
     params: [graph, classify]
     outs:
-      - outputs/graph: *uncached
+      - outputs/graph: &uncached { persist: true, cache: false }
       - outputs/.tracklace/dvc/graph: *status
 
   classify:
@@ -54,6 +52,7 @@ stages:
     params: [solve]
     outs:
       - outputs/tracks: *result
+      - outputs/corrections: *uncached
       - outputs/.tracklace/dvc/solve: *status
 
   evaluate:

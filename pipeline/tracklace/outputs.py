@@ -1,5 +1,6 @@
 """One sequence's tables in an output folder, and the objects that they stand for."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from tracklace.errors import InputError
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.graph import Graph
 from tracklace.scene import Scene
-from tracklace.schema import DETECTIONS, TRACKS
+from tracklace.schema import DETECTIONS, TRACKS, for_points, has_points
 from tracklace.storage.locations import locate
-from tracklace.storage.tables import read_arrow, read_table
+from tracklace.storage.tables import Table, read_arrow, read_table
 
 WRITTEN_BY = {
     "frames": "detect",
@@ -27,9 +28,11 @@ WRITTEN_BY = {
     "tracks": "solve",
     "switches": "evaluate",
 }
-SCHEMAS = {"detections": DETECTIONS, "tracks": TRACKS}
+_SCHEMAS = {"detections": DETECTIONS, "tracks": TRACKS}
 SCENE_TABLES = ("frames", "detections", "camera", "embeddings")
 
+_ESCAPE = "+"
+_HIDDEN = re.compile(r"\+*[_.]")  # Arrow skips such files in a folder, so their names take `_ESCAPE`
 _SIZE = ["width", "height"]
 _WARP = ["xx", "xy", "shift_x", "yx", "yy", "shift_y"]  # the 2x3 matrix, row by row
 
@@ -47,7 +50,16 @@ class Outputs:
 
     def path(self, table: str) -> Path:
         """Where a table belongs."""
-        return self.folder / table / f"{self.name}.parquet"
+        path = self.folder / table / f"{self.name}.parquet"
+        if not _HIDDEN.match(self.name) or (self.name[0] != _ESCAPE and path.exists()):  # as 0.1 named it
+            return path
+        return path.with_name(_ESCAPE + path.name)
+
+    def rename_hidden_tables(self) -> None:
+        """Give the tables that version 0.1 wrote under a hidden name their present one."""
+        for table in WRITTEN_BY if _HIDDEN.match(self.name) else ():
+            if (path := self.path(table)).stem == self.name:
+                path.rename(path.with_name(_ESCAPE + path.name))
 
     def existing(self, table: str) -> Path:
         """The path of a table that has been written."""
@@ -65,12 +77,14 @@ class Outputs:
         table = read_arrow(self.existing("frames"))
         [top] = table.slice(0, 1).to_pylist()
         size = (top["width"], top["height"]) if top["width"] else None
-        time, sampled = (table[column].to_numpy().copy() for column in ("time", "sampled"))
-        origin, aspect = (
-            top["frame"] - top["video_frame"],
-            top.get("pixel_aspect", 1.0),
-        )  # absent in 0.1
-        return Frames(time, sampled, top["frame"], size, origin, pixel_aspect=aspect)
+        origin, is_timed = top["frame"] - top["video_frame"], top["time"] is not None
+        time = (
+            table["time"].to_numpy().copy()
+            if is_timed
+            else Frames.regular(len(table), None, top["video_frame"]).time
+        )
+        aspect = top.get("pixel_aspect", 1.0)  # absent in 0.1
+        return Frames(time, table["sampled"].to_numpy().copy(), top["frame"], size, origin, is_timed, aspect)
 
     def camera(self) -> Camera:
         """The inverse of `camera_table`."""
@@ -97,10 +111,22 @@ class Outputs:
         return Graph.from_tables(scene, self.table(f"{kind}/nodes"), self.table(f"{kind}/edges"))
 
 
+def sequence_of(path: Path) -> str:
+    """The sequence that a table's file belongs to."""
+    return path.stem.removeprefix(_ESCAPE) if _HIDDEN.match(path.stem) else path.stem
+
+
+def schema_of(name: str, table: Table) -> pa.Schema | None:
+    """The columns that a table is stored with; None where it keeps its own."""
+    schema = _SCHEMAS.get(name)
+    return for_points(schema) if schema and has_points(table.columns) else schema
+
+
 def frames_table(frames: Frames) -> pa.Table:
-    """A row for each frame. `video_frame` counts from the video's start; an unknown size is null."""
+    """A row for each frame. `video_frame` counts from the video's start; an unknown time or size is null."""
     number = frames.first + np.arange(len(frames))
-    columns = {"frame": number, "video_frame": number - frames.origin, "time": frames.time}
+    time = frames.time if frames.is_timed else pa.nulls(len(frames), pa.float64())
+    columns = {"frame": number, "video_frame": number - frames.origin, "time": time}
     size = [pa.repeat(pa.scalar(side, pa.int32()), len(frames)) for side in frames.size or (None, None)]
     shape = dict(zip(_SIZE, size, strict=True), pixel_aspect=pa.repeat(frames.pixel_aspect, len(frames)))
     return pa.table(columns | {"sampled": frames.sampled} | shape)

@@ -19,10 +19,11 @@ class Paths:
     kept: Flags  # (n,)
     successor: Ints  # (n,) int32 row of the path's next box, or -1
     link_probability: Floats  # (n,) float32 of the link from the previous box; NaN where there is none
+    number: Ints | None = None  # (n,) int32 what `identities` gives, where it is not by first appearance
 
     def identities(self) -> Ints:
         """(n,) int32 number of each row's path, from 0 in order of first appearance; -1 where not kept."""
-        return _identities(self.kept, self.successor)
+        return _identities(self.kept, self.successor) if self.number is None else self.number
 
     def regrouped(self, identity: Ints, new_probability: Floats) -> Self:
         """The paths through rows of equal `identity`. A new link takes its target's `new_probability`."""

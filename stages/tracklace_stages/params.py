@@ -1,8 +1,9 @@
 """Settings as users give them: in `params.yaml`, and as `--set SECTION.KEY=VALUE`."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from tracklace.errors import InputError
 from tracklace.models.shipped import weights_path
@@ -12,55 +13,90 @@ from tracklace.settings.embed import HISTOGRAMS, NO_BACKBONE
 from tracklace.storage.locations import is_local, locate
 from tracklace.vision.detector_names import detector_files, located
 
+Assignment = tuple[str, Any]  # "section.key" and its value
+
+CORRECTIONS = "solve.corrections"
+DETECTOR = "detect", "detector"
+
 # The settings that may name a file or folder, each with the words that it reads as something else.
-_FILE_SETTINGS = {
-    ("detect", "detector"): (BACKGROUND,),
+FILE_SETTINGS = {
+    DETECTOR: (BACKGROUND,),
     ("embed", "backbone"): (HISTOGRAMS, NO_BACKBONE),
     ("classify", "model"): ("default", "simulated"),
     ("solve", "corrections"): (),
 }
 
 
-def load_settings(params: Path | None, overrides: Iterable[tuple[str, Any]]) -> Settings:
-    """The file's settings, changed by each ("section.key", value). Raises `InputError` for a bad one."""
-    values = _read_params(params) if params else {}
-    for name, value in overrides:
-        *sections, key = name.split(".")
-        inner = values
-        for section in sections:
-            inner[section] = dict(inner[section]) if isinstance(inner.get(section), dict) else {}
-            inner = inner[section]
-        inner[key] = value
-    return _with_absolute_paths(Settings.parse(values))
+@dataclass(frozen=True)
+class Changes:
+    """The settings that one command names, with absolute paths."""
+
+    in_file: tuple[Assignment, ...] = ()
+    on_command_line: tuple[Assignment, ...] = ()
+    is_afresh: bool = False  # whether the other settings are the defaults, and not the remembered ones
+
+    @classmethod
+    def read(cls, params: Path | None, overrides: Iterable[Assignment], is_afresh: bool) -> Self:
+        """Raises `InputError` for a bad value or a missing file now, rather than after hours of detection."""
+        in_file = _read_params(params) if params else []
+        changes = cls(tuple(map(_located, in_file)), tuple(map(_located, overrides)), is_afresh)
+        settings = changes.applied()
+        if settings.classify.model != "default":
+            weights_path(settings.classify.matcher, settings.classify.model)
+        if (corrections := settings.solve.corrections) and not Path(corrections).is_file():
+            raise InputError(f"{corrections}: no such file on this machine; check {CORRECTIONS}")
+        return changes
+
+    def applied(self, start: Mapping[str, Any] | None = None) -> Settings:
+        """The settings `start`, given as a nested dict, after these changes."""
+        values = dict(start or {})
+        for name, value in (*self.in_file, *self.on_command_line):
+            *sections, key = name.split(".")
+            inner = values
+            for section in sections:
+                inner[section] = dict(inner[section]) if isinstance(inner.get(section), dict) else {}
+                inner = inner[section]
+            inner[key] = value
+        return Settings.parse(values)
 
 
-def parse_assignment(text: str) -> tuple[str, Any]:
+def load_settings(params: Path | None, overrides: Iterable[Assignment]) -> Settings:
+    """The file's settings, changed by the overrides. Raises as `Changes.read` does."""
+    return Changes.read(params, overrides, is_afresh=True).applied()
+
+
+def parse_assignment(text: str) -> Assignment:
     """`SECTION.KEY=VALUE`, where the value is written as in `params.yaml`."""
     name, equals, value = text.partition("=")
     if not equals or "." not in name:
         sections = ", ".join(Settings.model_fields)
         raise InputError(f"--set {text}: write SECTION.KEY=VALUE; the sections are {sections}")
-    is_file = tuple(name.strip().split(".")) in _FILE_SETTINGS and value not in ("", "null")
+    is_file = tuple(name.strip().split(".")) in FILE_SETTINGS and value not in ("", "null")
     return name.strip(), value if is_file else _parse_yaml(value.encode(), f"--set {name}")
 
 
-def named_files(values: Mapping[str, Any]) -> dict[tuple[str, str], list[Path]]:
-    """The files and folders that loaded settings, dumped as a dict, point to."""
-    named = {(section, key): values.get(section, {}).get(key) or "" for section, key in _FILE_SETTINGS}
-    paths = {place: [Path(value)] * Path(value).is_absolute() for place, value in named.items()}
-    paths["detect", "detector"] = detector_files(named["detect", "detector"])
-    return {place: files for place, files in paths.items() if files}
+def named_files(section: str, key: str, value: str | None) -> list[Path]:
+    """The files and folders that one of the `FILE_SETTINGS` points to, once it has been read."""
+    if (section, key) == DETECTOR:
+        return detector_files(value or "")
+    return [Path(value)] if value and Path(value).is_absolute() else []
 
 
-def _read_params(path: Path) -> dict[str, Any]:
+def with_corrections(settings: Settings, file: Path | None) -> Settings:
+    """The settings with another corrections file."""
+    solve = settings.solve.model_copy(update={"corrections": file and str(file)})
+    return settings.model_copy(update={"solve": solve})
+
+
+def _read_params(path: Path) -> list[Assignment]:
     if not path.is_file():
         raise InputError(f"{path}: no such file; check --params")
     values = _parse_yaml(path.read_bytes(), str(path))
     try:
-        Settings.parse(values)
+        stated = Settings.parse(values).model_dump(exclude_unset=True)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return dict(values or {})
+    return [(f"{section}.{key}", value) for section, keys in stated.items() for key, value in keys.items()]
 
 
 def _parse_yaml(text: bytes, origin: str) -> Any:
@@ -69,18 +105,13 @@ def _parse_yaml(text: bytes, origin: str) -> Any:
     return parse_yaml(text, origin)
 
 
-def _with_absolute_paths(settings: Settings) -> Settings:
-    """Also refuses a missing model or corrections file now, rather than after hours of detection."""
-    values = settings.model_dump(exclude_unset=True)
-    for (section, key), words in _FILE_SETTINGS.items():
-        value = values.get(section, {}).get(key)
-        if value and value not in words and is_local(path := locate(value)) and path.exists():
-            values[section][key] = str(path)
-    if settings.detect.detector:
-        values["detect"]["detector"] = located(values["detect"]["detector"])
-    settings = Settings.parse(values)
-    if settings.classify.model != "default":
-        weights_path(settings.classify.matcher, settings.classify.model)
-    if (corrections := settings.solve.corrections) and not Path(corrections).is_file():
-        raise InputError(f"{corrections}: no such file on this machine; check solve.corrections")
-    return settings
+def _located(assignment: Assignment) -> Assignment:
+    """The assignment, with an absolute path if it names a file, a folder or a module that is there."""
+    name, value = assignment
+    section, _, key = name.partition(".")
+    words = FILE_SETTINGS.get((section, key))
+    if words is None or not value or value in words:
+        return assignment
+    if is_local(path := locate(value)) and path.exists():
+        value = str(path)
+    return name, located(value) if (section, key) == DETECTOR else value

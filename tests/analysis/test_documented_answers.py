@@ -65,7 +65,7 @@ def test_the_command_counts_at_a_line(project, tmp_path):
     counts = pd.read_parquet(tmp_path / "outputs/report/line_counts")
     assert counts.groupby(["sequence", "line"])["crossings"].sum().to_dict() == {
         ("street", "gate"): 2,
-        ("yard", "gate"): 0,
+        ("yard", "kerb"): 1,
     }
 
 

@@ -34,8 +34,8 @@ def plots_of(section):
 
 @pytest.fixture
 def page_of(tmp_path):
-    def page(*sections, settings=None, **more):
-        write_report(tmp_path / "index.html", sections, ReportSettings.parse(settings), **more)
+    def page(*sections, **more):
+        write_report(tmp_path / "index.html", sections, **more)
         return (tmp_path / "index.html").read_text(encoding="utf-8")
 
     return page
@@ -106,13 +106,21 @@ def test_a_frame_range_may_cut_links_in_two(tracks, frame_range, first_detection
 
 
 def test_users_text_stays_text_and_nothing_is_fetched(tracks, page_of):
-    settings = {"lines": {AWKWARD: [[120, 0], [120, 300]]}, "sequences": {AWKWARD + "?": {}}}
+    settings = {"lines": {AWKWARD: [[120, 0], [120, 300]]}}
     section = section_of(tracks, AWKWARD, settings)
-    page = page_of(section, section, settings=settings, failures={AWKWARD: AWKWARD})
+    page = page_of(section, section, shaped=[AWKWARD + "?"], failures={AWKWARD: AWKWARD})
     assert page.count("<script") == page.count("</script") == 3
     assert AWKWARD in html.unescape(page)
     assert "no sequence has that name" in page
     assert not re.search(r"https?:|(src|href)=\"(?!data:|#)", page)
+
+
+@pytest.mark.parametrize(
+    "path", ["/home/jo smith/b.mp4", "C:\\Users\\jo\\b.mp4", "\\\\jo\\share\\b.mp4", "s3://jo/2026/b.mp4"]
+)
+def test_a_failure_names_the_file_without_its_folders(page_of, path):
+    page = page_of(failures={"b": f"{path}: is cut off; copy {path} again; or add det/det.txt"})
+    assert "failed: b.mp4: is cut off; copy b.mp4 again; or add det/det.txt</p>" in page
 
 
 def test_labels_add_scores_and_switches(tracks, page_of):
@@ -173,9 +181,9 @@ def test_in_a_browser_clicks_make_a_corrections_file(tmp_path, tracks, page_of):
     assert result["drawn"] == [True] * 4
 
     (tmp_path / "corrections.csv").write_text(result["csv"], encoding="utf-8")
-    rows, _ = read_rows(tmp_path / "corrections.csv")
-    assert [(row.source_id, row.target_id, row.action) for row in rows] == [
+    rows = read_rows(tmp_path / "corrections.csv")
+    assert [(*row.ids, row.action) for row in rows] == [
         (103, 107, "forbid"),
         (110, 111, "link"),
     ]
-    assert all(row.names(AWKWARD) and not row.sequence.startswith("=") for row in rows)
+    assert all(row.is_for(AWKWARD) and row.sequence[0] != "=" for row in rows)

@@ -55,7 +55,8 @@ class Sketch:
         assert np.flatnonzero(paths.link_probability >= 0).tolist() == sorted(ahead)
         self.link_probability = dict(zip(names, paths.link_probability, strict=True))
         identity = paths.identities()
-        return sorted(names[identity == track].tolist() for track in range(identity.max() + 1))
+        self.number = dict(zip(names, identity, strict=True))
+        return sorted(names[identity == track].tolist() for track in set(identity) - {-1})
 
     @staticmethod
     def run(name, start, stop):

@@ -5,6 +5,7 @@ from tracklace.formats.corrections import MAX_BYTES, check_sequences
 from tracklace.solver.corrections import Corrections
 
 HEADER = "sequence,source_id,target_id,action\n"
+BOXED = "source_id,target_id,action,source_box,target_box\n"
 
 
 @pytest.fixture
@@ -71,6 +72,23 @@ def test_a_file_may_have_nothing_to_say(read, text):
 def test_a_bad_row_is_refused_in_one_line(read, rows, message):
     with pytest.raises(InputError, match=rf"^.*fix\.csv.*{message}.*; .*$"):
         read(HEADER + rows)
+
+
+@pytest.mark.parametrize("box", ["1 0 50 20 40", "1 0.9 50 20.5 40"])
+def test_a_row_with_boxes_means_them_whatever_its_ids(read, box):
+    assert read(f"{BOXED}77,3,link,{box},2 100 50 20 40") == ([[1, 12]], [])
+
+
+@pytest.mark.parametrize(
+    ("box", "message"),
+    [
+        ("1 2 50 20 40", r"no longer has the box at \(2, 50\) in frame 1"),
+        ("1 0 50", "source_box is '1 0 50'"),
+    ],
+)
+def test_a_box_that_is_not_there_is_refused(read, box, message):
+    with pytest.raises(InputError, match=f"line 2: .*{message}"):
+        read(f"{BOXED}1,12,link,{box},2 100 50 20 40")
 
 
 def test_a_file_needs_a_header(read):

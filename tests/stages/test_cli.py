@@ -221,8 +221,28 @@ def test_a_run_loads_only_what_it_needs(shell, sequence):
     assert not {*heavy, "torch", "ortools"} & imported_by(shell, line)
 
 
-def test_a_name_that_pandas_would_skip_is_pointed_out(cli, table):
-    table("data/_DSC0001.csv"), table("data/b.csv")
-    [note] = cli("track data --out o --fps 25").errors
-    assert "_DSC0001" in note and 'ignore_prefixes=["."]' in note
-    assert set(pd.read_parquet("o/tracks", ignore_prefixes=["."])["sequence"]) == {"_DSC0001", "b"}
+def test_pandas_reads_a_sequence_whose_name_it_would_skip(cli, sequence):
+    names = {"_DSC1", "+_DSC1", "+b"}
+    for name in names:
+        sequence(f"data/{name}")
+    assert not cli("track data --out o --matcher flow").errors
+    for table in ("tracks", "report/summary"):
+        assert set(pd.read_parquet(f"o/{table}")["sequence"]) == names
+    assert all(name in cli("evaluate o data").out.split() for name in names)
+
+
+def test_a_table_under_a_hidden_name_opens_and_is_renamed(cli, table):
+    line = f"track {table('_a.csv')} --out o {FLOW}"
+    cli(line)
+    for path in list(Path("o").glob("**/+_a.parquet")):
+        path.rename(path.with_name("_a.parquet"))
+    assert len(Outputs(Path("o"), "_a").table("tracks")) == 120
+    cli(line)
+    assert not list(Path("o").glob("**/_a.parquet")) and len(pd.read_parquet("o/report/summary")) == 3
+
+
+def test_a_run_and_its_page_count_the_sure_detections_in_no_track(cli, table):
+    result = cli(f"track --out o {FLOW} --set solve.head_count=2", table("walk.csv"))
+    untracked = 120 - pd.read_parquet("o/tracks")["detection_id"].count()
+    assert untracked >= 40 and f"Sure detections in no track: {untracked}\n" in result.out
+    assert f"<dd>{untracked}</dd><dt>sure detections in no track" in Path("o/report/index.html").read_text()

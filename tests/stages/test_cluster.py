@@ -1,7 +1,10 @@
 """Real Dask processes, on loopback."""
 
+import importlib
 import os
+import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import distributed
@@ -12,6 +15,7 @@ from tests.vision.detect.onnx_models import constant_model
 
 from tracklace.execution.cluster import connect
 from tracklace.execution.serial import ClusterLostError
+from tracklace.storage.code import LIBRARY
 
 PIXELS = "--detector background --export mot"
 
@@ -25,10 +29,10 @@ def cluster(start, free_port, tmp_path, wait_until):
     start("dask", "scheduler", "--port", free_port, *private, **quiet)
     with distributed.Client(address, timeout=120, set_as_default=False) as client:
 
-        def add_workers(*options_of_each):
+        def add_workers(*options_of_each, **more):
             before = len(client.nthreads())
             command = ["dask", "worker", address, "--nthreads", "1", "--no-nanny", *private]
-            workers = [start(*command, *options.split(), **quiet) for options in options_of_each]
+            workers = [start(*command, *options.split(), **quiet, **more) for options in options_of_each]
             wait_until(lambda: len(client.nthreads()) == before + len(workers))
             return workers
 
@@ -74,7 +78,7 @@ def test_a_worker_killed_mid_run_changes_nothing(cli, video, cluster, start, sta
     same_tracks("one", "many")
 
 
-def test_gpu_work_goes_to_gpu_workers_and_never_waits_for_one(cluster, monkeypatch):
+def test_gpu_work_goes_to_gpu_workers_and_never_waits_for_one(cluster, monkeypatch, wait_until):
     monkeypatch.setattr("tracklace.execution.cluster.CHECK_SECONDS", 0.1)
     monkeypatch.setattr("tracklace.execution.cluster.PATIENCE_SECONDS", 1)
     address, add_workers = cluster
@@ -92,13 +96,51 @@ def test_gpu_work_goes_to_gpu_workers_and_never_waits_for_one(cluster, monkeypat
         assert len(list(executor.spread(note_worker, items, gpu=True))) == len(items)
         return set(map(int, log.read_text().split()))
 
+    def pause(executor, *workers, status="paused"):
+        def change(dask_worker, pids=tuple(worker.pid for worker in workers)):
+            if os.getpid() in pids:
+                dask_worker.memory_manager.memory_pause_fraction = False  # or it resumes at once
+                dask_worker.status = distributed.Status[status]
+                return dask_worker.address
+            return None
+
+        changed = set(executor.client.run(change).values()) - {None}
+        info = partial(executor.client.scheduler_info, n_workers=-1)
+        wait_until(lambda: all(info()["workers"][each]["status"] == status for each in changed))
+
     gpu_pid = with_gpu.pid
     with connect(address) as executor:
         assert workers_of([False] * 8) == {with_gpu.pid}
+        pause(executor, with_gpu)
+        assert workers_of([False] * 2) == {without.pid}
+        pause(executor, without)
+        with pytest.raises(ClusterLostError, match="paused for lack of memory"):
+            executor.call(os.getpid)
+        pause(executor, with_gpu, without, status="running")
         assert workers_of([True] * 3) == {without.pid}
         without.kill()
         with pytest.raises(ClusterLostError, match="no workers"):
             executor.call(os.getpid)
+
+
+def test_one_worker_with_other_code_is_refused_whenever_it_joins(cli, table, cluster):
+    address, add_workers = cluster
+    shutil.copytree(LIBRARY, "site/tracklace", ignore=shutil.ignore_patterns("__pycache__"))
+    Path("site/tracklace/added.py").touch()
+    elsewhere = os.pathsep.join([str(Path("site").resolve()), os.environ.get("PYTHONPATH", "")])
+    add_workers("")
+
+    def check(library=LIBRARY):
+        if importlib.import_module("tracklace").__path__ != [str(library)]:
+            raise ValueError("other code")
+
+    with connect(address) as executor:
+        executor.require(check)
+        add_workers("--resources GPU=1", env=os.environ | {"PYTHONPATH": elsewhere})
+        with pytest.raises(ValueError, match="other code"):
+            list(executor.spread(print, ["only the late worker takes this"], gpu=True))
+    [message] = cli(f"track --out o --scheduler {address}", table("a.csv"), status=2).errors
+    assert "another version" in message and not Path("o/frames").exists()
 
 
 def test_an_absent_scheduler_gives_one_line(cli, table, free_port, monkeypatch):

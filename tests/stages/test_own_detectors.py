@@ -58,6 +58,14 @@ def test_a_function_resumes_and_reruns_only_when_it_changes(cli, video):
     assert lefts() == {100}
 
 
+def test_a_folder_remembers_its_function_and_outlasts_it(cli, video):
+    cli(f"track {video('clip.mp4')} --detector mine:left --out o --matcher flow")
+    cli("detect clip.mp4 --out o")
+    Path("mine.py").unlink()
+    cli("export --out o")
+    assert calls() == 60 and Path("o/mot/clip.txt").read_text()
+
+
 def test_an_onnx_file_reruns_only_when_it_changes(cli, video):
     video("clip.mp4")
     write_model(20)

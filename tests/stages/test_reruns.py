@@ -95,7 +95,7 @@ def test_corrections_rerun_only_solve_and_renew_the_exports(tracked, cli, rewrit
     cli(line)
     Path("fixes.csv").write_text("sequence,source_id,target_id,action\na,57,60,forbid\n")
 
-    assert rewritten("o", lambda: cli(line)) == tables(["tracks"], "a", "b")
+    assert rewritten("o", lambda: cli(line)) == tables(["tracks"], "a")
     assert pd.read_parquet("o/tracks/a.parquet")["track_id"].nunique() == 4
     assert pd.read_csv("o/mot/a.txt", header=None)[1].nunique() == 4
 
@@ -128,16 +128,6 @@ def test_an_added_or_renamed_video_repeats_no_detection(cli, video, stamps):
     now = stamps("outputs/.tracklace/cache")
     assert chunks.items() < now.items() and len(now) == 2 * len(chunks)
     assert sorted(stamps("outputs/detections")) == ["b.parquet", "renamed.parquet"]
-
-
-def test_detect_removes_a_gone_sequence_but_not_the_users_files(tracked, cli, stamps):
-    Path("o/tracks/notes.txt").write_text("mine")
-    pd.DataFrame({"mine": [1]}).to_parquet("o/camera/b.parquet")
-    Path("data/b.csv").unlink()
-    cli("detect data --out o --fps 25")
-
-    assert list(stamps("o", "**/b.*")) == ["camera/b.parquet"]
-    assert Path("o/tracks/notes.txt").exists() and Path("o/mot/a.txt").exists()
 
 
 def test_a_second_track_keeps_earlier_results(tracked, cli, table, stamps):
@@ -180,10 +170,6 @@ def test_a_stage_refuses_a_video_that_changed_after_detect(cli, video):
     assert "different runs" in cli("camera", status=2).errors[0]
 
 
-def test_classify_refuses_another_matchers_graph(tracked, cli):
-    assert "another matcher" in cli("classify --out o --matcher kalman", status=2).errors[0]
-
-
 def test_a_stage_names_the_one_that_must_run_first(cli, table):
     table("data/a.csv")
     cli("detect --fps 25")
@@ -219,9 +205,9 @@ def test_a_users_own_metrics_file_is_not_replaced(cli, table):
 def test_solve_keeps_to_the_model_that_scored_the_graph(cli, table):
     shutil.copy(weights_path("mpn", "default"), "mine.safetensors")
     cli("track --out o --fps 25 --model mine.safetensors", table("a.csv"))
-    line = "solve --out o --set solve.smooth=false"
-    assert "--model" in cli(line, status=2).errors[0]
-    cli(f"{line} --model mine.safetensors")
+    cli("solve --out o --set solve.entry_cost=1")
+    cli("track a.csv --out clean --fps 25 --model mine.safetensors --set solve.entry_cost=1")
+    assert Path("o/tracks/a.parquet").read_bytes() == Path("clean/tracks/a.parquet").read_bytes()
 
 
 def test_no_export_or_rendering_replaces_a_users_file(cli, video, table):

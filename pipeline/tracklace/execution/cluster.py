@@ -5,9 +5,11 @@ import logging
 import os
 import signal
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import dask
@@ -15,7 +17,7 @@ import distributed
 
 from tracklace.errors import InputError
 from tracklace.execution.memory import call_and_free
-from tracklace.execution.serial import ClusterLostError, Executor
+from tracklace.execution.serial import OTHER_VERSION, ClusterLostError, Executor
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -45,62 +47,91 @@ class DaskExecutor(Executor):
             client.forward_logging(package)
         # Enough sequences in flight to keep workers busy, including some that join later.
         self.sequences_at_once = 8 + 2 * sum(client.nthreads().values())
+        self._check: Callable[[], None] | None = None
+
+    def require(self, check: Callable[[], None]) -> None:
+        try:
+            self.client.run(check)
+        except (ImportError, AttributeError) as error:  # it lacks the code of the check itself
+            raise InputError(OTHER_VERSION) from error
+        self._check = check  # for the workers that join later
 
     def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
-        result: _Result = self._result(self.client.submit(call_and_free, function, *arguments, pure=False))
+        [result] = self._results([partial(function, *arguments)], gpu=False)
         return result
 
     def spread(self, function: Callable[[_Item], None], items: Sequence[_Item], gpu: bool) -> Iterator[None]:
-        resources = {GPU: 1} if gpu and self._has_gpu() else None
-        futures = [
-            self.client.submit(call_and_free, function, item, pure=False, resources=resources)
-            for item in items
-        ]
-        try:
-            for done, future in enumerate(futures):
-                if resources and not self._wait(future, self._has_gpu):
-                    self.client.cancel(futures)  # a task that needs a resource nobody has would wait for ever
-                    yield from self.spread(function, items[done:], gpu=False)
-                    return
-                yield self._result(future)
-        finally:
-            for future in futures:
-                future.release()
+        return self._results([partial(function, item) for item in items], gpu)
 
     def broadcast(self, function: Callable[[], _Result]) -> list[_Result]:
         return list(self.client.run(function, on_error="ignore").values())  # a worker may die meanwhile
 
-    def _result(self, future: Any) -> Any:
-        if not self._wait(future, self._has_workers):
-            raise ClusterLostError("the cluster has no workers")
-        if future.status == "cancelled":
-            raise ClusterLostError("the scheduler has gone")
+    def _results(self, calls: list[Callable[[], _Result]], gpu: bool) -> Iterator[_Result]:
+        """Each call's result, in order. Calls that no working worker can reach are sent out again."""
+        needs_gpu = gpu and any(map(_has_gpu, self._working().values()))
+        options = {"pure": False, "resources": {GPU: 1} if needs_gpu else None}
+        futures = [self.client.submit(_run_task, self._check, call, **options) for call in calls]
         try:
-            return future.result()
+            for done, future in enumerate(futures):
+                if not self._ends(future, needs_gpu):
+                    self.client.cancel(futures)
+                    self._wait_for_a_worker()
+                    yield from self._results(calls[done:], gpu)
+                    return
+                if future.status == "cancelled":
+                    raise ClusterLostError("the scheduler has gone")
+                yield future.result()
         except distributed.KilledWorker as error:
             raise ChildProcessError(
                 "every worker that took it died, most likely for lack of memory"
             ) from error
+        finally:
+            for future in futures:
+                future.release()
 
-    def _wait(self, future: Any, can_run: Callable[[], bool]) -> bool:
-        """Whether the task ended, rather than losing every worker that could run it."""
-        while not future.done():
+    def _ends(self, future: Any, needs_gpu: bool) -> bool:
+        """Wait for a task. False once it cannot start: Dask would leave it waiting for ever."""
+        while True:
             with suppress(TimeoutError, CancelledError):
                 future.exception(timeout=CHECK_SECONDS)
-            if not future.done() and not can_run():
+            if future.done():
+                return True
+            working = self._working()
+            holders = {worker for worker, keys in self.client.processing().items() if future.key in keys}
+            is_possible = any(_has_gpu(worker) or not needs_gpu for worker in working.values())
+            if (not is_possible or holders - working.keys()) and not future.done():
                 return False
-        return True
 
-    def _has_gpu(self) -> bool:
+    def _working(self) -> dict[str, Any]:
+        """The workers that take tasks or are busy with one. Dask pauses a worker that is short of memory."""
         workers = self.client.scheduler_info(n_workers=-1)["workers"]
-        return any(worker["resources"].get(GPU, 0) >= 1 for worker in workers.values())
+        paused = [address for address, worker in workers.items() if worker["status"] != "running"]
+        busy = self.client.call_stack() if paused else {}
+        return {
+            address: each for address, each in workers.items() if address not in paused or busy.get(address)
+        }
 
-    def _has_workers(self) -> bool:
-        try:
-            self.client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
-        except OSError:
-            return False
-        return True
+    def _wait_for_a_worker(self) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self._working():
+            if time.monotonic() > deadline:
+                are_paused = self.client.nthreads()
+                raise ClusterLostError(
+                    "every worker is paused for lack of memory"
+                    if are_paused
+                    else "the cluster has no workers"
+                )
+            time.sleep(CHECK_SECONDS)
+
+
+def _has_gpu(worker: dict[str, Any]) -> bool:
+    return bool(worker["resources"].get(GPU, 0) >= 1)
+
+
+def _run_task(check: Callable[[], None] | None, call: Callable[[], _Result]) -> _Result:
+    if check:
+        check()
+    return call_and_free(call)
 
 
 @contextmanager

@@ -12,6 +12,8 @@ from tracklace.execution.memory import call_and_free
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+OTHER_VERSION = "a worker runs another version of tracklace; install this one on every machine"
+
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -23,6 +25,10 @@ class Executor:
     """Runs everything in this process, one call after another."""
 
     sequences_at_once = 1
+
+    def require(self, check: Callable[[], None]) -> None:
+        """Have every process that does work pass this check, which raises if it fails."""
+        check()
 
     def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
         """The function's result."""

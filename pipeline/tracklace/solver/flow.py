@@ -16,6 +16,7 @@ from tracklace.solver.conflicts import winning_edges
 from tracklace.solver.contraction import certain_edges, contract
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.head_count import within_head_count
+from tracklace.solver.numbering import numbered_like
 from tracklace.solver.relinking import corrected
 
 # No probability counts as surer than this, so that one saturated score cannot outweigh all the others.
@@ -46,15 +47,18 @@ def cheapest_paths(scene: Scene, graph: Graph, settings: SolveSettings) -> Paths
     link_probability = _spread(len(scene), graph.target, graph.edge_probability, flow.chosen, np.nan)
     paths = Paths(flow.kept, flow.successor, link_probability)
 
-    corrections = (
-        Corrections.read(Path(settings.corrections), scene) if settings.corrections else Corrections()
+    def limited(paths: Paths, corrections: Corrections) -> Paths:
+        count = settings.head_count
+        return within_head_count(scene, graph, paths, count, corrections) if count else paths
+
+    uncorrected = limited(paths, Corrections())
+    given = Corrections.read(Path(settings.corrections), scene) if settings.corrections else Corrections()
+    if not len(given.pairs):
+        return uncorrected
+    break_even = 0.5 - 0.5 * np.tanh(path_cost / 2)  # the probability at which an edge pays for itself
+    return numbered_like(
+        uncorrected, limited(corrected(scene, graph, paths, given, break_even), given), given
     )
-    if corrections.groups or len(corrections.forbidden):
-        break_even = 0.5 - 0.5 * np.tanh(path_cost / 2)  # the probability at which an edge pays for itself
-        paths = corrected(scene, graph, paths, corrections, break_even)
-    if settings.head_count:
-        paths = within_head_count(scene, graph, paths, settings.head_count, corrections)
-    return paths
 
 
 def cost_of(probability: Floats) -> Floats:

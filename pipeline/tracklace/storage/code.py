@@ -12,11 +12,16 @@ LIBRARY = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^ *from tracklace\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
+def package_files(package: Path) -> list[Path]:
+    """All of a package's source, weights and templates."""
+    folders = sorted(folder for folder in package.glob("**/") if folder.name != "__pycache__")
+    return [file for folder in folders for file in files_in(folder)]
+
+
 @functools.cache
 def package_digest(package: Path) -> str:
-    """The digest of all of a package's source, weights and templates."""
-    folders = sorted(folder for folder in package.glob("**/") if folder.name != "__pycache__")
-    return digest([file_digest(file) for folder in folders for file in files_in(folder)])
+    """The digest of `package_files`."""
+    return digest(list(map(file_digest, package_files(package))))
 
 
 @functools.cache

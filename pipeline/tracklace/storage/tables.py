@@ -61,6 +61,13 @@ def write_text(text: str, path: Path) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
+def update_text(text: str, path: Path) -> None:
+    """As `write_text`, unless the file holds this text already."""
+    if not path.exists() or path.read_bytes() != text.encode():
+        with atomic_path(path) as partial:
+            partial.write_bytes(text.encode())
+
+
 def write_table(
     table: Table, path: Path, schema: pa.Schema | None = None, notes: Mapping[str, Any] | None = None
 ) -> None:
@@ -113,6 +120,14 @@ def read_notes(path: Path) -> dict[str, Any]:
     """The notes in a table's metadata. Raises `InputError` for a damaged, foreign or newer file."""
     with path.open("rb") as stream:
         return _footer(stream, path)[1]
+
+
+def stored_lineage(path: Path) -> dict[str, str]:
+    """A table's lineage; empty if the table is missing or damaged. Raises for a foreign or newer one."""
+    try:
+        return dict(read_notes(path)["lineage"])
+    except (FileNotFoundError, DamagedTableError):
+        return {}
 
 
 def _footer(stream: BinaryIO, path: Path) -> tuple[pq.FileMetaData, dict[str, Any]]:

@@ -71,7 +71,9 @@ def build_parser() -> argparse.ArgumentParser:
         if name in ("graph", "classify"):
             _add_matching(stage)
         if name == "solve":
-            stage.add_argument("--model", dest="classify.model", metavar="FILE", help="as given to classify")
+            stage.add_argument(
+                "--model", dest="classify.model", metavar="FILE", help="weights, or `simulated`"
+            )
         _add_stage_options(stage)
     _add_stage_options(command("report", "write the HTML report and the answer tables"))
     _add_stage_options(command("render", "draw the tracks on a video", "stage"))

@@ -3,7 +3,7 @@
 import json
 import logging
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from importlib import import_module
@@ -13,16 +13,18 @@ import pandas as pd
 
 from tracklace.errors import InputError
 from tracklace.formats.discovery import discover
-from tracklace.settings import Settings
 from tracklace.storage.locations import local_copy, reach
-from tracklace.storage.tables import atomic_path
+from tracklace.storage.tables import atomic_path, read_notes
 from tracklace_stages.exports import export as exporting
-from tracklace_stages.params import load_settings, parse_assignment
-from tracklace_stages.rerun.job import PAGE
+from tracklace_stages.params import Changes, parse_assignment
+from tracklace_stages.rerun.catch_up import catch_up
+from tracklace_stages.rerun.corrections import take_in
+from tracklace_stages.rerun.job import PAGE, STAGES, UNTRACKED
 from tracklace_stages.rerun.machines import Machines
 from tracklace_stages.rerun.records import read_records
 from tracklace_stages.rerun.run import Run, open_run
-from tracklace_stages.rerun.under_dvc import as_dvc_stage, warn_of_linked_folders
+from tracklace_stages.rerun.sequences import entering
+from tracklace_stages.rerun.under_dvc import as_dvc_stage
 
 logger = logging.getLogger(__name__)
 
@@ -33,15 +35,17 @@ def track(arguments: Namespace) -> None:
     """Every stage up to solve on the inputs; then scores and a report of all that the folder holds."""
     from tracklace_stages.stages import camera, classify, detect, embed, graph, solve
 
-    settings, formats = _settings(arguments), exporting.parse_formats(arguments.export)
+    changes, formats = _changes(arguments), exporting.parse_formats(arguments.export)
     sources = discover(_inputs(arguments))
-    with _open(arguments, settings) as run:
-        detect.run_stage(run, sources, mirrored=[])
+    with _open(arguments, changes) as run:
+        with entering(run, sources, mirrored=[]):
+            detect.run_stage(run)
+        take_in(run, is_project=False)
         solve.run_stage(
             run, formats, after=(camera.choose_step, embed.Embed, graph.BuildGraph, classify.Classify)
         )
         if run.jobs:
-            print(f"Tracks: {run.out / 'tracks'}")
+            _print_tracks(run)
             _score_and_report(run)
 
 
@@ -49,12 +53,10 @@ def detect(arguments: Namespace) -> None:
     """The first stage, which decides what sequences the folder holds."""
     from tracklace_stages.stages.detect import run_stage
 
-    settings, inputs = _settings(arguments), _inputs(arguments)
+    changes, inputs = _changes(arguments), _inputs(arguments)
     sources = discover(inputs)
-    with _open(arguments, settings) as run:
-        if arguments.under_dvc:
-            warn_of_linked_folders(inputs)
-        run_stage(run, sources, mirrored=inputs)
+    with _open(arguments, changes, inputs) as run, entering(run, sources, mirrored=inputs):
+        run_stage(run)
 
 
 def stage(arguments: Namespace) -> None:
@@ -62,6 +64,8 @@ def stage(arguments: Namespace) -> None:
     package = "exports" if arguments.command == "render" else "stages"
     with _reopen(arguments) as run:
         import_module(f"tracklace_stages.{package}.{arguments.command}").run_stage(run)
+        if arguments.command == "solve" and run.jobs:
+            _print_tracks(run)
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -75,7 +79,7 @@ def evaluate(arguments: Namespace) -> None:
     elif arguments.labels is None:
         raise InputError("evaluate: give both TRACKS and LABELS, or neither to score the folder of --out")
     else:
-        scores = compare(reach(arguments.tracks), reach(arguments.labels), _settings(arguments))
+        scores = compare(reach(arguments.tracks), reach(arguments.labels), _changes(arguments).applied())
         _print_scores(scores, arguments.json)
 
 
@@ -99,7 +103,7 @@ def export(arguments: Namespace) -> None:
 
 def train(arguments: Namespace) -> None:
     """Train or fine-tune a matcher, and print what it scores on held-out data."""
-    settings, out = _settings(arguments), reach(arguments.out)
+    settings, out = _changes(arguments).applied(), reach(arguments.out)
     if out.is_dir():
         raise InputError(f"{out}: is a folder; give --out a file such as model.safetensors")
     from tracklace.training import fit
@@ -129,31 +133,46 @@ def _inputs(arguments: Namespace) -> list[Path]:
     return inputs
 
 
-def _settings(arguments: Namespace) -> Settings:
-    """Each overrides the last: the defaults, the params file, `--set`, and options such as `--fps`."""
+def _is_project(arguments: Namespace) -> bool:
+    """Whether a stage command works on the outputs of the DVC project that it is run in."""
+    is_outputs = arguments.reads_params and reach(arguments.out) == reach("outputs")
+    return bool(arguments.under_dvc or (is_outputs and Path("dvc.yaml").exists()))
+
+
+def _changes(arguments: Namespace) -> Changes:
+    """Each overrides the last: the params file, `--set`, and options such as `--fps`."""
     params = Path(arguments.params) if arguments.params else None
-    if params is None and arguments.reads_params and Path("params.yaml").exists():
+    is_project = _is_project(arguments)
+    # A DVC project's params.yaml describes its own outputs, and no other folder.
+    is_meant = is_project or (arguments.reads_params and not Path("dvc.yaml").exists())
+    if params is None and is_meant and Path("params.yaml").exists():
         params = Path("params.yaml")
     flags = [(key, value) for key, value in vars(arguments).items() if "." in key and value is not None]
-    return load_settings(params, [*map(parse_assignment, arguments.set), *flags])
+    overrides = [*map(parse_assignment, arguments.set), *flags]
+    return Changes.read(params, overrides, is_afresh=is_project or not arguments.reads_params)
 
 
 @contextmanager
-def _open(arguments: Namespace, settings: Settings) -> Iterator[Run]:
+def _open(arguments: Namespace, changes: Changes, inputs: Sequence[Path] = ()) -> Iterator[Run]:
     with (
-        open_run(reach(arguments.out), settings, Machines.from_arguments(arguments)) as run,
-        as_dvc_stage(run, arguments.command) if arguments.under_dvc else nullcontext(),
+        open_run(reach(arguments.out), changes, Machines.from_arguments(arguments)) as run,
+        as_dvc_stage(run, arguments.command, inputs) if arguments.under_dvc else nullcontext(),
     ):
         yield run
 
 
 @contextmanager
 def _reopen(arguments: Namespace) -> Iterator[Run]:
-    settings = _settings(arguments)
+    """A run on the folder's sequences, whose earlier stages agree with its settings."""
+    changes = _changes(arguments)
     if not read_records(reach(arguments.out)):
         raise InputError(f"{arguments.out}: holds no sequences; check --out, or run `tracklace detect` first")
-    with _open(arguments, settings) as run:
+    stage = arguments.command if arguments.command in STAGES else STAGES[-1]
+    with _open(arguments, changes) as run:
         run.add_recorded_jobs()
+        if STAGES.index(stage) >= STAGES.index("solve"):
+            take_in(run, _is_project(arguments))
+        catch_up(run, stage)
         yield run
 
 
@@ -162,7 +181,10 @@ def _score_and_report(run: Run) -> None:
     from tracklace_stages.stages import evaluate, report
 
     own = {*run.jobs, *run.failures}
-    run.add_recorded_jobs()
+    others = replace(run, changes=Changes(), failures={})
+    others.add_recorded_jobs(but=own)
+    catch_up(others, "report")
+    run.jobs, run.failures = dict(sorted((run.jobs | others.jobs).items())), run.failures | others.failures
     scoring = replace(run, failures={})
     scores = evaluate.run_stage(scoring)
     report.run_stage(run)
@@ -171,6 +193,11 @@ def _score_and_report(run: Run) -> None:
         logger.warning("%s is left out of the %s: %s", name, "report" if name in earlier else "scores", error)
     print(f"Report: {run.out / PAGE}")
     _print_scores(scores, as_json=False)
+
+
+def _print_tracks(run: Run) -> None:
+    untracked = sum(read_notes(job.outputs.path("tracks"))[UNTRACKED] for job in run.jobs.values())
+    print(f"Tracks: {run.out / 'tracks'}\nSure detections in no track: {untracked:,}")
 
 
 def _print_scores(table: dict[str, dict[str, float]], as_json: bool) -> None:

@@ -8,7 +8,7 @@ from tracklace.analysis.metrics import Evaluation, evaluate
 from tracklace.errors import InputError
 from tracklace.formats import load_labels, read_results
 from tracklace.formats.discovery import discover_labels
-from tracklace.outputs import Outputs
+from tracklace.outputs import Outputs, sequence_of
 from tracklace.settings import Settings
 from tracklace.sources import Source
 from tracklace.storage.cache import files_in
@@ -43,7 +43,7 @@ def _result_files(tracks: Path) -> dict[str, Path]:
             f"{tracks}: no such file or folder; give an output folder or a folder of result files"
         )
     files = files_in(tracks / "tracks" if (tracks / "tracks").is_dir() else tracks)
-    results = {file.stem: file for file in files if file.suffix.lower() in _RESULT_SUFFIXES}
+    results = {sequence_of(file): file for file in files if file.suffix.lower() in _RESULT_SUFFIXES}
     if not results:
         raise InputError(f"{tracks}: holds no tracks; give an output folder or a folder of result files")
     return results
@@ -59,7 +59,7 @@ def _labelled_sources(labels: Path) -> dict[str, Source]:
 
 
 def _evaluate(result: Path, source: Source, settings: Settings) -> Evaluation:
-    outputs = Outputs(result.parent.parent, result.stem)
+    outputs = Outputs(result.parent.parent, sequence_of(result))
     if outputs.path("tracks") == result and outputs.path("frames").exists():
         return evaluate(
             outputs.table("tracks", SCORED_COLUMNS), labels_for(outputs, source), settings.evaluate

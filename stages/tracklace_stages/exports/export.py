@@ -1,4 +1,4 @@
-"""Tracks as other tools' files, and as videos. Each is recorded, so that none outlives its tracks."""
+"""Tracks as other tools' files. Each is recorded, so that it follows its tracks until the user edits it."""
 
 import json
 import logging
@@ -13,13 +13,16 @@ from tracklace.errors import InputError
 from tracklace.formats import EXPORT_FORMATS, export
 from tracklace.formats.mot import write_submission
 from tracklace.storage.tables import atomic_path, write_text
-from tracklace_stages.rerun.job import STATE, Job
+from tracklace_stages.rerun.job import STATE, Job, cache_of
 from tracklace_stages.rerun.records import files_of, read_records
+from tracklace_stages.rerun.removal import set_aside
 from tracklace_stages.rerun.run import Run
 
 logger = logging.getLogger(__name__)
 
 VIDEOS = "videos"
+
+Entry = dict[str, str]  # a file's name, the key of its tracks, and its digest once it has been written
 
 
 def parse_formats(text: str) -> list[str]:
@@ -37,68 +40,89 @@ def run_stage(run: Run, formats: Sequence[str] = ()) -> None:
         "export", partial(_export, formats), is_light=lambda job: not (formats or _recorded(job))
     )
     if any("mot" in names for names in written.values()):
-        _write_submission(run.out)
+        write_archive(run.out)
 
 
 @contextmanager
 def replacing(job: Job, path: Path, key: str) -> Iterator[None]:
-    """Record a file that the block writes from the tracks with this key, unless it is somebody else's."""
+    """Record a file that the block writes from the tracks with this key.
+
+    Raises `InputError` rather than replace a file that the user made or edited.
+    """
     folder, recorded = path.parent.name, _recorded(job)
-    if path.exists() and (folder not in recorded or path in files_of(job.source).values()):
-        raise InputError(f"{path}: is an input or was not written by tracklace; choose another --out")
+    if path.exists():
+        if folder not in recorded or path in files_of(job.source).values():
+            raise InputError(f"{path}: is an input or was not written by tracklace; choose another --out")
+        if _is_edited(job, folder, recorded[folder]):
+            raise InputError(f"{path}: has been edited; move it away to have it written anew")
+        _set_aside_if_unknown(job, path, recorded[folder])
 
-    def record(key: str) -> None:
-        write_text(json.dumps(recorded | {folder: {"file": path.name, "key": key}}), _record_path(job))
+    def record(**state: str) -> None:
+        write_text(json.dumps(recorded | {folder: {"file": path.name, **state}}), _record_path(job))
 
-    record("")  # first, so that a kill leaves a file that is outdated rather than a stranger's
+    record(key="")  # first, so that a kill leaves a file that is outdated rather than a stranger's
     yield
-    record(key)
+    record(key=key, digest=job.cache.content_digest(path))
 
 
-def remove_all(job: Job) -> None:
-    """Delete every file that was made from a sequence's tracks."""
-    recorded = _recorded(job)
-    for folder, entry in recorded.items():
-        (job.out / folder / entry["file"]).unlink(missing_ok=True)
-    if "mot" in recorded:
-        _write_submission(job.out)
-    _record_path(job).unlink(missing_ok=True)
+def unedited_files(job: Job) -> list[Path]:
+    """The exports and the video of a sequence that the user has not changed."""
+    entries = _recorded(job).items()
+    return [
+        job.out / folder / entry["file"] for folder, entry in entries if not _is_edited(job, folder, entry)
+    ]
+
+
+def write_archive(out: Path) -> None:
+    """Pack the folder's MOTChallenge files, unless the archive that is there is the user's."""
+    archive, mark, cache = out / "mot" / "submission.zip", out / STATE / "packed", cache_of(out)
+    if archive.exists() and not (mark.exists() and mark.read_text() in ("", cache.content_digest(archive))):
+        logger.warning("%s was edited or not written by tracklace, so it is left as it is", archive)
+        return
+    write_text("", mark)
+    write_submission(archive.parent, read_records(out))
+    write_text(cache.content_digest(archive), mark)
 
 
 def _export(formats: Sequence[str], job: Job) -> list[str]:
-    key, recorded = job.lineage(["frames", "tracks"])["solve"], _recorded(job)
-    outdated = [folder for folder, entry in recorded.items() if entry["key"] != key]
-    if VIDEOS in outdated:
-        logger.warning(
-            "%s has new tracks, so its video is removed; `tracklace render` draws it", job.source.name
-        )
-        (job.out / VIDEOS / recorded[VIDEOS]["file"]).unlink()
-    wanted = sorted({*formats, *outdated} - {VIDEOS})
+    key, wanted = job.lineage(["frames", "tracks"])["solve"], set(formats)
+    for folder, entry in _recorded(job).items():
+        path = job.out / folder / entry["file"]
+        if entry["key"] == key or folder in wanted:
+            continue
+        if _is_edited(job, folder, entry):
+            logger.warning("%s has been edited, so it is left as it is, with the earlier tracks", path)
+        elif folder == VIDEOS:
+            logger.warning("%s shows earlier tracks, so it is removed; `tracklace render` draws it", path)
+            _set_aside_if_unknown(job, path, entry)
+            path.unlink(missing_ok=True)
+        else:
+            wanted.add(folder)
     if wanted:
         tracks, frames = job.outputs.table("tracks"), job.outputs.frames()
-        for name in wanted:
+        for name in sorted(wanted):
             with tempfile.TemporaryDirectory() as scratch:  # the writer chooses the file's name
                 made = export(tracks, frames, job.source.name, name, Path(scratch))
                 path = job.out / name / made.name
                 with replacing(job, path, key), atomic_path(path) as partial_file:
                     shutil.move(made, partial_file)
-    return wanted
+    return sorted(wanted)
 
 
-def _write_submission(out: Path) -> None:
-    archive, mark = out / "mot" / "submission.zip", out / STATE / "packed"
-    if archive.exists() and not mark.exists():
-        logger.warning("%s was not written by tracklace, so it is left as it is", archive)
-        return
-    write_text("", mark)
-    write_submission(archive.parent, read_records(out))
+def _is_edited(job: Job, folder: str, entry: Entry) -> bool:
+    return "digest" in entry and entry["digest"] != job.cache.content_digest(job.out / folder / entry["file"])
+
+
+def _set_aside_if_unknown(job: Job, path: Path, entry: Entry) -> None:
+    if "digest" not in entry:
+        logger.warning("%s may hold your edits, so it is moved to %s", path, set_aside(job.out, [path]))
 
 
 def _record_path(job: Job) -> Path:
     return job.out / STATE / "exports" / f"{job.source.name}.json"
 
 
-def _recorded(job: Job) -> dict[str, dict[str, str]]:
+def _recorded(job: Job) -> dict[str, Entry]:
     """The recorded files that are still there, by folder."""
     path = _record_path(job)
     entries = json.loads(path.read_bytes()) if path.exists() else {}

@@ -7,6 +7,7 @@ from tracklace.errors import InputError
 from tracklace.settings import Settings
 from tracklace.storage.tables import write_text
 from tracklace_stages.reference import params_text
+from tracklace_stages.rerun.under_dvc import INSTALLED
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ def create(folder: Path) -> None:
         "params.yaml": params_text(Settings()),
         ".dvc/config": DVC_CONFIG,
         ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
+        f"{INSTALLED}/.gitignore": "/link-*\n",
     }
     if not any((parent / ".git").exists() for parent in (folder.resolve(), *folder.resolve().parents)):
         files[".dvc/config"] += "    no_scm = true\n"

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from tracklace.errors import InputError
 from tracklace.execution.memory import call_and_free
 from tracklace.execution.serial import Executor, wait_for
-from tracklace.outputs import SCHEMAS
+from tracklace.outputs import schema_of
 from tracklace.storage.locations import forget_listings
-from tracklace.storage.tables import DamagedTableError, read_notes, write_table
+from tracklace.storage.tables import stored_lineage, write_table
 from tracklace_stages.rerun.job import Job
 from tracklace_stages.rerun.step import Step, cached_load
 
@@ -52,7 +51,7 @@ def _write_if_ready(step: Step) -> list[range]:
     """Write the tables unless they are current or lack chunks; gives those chunks."""
     forget_listings(step.job.out)
     # Every table is looked at, so that one which is not ours, or is newer, is refused rather than replaced.
-    recorded = [_lineage_in(step.outputs.path(table)) for table in step.writes]
+    recorded = [stored_lineage(step.outputs.path(table)) for table in step.writes]
     if all(lineage == step.notes["lineage"] for lineage in recorded):
         return []
     with step.job.local_source(step.opens()) as source:
@@ -63,18 +62,14 @@ def _write_if_ready(step: Step) -> list[range]:
     if type(step)(step.job).key != step.key:
         raise InputError(f"{step.outputs.name}: an input changed during the {step.stage} stage; run again")
     for name in step.writes:
-        write_table(tables.pop(name), step.outputs.path(name), SCHEMAS.get(name), step.notes)
+        table = tables.pop(name)
+        write_table(table, step.outputs.path(name), schema_of(name, table), step.notes | step.findings)
     return []
 
 
 def _make_chunk(step: Step, chunk: range) -> None:
+    if not step.uses().items() <= step.notes["lineage"].items():
+        raise InputError(f"the workers have different revisions of the {step.stage} model; give all the same")
     with step.job.local_source(step.opens()) as source:
         for name, table in step.compute_chunk(source, chunk).items():
-            write_table(table, step.part(name, chunk), SCHEMAS.get(name))
-
-
-def _lineage_in(path: Path) -> object:
-    try:
-        return read_notes(path).get("lineage")
-    except (FileNotFoundError, DamagedTableError):
-        return None
+            write_table(table, step.part(name, chunk), schema_of(name, table))

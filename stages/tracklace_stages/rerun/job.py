@@ -7,19 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from tracklace.errors import InputError
-from tracklace.outputs import Outputs
+from tracklace.outputs import WRITTEN_BY, Outputs
 from tracklace.settings import Settings
 from tracklace.sources import Source
 from tracklace.storage.cache import Cache
 from tracklace.storage.locations import forget_listings, local_copy
 from tracklace.storage.tables import read_notes
+from tracklace.vision.detector_names import FunctionName
+from tracklace_stages.params import FILE_SETTINGS, named_files
 
+STAGES = (*dict.fromkeys(WRITTEN_BY.values()), "report")
+CORRECTIONS_FOLDER = "corrections"
 STATE = ".tracklace"  # inside the output folder: all that is not a result
 METRICS, PLOT, PAGE = "metrics.json", "plots/scores.json", "report/index.html"  # of the whole folder
+GONE = "file:gone"
+UNTRACKED = "untracked_sure"  # in the metadata of tracks: how many sure detections they leave out
 
 _CLASS_NAME_FILES = ("labels.txt", "classes.txt", "obj.names")
 
-Lineage = dict[str, str]  # the key of each stage, and the digest of each input file, that led to a table
+Lineage = dict[str, str]  # the key of each stage, and the digest of each input, that led to a table
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,33 @@ class Job:
     @property
     def cache(self) -> Cache:
         """The output folder's cache."""
-        return Cache(self.out / STATE / "cache")
+        return cache_of(self.out)
+
+    @property
+    def corrections(self) -> Path:
+        """Where the folder keeps the sequence's corrections."""
+        return self.out / CORRECTIONS_FOLDER / f"{self.source.name}.csv"
+
+    def corrections_digest(self) -> str | None:
+        """The digest of the sequence's corrections, if it has any."""
+        return self.cache.content_digest(self.corrections) if self.corrections.exists() else None
+
+    def portable_settings(self, sections: Iterable[str]) -> dict[str, Any]:
+        """These sections as a dict, with each file named by its content and not its place, or as `GONE`."""
+        settings = self.settings.model_dump(mode="json", include=set(sections))
+        for section, key in (place for place in FILE_SETTINGS if place[0] in settings):
+            value = settings[section][key]
+            try:
+                contents = list(map(self.cache.content_digest, named_files(section, key, value)))
+            except InputError:
+                settings[section][key] = GONE
+                continue
+            if contents:
+                function = FunctionName.parse(value)
+                settings[section][key] = ":".join(
+                    ["file", *contents, *([function.function] if function else [])]
+                )
+        return settings
 
     def lineage(self, tables: Iterable[str], files: Iterable[str] = ()) -> Lineage:
         """Where these tables and fields of the source come from. Raises `InputError` if they disagree."""
@@ -70,6 +102,11 @@ class Job:
                 for field, path in paths.items()
             }
             yield replace(self.source, **local)
+
+
+def cache_of(out: Path) -> Cache:
+    """An output folder's cache."""
+    return Cache(out / STATE / "cache")
 
 
 def _name_files(field: str, path: Path) -> list[Path]:

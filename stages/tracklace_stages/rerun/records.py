@@ -2,17 +2,17 @@
 
 import json
 import logging
-from collections.abc import Iterable
 from dataclasses import fields, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+from tracklace.outputs import Outputs
 from tracklace.sources import Source
 from tracklace.storage.cache import files_in
 from tracklace.storage.locations import is_local, locate, relative_path
-from tracklace.storage.tables import write_text
-from tracklace_stages.rerun.job import STATE, Job
+from tracklace.storage.tables import stored_lineage, update_text
+from tracklace_stages.rerun.job import STATE, cache_of
 
 logger = logging.getLogger(__name__)
 
@@ -34,15 +34,21 @@ def record_path(out: Path, name: str) -> Path:
     return out / STATE / "sources" / f"{name}.json"
 
 
+def seen_from(out: Path, path: Path) -> str:
+    """A path as records hold it: relative to the output folder if both are local, so that they can move."""
+    return relative_path(path, out.resolve()) if is_local(path) and is_local(out) else str(path)
+
+
+def located_from(out: Path, text: str) -> Path:
+    """The inverse of `seen_from`."""
+    return locate(text if "://" in text or not is_local(out) else str(out.resolve() / text))
+
+
 def write_record(source: Source, out: Path) -> None:
-    """Local paths are kept relative to the output folder, so that a project can move."""
-    files = {
-        field: relative_path(path, out.resolve()) if is_local(path) and is_local(out) else str(path)
-        for field, path in files_of(source).items()
-    }
-    write_text(
-        json.dumps({"name": source.name, **files, **metadata_of(source)}), record_path(out, source.name)
-    )
+    """Record a sequence's source."""
+    files = {field: seen_from(out, path) for field, path in files_of(source).items()}
+    record = {"name": source.name, **files, **metadata_of(source)}
+    update_text(json.dumps(record), record_path(out, source.name))
 
 
 def read_records(out: Path) -> dict[str, Source]:
@@ -56,49 +62,43 @@ def _read_record(path: Path, out: Path) -> Source:
     record = json.loads(path.read_bytes())
     for key, value in record.items():
         if key in _FILE_FIELDS:
-            record[key] = locate(value if "://" in value or not is_local(out) else str(out.resolve() / value))
+            record[key] = located_from(out, value)
         elif isinstance(value, list):
             record[key] = tuple(value)
     return Source(**record)
 
 
-def is_within(source: Source, inputs: Iterable[Path]) -> bool:
-    """Whether the source is, or was, among these inputs."""
-    return any(path in (_origin(source), *_origin(source).parents) for path in inputs)
-
-
-def with_free_names(jobs: list[Job], earlier: dict[str, Source]) -> list[Job]:
+def with_free_names(sources: list[Source], earlier: dict[str, Source], out: Path) -> list[Source]:
     """Rename each sequence whose name an earlier run gave to a different input."""
     taken = {name.casefold(): source for name, source in earlier.items()}  # as some file systems compare
-    asked = {job.source.name.casefold() for job in jobs}
+    asked = {source.name.casefold() for source in sources}
 
-    def name_for(job: Job) -> str:
-        spares = (f"{job.source.name}-{number}" for number in count(2))
-        name = job.source.name
-        while (holder := taken.get(name.casefold())) and not _is_same(job, holder):
+    def name_for(source: Source) -> str:
+        spares = (f"{source.name}-{number}" for number in count(2))
+        name = source.name
+        while (holder := taken.get(name.casefold())) and not _is_same(source, holder, out):
             name = next(spare for spare in spares if spare.casefold() not in asked)
-        if name != job.source.name:
+        if name != source.name:
             logger.warning(
-                "%s is called %s, as %s holds another input's tracks", _origin(job.source), name, job.out
+                "%s is called %s, as %s holds another input's tracks", origin_of(source), name, out
             )
         asked.add(name.casefold())
         return holder.name if holder else name
 
-    return [replace(job, source=replace(job.source, name=name_for(job))) for job in jobs]
+    return [replace(source, name=name_for(source)) for source in sources]
 
 
-def _is_same(job: Job, earlier: Source) -> bool:
-    """Whether it is the earlier input, changed in place or moved unchanged; a faulty one replaces nothing."""
-    shared = {job.source.pixels, job.source.detections} & {earlier.pixels, earlier.detections} - {None}
-    if job.source.fault or shared:
-        return True
-    before = replace(job, source=earlier)
-    return before.outputs.path("frames").exists() and (
-        job.cache.content_digest(_origin(job.source)) in before.lineage(["frames"]).values()
-    )
-
-
-def _origin(source: Source) -> Path:
+def origin_of(source: Source) -> Path:
+    """The file or folder that a sequence is mainly made from."""
     origin = source.detections or source.pixels or source.labels
     assert origin is not None
     return origin
+
+
+def _is_same(source: Source, earlier: Source, out: Path) -> bool:
+    """Whether it is the earlier input, changed in place or moved unchanged; a faulty one replaces nothing."""
+    shared = {source.pixels, source.detections} & {earlier.pixels, earlier.detections} - {None}
+    if source.fault or shared:
+        return True
+    lineage = stored_lineage(Outputs(out, earlier.name).path("frames"))
+    return cache_of(out).content_digest(origin_of(source)) in lineage.values()

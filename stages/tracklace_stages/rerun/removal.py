@@ -1,39 +1,76 @@
-"""Take a sequence out of an output folder."""
+"""Clearing results out of an output folder. What is the user's, or cannot be made again, is never deleted."""
 
-from contextlib import suppress
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
 
 from tracklace.analysis.tables import SCHEMAS
 from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY
-from tracklace.storage.tables import read_notes
-from tracklace_stages.exports import export
-from tracklace_stages.rerun.job import Job
-from tracklace_stages.rerun.records import record_path
+from tracklace.storage.tables import stored_lineage, update_text
+from tracklace_stages.rerun.job import METRICS, PAGE, PLOT, STATE, Job, cache_of
 
-REPORT_TABLES = [f"report/{name}" for name in SCHEMAS]
+logger = logging.getLogger(__name__)
 
-
-def remove_sequence(job: Job) -> None:
-    """Delete its tables and exports. Its record goes last, so that an interrupted removal resumes."""
-    export.remove_all(job)
-    remove_tables(job, [*WRITTEN_BY, *REPORT_TABLES])
-    record_path(job.out, job.source.name).unlink()
+REMOVED = "removed"
+ANSWER_TABLES = ["switches", *(f"report/{name}" for name in SCHEMAS)]
 
 
-def remove_tables(job: Job, tables: list[str]) -> None:
-    """Delete these tables of a sequence, but no file that something else has put in their place."""
+def set_aside(out: Path, files: Iterable[Path]) -> Path:
+    """Move files of the output folder into a new `removed/<number>/`, and give that folder."""
+    folder = next(path for number in count(1) if not (path := out / REMOVED / str(number)).exists())
+    for file in files:
+        target = folder / file.relative_to(out).as_posix()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file.rename(target)
+    return folder
+
+
+def own_tables(job: Job) -> list[Path]:
+    """The sequence's tables, without any file that something else has put in the place of one."""
+    own = []
+    for path in map(job.outputs.path, dict.fromkeys([*WRITTEN_BY, *ANSWER_TABLES])):
+        with suppress(InputError):
+            own += [path] if stored_lineage(path) else []
+    return own
+
+
+def clear_tables(job: Job, tables: Iterable[str]) -> None:
+    """Delete these tables of a sequence. Raises `InputError` for a file that tracklace did not write."""
     for path in map(job.outputs.path, tables):
-        with suppress(FileNotFoundError, InputError):
-            read_notes(path)
+        if stored_lineage(path):
             path.unlink()
 
 
 def remove_outdated_answers(job: Job) -> bool:
     """Delete the switches and answer tables that describe earlier tracks; whether there were any."""
-    key = job.lineage(["tracks"])["solve"]
-    outdated = []
-    for table in ("switches", *REPORT_TABLES):
-        with suppress(FileNotFoundError, InputError):
-            outdated += [table] if read_notes(job.outputs.path(table))["lineage"]["solve"] != key else []
-    remove_tables(job, outdated)
+    key, outdated = job.lineage(["tracks"])["solve"], []
+    for table in ANSWER_TABLES:
+        with suppress(InputError):
+            outdated += [table] if stored_lineage(job.outputs.path(table)).get("solve", key) != key else []
+    clear_tables(job, outdated)
     return bool(outdated)
+
+
+def remove_summaries(out: Path) -> None:
+    """Take away the scores and the page of the whole folder."""
+    for name in (METRICS, PLOT, PAGE):
+        _set_aside_if_edited(out, name)
+        (out / name).unlink(missing_ok=True)
+
+
+@contextmanager
+def rewriting(out: Path, name: str) -> Iterator[Path]:
+    """Yield the path of the scores or the page, for the block to write; an edited one is set aside first."""
+    _set_aside_if_edited(out, name)
+    yield out / name
+    update_text(cache_of(out).content_digest(out / name), out / STATE / "written" / name)
+
+
+def _set_aside_if_edited(out: Path, name: str) -> None:
+    path, mark = out / name, out / STATE / "written" / name
+    written = mark.read_text() if mark.exists() else None
+    if path.exists() and cache_of(out).content_digest(path) != written:
+        logger.warning("%s may hold your edits, so it is moved to %s", path, set_aside(out, [path]))

@@ -2,27 +2,28 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
 from tracklace.errors import InputError
-from tracklace.execution.serial import Executor
-from tracklace.outputs import WRITTEN_BY
-from tracklace.settings import Settings
+from tracklace.execution.serial import OTHER_VERSION, Executor
+from tracklace.outputs import WRITTEN_BY, Outputs
 from tracklace.sources import Source
-from tracklace.storage.cache import Cache
 from tracklace.storage.code import package_digest
 from tracklace.storage.locations import forget_listings, is_local
 from tracklace.storage.tables import PARTIAL_FILES, write_text
+from tracklace_stages.params import Changes, with_corrections
 from tracklace_stages.rerun.advance import Stage, advance
-from tracklace_stages.rerun.job import METRICS, PAGE, PLOT, STATE, Job
+from tracklace_stages.rerun.job import METRICS, PAGE, PLOT, STATE, Job, cache_of
 from tracklace_stages.rerun.machines import Machines
 from tracklace_stages.rerun.records import read_records
+from tracklace_stages.rerun.remembered import remember, remembered
 from tracklace_stages.rerun.step import PACKAGES
 
 logger = logging.getLogger(__name__)
@@ -35,20 +36,23 @@ class Run:
     """A sequence that fails moves from `jobs` to `failures`, and the others go on."""
 
     out: Path
-    settings: Settings
+    changes: Changes
     device: str
     executor: Executor
     jobs: dict[str, Job] = field(default_factory=dict)
     failures: dict[str, Exception] = field(default_factory=dict)
 
     def job(self, source: Source) -> Job:
-        """A sequence in this run."""
-        return Job(source, self.out, self.settings, self.device)
+        """A sequence in this run. Its settings name no corrections file, since the folder keeps the rows."""
+        start = {} if self.changes.is_afresh else remembered(Outputs(self.out, source.name))
+        return Job(source, self.out, with_corrections(self.changes.applied(start), None), self.device)
 
-    def add_recorded_jobs(self) -> None:
+    def add_recorded_jobs(self, but: Collection[str] = ()) -> None:
         """Work on every sequence in the folder that has not failed."""
         sources = read_records(self.out)
-        self.jobs = {name: self.job(source) for name, source in sources.items() if name not in self.failures}
+        self.jobs = {
+            name: self.job(sources[name]) for name in sorted(sources.keys() - self.failures - set(but))
+        }
 
     def advance(self, title: str, *stages: Stage) -> None:
         """Bring these stages' tables up to date for every sequence."""
@@ -69,18 +73,21 @@ class Run:
 
 
 @contextmanager
-def open_run(out: Path, settings: Settings, machines: Machines) -> Iterator[Run]:
-    """Wait for any other run on the folder, and start the workers. Ends by raising any failures."""
+def open_run(out: Path, changes: Changes, machines: Machines) -> Iterator[Run]:
+    """Wait for any other run on the folder, and start the workers.
+
+    Ends by remembering the settings of the sequences that succeeded, and raising any failures.
+    """
     forget_listings(out)
     _claim(out)
     # An object store has no locks. There, each table's lineage still keeps two runs from mixing.
     with _locked(out) if is_local(out) else nullcontext(), machines.executor() as executor:
-        if machines.scheduler and executor.call(_worker_code, out) != _worker_code(out):
-            raise InputError(
-                f"{machines.scheduler}: its workers run another version of tracklace; install this one"
-            )
-        yield (run := Run(out, settings, machines.device, executor))
-        Cache(out / STATE / "cache").prune()
+        if machines.scheduler:
+            executor.require(partial(_check_worker, out, list(map(package_digest, PACKAGES))))
+        yield (run := Run(out, changes, machines.device, executor))
+        for job in run.jobs.values():
+            remember(job)
+        cache_of(out).prune()
     if run.failures:
         for name, error in run.failures.items():
             error.add_note(name)
@@ -122,8 +129,9 @@ def _remove_partial_files(out: Path) -> None:
             leftover.unlink(missing_ok=True)
 
 
-def _worker_code(out: Path) -> list[str]:
+def _check_worker(out: Path, code: list[str]) -> None:
+    if list(map(package_digest, PACKAGES)) != code:
+        raise InputError(OTHER_VERSION)
     forget_listings(out)
     if not (out / STATE).exists():
-        raise InputError(f"{out}: the workers cannot see this folder; use a shared one, or a URL")
-    return [package_digest(package) for package in PACKAGES]
+        raise InputError(f"{out}: a worker cannot see this folder; use a shared one, or a URL")

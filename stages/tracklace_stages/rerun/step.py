@@ -14,16 +14,14 @@ from tracklace.sources import Source
 from tracklace.storage.cache import digest
 from tracklace.storage.code import imports_digest
 from tracklace.storage.tables import Table
-from tracklace.vision.detector_names import FunctionName
-from tracklace_stages.params import named_files
-from tracklace_stages.rerun.job import Job
+from tracklace_stages.rerun.job import Job, Lineage
 from tracklace_stages.rerun.records import metadata_of
+from tracklace_stages.rerun.remembered import noted
 
 Tables = dict[str, Table]
 _Loaded = TypeVar("_Loaded")
 
-FILE_MARK = "file:"
-PACKAGES = (Path(tracklace.__file__).parent, Path(__file__).parent)
+PACKAGES = (Path(tracklace.__file__).parent, Path(__file__).parents[1])
 
 
 class Step(ABC):
@@ -40,10 +38,15 @@ class Step(ABC):
     def __init__(self, job: Job) -> None:
         self.job, self.settings, self.outputs = job, job.settings, job.outputs
         self.writes = [table for table, stage in WRITTEN_BY.items() if stage == self.stage]
+        self.findings: dict[str, Any] = {}  # what `compute` adds to the tables' metadata
 
     def opens(self) -> list[str]:
         """The fields of the source whose files it reads, where the source has them."""
         return []
+
+    def uses(self) -> Lineage:
+        """The version of anything else that shapes the tables, by name."""
+        return {}
 
     @abstractmethod
     def compute(self, source: Source) -> Tables:
@@ -75,26 +78,15 @@ class Step(ABC):
         scene: Scene = cached_load(Outputs.scene, self.outputs, self.notes["lineage"]["embed"])
         return scene
 
-    def portable_settings(self, sections: list[str]) -> dict[str, Any]:
-        """These sections as a dict, with each file named by what it holds rather than by where it lies."""
-        settings = self.settings.model_dump(mode="json", include=set(sections))
-        for (section, key), paths in named_files(settings).items():
-            function = FunctionName.parse(settings[section][key])
-            contents = [
-                *map(self.job.cache.content_digest, paths),
-                *([function.function] if function else []),
-            ]
-            settings[section][key] = FILE_MARK + ":".join(contents)
-        return settings
-
     @functools.cached_property
     def notes(self) -> dict[str, Any]:
-        """What the tables record: the settings used, and their lineage, which ends in this step's key."""
-        settings = self.portable_settings([self.stage, *self.other_sections])
-        lineage = self.job.lineage(self.reads, self.opens())
+        """What the tables record: the settings so far, and their lineage, which ends in this step's key."""
+        settings = self.job.portable_settings([self.stage, *self.other_sections])
+        lineage = self.job.lineage(self.reads, self.opens()) | self.uses()
         code = tracklace.__version__, imports_digest(Path(inspect.getfile(type(self))))
         own = digest([lineage, settings, metadata_of(self.job.source), code])
-        return {"settings": settings, "lineage": lineage | {self.stage: own}}
+        earlier = noted(self.outputs, list(self.reads))
+        return {"settings": earlier | settings, "lineage": lineage | {self.stage: own}}
 
     @property
     def key(self) -> str:

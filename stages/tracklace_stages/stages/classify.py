@@ -1,10 +1,8 @@
 """The classify stage: a probability on every node and edge."""
 
-from tracklace.errors import InputError
 from tracklace.matchers import classify
 from tracklace.outputs import SCENE_TABLES
 from tracklace.sources import Source
-from tracklace.storage.tables import read_notes
 from tracklace_stages.rerun.run import Run
 from tracklace_stages.rerun.step import Step, Tables
 
@@ -20,11 +18,6 @@ class Classify(Step):
     other_sections = ("graph",)
 
     def compute(self, source: Source) -> Tables:
-        if read_notes(path := self.outputs.path("graph/edges"))["settings"] != self.notes["settings"]:
-            raise InputError(
-                f"{path}: built for another matcher, model or graph settings; "
-                "give `tracklace graph` and `tracklace classify` the same ones"
-            )
         scene = self.scene()
         scored = classify(scene, self.outputs.graph(scene, "graph"), self.settings)
         return dict(zip(self.writes, scored.to_tables(scene), strict=True))

@@ -1,7 +1,6 @@
 """The detect stage: import the user's detections, or run a detector over the pixels."""
 
 import logging
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -9,36 +8,23 @@ from tracklace.formats import load_detections
 from tracklace.formats.coco import forget_document
 from tracklace.frames import Frames
 from tracklace.outputs import frames_table
-from tracklace.settings.detect import BACKGROUND, DetectSettings
+from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
 from tracklace.sources import Source
 from tracklace.storage.tables import read_table
 from tracklace.vision import video
-from tracklace_stages.rerun.job import Job
-from tracklace_stages.rerun.records import is_within, read_records, with_free_names, write_record
-from tracklace_stages.rerun.removal import remove_sequence
+from tracklace.vision.revisions import revision
+from tracklace_stages.rerun.corrections import note_renumbering
+from tracklace_stages.rerun.job import Job, Lineage
 from tracklace_stages.rerun.run import Run
 from tracklace_stages.rerun.step import Step, Tables
 
 logger = logging.getLogger(__name__)
 
 
-def run_stage(run: Run, sources: list[Source], mirrored: list[Path]) -> None:
-    """Write `frames/` and `detections/`. What has gone from the `mirrored` inputs loses its outputs."""
-    earlier = read_records(run.out)
-    others = {name: source for name, source in earlier.items() if not is_within(source, mirrored)}
-    run.jobs = {job.source.name: job for job in with_free_names(list(map(run.job, sources)), others)}
-    for name in sorted(earlier.keys() - others.keys() - run.jobs.keys()):
-        logger.warning("%s is no longer among the inputs, so its outputs are removed", name)
-        remove_sequence(run.job(earlier[name]))
-    if skipped := next((name for name in run.jobs if name.startswith("_")), None):
-        logger.warning(
-            'pandas.read_parquet skips names like %s in a folder; pass ignore_prefixes=["."]', skipped
-        )
+def run_stage(run: Run) -> None:
+    """Write `frames/` and `detections/`."""
     run.advance("detect", lambda job: Detect(job) if _needs_detector(job) else Import(job))
     run.executor.broadcast(forget_document)  # a COCO file is parsed once for all its videos
-    for name, job in run.jobs.items():
-        if earlier.get(name) != job.source:
-            write_record(job.source, run.out)
 
 
 def _needs_detector(job: Job) -> bool:
@@ -59,6 +45,7 @@ class Import(Step):
         settings = self.settings.detect
         filmed = _probe(source, settings) if source.pixels else None
         frames, detections = load_detections(source, settings, filmed)
+        note_renumbering(self.job, detections)
         return {"frames": frames_table(frames), "detections": detections}
 
 
@@ -67,6 +54,10 @@ class Detect(Step):
 
     def opens(self) -> list[str]:
         return ["pixels"]
+
+    def uses(self) -> Lineage:
+        commit = revision(self.settings.detect.detector or DEFAULT_DETECTOR)
+        return {"detector_revision": commit} if commit else {}
 
     def wants_gpu(self) -> bool:
         return self.settings.detect.detector != BACKGROUND
@@ -90,6 +81,7 @@ class Detect(Step):
         read = [[read_table(self.part(name, chunk)) for name in self.writes] for chunk in self.chunks(source)]
         parts = [(frames["sampled"].to_numpy(), detections) for frames, detections in read]
         frames, detections = join_chunks(_probe(source, self.settings.detect), parts)
+        note_renumbering(self.job, detections)
         return {"frames": frames_table(frames), "detections": detections}
 
 

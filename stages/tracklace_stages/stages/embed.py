@@ -10,6 +10,8 @@ from tracklace.settings.embed import HISTOGRAMS, NO_BACKBONE
 from tracklace.sources import Source
 from tracklace.storage.tables import read_arrow
 from tracklace.vision import video
+from tracklace.vision.revisions import revision
+from tracklace_stages.rerun.job import Lineage
 from tracklace_stages.rerun.run import Run
 from tracklace_stages.rerun.step import Step, Tables
 
@@ -25,6 +27,10 @@ class Embed(Step):
 
     def opens(self) -> list[str]:
         return ["pixels", "detections", "embeddings"] if self._has_imported_boxes() else ["pixels"]
+
+    def uses(self) -> Lineage:
+        commit = revision(self.settings.embed.backbone) if self.job.source.pixels else None
+        return {"backbone_revision": commit} if commit else {}
 
     def wants_gpu(self) -> bool:
         return self.settings.embed.backbone != HISTOGRAMS

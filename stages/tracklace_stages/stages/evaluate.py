@@ -12,7 +12,7 @@ from tracklace.settings.detect import DetectSettings
 from tracklace.sources import Source
 from tracklace.storage.tables import read_notes, write_table, write_text
 from tracklace_stages.rerun.job import METRICS, PLOT, Job
-from tracklace_stages.rerun.removal import remove_tables
+from tracklace_stages.rerun.removal import clear_tables, rewriting
 from tracklace_stages.rerun.run import Run
 
 POOLED = "all/pooled"  # no sequence's name holds a slash
@@ -27,9 +27,10 @@ def run_stage(run: Run) -> dict[str, Scores]:
     run.executor.broadcast(forget_document)
     evaluations = {name: found for name, found in outcomes.items() if found is not None}
     table = score_table(evaluations) if evaluations else {}
-    write_text(json.dumps(table.get(POOLED, {}), indent=2) + "\n", run.out / METRICS)
     rows = [{"sequence": name, **table[name]} for name in evaluations]
-    write_text(json.dumps(rows, indent=2) + "\n", run.out / PLOT)
+    for name, values in ((METRICS, table.get(POOLED, {})), (PLOT, rows)):
+        with rewriting(run.out, name) as path:
+            write_text(json.dumps(values, indent=2) + "\n", path)
     return table
 
 
@@ -45,7 +46,7 @@ def labels_for(outputs: Outputs, source: Source) -> pd.DataFrame:
 
 
 def _evaluate(job: Job) -> Evaluation | None:
-    remove_tables(job, ["switches"])
+    clear_tables(job, ["switches"])
     if job.source.labels is None:
         return None
     lineage = job.lineage(["frames", "tracks"], ["labels"])

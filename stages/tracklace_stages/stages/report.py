@@ -1,14 +1,15 @@
 """The report stage: answer tables for each sequence, and one page for them all."""
 
 import json
+from dataclasses import replace
 from functools import partial
 
 from tracklace.analysis.report import PageSection, report_sequence, write_report
 from tracklace.analysis.tables import SCHEMAS
 from tracklace.analysis.trajectories import COLUMNS
 from tracklace.storage.tables import read_notes, write_table
-from tracklace_stages.rerun.job import METRICS, PAGE, Job
-from tracklace_stages.rerun.removal import REPORT_TABLES, remove_tables
+from tracklace_stages.rerun.job import METRICS, PAGE, UNTRACKED, Job
+from tracklace_stages.rerun.removal import clear_tables, rewriting
 from tracklace_stages.rerun.run import Run
 from tracklace_stages.stages.camera import is_from_boxes
 
@@ -18,12 +19,16 @@ def run_stage(run: Run) -> None:
     sections = run.map("report", partial(_report, sequences=len(run.jobs)))
     scores = json.loads((run.out / METRICS).read_bytes())
     failures = {name: str(error) for name, error in run.failures.items()}
-    write_report(run.out / PAGE, sections.values(), run.settings.report, scores=scores, failures=failures)
+    shaped = {name for job in run.jobs.values() for name in job.settings.report.sequences}
+    with rewriting(run.out, PAGE) as path:
+        write_report(path, sections.values(), shaped=shaped, scores=scores, failures=failures)
 
 
 def _report(job: Job, sequences: int) -> PageSection:
-    remove_tables(job, REPORT_TABLES)  # so that answers which are now refused do not stay
     outputs = job.outputs
+    clear_tables(job, (f"report/{name}" for name in SCHEMAS))  # so that refused answers do not stay
+    if job.source.pixels and not job.source.pixels.exists():  # which costs only the page's pictures
+        job = replace(job, source=replace(job.source, pixels=None))
     scored = outputs.path("switches").exists()
     lineage = job.lineage(["frames", "camera", "tracks", *(["switches"] if scored else [])], ["pixels"])
     with job.local_source(["pixels"]) as source:
@@ -36,6 +41,7 @@ def _report(job: Job, sequences: int) -> PageSection:
             sequences=sequences,
             pixels=source.pixels,
             camera_from_boxes=is_from_boxes(outputs),
+            untracked_sure=read_notes(outputs.path("tracks")).get(UNTRACKED),
             scores=read_notes(outputs.path("switches"))["scores"] if scored else None,
             switches=outputs.table("switches") if scored else None,
         )

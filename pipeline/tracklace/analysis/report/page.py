@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +13,12 @@ from pydantic_core import to_json
 
 from tracklace.analysis.palette import PALETTE
 from tracklace.analysis.report.budget import MAX_PAGE_BYTES
-from tracklace.settings.report import ReportSettings
 from tracklace.storage.tables import atomic_path
 
 logger = logging.getLogger(__name__)
+
+# The folders of an absolute path or a URL. The page gets mailed, so it names only the file.
+_FOLDERS = re.compile(r"""(?<![^\s'"(])(?:\w+:)?[/\\](?:(?![:;] ).)*[/\\]""")
 
 
 @dataclass(frozen=True)
@@ -39,19 +42,24 @@ class PageSection:
 def write_report(
     path: Path,
     sections: Iterable[PageSection],
-    settings: ReportSettings,
     *,
+    shaped: Iterable[str] = (),
     scores: Mapping[str, float] | None = None,
     failures: Mapping[str, str] | None = None,
 ) -> None:
-    """Write the page. `scores` are those pooled over the run; `failures` gives a cause for each name."""
-    sections, failures = list(sections), failures or {}
+    """Write the page.
+
+    `shaped` are the names in `report.sequences`, `scores` are those pooled over the run, and `failures` gives
+    a cause for each sequence that failed.
+    """
+    sections = list(sections)
+    failures = {name: _FOLDERS.sub("", cause) for name, cause in (failures or {}).items()}
     bodies, page_bytes = [], 0
     for section in sections:
         page_bytes += len(section.html)
         bodies.append(section.html if page_bytes <= MAX_PAGE_BYTES else section.html_without_plots)
 
-    unused = sorted(set(settings.sequences) - {section.name for section in sections} - set(failures))
+    unused = sorted(set(shaped) - {section.name for section in sections} - set(failures))
     for name in unused:
         logger.warning("report.sequences has shapes for %r, but no sequence of this run has that name", name)
 

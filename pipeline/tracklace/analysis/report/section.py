@@ -28,12 +28,14 @@ def report_sequence(
     sequences: int = 1,
     camera_from_boxes: bool = False,
     pixels: Path | None = None,
+    untracked_sure: int | None = None,
     scores: Mapping[str, float] | None = None,
     switches: pd.DataFrame | None = None,
 ) -> tuple[dict[str, pd.DataFrame], PageSection]:
     """One sequence's answer tables, by the keys of `tables.SCHEMAS`, and its section of the page.
 
-    `sequences` is how many will share the page. `scores` and `switches` come from its `Evaluation`.
+    `sequences` is how many will share the page. `scores` and `switches` come from its `Evaluation`,
+    and `untracked_sure` from the solver's function of that name.
     For `camera_from_boxes` and what is raised, see `answer`.
     """
     shapes = settings.shapes_for(name)
@@ -45,6 +47,7 @@ def report_sequence(
     figures = {
         "name": name,
         "totals": _totals(answers),
+        "untracked_sure": untracked_sure,
         "scores": dict(scores or {}),
         "notes": _notes(answers, budget, camera_from_boxes),
         "line_counts": answers.tables["line_counts"].to_dict("records"),

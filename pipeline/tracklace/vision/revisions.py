@@ -1,0 +1,32 @@
+"""Which revision of a model on the Hugging Face Hub this machine would load."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+def revision_file(name: str) -> Path | None:
+    """The file of the Hub's cache that names the model's commit, if it is a Hub model that is on disk."""
+    if not _is_on_hub(name):
+        return None
+    from huggingface_hub import constants
+
+    file = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "refs", "main")
+    return file if file.is_file() else None
+
+
+def revision(name: str) -> str | None:
+    """The commit of a Hub model, which is asked for only if the model is not on disk; else None."""
+    if _is_on_hub(name) and not revision_file(name):
+        from huggingface_hub import hf_hub_download
+
+        with suppress(OSError, ValueError):  # loading the model says what is wrong
+            hf_hub_download(name, "config.json")
+    file = revision_file(name)
+    return file.read_text().strip() if file else None
+
+
+def _is_on_hub(name: str) -> bool:
+    return bool(_HUB_ID.fullmatch(name)) and not Path(name).exists()

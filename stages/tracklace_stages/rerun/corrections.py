@@ -1,0 +1,89 @@
+"""Keep the user's corrections in the output folder, each tied to its two boxes."""
+
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from tracklace.formats.corrections import Correction, check_sequences, corrections_text, read_rows
+from tracklace.scene import Scene
+from tracklace.schema import geometry
+from tracklace.solver.corrections import Corrections, with_boxes
+from tracklace.storage.locations import is_local, local_copy
+from tracklace.storage.tables import stored_lineage, update_text, write_text
+from tracklace_stages.params import CORRECTIONS
+from tracklace_stages.rerun.job import STATE, Job
+from tracklace_stages.rerun.records import read_records
+from tracklace_stages.rerun.run import Run
+
+PARAMS = "params.yaml"  # the `origin` of a row that holds only while a DVC project's file has it
+
+
+def take_in(run: Run, is_project: bool) -> None:
+    """Add the rows of `solve.corrections` to the folder's. Each replaces any on the same two boxes."""
+    given = run.changes.applied().solve.corrections
+    if given:
+        check_sequences(Path(given), {*read_records(run.out), *run.failures})
+    origin = PARAMS if is_project and CORRECTIONS not in dict(run.changes.on_command_line) else ""
+    work = partial(_take_in, Path(given) if given else None, origin)
+    run.map("corrections", work, is_light=lambda _: not given)
+
+
+def note_renumbering(job: Job, detections: pd.DataFrame) -> None:
+    """Before `detections` replace the stored ones: record the time, if any id passes to another box."""
+    if stored_lineage(job.outputs.path("detections")):
+        old, new = (
+            pd.util.hash_pandas_object(
+                table[["frame", *geometry(table)]].astype("float32"), index=False
+            ).set_axis(table["detection_id"])
+            for table in (job.outputs.table("detections"), detections)
+        )
+        old, new = old.align(new, join="inner")
+        if (old != new).any():
+            write_text(str(time.time()), _renumbering(job))
+
+
+def _take_in(given: Path | None, origin: str, job: Job) -> None:
+    kept = []
+    if job.corrections.exists():
+        with local_copy(job.corrections) as copy:
+            kept = read_rows(copy)
+    stated = (
+        [replace(row, origin=origin) for row in read_rows(given) if row.is_for(job.source.name)]
+        if given
+        else []
+    )
+    # Ids that have been given before mean the boxes that they meant then.
+    known = {frozenset(row.ids): row.boxes for row in kept}
+    stated = [replace(row, boxes=row.boxes or known.get(frozenset(row.ids))) for row in stated]
+    if all(row.boxes for row in kept + stated) and _merged(kept, stated, origin) == kept:
+        return
+    scene = Scene.assemble(job.source.name, job.outputs.frames(), job.outputs.table("detections"))
+    rows = _merged(_pinned(job, scene, kept, job.corrections), _pinned(job, scene, stated, given), origin)
+    Corrections.of(rows, scene)  # so that rows which cannot hold are not stored
+    update_text(corrections_text(rows), job.corrections)
+
+
+def _merged(kept: list[Correction], stated: list[Correction], origin: str) -> list[Correction]:
+    """Rows keep their places, on which the ids of new tracks depend."""
+    new = {(row.pair, row.action): row for row in stated}
+    by_pair = {row.pair: row for row in stated}
+    rows = [by_pair.get(row.pair, row) for row in kept if row.pair in by_pair or not (origin and row.origin)]
+    return list(({(row.pair, row.action): row for row in rows} | new).values())
+
+
+def _pinned(job: Job, scene: Scene, rows: list[Correction], file: Path | None) -> list[Correction]:
+    """The rows with their boxes. Raises `InputError` for bare ids from before the last renumbering."""
+    bare, mark = [row for row in rows if not row.boxes], _renumbering(job)
+    if bare and file and is_local(file) and mark.exists() and file.stat().st_mtime < float(mark.read_text()):
+        raise bare[0].error(
+            f"was saved before the detections of {scene.name} changed, so its ids now name other boxes; "
+            "take them from the present tracks, and save it again"
+        )
+    return with_boxes(rows, scene)
+
+
+def _renumbering(job: Job) -> Path:
+    return job.out / STATE / "renumbered" / job.source.name

@@ -1,0 +1,52 @@
+"""The settings that each sequence of an output folder was made with."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tracklace.errors import InputError
+from tracklace.outputs import WRITTEN_BY, Outputs
+from tracklace.storage.tables import read_notes, update_text
+from tracklace_stages.params import FILE_SETTINGS
+from tracklace_stages.rerun.job import STATE, Job
+from tracklace_stages.rerun.records import located_from, seen_from
+
+Values = dict[str, dict[str, Any]]  # settings by section and key
+
+
+def remember(job: Job) -> None:
+    """Record the settings for later commands to start from."""
+    values = job.settings.model_dump(mode="json")
+    paths = {(section, key): Path(values[section][key] or "") for section, key in FILE_SETTINGS}
+    files = {
+        section: {key: seen_from(job.out, path)}
+        for (section, key), path in paths.items()
+        if path.is_absolute()
+    }
+    update_text(json.dumps({"values": values, "files": files}, indent=2), _path(job.outputs))
+
+
+def remembered(outputs: Outputs) -> Values:
+    """What `remember` recorded; without a record, what the tables say."""
+    if not _path(outputs).exists():
+        return noted(outputs, list(WRITTEN_BY))
+    record = json.loads(_path(outputs).read_bytes())
+    values: Values = record["values"]
+    for section, files in record["files"].items():
+        values[section] |= {key: str(located_from(outputs.folder, text)) for key, text in files.items()}
+    return values
+
+
+def noted(outputs: Outputs, tables: list[str]) -> Values:
+    """The settings in these tables' metadata, as `Job.portable_settings` gave them. Later tables prevail."""
+    values: Values = {}
+    for table in tables:
+        with suppress(FileNotFoundError, InputError):
+            values |= read_notes(outputs.path(table)).get("settings", {})
+    values.get("solve", {}).pop("corrections", None)  # they are an input, and have a file of their own
+    return values
+
+
+def _path(outputs: Outputs) -> Path:
+    return outputs.folder / STATE / "settings" / f"{outputs.name}.json"
