@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -246,3 +247,19 @@ def test_a_run_and_its_page_count_the_sure_detections_in_no_track(cli, table):
     untracked = 120 - pd.read_parquet("o/tracks")["detection_id"].count()
     assert untracked >= 40 and f"Sure detections in no track: {untracked}\n" in result.out
     assert f"<dd>{untracked}</dd><dt>sure detections in no track" in Path("o/report/index.html").read_text()
+
+
+def test_without_a_frame_rate_there_are_counts_but_no_seconds(cli, table):
+    line = f"track {table('walk.csv')} --out o --matcher flow --set"
+    cli(line, "report.lines={gate: [[120, 0], [120, 480]]}")
+    assert pd.read_parquet("o/report/line_counts")["crossings"].sum() == 3
+    for name in ("frames", "report/summary", "report/crossings"):
+        timed = pd.read_parquet(f"o/{name}").filter(regex="time|second")
+        assert timed.size and timed.isna().all(axis=None)
+    text = re.sub(r"(?s)<(script|style).*?</\1>", "", Path("o/report/index.html").read_text())
+    assert "1 frame apart" in text and not re.search(r"\d s\b", text)
+
+    zone = "report.zones={porch: [[140, 0], [300, 0], [300, 480], [140, 480]]}"
+    assert "--fps" in cli(line, zone, status=2).errors[-1]
+    cli("report --out o --fps 10")
+    assert pd.read_parquet("o/report/visits")["dwell_seconds"].tolist() == pytest.approx([1.57] * 3, abs=0.05)

@@ -81,6 +81,9 @@ ZONE_DWELL = pa.schema(
     ]
 )
 
+# The columns that are null where the frame rate is unknown.
+TIMED = ("time", "start_time", "duration_seconds", "pixels_per_second", "metres_per_second")
+
 SCHEMAS = {
     "summary": SUMMARY,
     "positions": POSITIONS,

@@ -7,15 +7,18 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from tracklace.analysis.anchors import box_anchors, point_jitter
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera, Frames
 from tracklace.geometry.boxes import Box
-from tracklace.schema import BOX
+from tracklace.scene import boxes_of
+from tracklace.schema import BOX, POINT, geometry, has_points
 from tracklace.settings.report import Anchor
 
-COLUMNS = ["track_id", "frame", *BOX, "label", "source", "detection_id", "link_probability"]  # all it reads
-JITTER_BOX_SIZES = 0.5  # a standing object's box wanders within a band about this wide
+# All that is read of the tracks, which have either `BOX` or `POINT`.
+COLUMNS = ["track_id", "frame", *BOX, *POINT, "label", "source", "detection_id", "link_probability"]
 
+_FLATTEST_PICTURE = 0.1  # its shorter side over its longer, where points on a line are all that is known
 _LONGEST_GUESS_SECONDS = 5.0  # over a longer absence, a straight line says little about the way taken
 _LONGEST_GUESS_STEPS = 3.0  # and in a time lapse, a few missed frames are no long absence
 
@@ -26,12 +29,13 @@ class Trajectories:
 
     table: pd.DataFrame  # `COLUMNS` of schema.TRACKS, with rows in any order
     frames: Frames
+    picture: Box  # where its size is unknown, a box that holds the origin and every detection
     table_row: Ints  # (n,) position in `table`
     start: Ints  # (tracks + 1,) offsets: track k holds rows `start[k]` up to `start[k + 1]`
     frame: Ints  # (n,) int32 row of `frames`, not the frame's number
     time: Floats  # (n,) seconds
     point: Floats  # (n, 2) float32 pixels
-    size: Floats  # (n,) float32 square root of the box's area
+    jitter: Floats  # (n,) float32 width of the band in which the point wanders while the object stands
     continues: Flags  # (n,) whether the object was followed from the row before to this one
 
     def __len__(self) -> int:
@@ -45,18 +49,21 @@ class Trajectories:
         order = np.argsort(track * len(frames) + frame)
         start = np.concatenate([[0], np.cumsum(np.bincount(track))])
         frame = frame[order]
-
-        left, top, width, height = (table[side].to_numpy(np.float32) for side in BOX)
-        x, y = left + width / 2, top + (height if anchor == "bottom" else height / 2)
-        point = np.stack([x[order], y[order]], axis=1)
-        time = frames.time[frame]
+        track, time = track[order], frames.time[frame]
 
         continues = np.ones(len(frame), bool)
         continues[start[:-1]] = False
         continues[1:] &= ~_long_absences(np.diff(time), continues[1:])
         if camera.cut.any():
             continues[1:] &= np.diff(camera.shot[frame]) == 0
-        return cls(table, frames, order, start, frame, time, point, np.sqrt(width * height)[order], continues)
+
+        sides = [table[side].to_numpy(np.float32)[order] for side in geometry(table)]
+        picture = _picture(sides, frames)
+        if has_points(table):
+            jitter = point_jitter(point := np.stack(sides, axis=1), track, continues)
+        else:
+            point, jitter = box_anchors(sides, track, picture, anchor)
+        return cls(table, frames, picture, order, start, frame, time, point, jitter, continues)
 
     @property
     def first(self) -> Ints:
@@ -88,22 +95,13 @@ class Trajectories:
         """(n,) NaN where no link ends."""
         return self.table["link_probability"].to_numpy(np.float32, na_value=np.nan)[self.table_row]
 
-    @cached_property
-    def picture(self) -> Box:
-        """The picture as a box; where its size is unknown, one that holds the origin and every box."""
-        if self.frames.size or not len(self):
-            return (0, 0, *(self.frames.size or (640, 360)))
-        left, top, width, height = self._sides
-        x, y = min(float(left.min()), 0), min(float(top.min()), 0)
-        return x, y, float((left + width).max()) - x, float((top + height).max()) - y
-
-    @cached_property
-    def _sides(self) -> list[Floats]:
-        return [self.table[side].to_numpy() for side in BOX]
-
     def boxes(self, rows: Ints) -> Floats:
-        """(rows, 4) boxes, as the table has them."""
-        return np.stack([side[self.table_row[rows]] for side in self._sides], axis=1)
+        """(rows, 4) boxes, as the table has them. A point is (x, y, 0, 0)."""
+        return boxes_of({side: values[self.table_row[rows]] for side, values in self._sides.items()})
+
+    @cached_property
+    def _sides(self) -> dict[str, Floats]:
+        return {side: self.table[side].to_numpy() for side in geometry(self.table)}
 
     def track_of(self, rows: Ints) -> Ints:
         """The index of each row's track."""
@@ -121,6 +119,16 @@ class Trajectories:
             },
             copy=False,
         )
+
+
+def _picture(sides: list[Floats], frames: Frames) -> Box:
+    """`sides` are the columns of the boxes or the points."""
+    if frames.size or not len(sides[0]):
+        return (0, 0, *(frames.size or (640, 360)))
+    x, y = (min(float(low.min()), 0) for low in sides[:2])
+    right, bottom = (float(sum(sides[axis::2], np.float32(0)).max()) for axis in range(2))
+    least = _FLATTEST_PICTURE * max(right - x, bottom - y) or 1
+    return x, y, max(right - x, least), max(bottom - y, least)
 
 
 def _long_absences(step_seconds: Floats, within_track: Flags) -> Flags:

@@ -96,7 +96,10 @@ def write_table(
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
-    """A table from `write_table`, with text columns as categories. Raises as `read_notes` does."""
+    """A table from `write_table`, with text columns as categories, and those of `columns` that it has.
+
+    Raises as `read_notes` does.
+    """
     stored = read_arrow(path, columns)
     text = [field.name for field in stored.schema if pa.types.is_dictionary(field.type)]
     table: pd.DataFrame = stored.to_pandas(split_blocks=True, self_destruct=True)

@@ -75,7 +75,11 @@ def build_parser() -> argparse.ArgumentParser:
                 "--model", dest="classify.model", metavar="FILE", help="weights, or `simulated`"
             )
         _add_stage_options(stage)
-    _add_stage_options(command("report", "write the HTML report and the answer tables"))
+    report = command("report", "write the HTML report and the answer tables")
+    report.add_argument(
+        "--fps", dest="detect.fps", metavar="F", help="frames a second, if it was unknown or wrong"
+    )
+    _add_stage_options(report)
     _add_stage_options(command("render", "draw the tracks on a video", "stage"))
     export = command("export", "write the tracks in other tools' formats")
     export.add_argument(

@@ -8,6 +8,7 @@ from tracklace.analysis.metrics import Evaluation, evaluate, pool
 from tracklace.formats import load_labels
 from tracklace.formats.coco import forget_document
 from tracklace.outputs import Outputs
+from tracklace.schema import BOX, POINT
 from tracklace.settings.detect import DetectSettings
 from tracklace.sources import Source
 from tracklace.storage.tables import read_notes, write_table, write_text
@@ -16,7 +17,7 @@ from tracklace_stages.rerun.removal import clear_tables, rewriting
 from tracklace_stages.rerun.run import Run
 
 POOLED = "all/pooled"  # no sequence's name holds a slash
-SCORED_COLUMNS = ["frame", "track_id", "label", "left", "top", "width", "height"]
+SCORED_COLUMNS = ["frame", "track_id", "label", *BOX, *POINT]  # a table has one or the other
 
 Scores = dict[str, float]
 

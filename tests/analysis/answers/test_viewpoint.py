@@ -81,3 +81,25 @@ def test_a_camera_that_boxes_cannot_vouch_for_is_called_assumed(ask, walk, caplo
     tables = ask(walk((402, 200), (602, 200)), guessed=guessed, lines=GATE)
     assert tables["summary"]["camera"].tolist() == [state]
     assert ("assume a fixed camera" in caplog.text) == guessed
+
+
+def procession(speeds):
+    """Objects 150 pixels apart, each moving right at its own pixels a frame, with a detector's noise."""
+    noise = np.random.default_rng(0).normal(0, 1, (len(speeds), 60, 2))
+    return [
+        [100 + 150 * k, 200] + np.outer(np.arange(60), [speed, 0]) + noise[k]
+        for k, speed in enumerate(speeds)
+    ]
+
+
+@pytest.mark.parametrize(("speeds", "count"), [([5] * 5, 2), ([-1.5] * 4, 1), ([5] * 5 + [7], 2)])
+def test_objects_in_unison_are_counted_only_if_the_camera_is_known(ask, speeds, count):
+    with pytest.raises(InputError, match=r"in unison.*camera\.motion"):
+        ask(*procession(speeds), guessed=True, lines=GATE)
+    assert len(ask(*procession(speeds), lines=GATE)["crossings"]) == count
+    assert len(ask(*procession(speeds), guessed=True)["summary"]) == len(speeds)
+
+
+@pytest.mark.parametrize(("speeds", "count"), [([4, 6, 5, 3, 7], 2), ([5] * 3, 2), ([0, 0, 5, 0, 0, 0], 1)])
+def test_one_way_traffic_a_small_group_and_a_car_park_are_not_unison(ask, speeds, count):
+    assert len(ask(*procession(speeds), guessed=True, lines=GATE)["crossings"]) == count

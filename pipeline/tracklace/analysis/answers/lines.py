@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
+from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.kernels.compiler import kernel
 from tracklace.settings.report import Line
@@ -16,7 +16,7 @@ def crossings(paths: Trajectories, lines: Mapping[str, Line]) -> pd.DataFrame:
     parts = []
     for name, line in lines.items():
         across, along = _line_coordinates(paths.point, line)
-        rows = _crossing_rows(across, along, paths.size, paths.continues)
+        rows = _crossing_rows(across, along, paths.jitter, paths.continues)
         share_after = across[rows] / (across[rows] - across[rows - 1])
         time = paths.time[rows] - share_after * (paths.time[rows] - paths.time[rows - 1])
         direction = np.where(across[rows] > 0, *directions(line))
@@ -57,7 +57,7 @@ def _line_coordinates(points: Floats, line: Line) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _crossing_rows(across: Floats, along: Floats, size: Floats, continues: Flags) -> Ints:
+def _crossing_rows(across: Floats, along: Floats, jitter: Floats, continues: Flags) -> Ints:
     """The first row on the far side of each crossing.
 
     With hysteresis: a crossing is counted when the object leaves the band of jitter around the line, or its
@@ -76,7 +76,7 @@ def _crossing_rows(across: Floats, along: Floats, size: Floats, continues: Flags
                 balance += here
                 if here != side:
                     passage = row
-        is_clear = abs(across[row]) > JITTER_BOX_SIZES / 2 * size[row]
+        is_clear = abs(across[row]) > jitter[row] / 2
         is_last = row + 1 == len(across) or not continues[row + 1]
         if is_clear or (is_last and was_clear):
             if here != side and balance * here > 0:

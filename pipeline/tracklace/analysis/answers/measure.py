@@ -9,15 +9,17 @@ import pandas as pd
 from tracklace.analysis.answers.ground import positions, to_metres
 from tracklace.analysis.answers.lines import crossings, line_counts
 from tracklace.analysis.answers.summary import summarise
-from tracklace.analysis.answers.viewpoint import Viewpoint, moves
+from tracklace.analysis.answers.viewpoint import Viewpoint, in_unison, moves
 from tracklace.analysis.answers.zones import visits, zone_dwell
-from tracklace.analysis.tables import SCHEMAS
+from tracklace.analysis.tables import SCHEMAS, TIMED
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import Shapes
 
 logger = logging.getLogger(__name__)
+
+_SMALL_PICTURE = 20  # units across; in one so small, a shape within 0 to 1 may be meant
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,13 @@ def answer(
 ) -> Answers:
     """Measure a `schema.TRACKS` table. `camera_from_boxes` says that `camera` comes from the boxes alone.
 
-    Raises `InputError` rather than give a wrong count: for shapes that are not on the picture, or that do not
-    stay on one piece of ground because the camera roams or cuts.
+    Raises `InputError` rather than give a wrong count: for shapes that are not on the picture, that may not
+    stay on one piece of ground, or that measure time where the frame rate is unknown.
     """
+    if not frames.is_timed and (shapes.zones or shapes.reference_points):
+        raise InputError(
+            f"{name}: has no frame rate, which dwell times and speeds need; give it with --fps or detect.fps"
+        )
     span = _span(name, frames, shapes)
     if len(span) < len(frames):
         tracks = tracks[tracks["frame"].between(frames.first + span[0], frames.first + span[-1])]
@@ -58,6 +64,11 @@ def answer(
             f"{viewpoint.remedy}, or set camera.motion to fixed if the camera never moves"
         )
     if camera_from_boxes and has_shapes:
+        if in_unison(as_filmed):
+            raise InputError(
+                f"{name}: all objects move in unison, as on a belt or under a panning camera, so nothing is "
+                "counted; set camera.motion to fixed if the camera never moves, or give its video"
+            )
         logger.warning(
             "Counts and metres assume a fixed camera, since a smooth pan does not show in boxes alone; "
             "give the video if it moves, or set camera.motion to fixed"
@@ -74,6 +85,8 @@ def answer(
     if shapes.zones:
         found["visits"] = visits(paths, shapes.zones)
         found["zone_dwell"] = zone_dwell(found["visits"], shapes.zones)
+    for table in () if frames.is_timed else found.values():
+        table[table.columns.intersection(TIMED)] = np.nan
     return Answers({key: _in_schema(found.get(key), key, name) for key in SCHEMAS}, paths, viewpoint)
 
 
@@ -109,7 +122,7 @@ def _check_on_picture(name: str, paths: Trajectories, shapes: Shapes) -> None:
         drawn["reference_points"] = [point.pixel for point in shapes.reference_points]
     for what, points in drawn.items():
         low, high = np.min(points, axis=0), np.max(points, axis=0)
-        if low.min() >= 0 and high.max() <= 1 and paths.size.max(initial=0) > 1:
+        if low.min() >= 0 and high.max() <= 1 and len(paths) and max(paths.picture[2:]) > _SMALL_PICTURE:
             raise InputError(
                 f"{name}: the report's {what} seems to be in fractions of the picture; give pixels"
             )

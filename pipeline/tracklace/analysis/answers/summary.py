@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.answers.viewpoint import MAX_ZOOM, log_zoom, moves
-from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
+from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera
 from tracklace.geometry.warps import warp_box
@@ -16,7 +16,7 @@ def summarise(
 ) -> pd.DataFrame:
     """`tables.SUMMARY` without `sequence`. `paths` is in each frame's own pixels; `metres` is (n, 2)."""
     waypoints, stride_pixels = _waypoints(
-        paths.point, paths.size, paths.frame, paths.continues, camera.warp, paths.frames.stretch
+        paths.point, paths.jitter, paths.frame, paths.continues, camera.warp, paths.frames.stretch
     )
     first_waypoint = np.searchsorted(waypoints, paths.first)
 
@@ -65,7 +65,7 @@ def _camera_state(paths: Trajectories, camera: Camera) -> "pd.Categorical[str]":
 
 @kernel
 def _waypoints(
-    point: Floats, size: Floats, frame: Ints, continues: Flags, warp: Floats, stretch: Floats
+    point: Floats, jitter: Floats, frame: Ints, continues: Flags, warp: Floats, stretch: Floats
 ) -> tuple[Ints, Floats]:
     """Thin each track to waypoints further apart than jitter: their indices, and the distance to each.
 
@@ -74,7 +74,7 @@ def _waypoints(
     """
     is_waypoint, stride = np.ones(len(point), np.bool_), np.zeros(len(point), np.float32)
     x = y = 0.0
-    jitter = JITTER_BOX_SIZES * np.sqrt(stretch[0] * stretch[1])
+    mean_stretch = np.sqrt(stretch[0] * stretch[1])
     for row in range(len(point)):
         if continues[row]:
             x, y, _, _ = warp_box((x, y, 0.0, 0.0), warp, frame[row - 1], frame[row])
@@ -82,7 +82,7 @@ def _waypoints(
                 ((point[row, 0] - x) * stretch[0]) ** 2 + ((point[row, 1] - y) * stretch[1]) ** 2
             )
             is_last = row + 1 == len(point) or not continues[row + 1]
-            is_waypoint[row] = is_last or stride[row] > jitter * size[row]
+            is_waypoint[row] = is_last or stride[row] > mean_stretch * jitter[row]
         if is_waypoint[row]:
             x, y = point[row, 0], point[row, 1]
     return np.flatnonzero(is_waypoint), stride[is_waypoint].astype(np.float64)

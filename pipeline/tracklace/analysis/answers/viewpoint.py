@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Ints
@@ -12,6 +13,9 @@ from tracklace.kernels.compiler import kernel
 
 MAX_ZOOM = 1.05  # a growing picture mostly means a travelling camera, and no 2-D warp undoes its parallax
 _MAX_SHIFT_DIAGONALS = 0.25  # an affine warp approximates a turning camera worse the further it turns
+_LEAST_IN_UNISON = 4  # tracks; fewer may be friends who walk abreast
+_UNISON_SHARE = 0.8  # of the tracks, since somebody may walk beside the belt or among the parked cars
+_OWN_TRAVEL_SHARE = 0.1  # of the common travel; people and traffic differ in speed by more
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,24 @@ def moves(camera: Camera) -> Flags:
     """(frames,) whether the camera moved since the frame before."""
     moved: Flags = (camera.warp != np.eye(2, 3)).any(axis=(1, 2))
     return moved
+
+
+def in_unison(paths: Trajectories) -> bool:
+    """Whether the objects travel as one rigid body, which is also how a pan over standing ones looks."""
+    rows = np.flatnonzero(paths.continues & (np.diff(paths.frame, prepend=0) == 1))
+    rows = rows[np.bincount(paths.frame[rows])[paths.frame[rows]] > 1]  # the steps that others share
+    step, track = pd.DataFrame(paths.point[rows] - paths.point[rows - 1]), paths.track_of(rows)
+    common = step.groupby(paths.frame[rows]).transform("median")
+
+    def travel(steps: pd.DataFrame) -> Floats:
+        places = steps.groupby(track).cumsum().groupby(track)
+        distance: Floats = np.linalg.norm(places.max() - places.min(), axis=1)
+        return distance
+
+    together, own = travel(common), travel(step - common)
+    jitter = pd.Series(paths.jitter[rows]).groupby(track).mean().to_numpy()
+    is_rigid = (own < np.maximum(_OWN_TRAVEL_SHARE * together, jitter))[together > 3 * jitter]
+    return bool(is_rigid.sum() >= max(_LEAST_IN_UNISON, _UNISON_SHARE * len(is_rigid)))
 
 
 def log_zoom(warps: Floats) -> Floats:

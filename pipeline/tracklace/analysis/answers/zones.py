@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from tracklace.analysis.trajectories import JITTER_BOX_SIZES, Trajectories
+from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.kernels.compiler import kernel
 from tracklace.settings.report import Zone
@@ -16,7 +16,7 @@ def visits(paths: Trajectories, zones: Mapping[str, Zone]) -> pd.DataFrame:
     parts = []
     for name, corners in zones.items():
         depth = _depth_inside(paths.point, np.array(corners))
-        first, last, seconds = _visit_rows(depth, paths.size, paths.time, paths.continues)
+        first, last, seconds = _visit_rows(depth, paths.jitter, paths.time, paths.continues)
         found = paths.identify(first).rename(columns={"frame": "first_frame", "time": "start_time"})
         found = found.assign(zone=name, last_frame=paths.identify(last)["frame"], dwell_seconds=seconds)
         parts.append(found.sort_values("start_time", kind="stable"))
@@ -55,7 +55,7 @@ def _depth_inside(points: Floats, corners: Floats) -> Floats:
 
 
 @kernel
-def _visit_rows(depth: Floats, size: Floats, time: Floats, continues: Flags) -> tuple[Ints, Ints, Floats]:
+def _visit_rows(depth: Floats, jitter: Floats, time: Floats, continues: Flags) -> tuple[Ints, Ints, Floats]:
     """Each visit's first and last row inside, and its seconds inside.
 
     A visit ends only once the object is outside by more than jitter, so hovering on the outline is one visit.
@@ -72,7 +72,7 @@ def _visit_rows(depth: Floats, size: Floats, time: Floats, continues: Flags) -> 
             low, high = min(depth[row - 1], depth[row]), max(depth[row - 1], depth[row])
             share_inside = 1.0 if low >= 0 else 0.0 if high < 0 else high / (high - low)
             seconds[first] += share_inside * (time[row] - time[row - 1])
-        if depth[row] < -JITTER_BOX_SIZES / 2 * size[row]:
+        if depth[row] < -jitter[row] / 2:
             first = -1
     firsts = np.flatnonzero(last >= 0)
     return firsts, last[firsts], seconds[firsts]

@@ -9,6 +9,7 @@ from tracklace.arrays import Flags, Floats, Image, Ints
 from tracklace.frames import Camera
 from tracklace.geometry.warps import warp_box
 from tracklace.kernels.compiler import kernel
+from tracklace.schema import has_points
 
 _TRAIL_SECONDS = 2.0
 _TRAIL_POINTS = 16
@@ -16,6 +17,9 @@ _DASHES_PER_SIDE = 4
 _MAX_TAGS_WITH_CLASS = 60  # in a thicker crowd, longer tags would hide the picture
 _FAR_PIXELS = 20_000  # OpenCV takes 32-bit coordinates, and long over a line that is far outside
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
+_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+_DIAMOND = np.array([[0, -1], [1, 0], [0, 1], [-1, 0], [0, -1]])  # the marker of a point
+_MARKER_PENS = 6  # its radius, in line widths
 _INK = (15, 18, 25)
 
 
@@ -38,7 +42,9 @@ class Overlay:
         track = paths.track_of(rows)
         colour = paths.track_id[track] % len(PALETTE)
         boxes = paths.boxes(rows)
-        corners = boxes[:, None, :2] + boxes[:, None, 2:] * np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+        corners = boxes[:, None, :2] + boxes[:, None, 2:] * _SQUARE
+        if has_points(paths.table):
+            corners += _DIAMOND * _MARKER_PENS * pen / self._scale
         trails = _trails(rows, paths.point, paths.frame, paths.time, paths.continues, self._camera.warp)
         detected, hidden = paths.detected[rows], self._hidden[rows]
         between = ~detected & ~hidden
@@ -49,7 +55,7 @@ class Overlay:
         self._lines(image, _dashes(corners[hidden]), colour[hidden].repeat(4 * _DASHES_PER_SIDE), pen)
 
         with_class = len(paths.label.categories) > 1 and len(rows) <= _MAX_TAGS_WITH_CLASS
-        for each, corner, index in zip(track, self._on_canvas(boxes[:, :2]).tolist(), colour, strict=True):
+        for each, corner, index in zip(track, self._on_canvas(corners[:, 0]).tolist(), colour, strict=True):
             text = f"{paths.track_id[each]} {self._labels[each]}" if with_class else str(paths.track_id[each])
             self._tag(image, text, corner, PALETTE[index])
         self._tag(image, f"frame {paths.frames.first + frame}", [0, image.shape[0]], (235, 235, 235))

@@ -85,7 +85,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"whole": _whole, "score": _score, "duration": _duration}
+    templates.filters |= {"whole": _whole, "score": _score, "duration": _duration, "length_of": _length}
     # Several times as fast as the standard library's, and writes NaN as null.
     templates.policies["json.dumps_function"] = lambda value, **_: to_json(
         value, inf_nan_mode="null"
@@ -99,6 +99,13 @@ def _whole(number: float) -> str:
 
 def _score(number: float | None) -> str:
     return "\N{EN DASH}" if number is None else _whole(number) if isinstance(number, int) else f"{number:.1f}"
+
+
+def _length(totals: list[dict[str, float]]) -> str:
+    """How long these sequences are together: in frames, unless the rate of each is known."""
+    if all("seconds" in each for each in totals):
+        return _duration(sum(each["seconds"] for each in totals))
+    return f"{_whole(sum(each['frames'] for each in totals))} frames"
 
 
 def _duration(seconds: float) -> str:

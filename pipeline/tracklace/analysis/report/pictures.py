@@ -11,10 +11,11 @@ import numpy as np
 from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Floats, Image, Ints
-from tracklace.geometry.boxes import iou_matrix
+from tracklace.schema import has_points
 from tracklace.vision.video import read_frames
 
 _CROP_BOX_SIZES = 1.6  # room for the neighbours, whom a wrong link usually leads to
+_POINT_CROP_SHARE = 0.05  # of the picture's longer side: the least that is shown around a point
 _MAX_NEIGHBOURS = 12
 _JPEG_QUALITY = 78
 
@@ -43,7 +44,7 @@ class Link(NamedTuple):
 
     track_id: int
     probability: float
-    seconds: float
+    gap: float  # in the units of `Trajectories.time`
     ends: list[End]
 
 
@@ -83,7 +84,8 @@ def add_pictures(
 def _link(paths: Trajectories, rows: Ints, nearby: Ints, has_pixels: bool) -> Link:
     """Crops look closely at each end. Without them, one window over both ends shows the jump."""
     boxes = paths.boxes(rows).astype(float)
-    windows = [_window(box[None] if has_pixels else boxes, paths.frames.stretch) for box in boxes]
+    least = _POINT_CROP_SHARE * max(paths.picture[2:]) if has_points(paths.table) else 0
+    windows = [_window(box[None] if has_pixels else boxes, paths.frames.stretch, least) for box in boxes]
     ends = [
         End(
             detection_id=int(paths.table["detection_id"].iloc[int(paths.table_row[row])]),
@@ -97,24 +99,24 @@ def _link(paths: Trajectories, rows: Ints, nearby: Ints, has_pixels: bool) -> Li
     return Link(
         track_id=int(paths.track_id[paths.track_of(rows)[0]]),
         probability=float(paths.link_probability[rows[1]]),
-        seconds=float(paths.time[rows[1]] - paths.time[rows[0]]),
+        gap=float(paths.time[rows[1]] - paths.time[rows[0]]),
         ends=ends,
     )
 
 
-def _window(boxes: Floats, stretch: Floats) -> Floats:
-    """A box around (n, 4) boxes that is square once stretched."""
+def _window(boxes: Floats, stretch: Floats, least: float) -> Floats:
+    """A box around (n, 4) boxes that is square once stretched, with a side of at least `least`."""
     low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
-    sides = _CROP_BOX_SIZES * ((high - low) * stretch).max() / stretch
+    sides = max(_CROP_BOX_SIZES * ((high - low) * stretch).max(), least) / stretch
     return np.array([*(low + high - sides) / 2, *sides])
 
 
 def _neighbours(paths: Trajectories, row: int, nearby: Ints, window: Floats) -> Floats:
-    """The other boxes of a row's frame that overlap the window most."""
+    """The other boxes of a row's frame that reach into the window, the most central first."""
     others = paths.boxes(nearby[(paths.frame[nearby] == paths.frame[row]) & (nearby != row)]).astype(float)
-    overlap = iou_matrix(window[None], others)[0]
-    nearest = np.argsort(-overlap, kind="stable")[:_MAX_NEIGHBOURS]
-    neighbours: Floats = others[nearest[overlap[nearest] > 0]]
+    offset = np.abs(others[:, :2] + others[:, 2:] / 2 - window[:2] - window[2:] / 2)
+    shown = np.flatnonzero((offset < (others[:, 2:] + window[2:]) / 2).all(axis=1))
+    neighbours: Floats = others[shown[np.argsort(offset[shown].sum(axis=1), kind="stable")[:_MAX_NEIGHBOURS]]]
     return neighbours
 
 

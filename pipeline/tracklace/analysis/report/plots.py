@@ -13,17 +13,19 @@ _POINTS_PER_SECOND = 8  # more would not make a trajectory look any smoother
 _TIME_BINS = 600
 _MAX_CLASSES = 6  # lines that one plot can tell apart
 
-_TRACK_COLUMNS = ["track_id", "first_frame", "last_frame", "start_time", "duration_seconds", "detections"]
+_TRACK_COLUMNS = ["track_id", "first_frame", "last_frame", "detections"]
 _TRACK_COLUMNS += ["path_pixels", "pixels_per_second", "path_metres", "metres_per_second", "weakest_link"]
 
 
 def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> dict[str, Any]:
     """Tracks, and the points and gaps that refer to them by position, each as lists by column."""
-    shown = np.sort(np.argsort(-summary["duration_seconds"].to_numpy(), kind="stable")[: budget.tracks])
+    start, end = paths.time[paths.first], paths.time[paths.last]
+    shown = np.sort(np.argsort(start - end, kind="stable")[: budget.tracks])
     is_shown = np.repeat(np.isin(np.arange(len(summary)), shown), np.diff(paths.start))
     detected = np.flatnonzero(paths.detected & is_shown)
 
     tracks = {column: _listed(summary[column].to_numpy(float)[shown], 3) for column in _TRACK_COLUMNS}
+    tracks["start_time"], tracks["end_time"] = _listed(start[shown], 3), _listed(end[shown], 3)
     tracks["label"] = paths.label.codes[shown].tolist()
     tracks["first_detection"], tracks["last_detection"] = _end_detections(paths, detected, shown)
 

@@ -1,6 +1,7 @@
 """One sequence's section of the report, made on the worker that reads its tracks."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +41,18 @@ def report_sequence(
     """
     shapes = settings.shapes_for(name)
     answers = answer(name, tracks, frames, camera, shapes, camera_from_boxes=camera_from_boxes)
+    if not frames.is_timed:  # the page then counts time in frames
+        frames = replace(frames, time=np.arange(frames.first, frames.first + len(frames), dtype=float))
+        answers = replace(
+            answers, paths=replace(answers.paths, frames=frames, time=frames.time[answers.paths.frame])
+        )
     paths, span = answers.paths, answers.viewpoint.span
     links = doubtful_links(paths, settings.doubtful_links, has_pixels=pixels is not None)
     switched = _switches(switches, frames, span)
     budget = Budget.among(sequences)
     figures = {
         "name": name,
+        "is_timed": frames.is_timed,
         "totals": _totals(answers),
         "untracked_sure": untracked_sure,
         "scores": dict(scores or {}),
@@ -65,20 +72,22 @@ def report_sequence(
 def _totals(answers: Answers) -> dict[str, float]:
     paths, span = answers.paths, answers.viewpoint.span
     detections = int(paths.detected.sum())
-    return {
+    totals: dict[str, float] = {
         "tracks": len(paths.track_id),
         "most_at_once": int(np.bincount(paths.frame).max(initial=0)),
         "detections": detections,
         "filled": len(paths) - detections,
         "frames": len(span),
-        "seconds": len(span) / paths.frames.fps,
     }
+    return totals | {"seconds": len(span) / paths.frames.fps} if paths.frames.is_timed else totals
 
 
 def _notes(answers: Answers, budget: Budget, camera_from_boxes: bool) -> list[str]:
     """What a reader must know to read the plots rightly."""
     viewpoint, first = answers.viewpoint, answers.paths.frames.first
     notes = []
+    if not answers.paths.frames.is_timed:
+        notes.append("The frame rate is unknown, so there are no times or speeds; state it with --fps.")
     if viewpoint.failure:
         notes.append(f"Trajectories show places in the picture, not on the ground: {viewpoint.failure}.")
     elif viewpoint.to_reference is not None:
@@ -99,6 +108,7 @@ def _plots(answers: Answers, shapes: Shapes, budget: Budget) -> dict[str, Any]:
     times = paths.frames.time[span.start : span.stop]
     return track_plots(paths, answers.tables["summary"], budget) | {
         "picture": list(paths.picture),
+        "is_timed": paths.frames.is_timed,
         "pixel_aspect": paths.frames.pixel_aspect,
         "time_range": [float(times[0]), float(times[-1]) + 1 / paths.frames.fps] if span else [0, 1],
         "counts": counts_over_time(paths, span),

@@ -29,10 +29,12 @@ function trackFacts(view, track) {
   const fact = (column) => view.tracks[column][track];
   const inMetres = fact("path_metres") !== null, [unit, short] = inMetres ? ["metres", "m"] : ["pixels", "px"];
   const amount = (value, decimals, suffix) => (value === null ? "–" : `${value.toFixed(decimals)} ${suffix}`);
+  const duration = `, ${amount(fact("end_time") - fact("start_time"), 1, "s")}`;
+  const speed = ` at ${amount(fact(`${unit}_per_second`), 1, `${short}/s`)}`;
   return [
     ["Class", view.labels[fact("label")]],
-    ["Frames", `${fact("first_frame")} to ${fact("last_frame")}, ${amount(fact("duration_seconds"), 1, "s")}`],
-    ["Path", `${amount(fact(`path_${unit}`), +inMetres, short)} at ${amount(fact(`${unit}_per_second`), 1, `${short}/s`)}`],
+    ["Frames", `${fact("first_frame")} to ${fact("last_frame")}${view.is_timed ? duration : ""}`],
+    ["Path", `${amount(fact(`path_${unit}`), +inMetres, short)}${view.is_timed ? speed : ""}`],
     ["Detections", fact("detections") && `${fact("detections")}, from id ${fact("first_detection")} to ${fact("last_detection")}`],
     ["Weakest link", amount(fact("weakest_link"), 2, "")],
   ];

@@ -3,7 +3,7 @@ const MARGIN = { left: 36, right: 24, top: 12, bottom: 22 };
 const INK = "#1b2330", SOFT = "#626d80", RULE = "#e2e6ed", ALARM = "#d92d20";
 
 const colourOf = (view, track) => PALETTE[Math.abs(view.tracks.track_id[track]) % PALETTE.length];
-const endOf = (view, track) => view.tracks.start_time[track] + view.tracks.duration_seconds[track];
+const endOf = (view, track) => view.tracks.end_time[track];
 
 function visibleTracks(view) {
   const [from, to] = view.window, { label, start_time } = view.tracks;
@@ -121,12 +121,13 @@ function ticks(from, to, count, steps = []) {
 
 function drawTimeAxis(pen, view, canvas) {
   const [from, to] = view.window, scale = timeScale(view, canvas), bottom = canvas.clientHeight - MARGIN.bottom;
-  const count = canvas.clientWidth / 90, isLong = to - from > 300;
+  const count = canvas.clientWidth / 90, isLong = view.is_timed && to - from > 300;
   const two = (number) => String(Math.floor(number)).padStart(2, "0");
   Object.assign(pen, { textAlign: "center", fillStyle: SOFT });
   for (const time of ticks(from, to, count, isLong ? [30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400] : [])) {
+    if (!view.is_timed && time % 1) continue;
     stroke(pen, [[scale.to(time), MARGIN.top], [scale.to(time), bottom]], RULE, 1);
-    const text = isLong ? `${Math.floor(time / 3600)}:${two((time / 60) % 60)}:${two(time % 60)}` : `${time} s`;
+    const text = isLong ? `${Math.floor(time / 3600)}:${two((time / 60) % 60)}:${two(time % 60)}` : view.is_timed ? `${time} s` : `frame ${time}`;
     pen.fillText(text, scale.to(time), bottom + 15);
   }
 }

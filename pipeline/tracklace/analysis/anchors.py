@@ -1,0 +1,60 @@
+"""The point of each detection that answers follow, and how much that point jitters."""
+
+import numpy as np
+
+from tracklace.arrays import Flags, Floats, Ints
+from tracklace.geometry.boxes import Box
+from tracklace.settings.report import Anchor
+
+JITTER_BOX_SIZES = 0.5  # a standing object's box wanders within a band about this wide
+JITTER_DEVIATIONS = 6.0  # and a point within three standard deviations to either side
+_BORDER_SHARE = 0.01  # of the picture; a clipped side, once smoothed, lies this near the border
+_STANDARD_ERRORS = 3.0  # by which a point's noise must stand out, or a random walk would pass for noise
+
+
+def box_anchors(sides: list[Floats], track: Ints, picture: Box, anchor: Anchor) -> tuple[Floats, Floats]:
+    """(n, 2) anchors and (n,) jitter, from the left, top, width and height of boxes in track order."""
+    left, width = _unclipped(sides[0], sides[2], track, picture[0], picture[2])
+    top, height = _unclipped(sides[1], sides[3], track, picture[1], picture[3])
+    point = np.stack([left + width / 2, top + (height if anchor == "bottom" else height / 2)], axis=1)
+    return point, JITTER_BOX_SIZES * np.sqrt(width * height)
+
+
+def point_jitter(point: Floats, track: Ints, continues: Flags) -> Floats:
+    """(n,) the jitter of points in track order, from each track's localisation noise.
+
+    With steps d, noise of variance v on each axis gives E[d(t) . d(t+2) - d(t) . d(t+1)] = 2 v. Steady motion
+    and diffusion add nothing to that.
+    """
+    step = np.diff(point, axis=0).astype(np.float64)
+    usable = continues[1:-2] & continues[2:-1] & continues[3:]
+    terms = (step[:-2] * (step[2:] - step[1:-1])).sum(axis=1)[usable] / 2
+    count, total, squares = (
+        np.bincount(track[3:][usable], terms**power, track.max(initial=-1) + 1) for power in range(3)
+    )
+    is_noisy = total > _STANDARD_ERRORS * np.sqrt(squares)
+    variance = np.where(is_noisy, total, 0) / np.maximum(count, 1)
+    jitter: Floats = (JITTER_DEVIATIONS * np.sqrt(variance)).astype(np.float32)[track]
+    return jitter
+
+
+def _unclipped(
+    low: Floats, extent: Floats, track: Ints, start: float, length: float
+) -> tuple[Floats, Floats]:
+    """Along one axis, extend each box that the border clips to the size of its track's nearest whole box.
+
+    A clipped side stays at the border, so without this an object would seem to slow as it enters or leaves.
+    """
+    margin = _BORDER_SHARE * length
+    at_start, at_end = low <= start + margin, low + extent >= start + length - margin
+    clipped, whole = np.flatnonzero(at_start != at_end), np.flatnonzero(~at_start & ~at_end)
+    if not len(whole):
+        return low, extent
+    before, after = whole.take(np.searchsorted(whole, clipped) + np.array([[-1], [0]]), mode="clip")
+    is_before = (track[before] == track[clipped]) & (
+        (track[after] != track[clipped]) | (clipped - before <= after - clipped)
+    )
+    nearest = np.where(is_before, before, after)
+    missing = np.zeros_like(extent)
+    missing[clipped] = np.maximum(extent[nearest] - extent[clipped], 0) * (track[nearest] == track[clipped])
+    return low - missing * at_start, extent + missing
