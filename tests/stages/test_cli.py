@@ -80,6 +80,14 @@ def test_unusable_labels_stop_evaluate_but_not_track(cli, sequence):
     assert len(cli("evaluate o walk", status=2).errors) == 1
 
 
+def test_scores_are_not_pooled_while_a_labelled_sequence_lacks_its_own(cli, sequence):
+    (sequence("data/a") / "gt" / "gt.txt").write_text("99,1,10,10,20,20,1,1,1\n")
+    sequence("data/b")
+    assert "pooled" not in cli("track data --out o --matcher flow").out
+    assert json.loads(Path("o/metrics.json").read_text()) == {}
+    assert [row["sequence"] for row in json.loads(Path("o/plots/scores.json").read_text())] == ["b"]
+
+
 def test_without_labels_evaluate_says_so_and_succeeds(cli, table):
     cli(f"track --out o {FLOW}", table("walk.csv"))
     assert "No labels" in cli("evaluate --out o").out

@@ -116,7 +116,7 @@ def _add_stage_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(reads_params=True)
     parser.add_argument("--out", default="outputs", metavar="DIR", help="output folder (default: outputs)")
     parser.add_argument("--under-dvc", action="store_true", help="leave failed sequences for the last stage")
-    _add_settings(parser, "the settings file (default: params.yaml, if there is one here)")
+    _add_settings(parser, "the settings file (default: this folder's params.yaml)")
     _add_machines(parser)
 
 

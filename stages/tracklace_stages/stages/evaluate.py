@@ -13,6 +13,7 @@ from tracklace.settings.detect import DetectSettings
 from tracklace.sources import Source
 from tracklace.storage.tables import read_notes, write_table, write_text
 from tracklace_stages.rerun.job import METRICS, PLOT, Job
+from tracklace_stages.rerun.records import read_records
 from tracklace_stages.rerun.removal import clear_tables, rewriting
 from tracklace_stages.rerun.run import Run
 
@@ -28,6 +29,8 @@ def run_stage(run: Run) -> dict[str, Scores]:
     run.executor.broadcast(forget_document)
     evaluations = {name: found for name, found in outcomes.items() if found is not None}
     table = score_table(evaluations) if evaluations else {}
+    if any(source.labels and name not in evaluations for name, source in read_records(run.out).items()):
+        table.pop(POOLED, None)  # leaving out a hard sequence would flatter the rest
     rows = [{"sequence": name, **table[name]} for name in evaluations]
     for name, values in ((METRICS, table.get(POOLED, {})), (PLOT, rows)):
         with rewriting(run.out, name) as path:
