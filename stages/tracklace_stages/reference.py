@@ -31,7 +31,8 @@ The defaults are meant for any footage. Each stage has one section, and a settin
 | The command line, which overrides the file; values are YAML | `--set solve.smooth=false` |
 | Python | `tracklace.track(detections, fps=30, settings={"solve": {"smooth": False}})` |
 
-An output folder [remembers its settings](pipeline.md#where-settings-come-from). `--fps`, `--first-frame`, `--classes` and `--detector` are short for the keys of `detect` with those names,
+An output folder [remembers its settings](pipeline.md#where-settings-come-from).
+`--fps`, `--first-frame`, `--classes` and `--detector` are short for the keys of `detect` with those names,
 and `--matcher` and `--model` for those of `classify`. Workers and the device are [not settings](cluster.md).
 
 `python -m tracklace_stages.reference` writes this page from the code.

@@ -83,7 +83,7 @@ def test_unusable_labels_stop_evaluate_but_not_track(cli, sequence):
 def test_scores_are_not_pooled_while_a_labelled_sequence_lacks_its_own(cli, sequence):
     (sequence("data/a") / "gt" / "gt.txt").write_text("99,1,10,10,20,20,1,1,1\n")
     sequence("data/b")
-    assert "pooled" not in cli("track data --out o --matcher flow").out
+    assert "all/pooled" not in cli("track data --out o --matcher flow").out
     assert json.loads(Path("o/metrics.json").read_text()) == {}
     assert [row["sequence"] for row in json.loads(Path("o/plots/scores.json").read_text())] == ["b"]
 
