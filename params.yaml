@@ -5,7 +5,10 @@ detect:
   fps: null
   # The number that a plain table or a YOLO folder gives to the video's first frame.
   first_frame: 0
-  # Track only these labels; all of them by default.
+  # A YOLO folder numbers only every this many frames of its video, as with Ultralytics'
+  # `vid_stride`.
+  frame_stride: null
+  # Track only these labels; all by default. Boxes without a class take it, if only one is given.
   classes: null
   # Width and height in pixels, where the input does not state them; YOLO labels need them.
   image_size: null
@@ -80,11 +83,13 @@ solve:
   smooth: true
 
 evaluate:
-  # Score only these classes; by default, every class that the labels count.
+  # Score only these classes; by default, those of the labels' benchmark, or all that they count.
   classes: null
-  # A box this low or lower that matches no label is not an error; KITTI's benchmark uses 25. (at
-  # least 0)
+  # A box this low or lower that matches no label is not an error; with KITTI's labels, at least 25.
+  # (at least 0)
   ignored_height_pixels: 0.0
+  # How far a point may lie from its label. Unset: half a label's size, or half the labels' spacing.
+  match_distance_pixels: null
 
 report:
   # Segments whose crossings are counted, as `name: [[x, y], [x, y]]`.

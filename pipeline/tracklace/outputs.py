@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet
 
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.graph import Graph
 from tracklace.scene import Scene
-from tracklace.schema import DETECTIONS, TRACKS, for_points, has_points
+from tracklace.schema import DETECTIONS, TRACKS, extra_names, for_points, has_points
 from tracklace.storage.locations import locate
 from tracklace.storage.tables import Table, read_arrow, read_table
 
@@ -72,6 +73,11 @@ class Outputs:
         """A table as it is stored."""
         return read_table(self.existing(table), columns)
 
+    def columns(self, table: str) -> list[str]:
+        """The names of a table's columns."""
+        with self.existing(table).open("rb") as file:
+            return list(pyarrow.parquet.read_schema(file).names)
+
     def frames(self) -> Frames:
         """The inverse of `frames_table`."""
         table = read_arrow(self.existing("frames"))
@@ -117,9 +123,15 @@ def sequence_of(path: Path) -> str:
 
 
 def schema_of(name: str, table: Table) -> pa.Schema | None:
-    """The columns that a table is stored with; None where it keeps its own."""
-    schema = _SCHEMAS.get(name)
-    return for_points(schema) if schema and has_points(table.columns) else schema
+    """The columns that a table is stored with, the user's extras last; None where it keeps its own."""
+    if (schema := _SCHEMAS.get(name)) is None:
+        return None
+    assert isinstance(table, pd.DataFrame)
+    extras = pa.Schema.from_pandas(table[extra_names(table)], preserve_index=False)
+    plain = (
+        each.with_type(each.type.value_type) if pa.types.is_dictionary(each.type) else each for each in extras
+    )
+    return pa.schema([*(for_points(schema) if has_points(table) else schema), *plain])
 
 
 def frames_table(frames: Frames) -> pa.Table:

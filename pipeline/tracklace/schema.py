@@ -1,10 +1,11 @@
 """The columns of the tables that users see. In memory they are DataFrames, on disk Parquet.
 
 Frames count from 0, except that a plain table keeps its own numbering. Boxes are in pixels.
-A table of points has the columns `POINT` in place of `BOX`.
+A table of points has the columns `POINT` in place of `BOX`. Detections and tracks may have extra columns.
 """
 
-from collections.abc import Container
+from collections.abc import Collection, Container
+from typing import Any
 
 import pyarrow as pa
 
@@ -53,6 +54,7 @@ TRACKS = pa.schema(
         ("link_probability", pa.float32()),  # to the track's previous detection
     ]
 )
+_TRACK_COLUMNS = frozenset(TRACKS.names)
 
 
 def has_points(columns: Container[str]) -> bool:
@@ -63,6 +65,12 @@ def has_points(columns: Container[str]) -> bool:
 def geometry(columns: Container[str]) -> list[str]:
     """`POINT` for a table of points, and `BOX` for one of boxes."""
     return POINT if has_points(columns) else BOX
+
+
+def extra_names(columns: Collection[Any]) -> list[str]:
+    """The columns of a table of detections or tracks that tracklace only carries along."""
+    own = {*_TRACK_COLUMNS, *geometry(columns)}
+    return [name for name in columns if name not in own]
 
 
 def for_points(schema: pa.Schema) -> pa.Schema:

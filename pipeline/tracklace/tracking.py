@@ -1,8 +1,10 @@
-"""The Python call: detections in, tracks out."""
+"""The public call `track`: a video or detections in, tracks out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,66 +12,145 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Floats, Image, Ints
 from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
 from tracklace.formats.corrections import check_sequences
-from tracklace.formats.table import detections_from_table
+from tracklace.formats.extras import with_extras
+from tracklace.formats.in_memory import detections_from_table
 from tracklace.frames import Camera, Embeddings, Frames, flattens
 from tracklace.matchers import build_graph, classify
 from tracklace.scene import Scene
 from tracklace.settings import Settings
+from tracklace.settings.applying import refuse, refuse_unused
+from tracklace.settings.detect import DetectSettings
+from tracklace.settings.embed import NO_BACKBONE
+from tracklace.settings.reading import ReadSettings
 from tracklace.solver import solve
+from tracklace.storage.locations import local_copy, reach
+from tracklace.vision import whole_video
+
+_STAGES = ("detect", "camera", "embed", "graph", "classify", "solve")
+_FOR_DETECTORS = [f"detect.{key}" for key in DetectSettings.model_fields.keys() - ReadSettings.model_fields]
+_FOR_FILES = ("detect.frame_stride", "detect.image_ids_are_frames")
 
 
 def track(
-    detections: pd.DataFrame,
+    detections: pd.DataFrame | Iterable[Any] | None = None,
     fps: float | None = None,
     *,
-    name: str = "sequence",
+    video: str | PathLike[str] | None = None,
+    detector: str | PathLike[str] | Callable[[Image], Any] | None = None,
+    name: str | None = None,
     size: tuple[int, int] | None = None,
     embeddings: ArrayLike | None = None,
     camera: ArrayLike | None = None,
     settings: Settings | Mapping[str, Any] | None = None,
+    device: str = "auto",
 ) -> pd.DataFrame:
-    """Link one sequence's detections into tracks.
+    """Track the objects of one sequence, as the command would, and write no file.
 
     Args:
-        detections: `frame`, `left`, `top`, `width` and `height`, and optionally `score`, `label` and `time`.
-        fps: Frames a second, where there is no `time` column.
+        detections: A DataFrame with `frame`, a box or a point, and optionally `score`, `label` and `time`. Or
+            one item for each frame from 0: an (n, 4 to 6) array of x1, y1, x2, y2, score and class, a
+            `supervision.Detections` or an Ultralytics `Results`. Without them, a detector runs on `video`.
+        fps: Frames a second. It overrules the video's rate, and gives way to a `time` column.
+        video: A video or an image folder, which gives times, camera motion and appearance.
+        detector: As for `--detector`, or a function from an RGB array to one frame's detections.
         name: The value of the `sequence` column, by which a corrections file refers to these tracks.
-        size: The image's width and height. Without it, the reach of the boxes stands in.
-        embeddings: (n, d) appearance vectors, one for each row of `detections`.
+        size: The image's width and height. Without it or a video, the extent of the boxes stands in.
+        embeddings: (n, d) appearance vectors, one for each of the detections.
         camera: (frames, 2, 3) warps, row k taking frame k-1 into frame k. Without them, the camera's motion
-            is estimated from the boxes.
+            is estimated from the video, or else from the boxes.
         settings: `Settings`, or a dict laid out as params.yaml is.
+        device: Where a detector or an appearance network runs: auto, cpu, cuda, cuda:N or mps.
 
     Returns:
-        A row for each track and frame, as in `schema.TRACKS`; `detection_id` is a position in `detections`.
+        A row for each track and frame, as in `schema.TRACKS`, and then the detections' other columns.
+        `detection_id` is a position in `detections`.
 
     Raises:
-        InputError: An argument cannot be used; the message says why.
+        InputError: An argument or a setting cannot be used; the message says why.
     """
-    settings = Settings.parse(settings)
-    if not isinstance(detections, pd.DataFrame):
-        raise InputError(f"detections: expected a pandas DataFrame, not {type(detections).__name__}")
-    stated = {key: value for key, value in {"fps": fps, "image_size": size}.items() if value is not None}
-    reading = Settings.parse({"detect": settings.detect.model_dump(exclude_unset=True) | stated}).detect
-    frames, columns = detections_from_table(detections, reading)
-    vectors = (
-        None if embeddings is None else _embeddings(embeddings, len(detections), columns["detection_id"])
-    )
-    scene = Scene.assemble(name, frames, columns, embeddings=vectors)
-    from_warps = None if camera is None else partial(_camera, camera, frames)
-    scene = replace(scene, camera=camera_motion(scene, settings.camera, from_warps=from_warps))
+    function = detector if callable(detector) else None
+    stated = {"fps": fps, "image_size": size, "detector": None if function else detector and str(detector)}
+    settings = _with_detect(Settings.parse(settings), stated)
+    _refuse_what_cannot_apply(settings, detections, video, function, embeddings, camera)
+    with nullcontext() if video is None else local_copy(reach(str(video))) as pixels:
+        name = name or ("sequence" if pixels is None else pixels.name if pixels.is_dir() else pixels.stem)
+        frames, columns, rows = _detections(detections, pixels, function, settings.detect, device)
+        vectors = None if embeddings is None else _embeddings(embeddings, rows, columns["detection_id"])
+        scene = Scene.assemble(name, frames, columns, embeddings=vectors)
+        if camera is not None:
+            scene = replace(scene, camera=_camera(camera, frames))
+        else:
+            from_pixels = (
+                partial(whole_video.camera_of_video, pixels, frames, columns, settings.camera)
+                if pixels
+                else None
+            )
+            scene = replace(scene, camera=camera_motion(scene, settings.camera, from_pixels=from_pixels))
+        if pixels and vectors is None:
+            scene = replace(scene, embeddings=whole_video.embed_video(pixels, scene, settings.embed, device))
     if settings.solve.corrections:
-        check_sequences(Path(settings.solve.corrections), [scene.name])
-    return track_scene(scene, settings)
+        check_sequences(Path(settings.solve.corrections), [name])
+    return with_extras(track_scene(scene, settings), columns)
 
 
 def track_scene(scene: Scene, settings: Settings) -> pd.DataFrame:
     """The graph, classify and solve stages, in memory."""
     return solve(scene, classify(scene, build_graph(scene, settings), settings), settings)
+
+
+def _with_detect(settings: Settings, stated: dict[str, Any]) -> Settings:
+    """The settings, with these keys of `detect` where they are not None."""
+    keys = settings.detect.model_dump(exclude_unset=True)
+    keys |= {key: value for key, value in stated.items() if value is not None}
+    return settings.model_copy(update={"detect": Settings.parse({"detect": keys}).detect})
+
+
+def _refuse_what_cannot_apply(
+    settings: Settings,
+    detections: object,
+    video: object,
+    function: object,
+    embeddings: object,
+    camera: object,
+) -> None:
+    if detections is None and video is None:
+        raise InputError("track: give detections, or video=, or both")
+    if detections is None and embeddings is not None:
+        raise InputError("embeddings: describe your own detections; give those too")
+    if detections is not None and function is not None:
+        raise InputError("detector: cannot apply, as detections are given; leave one of them out")
+    refuse_unused(settings, "tracklace.track", _STAGES)
+    refuse(settings, _FOR_FILES, "no file of boxes is read")
+    if detections is not None:
+        refuse(settings, _FOR_DETECTORS, "detections are given, so no detector runs")
+    if function is not None:
+        refuse(settings, ["detect.detector"], "a function is the detector")
+    if not isinstance(detections, pd.DataFrame):
+        refuse(settings, ["detect.first_frame"], "only a table has frame numbers of its own")
+    if camera is not None:
+        refuse(settings, ["camera"], "the camera's motion is given")
+    if (video is None or embeddings is not None) and settings.embed.backbone != NO_BACKBONE:
+        refuse(settings, ["embed"], "there is no video" if video is None else "embeddings are given")
+
+
+def _detections(
+    given: pd.DataFrame | Iterable[Any] | None,
+    pixels: Path | None,
+    function: Callable[[Image], Any] | None,
+    settings: DetectSettings,
+    device: str,
+) -> tuple[Frames, Mapping[str, Any], int]:
+    """The frames, the columns of `schema.DETECTIONS` and the extras, and the number of boxes given."""
+    video = whole_video.frames_of_video(pixels, settings) if pixels else None
+    if given is not None:
+        return detections_from_table(given, settings, video)
+    assert pixels is not None and video is not None
+    frames, table = whole_video.detect_video(pixels, video, settings, device, function)
+    return frames, {str(name): values for name, values in table.items()}, len(table)
 
 
 def _numbers(given: object, name: str, dtype: type[np.floating[Any]]) -> Floats:

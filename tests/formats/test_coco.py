@@ -135,7 +135,7 @@ def test_an_image_of_no_video_is_not_dropped(write):
 def test_what_other_programs_write_reads_as_the_plain_file(write, detections_in, change, encoding):
     content = document([{"frame_id": 0}], **{"score": 0.5} | change)
     _, found = detections_in(write("clip.json", json.dumps(content, indent=1).encode(encoding)))
-    assert found.to_numpy().tolist() == [[0, 0, 0, 2, 3, 4, 0.5, "car"]]
+    assert found.iloc[:, :8].to_numpy().tolist() == [[0, 0, 0, 2, 3, 4, 0.5, "car"]]
 
 
 @pytest.mark.parametrize(
@@ -187,3 +187,11 @@ def test_batches_keep_their_rows(write, labels_in, monkeypatch):
 def test_broken_json_is_refused_by_line(write, detections_in, text):
     with pytest.raises(InputError, match="line 3: the JSON is broken or cut off"):
         detections_in(write("clip.json", text))
+
+
+def test_cvats_export_has_its_ids_among_the_attributes_and_counts_from_zero(write, labels_in):
+    images = [{"file_name": f"frame_{frame:06}.png"} for frame in (10, 11)]
+    labels = labels_in(
+        write("a.json", json.dumps(document(images, attributes={"occluded": False, "track_id": 0})))
+    )
+    assert labels[["frame", "track_id"]].to_numpy().tolist() == [[10, 0], [11, 0]]

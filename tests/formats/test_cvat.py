@@ -1,6 +1,10 @@
 import pytest
 
-from tracklace import InputError
+from tracklace import InputError, formats
+from tracklace.formats.discovery import discover_labels
+from tracklace.formats.scope import Scope
+from tracklace.schema import BOX
+from tracklace.settings.reading import ReadSettings
 
 
 def document(*listed):
@@ -90,3 +94,36 @@ def test_two_boxes_of_a_track_on_one_frame_are_not_taken_for_one(write, labels_i
 def test_an_encoding_that_xml_parsers_lack_is_refused(write, labels_in, encoding):
     with pytest.raises(InputError, match="declare it as UTF-8"):
         labels_in(write("a.xml", f'<?xml version="1.0" encoding="{encoding}"?><annotations/>'))
+
+
+def task(number, start, stop, step=1):
+    frames = f"<start_frame>{start}</start_frame><stop_frame>{stop}</stop_frame>"
+    frames += f"<frame_filter>step={step}</frame_filter>"
+    return f"<task><id>{number}</id><name>t{number}</name>{frames}</task>"
+
+
+def test_each_task_of_a_project_is_a_sequence_with_its_own_frames(write):
+    tracks = "".join(
+        f'<track id="{number}" label="bee" task_id="{number}">{as_cvat_writes(frame, number)}</track>'
+        for number, frame in ((1, 8), (2, 10))
+    )
+    meta = f"<meta><project><tasks>{task(1, 0, 8, 2)}{task(2, 0, 1)}</tasks></project></meta>"
+    sources = discover_labels([write("a.xml", f"<annotations>{meta}{tracks}</annotations>")])
+    labels = {source.name: formats.load_labels(source, ReadSettings()) for source in sources}
+    assert {name: each[["frame", "left"]].to_numpy().tolist() for name, each in labels.items()} == {
+        "t1": [[8, 1]],
+        "t2": [[0, 2], [1, 2]],
+    }
+    assert Scope.of(labels["t1"]).labelled_frames().tolist() == [0, 2, 4, 6, 8]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        '<box frame="0" xtl="0" ytl="10" xbr="40" ybr="30" rotation="90"/>',
+        '<polygon frame="0" points="10,0;30,5;20,40"/>',
+    ],
+)
+def test_a_turned_box_or_a_polygon_gives_the_box_around_it(write, labels_in, shape):
+    labels = labels_in(write("a.xml", track_of(shape)))
+    assert labels.loc[0, BOX].tolist() == pytest.approx([10, 0, 20, 40], abs=1e-6)

@@ -1,6 +1,8 @@
 from itertools import permutations
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from upath import UPath
 
@@ -144,12 +146,57 @@ def test_a_remote_folder(tmp_path):
     ]
 
 
-def test_results_written_among_the_inputs_are_never_taken_for_inputs(write, found):
-    for name in ("work/.tracklace/lock", "work/clip.txt", "work/mot/clip.txt"):
-        write(name, MOT)
+def test_an_output_folder_gives_its_inputs_and_never_its_results(write, found):
+    for name in (".tracklace/exports/clip.json", "mot/clip.txt", "tracks/clip.parquet", "videos/clip.mp4"):
+        write(f"data/work/{name}", MOT)
     with pytest.raises(InputError, match="work: is an output folder"):
-        found("work")
-    assert found("work/clip.txt") == {"clip": ["work/clip.txt"]}
+        found("data/work")
+    for name in ("clip.txt", "videos/street.mp4", "frames/1.jpg"):
+        write(f"data/work/{name}", MOT)
+    assert list(found("data")) == list(found("data/work")) == ["clip", "frames", "street"]
+
+
+@pytest.mark.parametrize("link", ["drive", "clip.csv", "street/det", "street/det/det.txt", "street.gt.txt"])
+def test_a_dangling_link_is_a_fault(write, tmp_path, link):
+    write("street/gt/gt.txt" if link != "street.gt.txt" else "street.txt", MOT)
+    (tmp_path / link).parent.mkdir(exist_ok=True)
+    (tmp_path / link).symlink_to(tmp_path / "unmounted")
+    with pytest.raises(InputError, match=f"{link}: (is a link to|cannot be read)"):
+        for source in discover([tmp_path]):
+            source.check()
+            formats.load_labels(source, ReadSettings())
+            formats.load_detections(source, ReadSettings())
+
+
+def test_folders_are_searched_to_any_depth_but_not_in_circles(write, found, tmp_path):
+    write("a/b/c/d/e/f/g/h/clip.csv", MOT)
+    (tmp_path / "a/b/back").symlink_to(tmp_path / "a")
+    assert list(found("a")) == ["clip"]
+
+
+def test_a_file_that_could_be_an_input_is_not_skipped_in_silence(write, found, caplog):
+    for name, content in {
+        "a.csv": MOT,
+        "b.dav": "",
+        "c.csv": "wann,wo\nheute,hier\n",
+        "README.md": "",
+    }.items():
+        write(name, content)
+    assert list(found(".")) == ["a"]
+    assert "skipped b.dav, c.csv, as" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_each_camera_of_a_table_is_a_sequence(write, tmp_path, suffix):
+    table = pd.DataFrame({"frame": 0, "camera_id": [2, 1, 2], "x": [10, 20, 30], "y": 0})
+    path = write(f"hall.{suffix}", getattr(table, f"to_{suffix}")())
+    np.save(tmp_path / "hall.npy", [[10], [20], [30]])
+    seen = {}
+    for source in discover([path]):
+        points = formats.load_detections(source, ReadSettings())[1]
+        seen[source.name] = points["x"].tolist()
+        assert formats.load_embeddings(source, points).vector.ravel().tolist() == seen[source.name]
+    assert seen == {"hall-1": [20], "hall-2": [10, 30]}
 
 
 def test_a_lone_numbered_image_with_another_kind_of_name_is_no_frame(write, tmp_path):

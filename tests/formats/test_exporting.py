@@ -1,10 +1,12 @@
 import csv
 import errno
+import json
 import zipfile
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pyarrow.csv
 import pytest
 
@@ -33,9 +35,8 @@ def test_a_round_trip_keeps_every_box_and_frame(
         assert back["frame"].tolist() == frame.tolist()
         assert back["track_id"].tolist() == tracks["track_id"].tolist()
         np.testing.assert_allclose(back[BOX], tracks[BOX], atol=1e-3)
-        assert back["label"].tolist() == (
-            ["object"] * len(back) if format == "mot" else tracks["label"].tolist()
-        )
+        names = {"mot": ("object", "object"), "kitti": ("Car", "Pedestrian")}.get(format, ("car", "person"))
+        assert back["label"].tolist() == [names[label == "person"] for label in tracks["label"]]
     assert labels_in(path)["counts"].all()
     assert sorted(detections_in(path)[1]["frame"]) == frame.tolist()
 
@@ -53,9 +54,66 @@ def test_awkward_names_stay_text(tmp_path, random_tracks, format):
     assert set(formats.read_results(path)["label"]) == set(AWKWARD)
 
 
-def test_a_kitti_label_stays_one_field(tmp_path, random_tracks):
-    path = formats.export(random_tracks(0, labels=AWKWARD), FRAMES, "clip", "kitti", tmp_path)
-    assert {len(line.split()) for line in path.read_text(encoding="utf-8").splitlines()} == {18}
+def test_kitti_gets_only_the_types_that_its_tools_take(tmp_path, random_tracks):
+    tracks = random_tracks(0).head(5).assign(label=["person", "bicycle", "CAR", "object", AWKWARD[2]])
+    lines = formats.export(tracks, FRAMES, "clip", "kitti", tmp_path).read_text().splitlines()
+    assert [line.split()[2] for line in lines] == ["Pedestrian", "Cyclist", "Car", "Misc", "Misc"]
+
+
+@pytest.mark.parametrize("format", formats.EXPORT_FORMATS)
+def test_points_stay_points(tmp_path, random_tracks, format):
+    tracks = random_tracks(0).drop(columns=["width", "height"]).rename(columns={"left": "x", "top": "y"})
+    back = formats.read_results(formats.export(tracks, FRAMES, "clip", format, tmp_path))
+    assert "width" not in back
+    columns = ["frame", "track_id", "x", "y"]
+    np.testing.assert_allclose(back.sort_values(columns[:2])[columns], tracks[columns], atol=1e-3)
+
+
+def test_coco_names_the_real_images(write, tmp_path, random_tracks):
+    names = [write(f"frames/é{number:03}.png").name for number in range(12)]
+    path = formats.export(random_tracks(0), FRAMES, "clip", "coco", tmp_path, pixels=tmp_path / "frames")
+    assert [image["file_name"] for image in json.loads(path.read_bytes())["images"]] == names
+
+
+DIAMOND = [50, 10, 90, 50, 70, 70, 30, 30]
+
+
+@pytest.fixture
+def carrying(random_tracks):
+    """Two rows of one track; only the first has extras."""
+
+    def make(**extras):
+        tracks = random_tracks(0).head(2).assign(frame=[0, 1], time=[0, 0.04], track_id=1, label="car")
+        return tracks.assign(**{name: pd.Series([value, None]) for name, value in extras.items()})
+
+    return make
+
+
+@pytest.mark.parametrize("format", ["coco", "cvat", "csv"])
+@pytest.mark.parametrize("polygon", [DIAMOND, DIAMOND[:6]])
+def test_extras_reach_each_format_that_has_a_place_for_them(
+    tmp_path, carrying, detections_in, format, polygon
+):
+    tracks = carrying(polygon=np.float32(polygon), mass=2.5, **{"=tag, <b>": AWKWARD[2], "note": "=1+1"})
+    path = formats.export(tracks, FRAMES, "clip", format, tmp_path)
+    first = detections_in(path)[1].iloc[0]
+    np.testing.assert_allclose(first["polygon"], polygon, atol=0.02)
+    assert first[["mass", "=tag, <b>", "note"]].tolist() == [2.5, AWKWARD[2], "=1+1"]
+
+
+def test_cvat_turns_an_oriented_box_also_on_a_filled_row(tmp_path, carrying):
+    path = formats.export(carrying(polygon=np.float32(DIAMOND)), FRAMES, "clip", "cvat", tmp_path)
+    assert [box.get("rotation") for box in ElementTree.parse(path).iter("box")] == ["45.00"] * 3
+
+
+def test_coco_takes_keypoints_and_masks(tmp_path, carrying):
+    tracks = carrying(keypoints=np.float32([1, 2, 0.9]), mask=np.array([[1, 0, 0], [1, 0, 1]], bool))
+    first, filled = json.loads(formats.export(tracks, FRAMES, "c", "coco", tmp_path).read_bytes())[
+        "annotations"
+    ]
+    assert first["keypoints"] == [1, 2, 0.9]
+    assert first["segmentation"] == {"size": [2, 3], "counts": [0, 2, 3, 1]}
+    assert not filled.keys() & {"keypoints", "segmentation", "attributes"}
 
 
 def test_no_cell_of_a_csv_file_is_a_formula(tmp_path, random_tracks):

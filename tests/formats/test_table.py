@@ -6,7 +6,7 @@ import pytest
 
 from tracklace import InputError, formats
 from tracklace.formats.discovery import discover
-from tracklace.formats.table import detections_from_table
+from tracklace.formats.in_memory import detections_from_table
 from tracklace.formats.timeline import note_assumed_rate
 from tracklace.frames import Frames
 from tracklace.scene import Scene
@@ -21,7 +21,9 @@ def boxes_on(frame, **columns):
 
 
 def read(table, size=None, **settings):
-    frames, columns = detections_from_table(table, ReadSettings(**{"fps": 10, "image_size": size} | settings))
+    frames, columns, _ = detections_from_table(
+        table, ReadSettings(**{"fps": 10, "image_size": size} | settings)
+    )
     return frames, pd.DataFrame(columns)
 
 
@@ -46,7 +48,7 @@ def test_the_usual_spellings(write, detections_in, header, row, suffix):
     path = write("boxes.csv", f"{header}\n{row}\n")
     if suffix == "parquet":
         pd.read_csv(path).to_parquet(path := path.with_suffix(".parquet"))
-    assert detections_in(path)[1].to_numpy().tolist() == [[0, 5, 10, 20, 30, 40, 0.5, "2"]]
+    assert detections_in(path)[1][DETECTIONS.names].to_numpy().tolist() == [[0, 5, 10, 20, 30, 40, 0.5, "2"]]
 
 
 @pytest.mark.parametrize(
@@ -203,10 +205,20 @@ def test_spellings_of_one_label_are_one_class():
     assert read(boxes_on(range(6), label=label))[1]["label"].tolist() == ["vélo"] * 4 + ["object"] * 2
 
 
-def test_classes_narrow_labelled_boxes_only():
+@pytest.mark.parametrize("column", ["name", "type"])
+def test_a_name_is_a_class_unless_each_frame_has_its_own(column):
+    table = boxes_on(range(6), **{column: ["person", "car"] * 3})
+    assert read(table, classes=("person",))[1]["frame"].tolist() == [0, 2, 4]
+    found = read(table.assign(**{column: [f"{frame}.jpg" for frame in range(6)]}))[1]
+    assert (set(found["label"]), found[column][5]) == ({"object"}, "5.jpg")
+
+
+def test_boxes_without_a_class_take_the_only_one_asked_for():
     table = boxes_on([0, 0], label=["Car", "dog"])
     assert read(table, classes=("car",))[1]["label"].tolist() == ["Car"]
-    assert len(read(table.drop(columns="label"), classes=("car",))[1]) == 2
+    assert read(table.drop(columns="label"), classes=("car",))[1]["label"].tolist() == ["car", "car"]
+    with pytest.raises(InputError, match="row 0: this box has no class, so it may be any of car, dog"):
+        read(table.drop(columns="label"), classes=("car", "dog"))
     with pytest.raises(InputError, match="give --classes numbers"):
         read(table.assign(label=[0, 2]), classes=("car",))
 
@@ -279,3 +291,23 @@ def test_a_table_without_a_size_is_points(write, detections_in, names, suffix):
 def test_part_of_a_box_is_not_a_point(names):
     with pytest.raises(InputError, match="no column for"):
         read(pd.DataFrame(1, index=[0], columns=names))
+
+
+def test_other_columns_keep_their_values_and_give_way_to_the_tracks_own_names(write, detections_in):
+    path = write(
+        "a.csv", ";frame;x;y;tag;mass;count;ok;track_id\n0;0;1,5;2;007;0,25;3;True;9\n1;1;1;2;12;1;;False;9\n"
+    )
+    extras = detections_in(path)[1].iloc[:, 6:]
+    assert extras.astype(object).where(extras.notna(), None).to_dict("list") == {
+        "tag": ["007", "12"],
+        "mass": [0.25, 1],
+        "count": [3, None],
+        "ok": [True, False],
+        "input_track_id": [9, 9],
+    }
+
+
+@pytest.mark.parametrize("none", ["-1", ""])
+def test_results_leave_out_the_boxes_that_are_in_no_track(write, none):
+    path = write("a.csv", boxes_on([0, 0, 0], id=[none, "4", none]).to_csv())
+    assert formats.read_results(path)["track_id"].tolist() == [4]

@@ -3,6 +3,7 @@ import pytest
 
 from tracklace import InputError
 from tracklace.formats import yolo
+from tracklace.frames import Frames
 from tracklace.schema import BOX
 
 SIZE = (400, 200)
@@ -82,3 +83,48 @@ def test_batches_of_files_keep_their_frames_and_names(write, detections_in, monk
     write("labels/5.txt", "\n1 0.5")
     with pytest.raises(InputError, match=r"5\.txt, line 2: 2 fields"):
         detections_in(folder, image_size=SIZE)
+
+
+POSE = [0.4, 0.3, 0.9, 0.6, 0.7, 0.8, 0, 0, 0]
+OUTLINE = [0.375, 0.25, 0.625, 0.25, 0.625, 0.75, 0.5, 0.6, 0.375, 0.75]
+TURNED = [0.5, 0.25, 0.625, 0.5, 0.5, 0.75, 0.375, 0.5]
+
+
+@pytest.mark.parametrize(("tail", "score"), [("", np.nan), ("0.5", 0.5), ("7", np.nan), ("0.5 7", 0.5)])
+@pytest.mark.parametrize(
+    ("start", "numbers", "column", "first"),
+    [
+        (LINE, POSE, "keypoints", [160, 60, 0.9]),
+        (LINE, [0.4, 0.3, 0.6, 0.7, 0.6, 0.3, 0.4, 0.7], "keypoints", [160, 60, 1]),
+        ("1", OUTLINE, "polygon", [150, 50, 250]),
+        ("1", TURNED, "polygon", [200, 50, 250]),
+    ],
+)
+def test_poses_outlines_and_oriented_boxes(write, detections_in, start, numbers, column, first, tail, score):
+    folder = write("labels/0.txt", f"{start} {' '.join(map(str, numbers))} {tail}\n").parent
+    found = detections_in(folder, image_size=SIZE)[1].iloc[0]
+    np.testing.assert_equal(found[[*BOX, "score"]].tolist(), [150, 50, 100, 100, score])
+    np.testing.assert_allclose(found[column][:3], first)
+
+
+def test_outlines_of_any_length_may_mix_with_boxes(write, detections_in):
+    lines = [f"{len(points)} {' '.join(map(str, points))} 0.5" for points in (OUTLINE, OUTLINE[:6])]
+    found = detections_in(write("labels/0.txt", "\n".join([*lines, f"{LINE} 0.5"])).parent, image_size=SIZE)[
+        1
+    ]
+    assert found[[*BOX, "score"]].to_numpy().tolist() == [[150, 50, 100, 100, 0.5]] * 3
+
+
+def test_labels_that_may_have_a_stride_ask_for_it(write, detections_in):
+    for number in range(1, 11):
+        folder = write(f"labels/clip_{number}.txt", LINE).parent
+    video = Frames.regular(31, 25, size=SIZE)
+    with pytest.raises(InputError, match=r"ends at frame 10 of 31.*vid_stride=3.*detect\.frame_stride"):
+        detections_in(folder, video, folder / "clip.mp4")
+    frames, found = detections_in(folder, video, folder / "clip.mp4", frame_stride=3)
+    assert (
+        (found["frame"] - frames.origin).tolist()
+        == np.flatnonzero(frames.sampled).tolist()
+        == list(range(2, 31, 3))
+    )
+    assert detections_in(folder, video, frame_stride=1)[1]["frame"].max() == 10

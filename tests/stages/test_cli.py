@@ -68,7 +68,7 @@ def test_evaluate_scores_an_output_folder_and_its_export_alike(cli, sequence):
     assert scores == json.loads(Path("o/metrics.json").read_text())
     assert json.loads(cli("evaluate o/mot set --json").out) == pytest.approx(scores, abs=0.1)
     Path("o/mot/b.txt").unlink()
-    assert "no tracks: b" in cli("evaluate o/mot set").errors[0]
+    assert "has labels for b, but" in cli("evaluate o/mot set", status=2).errors[0]
 
 
 def test_unusable_labels_stop_evaluate_but_not_track(cli, sequence):

@@ -3,6 +3,7 @@
 import logging
 import re
 import unicodedata
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ import pandas as pd
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.class_names import canonical, folded
-from tracklace.formats.records import IGNORE_REGION, Records, categorical
+from tracklace.formats.extras import without_clashes
+from tracklace.formats.records import IGNORE_REGION, Place, Records, categorical
 from tracklace.schema import DEFAULT_LABEL
 
 log = logging.getLogger(__name__)
@@ -25,7 +27,7 @@ _HASH_FACTOR = np.int64(0x2545F4914F6CDD1D)  # any large odd number mixes the bi
 
 
 def as_detections(records: Records, classes: tuple[str, ...] | None) -> dict[str, Any]:
-    """The columns of `schema.DETECTIONS` as arrays; the ids are row numbers.
+    """The columns of `schema.DETECTIONS` as arrays, and then the extras. The ids are row numbers.
 
     Boxes without an area, repeated boxes and those of other `classes` are dropped.
     """
@@ -33,7 +35,10 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> dict[str
     if not np.isnan(score).all():
         records.place.finite(score, "score")
     label = _label(records)
-    columns: dict[str, Any] = {"detection_id": np.arange(len(records)), "frame": records.frame}
+    if classes and len(records):
+        label = _with_lone_class(label, classes, records.place)
+    row = np.arange(len(records)) if records.row is None else records.row
+    columns: dict[str, Any] = {"detection_id": row, "frame": records.frame}
     columns |= dict(zip(records.geometry, box, strict=True), score=score, label=label)
 
     kept = box[2:].min(axis=0, initial=np.inf) > _MIN_PIXELS
@@ -46,34 +51,67 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> dict[str
         table = pd.DataFrame({name: values[colliding] for name, values in columns.items()}, index=colliding)
         best_first = table.sort_values("score", ascending=False, kind="stable")
         kept[best_first.index[best_first.duplicated(["frame", *records.geometry, "label"])]] = False
+    columns |= {name: values.array for name, values in without_clashes(records.extras).items()}
     return columns if kept.all() else {name: values[kept] for name, values in columns.items()}
 
 
 def as_labels(records: Records) -> pd.DataFrame:
     """A `schema.LABELS` table."""
-    count = len(records)
-    objects = _is_not_region(records)
-    counts = objects if records.counts is None else objects & records.counts
-    visibility = np.full(count, np.nan) if records.visibility is None else records.visibility
-    extra = {
-        "counts": counts,
-        "distractor": ~objects if records.distractor is None else ~objects | records.distractor,
-        "visibility": visibility.astype(np.float32),
-    }
-    return _with_track_ids(records, extra, counts)
+    columns = _label_columns(records)
+    return records.scope.attach(_with_track_ids(records, columns, columns["counts"]))
 
 
 def as_tracks(records: Records) -> pd.DataFrame:
-    """The columns of `schema.TRACKS` that a result file has: frame, track_id, label, the box and score."""
+    """The columns of `schema.TRACKS` that a result file has: frame, track_id, label, the box and score.
+
+    A box with a negative id, or with none, is in no track, and is left out.
+    """
+    tracked = _is_not_region(records)
+    if records.track_id is not None and len(untracked := np.flatnonzero(tracked & ~(records.track_id >= 0))):
+        log.info("%s: %d boxes have no track id, so they are not scored", records.place.name, len(untracked))
+        tracked[untracked] = False
+        records = replace(records, track_id=np.where(tracked, records.track_id, -1))
+    table = _with_track_ids(records, {"score": _score(records), "tracked": tracked}, tracked)
+    tracked = table.pop("tracked").to_numpy()
+    return table if tracked.all() else table[tracked].reset_index(drop=True)
+
+
+def as_table(records: Records) -> pd.DataFrame:
+    """Every box of a file with all that the file says of it. Regions are kept only among labels."""
+    objects, is_labels = _is_not_region(records), records.counts is not None
+    score = None if records.score is None or np.isnan(records.score).all() else _score(records)
+    ids = records.track_id
+    if ids is not None and len(ids) and (ids < 0).all():  # as in a file of detections
+        ids = None
+    stated = {
+        "frame": records.frame,
+        "time": records.time,
+        "track_id": None if ids is None else records.place.whole(np.nan_to_num(ids, nan=-1), "the track id"),
+        "label": _label(records),
+        **dict(zip(records.geometry, _box(records), strict=True)),
+        "score": score,
+        **(_label_columns(records) if is_labels else {}),
+    }
+    columns = {name: values for name, values in stated.items() if values is not None}
+    columns |= {name: values.array for name, values in without_clashes(records.extras, columns).items()}
+    table = pd.DataFrame(columns)
+    return records.scope.attach(table if is_labels else table[objects].reset_index(drop=True))
+
+
+def _label_columns(records: Records) -> dict[str, Any]:
     objects = _is_not_region(records)
-    table = _with_track_ids(records, {"score": _score(records)}, objects)
-    return table if objects.all() else table[table["label"] != IGNORE_REGION].reset_index(drop=True)
+    visibility = np.full(len(records), np.nan) if records.visibility is None else records.visibility
+    return {
+        "counts": objects if records.counts is None else objects & records.counts,
+        "distractor": ~objects if records.distractor is None else ~objects | records.distractor,
+        "visibility": visibility.astype(np.float32),
+    }
 
 
 def _is_not_region(records: Records) -> Flags:
     if records.label is None or IGNORE_REGION not in records.label.categories.tolist():
         return np.ones(len(records), bool)
-    return np.asarray(records.label != IGNORE_REGION)
+    return np.array(records.label != IGNORE_REGION)
 
 
 def _with_track_ids(records: Records, extra: dict[str, Any], objects: Flags) -> pd.DataFrame:
@@ -134,17 +172,30 @@ def _label(records: Records) -> pd.Categorical:
     return records.label if names == given else categorical(codes, names)
 
 
+def _with_lone_class(label: pd.Categorical, classes: tuple[str, ...], place: Place) -> pd.Categorical:
+    """The labels, with the one class that was asked for where a box has none."""
+    names = label.categories.tolist()
+    if DEFAULT_LABEL not in names or DEFAULT_LABEL in map(canonical, classes):
+        return label
+    if len(classes) > 1:
+        problem = (
+            f"this box has no class, so it may be any of {', '.join(classes)}; give --classes one, or none"
+        )
+        raise place.error(int(np.argmax(label == DEFAULT_LABEL)), problem)
+    spelling = next((name for name in names if canonical(name) == canonical(classes[0])), classes[0])
+    return categorical(label.codes, (spelling if name == DEFAULT_LABEL else name for name in names))
+
+
 def _of_classes(label: pd.Categorical, classes: tuple[str, ...], name: str) -> Flags:
-    """Which boxes have one of the classes, by any of its names. Boxes without a class may be of any."""
+    """Which boxes have one of the classes, by any of its names."""
     present = label.categories.tolist()
     known = list(map(canonical, present))
-    absent = [each for each in classes if canonical(each) not in known]
-    if absent and DEFAULT_LABEL not in known:
+    if absent := [each for each in classes if canonical(each) not in known]:
         message = f"{name}: has no {' or '.join(absent)}, only {', '.join(present)}"
         if all(map(str.isdigit, present)) and not any(map(str.isdigit, classes)):
             raise InputError(f"{message}; its classes are numbers, so give --classes numbers too")
         log.warning("%s", message)
-    chosen: Flags = np.isin(known, [DEFAULT_LABEL, *map(canonical, classes)])[label.codes]
+    chosen: Flags = np.isin(known, list(map(canonical, classes)))[label.codes]
     return chosen
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from tracklace.errors import InputError
+from tracklace.formats.files import unrecognised
 from tracklace.schema import POINT
 
 # Seconds in each unit that a column of times may name. Plain `time` names none.
@@ -26,13 +27,14 @@ _SPELLINGS = {
     "centre_y": "cy yc ycenter ycentre centery centrey",
     "x": "x positionx posx centroidx",
     "y": "y positiony posy centroidy",
-    "score": "score confidence conf confidencescore detectionscore probability prob",
-    "label": "label classname categoryname class category classid categoryid cls",
-    "track_id": "trackid trackerid instanceid objectid track identity id",
+    "score": "score confidence conf confidencescore detectionscore instancescore probability prob",
+    "label": "label classname categoryname class category classid categoryid cls name type",
+    "track_id": "trackid trackerid instanceid objectid track particle identity id",
     "time": " ".join(_TIME_UNITS),
     "timestamp": "timestamp datetime",
     "visibility": "visibility",
     "sequence": "sequence video videoid videoname",
+    "camera": "cameraid camera cameraname camid cam",
     "source": "source",
 }
 _KNOWN = frozenset(" ".join(_SPELLINGS.values()).split())
@@ -42,6 +44,7 @@ _PIXEL_UNIT = re.compile(r"[\s_(\[]+(px|pixels?)[)\]]?\s*$")
 CORNERS = ("left", "top", "right", "bottom")
 SIZES = ("left", "top", "width", "height")
 CENTRES = ("centre_x", "centre_y", "width", "height")
+_POSITIONS = ("left", "centre_x", "x")
 _EXTENTS = {"width", "height", "right", "bottom"}
 
 
@@ -55,12 +58,17 @@ def time_unit(name: object) -> float:
     return _TIME_UNITS.get(_plain(name), 0)
 
 
-def names_points(names: tuple[object, ...]) -> bool:
-    """Whether these are the columns of a table of points."""
-    try:
-        return "x" in find_columns(names, "")
-    except InputError:
-        return False
+@lru_cache(maxsize=64)
+def has_geometry(names: tuple[object, ...]) -> bool:
+    """Whether any of the columns gives a position."""
+    return any(_position(_plain_names(names), column) is not None for column in _POSITIONS)
+
+
+@lru_cache(maxsize=64)
+def find_sequence_columns(names: tuple[object, ...]) -> tuple[int, ...]:
+    """The positions of the columns that name a row's video and its camera."""
+    positions = (_position(_plain_names(names), column) for column in ("sequence", "camera"))
+    return tuple(at for at in positions if at is not None)
 
 
 @lru_cache(maxsize=64)
@@ -69,20 +77,19 @@ def find_columns(names: tuple[object, ...], table: str) -> dict[str, int]:
 
     Raises `InputError` if the frame or the box is missing, or a column is there twice.
     """
-    plain = [_plain(name) for name in names]
-    found = {}
-    for column, spellings in _SPELLINGS.items():
-        if spelling := next((s for s in spellings.split() if s in plain), None):
-            if plain.count(spelling) > 1:
-                raise InputError(f"{table}: two columns are named {names[plain.index(spelling)]}; keep one")
-            found[column] = plain.index(spelling)
-    if {"class", "name"} <= set(plain):  # as Ultralytics writes a class's number and its name
+    plain = _plain_names(names)
+    found = {column: at for column in _SPELLINGS if (at := _position(plain, column)) is not None}
+    if doubled := [at for at in found.values() if plain.count(plain[at]) > 1]:
+        raise InputError(f"{table}: two columns are named {names[doubled[0]]}; keep one")
+    if {"class", "name"} <= set(plain) and "label" not in plain:  # Ultralytics' number and name of a class
         found["label"] = plain.index("name")
     if {"x0", "y0", "x1", "y1"} <= set(plain) and "right" not in found:
         found |= zip(CORNERS, map(plain.index, ("x0", "y0", "x1", "y1")), strict=True)
 
     listed = ", ".join(map(str, names)) or "none"
     if not found.keys() & {"frame", "time", "timestamp"}:
+        if not has_geometry(names):
+            raise unrecognised(table, f"no frame column among {listed}")
         raise InputError(f"{table}: no frame column among {listed}; add one named frame, of frame numbers")
     if not found.keys() & _EXTENTS:
         found = {
@@ -90,6 +97,8 @@ def find_columns(names: tuple[object, ...], table: str) -> dict[str, int]:
         } | found
     choices = (CORNERS, SIZES, CENTRES) if found.keys() & _EXTENTS else (POINT,)
     box = next((box for box in choices if found.keys() >= set(box)), None)
+    if box is None and not has_geometry(names):
+        raise unrecognised(table, f"no box or point among {listed}")
     if box is None:
         missing = ", ".join(side for side in SIZES if side not in found)
         raise InputError(
@@ -98,6 +107,14 @@ def find_columns(names: tuple[object, ...], table: str) -> dict[str, int]:
         )
     unused = {*CORNERS, *SIZES, *CENTRES, *POINT} - set(box)
     return {column: position for column, position in found.items() if column not in unused}
+
+
+def _position(plain: list[str], column: str) -> int | None:
+    return next((plain.index(each) for each in _SPELLINGS[column].split() if each in plain), None)
+
+
+def _plain_names(names: tuple[object, ...]) -> list[str]:
+    return list(map(_plain, names))
 
 
 def _plain(name: object) -> str:

@@ -9,12 +9,14 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tracklace.errors import InputError
+from tracklace.formats.extras import from_text
 from tracklace.formats.files import HEAD_BYTES, open_text, read_text
 from tracklace.formats.numerals import has_decimal_commas, parse_numbers
 from tracklace.formats.records import Place
 from tracklace.formats.sniffing import PADDING, Layout, split_fields
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
+ANY = pa.large_string()  # read as text, and then as the numbers that it may all be
 
 Columns = dict[str, tuple[int, pa.DataType]]  # each column's position and type
 
@@ -27,12 +29,14 @@ def read_columns(layout: Layout, columns: Columns) -> tuple[pd.DataFrame, Place]
     Raises `InputError` for a line with too few or too many fields, or with text in place of a number.
     """
     place = Place(str(layout.path), lambda row: f"line {next(islice(_record_lines(layout), row, None))[0]}")
+    decimal_comma = has_decimal_commas(read_text(layout.path, HEAD_BYTES).encode(), layout.delimiter)
     try:
-        decimal_comma = has_decimal_commas(read_text(layout.path, HEAD_BYTES).encode(), layout.delimiter)
         table = pa.concat_tables(_parse(block, layout, columns, decimal_comma) for block in _blocks(layout))
     except pa.ArrowInvalid:
         table = _parse_as_text(b"".join(_blocks(layout)), layout, columns, place)
     rows = table.to_pandas(split_blocks=True, self_destruct=True)
+    for name in [name for name, (_, kind) in columns.items() if kind == ANY]:
+        rows[name] = from_text(rows[name], decimal_comma)
     pa.default_memory_pool().release_unused()
     if not rows.iloc[:, 0].hasnans:
         return rows, place
@@ -85,13 +89,15 @@ def _parse(body: bytes, layout: Layout, columns: Columns, decimal_comma: bool) -
 def _parse_as_text(body: bytes, layout: Layout, columns: Columns, place: Place) -> pa.Table:
     """Read unusual numbers, or find the line at fault, which the parallel parser does not know."""
     decimal_comma = has_decimal_commas(body, layout.delimiter)
-    as_text = {name: (at, kind if kind == TEXT else pa.string()) for name, (at, kind) in columns.items()}
+    as_text = {
+        name: (at, kind if kind in (TEXT, ANY) else pa.string()) for name, (at, kind) in columns.items()
+    }
     try:
         table = _parse(body, layout, as_text, decimal_comma)
     except pa.ArrowInvalid:
         raise _ragged_line(layout) from None
     for index, (name, (_, kind)) in enumerate(columns.items()):
-        if kind != TEXT:
+        if kind not in (TEXT, ANY):
             numbers = parse_numbers(table[name].to_pandas(), name, place, decimal_comma)
             table = table.set_column(index, name, pa.array(numbers).cast(kind, safe=False))
     return table

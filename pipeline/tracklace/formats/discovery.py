@@ -8,16 +8,41 @@ from dataclasses import replace
 from pathlib import Path
 
 from tracklace.errors import InputError
-from tracklace.formats import coco
-from tracklace.formats.files import system_errors
-from tracklace.formats.kinds import VIDEO_SUFFIXES, entries, holds_boxes, is_box_file, role_of, sequence_name
+from tracklace.formats.dispatch import parts_of
+from tracklace.formats.files import is_dangling, refuse_dangling, system_errors
+from tracklace.formats.kinds import (
+    IMAGE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    entries,
+    holds_boxes,
+    holds_yolo_labels,
+    is_box_file,
+    role_of,
+    sequence_name,
+)
+from tracklace.formats.output_folders import MARK, is_result
 from tracklace.formats.sequence_folders import is_companion, pixels_beside, sequence_folder, with_companions
+from tracklace.formats.sequence_info import SequenceInfo, read_sequence_info
 from tracklace.sources import Source
 
 log = logging.getLogger(__name__)
 
-_MAX_DEPTH = 6  # of folders within folders; it also ends a loop of links
-_OUTPUT_MARK = ".tracklace"  # an output folder holds this, and tables that are no input
+# Nobody takes these for inputs, so they are skipped without a word.
+_SIDECARS = (
+    *IMAGE_SUFFIXES,
+    "",
+    ".txt",
+    ".md",
+    ".dvc",
+    ".npy",
+    ".ini",
+    ".db",
+    ".yaml",
+    ".yml",
+    ".names",
+    ".zip",
+    ".log",
+)
 _MAX_PREFIXES = 3  # folder names put before a name that two inputs share
 
 Found = tuple[Path, Source]  # a sequence, and the file or folder that it is named after
@@ -32,15 +57,13 @@ def discover(inputs: Sequence[Path]) -> list[Source]:
     found: dict[tuple[str, ...], Found] = {}
     for given in inputs:
         with system_errors(given):
+            refuse_dangling(given)
             if not given.exists():
                 raise InputError(f"{given}: no such file or folder; check the path")
         path = given.resolve() if given.name in ("", "..") else given
-        within = _sequences(path, depth=0)
-        if not within and (path / _OUTPUT_MARK).exists():
-            raise InputError(
-                f"{given}: is an output folder, whose results would pass for inputs; "
-                "name the inputs inside it, and give --out a folder of its own"
-            )
+        within = _sequences(path)
+        if not within and (path / MARK).exists():
+            raise InputError(f"{given}: is an output folder, and holds only results; name the inputs")
         if not within:
             raise InputError(
                 f"{given}: holds no video, images or detections; put some there, or check the path"
@@ -61,29 +84,54 @@ def discover_labels(inputs: Sequence[Path]) -> list[Source]:
     return [replace(source, labels=source.detections, detections=None) for source in lone]
 
 
-def _sequences(path: Path, depth: int) -> list[Found]:
-    """The sequences in a file or a folder; one with a fault if it cannot be read."""
+def discover_around(path: Path) -> Source:
+    """One file of boxes or YOLO folder as a source's `detections`, with what its sequence folder states."""
+    if path.is_dir() and not holds_yolo_labels(entries(path)):
+        raise InputError(f"{path}: is a folder, and holds no YOLO labels; name one file of boxes")
+    folder = path if path.is_dir() else path.parent
+    if folder.name not in ("det", "gt"):
+        return Source(sequence_name(path), detections=path)
+    stated = folder.with_name("seqinfo.ini")
+    info = read_sequence_info(stated) if stated.is_file() else SequenceInfo()
+    return Source(folder.parent.name, detections=path, size=info.size, length=info.length)
+
+
+def _sequences(path: Path, ancestors: tuple[Path, ...] = (), out: Path | None = None) -> list[Found]:
+    """The sequences in a file or a folder; one with a fault if it cannot be read.
+
+    `ancestors` are the real paths of the folders above it, and `out` is an output folder among them.
+    """
     name = path.name
     try:
         with system_errors(path):
+            refuse_dangling(path)
             if role_of(path) or not path.is_dir():
                 name = sequence_name(path)
                 return [(path, with_companions(path, _of_file(path, name)))]
-            if depth > _MAX_DEPTH or (depth and (path / _OUTPUT_MARK).exists()):
+            if path.resolve() in ancestors:  # a loop of links
                 return []
-            paths = entries(path)
+            out = path if (path / MARK).exists() else out
+            paths = [each for each in entries(path) if not (out and is_result(each, out))]
             if source := sequence_folder(path, paths):
                 return [(path, with_companions(path, source))]
-            if (path / _OUTPUT_MARK).exists():
-                return []
-            return [found for each in paths if _is_input(each) for found in _sequences(each, depth + 1)]
+            ancestors = (*ancestors, path.resolve())
+            return [found for each in _inputs_among(paths) for found in _sequences(each, ancestors, out)]
     except InputError as error:
         return [(path, Source(name, fault=str(error)))]
 
 
-def _is_input(path: Path) -> bool:
-    readable = path.suffix.lower() in VIDEO_SUFFIXES or path.is_dir() or holds_boxes(path)
-    return readable and not is_companion(path)
+def _inputs_among(paths: list[Path]) -> list[Path]:
+    inputs, skipped = [], []
+    for path in paths:
+        suffix = path.suffix.lower()
+        if suffix in VIDEO_SUFFIXES or path.is_dir() or holds_boxes(path) or is_dangling(path):
+            inputs += [] if is_companion(path) else [path]
+        elif suffix not in _SIDECARS:
+            skipped.append(path.name)
+    if skipped:
+        listed = ", ".join(skipped[:3]) + (f" and {len(skipped) - 3} more" if skipped[3:] else "")
+        log.warning("%s: skipped %s, as neither video nor boxes in a known format", paths[0].parent, listed)
+    return inputs
 
 
 def _of_file(path: Path, name: str) -> Source:
@@ -113,18 +161,18 @@ def _pair_videos_with_boxes(found: list[Found]) -> Iterator[Found]:
 
 
 def _split_by_video(path: Path, source: Source) -> list[Found]:
-    """One sequence for each video of a COCO file."""
-    is_coco = path == source.detections and path.suffix.lower() == ".json"
-    videos = coco.video_names(path) if is_coco else []
-    if len(videos) <= 1:
+    """One sequence for each video or camera in its file of boxes, unless the sequence is one of them."""
+    file = None if source.pixels else source.detections or source.labels
+    parts = parts_of(file) if file else {}
+    if len(parts) <= 1 or (source.name in parts and file != path):
         return [(path, source)]
-    return [(path, replace(source, name=name, part=name)) for name in videos]
+    return [(path, replace(source, name=name, part=part)) for part, name in parts.items()]
 
 
 def _uniquely_named(found: list[Found]) -> list[Source]:
     """Make equal names unique with their folders, else their suffixes, else a digest of their paths."""
     named: dict[str, Source] = {}  # by folded name, since some file systems ignore case
-    waiting = [(source, _candidate_names(path, source.name)) for path, source in found]
+    waiting = [(source, _candidate_names(path, source)) for path, source in found]
     while proposals := [(source, names, next(names)) for source, names in waiting]:
         claims = Counter(name.casefold() for _, _, name in proposals)
         waiting = []
@@ -138,12 +186,14 @@ def _uniquely_named(found: list[Found]) -> list[Source]:
     return list(named.values())
 
 
-def _candidate_names(path: Path, name: str) -> Iterator[str]:
-    yield name
+def _candidate_names(path: Path, source: Source) -> Iterator[str]:
+    yield (name := source.name)
     folder = path.parent.resolve()
     parents = [parent.name for parent in (folder, *folder.parents) if parent.name]
     for depth in range(1, _MAX_PREFIXES + 1):
         yield "-".join([*reversed(parents[:depth]), name])
     yield f"{name}-{path.suffix[1:] or 'folder'}"
-    digest = hashlib.sha256(f"{folder}/{path.name}/{name}".encode(errors="replace")).hexdigest()
+    digest = hashlib.sha256(
+        f"{folder}/{path.name}/{source.part or name}".encode(errors="replace")
+    ).hexdigest()
     yield from (f"{name}-{digest[:length]}" for length in range(8, len(digest)))

@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute
 
 from tracklace.errors import InputError
+from tracklace.formats.dispatch import read_records
 from tracklace.formats.files import PARQUET_SUFFIXES, open_parquet, system_errors
-from tracklace.formats.loading import read_records
 from tracklace.formats.records import Numbers, Request
+from tracklace.formats.table_files import EMBEDDING_COLUMNS
 from tracklace.frames import Embeddings
 from tracklace.settings.reading import ReadSettings
 from tracklace.sources import Source
 
-_COLUMNS = ("embedding", "embeddings")
 _ROWS_AT_ONCE = 4096
 
 
@@ -92,7 +92,7 @@ def _read_column(path: Path) -> tuple[Numbers, Numbers]:
 def _lists(path: Path) -> Iterator[pa.Array]:
     """The column of embeddings, if there is one, as lists of float32, some rows at a time."""
     with open_parquet(path) as file:
-        for name in [name for name in file.schema_arrow.names if name.lower() in _COLUMNS][:1]:
+        for name in [name for name in file.schema_arrow.names if name.lower() in EMBEDDING_COLUMNS][:1]:
             for batch in file.iter_batches(_ROWS_AT_ONCE, columns=[name]):
                 lists = batch[name] if batch[name].null_count < len(batch) else pa.nulls(len(batch))
                 try:

@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from tracklace.errors import InputError
-from tracklace.formats import coco, cvat, kitti, mot, table
+from tracklace.formats import coco, cvat, kitti, mot, table_files
+from tracklace.formats.writing import Footage
 from tracklace.frames import Frames
 from tracklace.storage.tables import atomic_path
 
@@ -14,20 +15,38 @@ _WRITERS = {
     "kitti": (".txt", kitti.write),
     "coco": (".json", coco.write),
     "cvat": (".xml", cvat.write),
-    "csv": (".csv", table.write_csv),
+    "csv": (".csv", table_files.write_csv),
 }
 EXPORT_FORMATS = tuple(_WRITERS)
 
 
-def export(tracks: pd.DataFrame, frames: Frames, name: str, format: str, folder: Path) -> Path:
-    """Write one sequence's tracks to `folder/<name>.<suffix>`, whole or not at all, and return that path."""
-    if format not in _WRITERS:
-        raise InputError(f"cannot export {format!r}; choose from {', '.join(EXPORT_FORMATS)}")
-    suffix, write = _WRITERS[format]
+def export(
+    tracks: pd.DataFrame, frames: Frames, name: str, format: str, folder: Path, pixels: Path | None = None
+) -> Path:
+    """Write one sequence's tracks to `folder/<name>.<suffix>`, and return that path."""
+    target = folder / f"{name}{suffix_of(format)}"
+    write_tracks(tracks, Footage(name, frames, pixels), format, target)
+    return target
+
+
+def write_tracks(tracks: pd.DataFrame, footage: Footage, format: str, target: Path) -> None:
+    """Write one sequence's tracks in one of `EXPORT_FORMATS`, whole or not at all."""
     if not tracks["frame"].is_monotonic_increasing:
         tracks = tracks.sort_values("frame", kind="stable")
-    target = folder / f"{name}{suffix}"
-    folder.mkdir(parents=True, exist_ok=True)
     with atomic_path(target) as path:
-        write(tracks, frames, name, path)
-    return target
+        _WRITERS[format][1](tracks, footage, path)
+
+
+def format_of(path: Path, format: str | None) -> str:
+    """The format as given, or else the first that has the path's suffix. Raises `InputError` for none."""
+    by_suffix = (name for name, (suffix, _) in _WRITERS.items() if suffix == path.suffix.lower())
+    format = (format or next(by_suffix, path.name)).lower()
+    suffix_of(format)
+    return format
+
+
+def suffix_of(format: str) -> str:
+    """The suffix of a format's files. Raises `InputError` for a format that cannot be written."""
+    if format not in _WRITERS:
+        raise InputError(f"cannot export {format!r}; choose from {', '.join(EXPORT_FORMATS)}")
+    return _WRITERS[format][0]

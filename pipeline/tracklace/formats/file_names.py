@@ -22,6 +22,11 @@ def split_number(stem: str) -> tuple[str, str]:
     return (stem[: match.start()], match[1]) if match else (stem, "")
 
 
+def safe_name(text: str) -> str:
+    """A video's name as a file can have it."""
+    return re.sub(r'^\.|[\\/:*?"<>|\x00-\x1f]', "_", text)[:120]
+
+
 def rows_among_images(stems: list[str], pixels: Path | None) -> Ints | None:
     """The frame of each name in an image folder that has them all, else None."""
     if pixels is None or not pixels.is_dir():
@@ -30,8 +35,11 @@ def rows_among_images(stems: list[str], pixels: Path | None) -> Ints | None:
     return np.array([row_of[stem] for stem in stems], np.int64) if row_of.keys() >= set(stems) else None
 
 
-def frames_of_names(stems: list[str], pixels: Path | None, listing: str) -> Ints:
-    """The frame of each listed image, from 0: by the image folder, else by number, else in natural order."""
+def frames_of_names(stems: list[str], pixels: Path | None, listing: str, highest_start: int = 1) -> Ints:
+    """The frame of each listed image, from 0: by the image folder, else by number, else in natural order.
+
+    Numbers count from 0 if there is a 0, and else from `highest_start`.
+    """
     if len(set(stems)) < len(stems):
         raise InputError(
             f"{listing}: two images have one name, as in different videos; give each a video_id and frame_id"
@@ -42,6 +50,6 @@ def frames_of_names(stems: list[str], pixels: Path | None, listing: str) -> Ints
     if len(set(prefixes)) == 1 and all(digits):
         number = np.array(digits, np.int64)
         if number.max() <= _MAX_MEAN_STEP * len(stems):
-            frame: Ints = number - min(number.min(), 1)
+            frame: Ints = number - min(number.min(), highest_start)
             return frame
     return np.argsort(index_natsorted(stems, alg=ns.IGNORECASE))

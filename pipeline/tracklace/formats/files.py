@@ -28,6 +28,19 @@ def system_errors(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read ({reason}); check the path and its permissions") from None
 
 
+def is_dangling(path: Path) -> bool:
+    """Whether the path is a link to nothing, as to a drive that is not mounted."""
+    return path.is_symlink() and not path.exists()
+
+
+def refuse_dangling(*paths: Path) -> None:
+    """Raise `InputError` for a link to nothing."""
+    for path in filter(is_dangling, paths):
+        raise InputError(
+            f"{path}: is a link to {path.readlink()}, which is not there; restore it, or remove the link"
+        )
+
+
 @contextmanager
 def open_text(path: Path) -> Iterator[IO[str]]:
     """The file as Unicode text. Bytes that are not become U+FFFD, which no number or label may hold."""
@@ -60,3 +73,12 @@ def open_parquet(path: Path) -> Iterator[pyarrow.parquet.ParquetFile]:
             yield pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         except (pa.ArrowException, OSError):
             raise InputError(f"{path}: is not a whole Parquet file; write or copy it again") from None
+
+
+def unrecognised(name: Path | str, hint: str = "") -> InputError:
+    """The error for a file in a format that no reader knows."""
+    return InputError(
+        f"{name}: the format is not recognised{hint and f' ({hint})'}; tracklace reads MOTChallenge, "
+        "VisDrone, KITTI, COCO, YOLO and CVAT files, and tables in CSV, Parquet or JSON with columns such as "
+        "frame,left,top,width,height"
+    )

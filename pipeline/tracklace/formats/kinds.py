@@ -7,7 +7,7 @@ from pathlib import Path
 from natsort import natsorted, ns
 
 from tracklace.errors import InputError
-from tracklace.formats.columns import names_points
+from tracklace.formats.columns import has_geometry
 from tracklace.formats.files import HEAD_BYTES, PARQUET_SUFFIXES, read_text, system_errors
 from tracklace.formats.sniffing import MIN_FIELDS, sniff
 
@@ -20,7 +20,10 @@ BOX_SUFFIXES = (".txt", ".csv", ".tsv", *PARQUET_SUFFIXES, ".json", ".xml")
 
 _ROLES = (".det", ".gt", ".gmc")
 _SYSTEM_PREFIXES = (".", "~$", "__MACOSX", "__pycache__", "@eaDir")
-_MARKS = {".json": r'"(images|annotations|bbox|categories|licenses|videos)"\s*:', ".xml": r"<annotations\b"}
+_MARKS = {
+    ".json": r'"(images|annotations|bbox|categories|licenses|videos|box|frame\w*)"\s*:',
+    ".xml": r"<annotations\b",
+}
 _YOLO_LINE = re.compile(r"\s*\d+(\.0+)?([ \t]+-?[01]([.,]\d+)?(e-\d+)?){4}(\s|$)", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 _FILES_TO_SAMPLE = 20  # some frames' label files are empty
@@ -88,7 +91,7 @@ def holds_boxes(path: Path) -> bool:
             return re.search(_MARKS[suffix], head) is not None
         layout = sniff(path)
         return layout is not None and (
-            len(layout.fields) >= MIN_FIELDS or not layout.skipped_lines or names_points(layout.fields)
+            len(layout.fields) >= MIN_FIELDS or not layout.skipped_lines or has_geometry(layout.fields)
         )
     except InputError:
         return True

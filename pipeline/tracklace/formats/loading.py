@@ -6,11 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from tracklace.errors import InputError
-from tracklace.formats import coco, cvat, kitti, mot, table, yolo
-from tracklace.formats.cleaning import as_detections, as_labels, as_tracks
-from tracklace.formats.files import PARQUET_SUFFIXES
-from tracklace.formats.records import Records, Request, Role, no_records
-from tracklace.formats.sniffing import is_blank, sniff
+from tracklace.formats.cleaning import as_detections, as_labels, as_table, as_tracks
+from tracklace.formats.dispatch import read_records
+from tracklace.formats.records import Records, Request, Role
 from tracklace.formats.timeline import check_range, frames_of
 from tracklace.frames import Frames
 from tracklace.settings.reading import ReadSettings
@@ -35,40 +33,42 @@ def load_labels(source: Source, settings: ReadSettings, frames: Frames | None = 
     Raises `InputError` if they run past the stated length or the video.
     """
     records = _read(source, source.labels, "labels", settings, frames)
-    if length := source.length or (len(frames) if frames is not None and source.pixels else None):
-        check_range(records, length)
-    origin = frames.origin if frames is not None else 0
-    return as_labels(replace(records, frame=records.frame - records.origin + origin))
+    if length := _length(source, frames):
+        records = _within(records, length)
+    records = replace(records, scope=replace(records.scope, size=records.size))
+    return as_labels(records.counted_from(frames.origin if frames is not None else 0))
 
 
 def read_results(path: Path, settings: ReadSettings | None = None) -> pd.DataFrame:
     """A tracker's result file as frame, track_id, label, box and score, from frame 0 at the video's start."""
-    settings = settings or ReadSettings()
-    records = read_records(path, Request("tracks", settings, path.stem, settings.image_size))
-    return as_tracks(replace(records, frame=records.frame - records.origin))
+    return load_results(Source(path.stem, detections=path), settings or ReadSettings())
 
 
-def read_records(path: Path, request: Request) -> Records:
-    """Read a file or a YOLO folder with the reader that its suffix and its first lines call for."""
-    suffix = path.suffix.lower()
-    if path.is_dir():
-        return yolo.read(path, request)
-    if suffix in PARQUET_SUFFIXES:
-        return table.read_parquet(path, request)
-    if suffix == ".json":
-        return coco.read(path, request)
-    if suffix == ".xml":
-        return cvat.read(path, request)
-    if is_blank(path):
-        return no_records(path)
-    if (layout := sniff(path)) is None:
-        raise InputError(
-            f"{path}, line 1: is neither MOTChallenge or KITTI text nor a table of boxes; "
-            "a table needs a header such as frame,left,top,width,height"
-        )
-    if layout.has_header and not mot.recognises_header(layout):
-        return table.read_csv(layout, request)
-    return kitti.read(layout, request) if kitti.recognises(layout) else mot.read(layout, request)
+def load_results(source: Source, settings: ReadSettings, frames: Frames | None = None) -> pd.DataFrame:
+    """As `read_results`, for a source's `detections`. Raises `InputError` if they lie outside its frames."""
+    records = _read(source, source.detections, "tracks", settings, frames)
+    if (length := _length(source, frames)) or not records.own_numbering:
+        check_range(records, length or int(records.frame.max(initial=0)) + 1)
+    return as_tracks(records.counted_from(0))
+
+
+def load_table(source: Source, settings: ReadSettings) -> pd.DataFrame:
+    """All that the file in `source.detections` holds, from frame 0 at the video's start."""
+    records = _read(source, source.detections, "any", settings, None)
+    if source.length:
+        records = _within(records, source.length)
+    return as_table(records.counted_from(0))
+
+
+def _length(source: Source, frames: Frames | None) -> int | None:
+    """The number of frames, if it is stated or `frames` are those of a video."""
+    return source.length or (len(frames) if frames is not None and source.pixels else None)
+
+
+def _within(records: Records, length: int) -> Records:
+    check_range(records, length)
+    bounds = records.origin, records.origin + length - 1
+    return replace(records, scope=replace(records.scope, bounds=bounds))
 
 
 def _read(
@@ -78,6 +78,9 @@ def _read(
     if path is None:
         raise InputError(f"{source.name}: has no {role}; put them in {_USUAL_PLACES[role]}")
     size = (frames.size if frames is not None else None) or source.size
-    request = Request(role, settings, source.part or source.name, size or settings.image_size, source.pixels)
+    length = _length(source, frames)
+    request = Request(
+        role, settings, source.part or source.name, size or settings.image_size, source.pixels, length
+    )
     records = read_records(path, request)
     return replace(records, size=size or records.size or settings.image_size)

@@ -1,5 +1,6 @@
 """MOTChallenge text, from frame 1: `frame, id, left, top, width, height, score or flag, class, visibility`"""
 
+import re
 import zipfile
 from collections.abc import Container
 from dataclasses import replace
@@ -11,13 +12,14 @@ import pyarrow as pa
 
 from tracklace.arrays import Flags, Ints
 from tracklace.errors import InputError
+from tracklace.formats import visdrone
 from tracklace.formats.columns import find_columns
 from tracklace.formats.delimited import read_columns
-from tracklace.formats.files import read_text
-from tracklace.formats.records import Records, Request, categorical
+from tracklace.formats.files import read_text, unrecognised
+from tracklace.formats.numerals import NUMBER
+from tracklace.formats.records import Records, Request, Role, categorical
 from tracklace.formats.sniffing import Layout
-from tracklace.formats.writing import filled_score, video_frame, write_rows
-from tracklace.frames import Frames
+from tracklace.formats.writing import Footage, box_columns, filled_score, video_frame, write_rows
 from tracklace.schema import BOX
 from tracklace.storage.tables import atomic_path
 
@@ -38,8 +40,10 @@ CLASSES = {
 }
 _DISTRACTORS = (2, 7, 8, 12)
 _MOT20_DISTRACTORS = (*_DISTRACTORS, 6)
-_FIELDS = ("frame", "id", *BOX, "score", "class", "visibility")
-_REQUIRED_FIELDS = 6
+_FIELDS = ("frame", "id", *BOX, "score", "class", "visibility", "occlusion")
+_WORD = re.compile(r"[^\W\d]{2}|:")
+_REQUIRED_FIELDS, _SCORED_FIELDS = 6, 7
+_FIELDS_READ = {"detections": _SCORED_FIELDS, "tracks": _SCORED_FIELDS + 1, "labels": len(_FIELDS)}
 
 
 def recognises_header(layout: Layout) -> bool:
@@ -52,13 +56,21 @@ def recognises_header(layout: Layout) -> bool:
 
 def read(layout: Layout, request: Request) -> Records:
     """Read detections, labels or results. Field 2 of detections is ignored."""
+    if request.role == "any":
+        request = replace(request, role=_likely_role(layout))
     no_header = "if this is not MOTChallenge text, add a header such as frame,left,top,width,height,score"
     count = len(layout.fields)
     if count < _REQUIRED_FIELDS:
         raise InputError(
             f"{layout.path}, line {layout.skipped_lines + 1}: {count} fields in place of 6 to 10; {no_header}"
         )
-    fields = _FIELDS[:count] if request.role == "labels" else _FIELDS[: min(count, _REQUIRED_FIELDS + 1)]
+    if not layout.has_header and _WORD.search("".join(layout.fields[1:2] + layout.fields[9:-1])):
+        raise unrecognised(layout.path)  # such as VIAME's, with a file's name in field 2 and a species in 10
+    fields = _FIELDS[: min(count, _FIELDS_READ[request.role])]
+    if len(fields) in (_SCORED_FIELDS + 1, len(_FIELDS)) and not NUMBER.fullmatch(
+        layout.fields[len(fields) - 1]
+    ):
+        fields = fields[:-1]  # a name or a remark, which nothing needs
     types = {
         name: (at, pa.float64() if name in ("frame", "id") else pa.float32())
         for at, name in enumerate(fields)
@@ -78,14 +90,18 @@ def read(layout: Layout, request: Request) -> Records:
     )
     if request.role == "labels":
         return _with_classes(records, rows, layout.path, request.sequence)
-    return records
+    if not _has_classes(rows):
+        return records
+    codes, present = pd.factorize(rows["class"].to_numpy(np.int64))
+    return replace(records, label=categorical(codes, map(str, present)))
 
 
-def write(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
+def write(tracks: pd.DataFrame, footage: Footage, path: Path) -> None:
     """Write results. The format has no place for a class: TrackEval refuses any but -1 or 1."""
-    columns = {"frame": video_frame(tracks, frames) + 1, "id": tracks["track_id"]}
-    box = {side: tracks[side] for side in BOX}
-    write_rows({**columns, **box, "score": filled_score(tracks), "x": -1, "y": -1, "z": -1}, path)
+    columns = {"frame": video_frame(tracks, footage.frames) + 1, "id": tracks["track_id"]}
+    write_rows(
+        {**columns, **box_columns(tracks), "score": filled_score(tracks), "x": -1, "y": -1, "z": -1}, path
+    )
 
 
 def write_submission(folder: Path, sequences: Container[str]) -> Path:
@@ -99,13 +115,34 @@ def write_submission(folder: Path, sequences: Container[str]) -> Path:
     return target
 
 
+def _likely_role(layout: Layout) -> Role:
+    """By the file's name or its folder's, else by its first line."""
+    names = {layout.path.parent.name.lower(), *layout.path.name.lower().split(".")[:-1]}
+    fields = [float(text.replace(",", ".")) if NUMBER.fullmatch(text) else -1 for text in layout.fields]
+    is_flagged = len(fields) > _SCORED_FIELDS + 1 and fields[6] in (0, 1) and min(fields[7:]) >= 0
+    return "detections" if "det" in names else "labels" if "gt" in names or is_flagged else "tracks"
+
+
+def _has_classes(rows: pd.DataFrame) -> bool:
+    """Whether field 8 holds classes. MOT15 has world coordinates there, and most results have -1."""
+    return "class" in rows and bool(((rows["class"] >= 0) & (rows["class"] == np.floor(rows["class"]))).all())
+
+
 def _with_classes(records: Records, rows: pd.DataFrame, path: Path, sequence: str) -> Records:
     flagged: Flags = np.ones(len(records), bool)
     if records.score is not None:
         flagged = records.place.finite(records.score, "field 7") != 0
     records = replace(records, counts=flagged, score=None)
-    if "class" not in rows or not ((rows["class"] >= 0) & (rows["class"] == np.floor(rows["class"]))).all():
-        return records  # MOT15 has world coordinates, or -1, from field 8 on
+    if not _has_classes(rows):
+        return records
+    listed = path.with_name("labels.txt")  # as CVAT exports it
+    is_named = listed != path and listed.is_file()
+    if (
+        "occlusion" in rows
+        and visdrone.recognises(rows["score"], rows["class"], rows.iloc[:, -2:])
+        and not is_named
+    ):
+        return visdrone.with_classes(records, rows["class"])
     number: Ints = rows["class"].to_numpy(np.int64)
     codes, present = pd.factorize(number)
     if "visibility" in rows:
@@ -113,7 +150,7 @@ def _with_classes(records: Records, rows: pd.DataFrame, path: Path, sequence: st
         records = replace(records, visibility=visibility.to_numpy())
 
     names: dict[int, str] = {}
-    if (listed := path.with_name("labels.txt")).is_file():  # as CVAT exports it
+    if is_named:
         names = dict(enumerate(map(str.strip, read_text(listed).splitlines()), start=1))
     elif set(present) <= CLASSES.keys() and (1 in present or not flagged.any()):
         names = CLASSES

@@ -1,9 +1,9 @@
 """The readers' common input, `Request`, and output, `Records`."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
+from tracklace.formats.extras import Extras
+from tracklace.formats.scope import Scope
 from tracklace.schema import BOX, POINT
 from tracklace.settings.reading import ReadSettings
 
@@ -19,7 +21,7 @@ LARGEST_WHOLE = 2**53  # beyond it, a float64 skips whole numbers
 LARGEST_FRACTION = 2  # a box may stick out of the image, but not this far
 
 Numbers = NDArray[Any]  # integers or floats, as the input had them
-Role = Literal["detections", "labels", "tracks"]
+Role = Literal["detections", "labels", "tracks", "any"]  # the last, where the file must show which
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Request:
     sequence: str = ""
     size: tuple[int, int] | None = None
     pixels: Path | None = None
+    length: int | None = None  # of the video, in frames
     numbers_frames: bool = True  # False where the boxes are only counted, so that any frames will do
 
 
@@ -82,6 +85,13 @@ class Records:
     fps: float | None = None
     size: tuple[int, int] | None = None
     length: int | None = None
+    scope: Scope = field(default_factory=Scope)
+    extras: Extras = field(default_factory=dict)
+    row: Ints | None = None  # each box's row in a table that holds other sequences too
+
+    def __post_init__(self) -> None:
+        if len(self) and not any(side[0] or side.any() for side in self.box[2:]):  # as points are exported
+            object.__setattr__(self, "box", self.box[:2])
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -90,6 +100,11 @@ class Records:
     def geometry(self) -> list[str]:
         """The names of the columns in `box`."""
         return POINT if len(self.box) == len(POINT) else BOX
+
+    def counted_from(self, origin: int) -> Self:
+        """The same records, with this number for the video's first frame."""
+        shift = origin - self.origin
+        return replace(self, frame=self.frame + shift, origin=origin, scope=self.scope.shifted(shift))
 
 
 def no_records(path: Path) -> Records:

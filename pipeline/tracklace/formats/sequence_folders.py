@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tracklace.errors import InputError
-from tracklace.formats.files import system_errors
+from tracklace.formats.files import is_dangling, refuse_dangling, system_errors
 from tracklace.formats.kinds import (
     BOX_SUFFIXES,
     IMAGE_SUFFIXES,
@@ -91,6 +91,7 @@ def _evidence_of_sequences(path: Path) -> int:
 
 
 def _mot_folder(folder: Path, named: dict[str, Path], video: Path | None) -> Source:
+    refuse_dangling(*named.values())
     info = read_sequence_info(named["seqinfo.ini"]) if "seqinfo.ini" in named else SequenceInfo()
     images = named.get(info.image_folder.lower())
     has_images = (
@@ -123,7 +124,11 @@ def _boxes_in(folder: Path | None) -> Path | None:
 
 def _files_named(folder: Path, stem: str) -> list[Path]:
     """The files of boxes, or the YOLO folder, with this stem."""
-    return [path for suffix in (*BOX_SUFFIXES, "") if (path := folder / f"{stem}{suffix}").exists()]
+    return [
+        path
+        for suffix in (*BOX_SUFFIXES, "")
+        if (path := folder / f"{stem}{suffix}").exists() or is_dangling(path)
+    ]
 
 
 def _only(paths: list[Path]) -> Path | None:
@@ -136,4 +141,4 @@ def _only(paths: list[Path]) -> Path | None:
 
 
 def _existing(*paths: Path) -> Path | None:
-    return next((path for path in paths if path.is_file()), None)
+    return next((path for path in paths if path.is_file() or is_dangling(path)), None)

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from tracklace.formats.columns import count_known
@@ -13,6 +14,7 @@ MIN_FIELDS = 5  # a frame and a box
 PADDING = " \t\n\x1a\ufeff\xa0"
 
 _DELIMITERS = (";", "\t", "|", ",", " ")  # the comma is late, since it may be a decimal mark
+_MAX_UNIT_ROWS = 3  # TrackMate puts long names, short names and units under its header
 _MIN_KNOWN_NAMES = 3  # a title may well hold a word such as "frame" or "time"
 
 
@@ -24,7 +26,7 @@ class Layout:
     delimiter: str
     fields: tuple[str, ...]  # of the header, or else of the first record
     has_header: bool
-    skipped_lines: int  # titles, the header and a row of units
+    skipped_lines: int  # titles, the header and rows of units
 
 
 def sniff(
@@ -32,7 +34,7 @@ def sniff(
 ) -> Layout | None:
     """Find the header or the first record, below any titles. None if the file's head has neither.
 
-    `count_names` says how many of a line's fields name a column. With `units`, a row of them may follow.
+    `count_names` says how many of a line's fields name a column. With `units`, rows of them may follow.
     """
     lines = read_text(path, HEAD_BYTES).split("\n")
     for number, line in enumerate(lines):
@@ -46,8 +48,9 @@ def sniff(
                 return Layout(path, delimiter, fields, False, number + counting)
             known = count_names(fields)
             if known >= _MIN_KNOWN_NAMES and (delimiter != " " or 2 * known > len(fields)):
-                has_units = units and not any(map(str.isdigit, "".join(lines[number + 1 : number + 2])))
-                return Layout(path, delimiter, fields, True, number + 1 + has_units)
+                below = lines[number + 1 : number + 1 + units * _MAX_UNIT_ROWS]
+                unit_rows = takewhile(lambda line: not any(map(str.isdigit, line)), below)
+                return Layout(path, delimiter, fields, True, number + 1 + len(list(unit_rows)))
     return None
 
 

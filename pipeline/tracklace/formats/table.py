@@ -1,21 +1,20 @@
-"""Tables with named columns: CSV, Parquet, and DataFrames in memory. They keep their own frame numbers."""
+"""Tables with named columns: CSV, Parquet, JSON rows and DataFrames. They keep their own frame numbers."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
-from tracklace.formats.cleaning import as_detections
+from tracklace.formats import dialects
 from tracklace.formats.clock import frames_of_times, read_seconds, refuse_milliseconds
-from tracklace.formats.columns import CENTRES, CORNERS, SIZES, find_columns
-from tracklace.formats.delimited import TEXT, read_columns
-from tracklace.formats.files import open_parquet
+from tracklace.formats.columns import CENTRES, CORNERS, SIZES, find_columns, find_sequence_columns
+from tracklace.formats.extras import Extras, without_clashes
 from tracklace.formats.numerals import parse_numbers
 from tracklace.formats.records import (
     LARGEST_FRACTION,
@@ -28,100 +27,67 @@ from tracklace.formats.records import (
     from_corners,
     in_pixels,
 )
-from tracklace.formats.sniffing import Layout
-from tracklace.formats.timeline import frames_of
-from tracklace.formats.writing import write_rows
-from tracklace.frames import Frames
 from tracklace.schema import DEFAULT_LABEL, SOURCES
-from tracklace.settings.reading import ReadSettings
 
-_TEXT_COLUMNS = ("label", "track_id", "sequence", "source", "time")
-_FORMULA = re.compile(r"^(?='*[-=+@\t\r])")  # what a spreadsheet would run, and earlier escapes of it
+TEXT_COLUMNS = ("label", "track_id", "sequence", "camera", "source", "time")
 
-
-def detections_from_table(table: pd.DataFrame, settings: ReadSettings) -> tuple[Frames, dict[str, Any]]:
-    """The frames and the columns of `schema.DETECTIONS` for a table in memory, whose rows are the ids.
-
-    Raises `InputError`, naming the row, for a missing column or a value that is not a finite number.
-    """
-    request = Request("detections", settings, size=settings.image_size)
-    if table.shape == (0, 0):
-        table = pd.DataFrame(columns=["frame", *SIZES], dtype=float)
-    if "frame" in table.index.names and "frame" not in table:
-        table = table.reset_index([name for name in table.index.names if name and name not in table])
-    names = table.columns.tolist()
-    columns = {column: table[names[at]] for column, at in _wanted(names, "detections", request).items()}
-    records = _records(columns, Place("detections", lambda row: f"row {row}"), request)
-    records = replace(records, fps=settings.fps, size=request.size)
-    return frames_of(records), as_detections(records, settings.classes)
+_UNUSED = {
+    "detections": ("track_id", "visibility"),
+    "labels": ("time",),
+    "tracks": ("time",),
+    "any": ("visibility",),
+}
+_FLAGS = ("counts", "distractor")
+_NOT_CARRIED = re.compile(r"\s*|Unnamed: \d+")  # an index that was saved with the table
+_MIN_SERIAL_NAMES = 5  # fewer labels may each be on one frame by chance
 
 
-def read_csv(layout: Layout, request: Request) -> Records:
-    """Read delimited text with a header."""
-    wanted = _wanted(list(layout.fields), str(layout.path), request)
-    types = {name: (at, TEXT if name in _TEXT_COLUMNS else pa.float64()) for name, at in wanted.items()}
-    rows, place = read_columns(layout, types)
-    records = _records(
-        {name: rows[name].rename(layout.fields[at]) for name, at in wanted.items()}, place, request
-    )
-    if records.label is None:
-        return records
-    names = (
-        name[1:] if name.startswith("'") and _FORMULA.match(name) else name
-        for name in records.label.categories
-    )
-    return replace(records, label=categorical(records.label.codes, names))
+class Table(NamedTuple):
+    """A table whose columns are fetched as they are needed."""
+
+    names: list[Any]
+    column: Callable[[int], "pd.Series[Any]"]  # by position
+    place: Place
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, place: Place) -> "Table":
+        """A DataFrame, whose frame may be in its index, or whose box may be in another tool's dialect."""
+        if table.shape == (0, 0):
+            table = pd.DataFrame(columns=["frame", *SIZES], dtype=float)
+        if "frame" in table.index.names and "frame" not in table:
+            table = table.reset_index([name for name in table.index.names if name and name not in table])
+        if dialects.is_dialect(names := table.columns.tolist()):
+            table = dialects.as_plain_table(table, place)
+            names = table.columns.tolist()
+        is_unique = table.columns.is_unique  # by name is the quicker
+        return cls(names, lambda at: table[names[at]] if is_unique else table.iloc[:, at], place)
 
 
-def read_parquet(path: Path, request: Request) -> Records:
-    """Read a Parquet file."""
-    with open_parquet(path) as file:
-        names = file.schema_arrow.names
-        wanted = _wanted(names, str(path), request)
-        columns = {
-            name: file.read([names[at]])[0].to_pandas().rename(names[at]) for name, at in wanted.items()
-        }
-    return _records(columns, Place(str(path), lambda row: f"row {row}"), request)
-
-
-def write_csv(tracks: pd.DataFrame, frames: Frames, name: str, path: Path) -> None:
-    """Write every column. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-    columns: dict[str, Any] = dict(tracks.items())  # type: ignore[arg-type]
-    for column in columns.keys() & {"sequence", "label"}:
-        codes, texts = pd.factorize(tracks[column])
-        columns[column] = categorical(codes, (_FORMULA.sub("'", text) for text in texts))
-    write_rows(columns, path, header=True)
-
-
-def _wanted(names: list[Any], table: str, request: Request) -> dict[str, int]:
-    """The position of each column that is needed."""
-    found = dict(find_columns(tuple(names), table))
-    # A `timestamp` may be the clock of the program that wrote it, so it gives way to a stated rate.
-    if (stamp := found.pop("timestamp", None)) is not None and not (
-        request.settings.fps and "frame" in found
-    ):
-        found.setdefault("time", stamp)
-    if "frame" not in found and request.pixels:
-        raise InputError(
-            f"{table}: has times but no frame column to line it up with {request.pixels.name}; add one"
-        )
-    unused = ("track_id", "visibility") if request.role == "detections" else ("time",) * ("frame" in found)
-    return {column: at for column, at in found.items() if column not in unused}
-
-
-def _records(columns: dict[str, "pd.Series[Any]"], place: Place, request: Request) -> Records:
-    if "sequence" in columns and (count := columns["sequence"].nunique()) > 1:
-        raise InputError(
-            f"{place.name}: holds {count} sequences; split it by its {columns['sequence'].name} column"
-        )
+def read(table: Table, request: Request) -> Records:
+    """The records of one sequence. Raises `InputError` for a missing column or a value that is no number."""
+    wanted = wanted_columns(table.names, table.place.name, request)
+    if request.numbers_frames and (sequences := sequences_of(table)) is not None:
+        return _one_sequence(table, sequences, request)
+    columns = {column: table.column(at) for column, at in wanted.items()}
+    place = table.place
     numbers = {
-        name: _numbers(values, name, place) for name, values in columns.items() if name not in _TEXT_COLUMNS
+        name: _numbers(each, name, place) for name, each in columns.items() if name not in TEXT_COLUMNS
     }
+    frame, time = _frame_and_time(numbers.get("frame"), columns.get("time"), place, request)
+    label = _label(columns["label"], frame) if "label" in columns else None
+    if label is None:
+        wanted.pop("label", None)
     score = numbers.get("score")
-    if score is not None and "source" in columns and not np.isnan(score).all():
+    if (
+        request.role == "detections"
+        and score is not None
+        and "source" in columns
+        and not np.isnan(score).all()
+    ):
         # Our own tracks have no score on filled frames: those boxes are the least sure.
         score = np.where(columns["source"].isin(SOURCES[1:]), np.nanmin(score), score)
-    frame, time = _frame_and_time(numbers.get("frame"), columns.get("time"), place, request.settings)
+    extras = _extras(table, wanted, request)
+    flags = {name: extras.pop(name).to_numpy(bool) for name in _FLAGS if _is_flag(extras.get(name), request)}
     return Records(
         place,
         frame,
@@ -129,31 +95,101 @@ def _records(columns: dict[str, "pd.Series[Any]"], place: Place, request: Reques
         origin=request.settings.first_frame,
         own_numbering=True,
         score=score,
-        label=_label(columns["label"]) if "label" in columns else None,
+        label=label,
         track_id=_track_id(columns["track_id"]) if "track_id" in columns else None,
         time=time,
+        counts=flags.get("counts"),
+        distractor=flags.get("distractor"),
         visibility=numbers.get("visibility"),
+        extras=extras,
+    )
+
+
+def wanted_columns(names: list[Any], table: str, request: Request) -> dict[str, int]:
+    """The position of each column that is understood and needed."""
+    found = dict(find_columns(tuple(names), table))
+    # A `timestamp` may be the clock of the program that wrote it, so it gives way to a stated rate.
+    stamp = found.pop("timestamp", None)
+    if stamp is not None and not (request.settings.fps and "frame" in found):
+        found.setdefault("time", stamp)
+    if "frame" in found:
+        return {column: at for column, at in found.items() if column not in _UNUSED[request.role]}
+    if request.pixels:
+        raise InputError(f"{table}: has no frame column to line it up with {request.pixels.name}; add one")
+    return {
+        column: at for column, at in found.items() if column not in _UNUSED[request.role] or column == "time"
+    }
+
+
+def sequences_of(table: Table) -> "pd.Series[str] | None":
+    """Each row's video and camera, if the table holds more than one."""
+    columns = [table.column(at) for at in find_sequence_columns(tuple(table.names))]
+    varied = [each.astype("str").fillna("").str.strip() for each in columns if each.nunique(dropna=False) > 1]
+    joined = (
+        reduce(lambda first, second: (first + "-" + second).rename(str(first.name)), varied)
+        if varied
+        else None
+    )
+    return None if joined is None else joined.replace("", "unnamed")
+
+
+def _one_sequence(table: Table, sequences: "pd.Series[str]", request: Request) -> Records:
+    rows = np.flatnonzero(sequences == request.sequence)
+    if not len(rows):
+        names = sequences.unique().tolist()
+        raise InputError(
+            f"{table.place.name}: holds {len(names)} sequences; split it by its {sequences.name} column, "
+            f"or take one of {', '.join(names[:5])}"
+        )
+    place = Place(table.place.name, lambda row: table.place.locate(rows[row]))
+    part = Table(table.names, lambda at: table.column(at).iloc[rows], place)
+    return replace(read(part, replace(request, numbers_frames=False)), row=rows)
+
+
+def _extras(table: Table, wanted: dict[str, int], request: Request) -> Extras:
+    used = {at for column, at in wanted.items() if column not in ("sequence", "camera", "source")}
+    extras: Extras = {}
+    for at, name in enumerate(map(str, table.names)):
+        is_needed = request.role in ("detections", "any") or name in _FLAGS
+        if at not in used and is_needed and not _NOT_CARRIED.fullmatch(name):
+            values = table.column(at)
+            is_shape = name in ("keypoints", "polygon") and values.dtype == "str"
+            extras |= without_clashes({name: dialects.as_arrays(values) if is_shape else values}, extras)
+    return extras
+
+
+def _is_flag(values: "pd.Series[Any] | None", request: Request) -> bool:
+    return (
+        request.role != "detections"
+        and values is not None
+        and values.dtype.kind == "b"
+        and not values.hasnans
     )
 
 
 def _frame_and_time(
-    numbers: Numbers | None, times: "pd.Series[Any] | None", place: Place, settings: ReadSettings
+    numbers: Numbers | None, times: "pd.Series[Any] | None", place: Place, request: Request
 ) -> tuple[Ints, Floats | None]:
-    if times is None:
-        assert numbers is not None
+    if numbers is not None and (times is None or times.isna().all()):  # as in tracks of an unknown rate
         return place.whole(numbers, "frame"), None
+    assert times is not None
+    settings = request.settings
     seconds, has_unit = read_seconds(times, place)
     frame = (
         settings.first_frame + frames_of_times(seconds) if numbers is None else place.whole(numbers, "frame")
     )
-    if not has_unit:
+    if not has_unit and request.role == "detections":
         refuse_milliseconds(seconds, frame, settings.fps, place.name)
     return frame, seconds
 
 
 def _numbers(values: "pd.Series[Any]", name: str, place: Place) -> Numbers:
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiu":
-        return values.to_numpy()
+    if values.dtype.kind in "fiu":
+        return (
+            values.to_numpy()
+            if isinstance(values.dtype, np.dtype)
+            else values.to_numpy(float, na_value=np.nan)
+        )
     return parse_numbers(values.astype("str"), name, place)
 
 
@@ -171,15 +207,23 @@ def _box(numbers: dict[str, Numbers], size: tuple[int, int] | None) -> tuple[Num
     return box
 
 
-def _label(values: "pd.Series[Any]") -> pd.Categorical:
+def _label(values: "pd.Series[Any]", frame: Ints) -> pd.Categorical | None:
+    """The classes; None if no value is on two frames, as with the names of images or of TrackMate's spots."""
     codes, distinct = pd.factorize(values)
+    if len(distinct) >= _MIN_SERIAL_NAMES and frame.min() < frame.max():
+        frame_of = np.zeros(len(distinct) + 1, np.int64)
+        frame_of[codes] = frame
+        if (frame_of[codes] == frame).all():
+            return None
     names = [re.sub(r"^(\d+)\.0$", r"\1", str(name).strip()) for name in distinct.tolist()]
     return categorical(codes, [*names, DEFAULT_LABEL] if codes.min(initial=0) < 0 else names)
 
 
-def _track_id(values: "pd.Series[Any]") -> Numbers:
-    """Ids as they are if they are numbers; names, such as "bee-7", are numbered."""
+def _track_id(values: "pd.Series[Any]") -> Numbers | None:
+    """Ids as they are if they are numbers; names, such as "bee-7", are numbered. None if there are none."""
     codes, distinct = pd.factorize(values)
+    if len(values) and not len(distinct):
+        return None
     ids = pd.to_numeric(pd.Series(distinct.tolist(), dtype=object), errors="coerce").to_numpy()
     if pd.isna(ids).any():
         ids = np.arange(1, len(ids) + 1)

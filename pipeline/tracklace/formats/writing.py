@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,8 +14,19 @@ import pyarrow.csv
 
 from tracklace.arrays import Floats, Ints
 from tracklace.frames import Frames
+from tracklace.scene import boxes_of
+from tracklace.schema import BOX
 
 _ROWS_AT_ONCE = 1 << 14
+
+
+@dataclass(frozen=True)
+class Footage:
+    """The sequence that a file of tracks describes."""
+
+    name: str
+    frames: Frames
+    pixels: Path | None = None
 
 
 def video_frame(tracks: pd.DataFrame, frames: Frames) -> Ints:
@@ -27,11 +39,15 @@ def filled_score(tracks: pd.DataFrame) -> Floats:
     return tracks["score"].groupby(tracks["track_id"]).ffill().fillna(1).to_numpy(np.float32)
 
 
+def box_columns(tracks: pd.DataFrame) -> dict[str, Floats]:
+    """The columns left, top, width and height. A point is a box of no size."""
+    return dict(zip(BOX, np.ascontiguousarray(boxes_of(tracks).T), strict=True))
+
+
 def corners(tracks: pd.DataFrame) -> dict[str, Floats]:
     """The columns left, top, right and bottom."""
-    left, top = tracks["left"].to_numpy(), tracks["top"].to_numpy()
-    right, bottom = left + tracks["width"].to_numpy(), top + tracks["height"].to_numpy()
-    return {"left": left, "top": top, "right": right, "bottom": bottom}
+    left, top, width, height = box_columns(tracks).values()
+    return {"left": left, "top": top, "right": left + width, "bottom": top + height}
 
 
 def write_rows(columns: Mapping[str, Any], path: Path, *, delimiter: str = ",", header: bool = False) -> None:
@@ -47,7 +63,10 @@ def write_rows(columns: Mapping[str, Any], path: Path, *, delimiter: str = ",", 
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
     with path.open("wb") as file:
         if header:
-            file.write(f"{delimiter.join(columns)}\n".encode())
+            quoted = (
+                name if name.isidentifier() else '"' + name.replace('"', '""') + '"' for name in columns
+            )
+            file.write(f"{delimiter.join(quoted)}\n".encode())
         pyarrow.csv.write_csv(pa.table(arrays), file, options)
 
 

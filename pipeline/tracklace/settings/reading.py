@@ -12,8 +12,10 @@ class ReadSettings(Section):
     """Frames a second. It overrules the rate that a video or a `seqinfo.ini` states."""
     first_frame: int = 0
     """The number that a plain table or a YOLO folder gives to the video's first frame."""
+    frame_stride: PositiveInt | None = None
+    """A YOLO folder numbers only every this many frames of its video, as with Ultralytics' `vid_stride`."""
     classes: tuple[str, ...] | None = None
-    """Track only these labels; all of them by default."""
+    """Track only these labels; all by default. Boxes without a class take it, if only one is given."""
     image_size: tuple[PositiveInt, PositiveInt] | None = None
     """Width and height in pixels, where the input does not state them; YOLO labels need them."""
     image_ids_are_frames: bool = False

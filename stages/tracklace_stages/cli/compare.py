@@ -2,71 +2,92 @@
 
 import logging
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from tracklace.analysis.metrics import Evaluation, evaluate
 from tracklace.errors import InputError
-from tracklace.formats import load_labels, read_results
-from tracklace.formats.discovery import discover_labels
+from tracklace.formats import load_labels, load_results
+from tracklace.formats.discovery import discover, discover_labels
+from tracklace.formats.kinds import BOX_SUFFIXES, entries, holds_yolo_labels, with_suffix
+from tracklace.formats.scope import Scope
+from tracklace.frames import DEFAULT_FPS, Frames
 from tracklace.outputs import Outputs, sequence_of
 from tracklace.settings import Settings
 from tracklace.sources import Source
-from tracklace.storage.cache import files_in
-from tracklace_stages.stages.evaluate import SCORED_COLUMNS, Scores, labels_for, score_table
+from tracklace.storage.locations import local_copy
+from tracklace_stages.stages.evaluate import Scores, labels_for, score_table, scored_tracks
 
 logger = logging.getLogger(__name__)
 
-_RESULT_SUFFIXES = (".txt", ".csv", ".json", ".xml", ".parquet")
-
 
 def compare(tracks: Path, labels: Path, settings: Settings) -> dict[str, Scores]:
-    """The `score_table` of the sequences that have both results and labels, which are paired by name."""
-    results, sources = _result_files(tracks), _labelled_sources(labels)
-    if len(results) == len(sources) == 1:
-        results = dict(zip(sources, results.values(), strict=True))
-    if not (shared := [name for name in sources if name in results]):
-        raise InputError(
-            f"{tracks} has tracks for {_some(results)}, but {labels} has labels for {_some(sources)}; "
-            "give each result file its sequence's name"
-        )
-    for missing, lacking in ((sources.keys() - results, "tracks"), (results.keys() - sources, "labels")):
-        if missing:
-            logger.warning(
-                "Left out of the scores, as they have no %s: %s", lacking, ", ".join(sorted(missing))
-            )
-    return score_table({name: _evaluate(results[name], sources[name], settings) for name in shared})
-
-
-def _result_files(tracks: Path) -> dict[str, Path]:
-    if not tracks.exists():
-        raise InputError(
-            f"{tracks}: no such file or folder; give an output folder or a folder of result files"
-        )
-    files = files_in(tracks / "tracks" if (tracks / "tracks").is_dir() else tracks)
-    results = {sequence_of(file): file for file in files if file.suffix.lower() in _RESULT_SUFFIXES}
-    if not results:
-        raise InputError(f"{tracks}: holds no tracks; give an output folder or a folder of result files")
-    return results
-
-
-def _labelled_sources(labels: Path) -> dict[str, Source]:
-    sources = {source.name: source for source in discover_labels([labels])}
+    """The `score_table` of every labelled sequence. Raises `InputError` if one has no results of its name."""
+    results, sources = _results(tracks), discover_labels([labels])
     if not sources:
         raise InputError(
             f"{labels}: holds no labels; give a sequence folder with gt/gt.txt, or a folder of them"
         )
-    return sources
-
-
-def _evaluate(result: Path, source: Source, settings: Settings) -> Evaluation:
-    outputs = Outputs(result.parent.parent, sequence_of(result))
-    if outputs.path("tracks") == result and outputs.path("frames").exists():
-        return evaluate(
-            outputs.table("tracks", SCORED_COLUMNS), labels_for(outputs, source), settings.evaluate
+    by_name = {name: result for result in results for name in (result.part, result.name) if name}
+    if len(results) == len(sources) == 1:
+        by_name = {sources[0].name: results[0]}
+    found = {source: by_name.get(source.name) or by_name.get(source.part or "") for source in sources}
+    pairs = {source: result for source, result in found.items() if result}
+    if missing := [source.name for source in sources if source not in pairs]:
+        raise InputError(
+            f"{labels} has labels for {_some(missing)}, but {tracks} has tracks only for "
+            f"{_some([result.name for result in results])}; give each sequence a result file of its name, "
+            "even an empty one, or give only the labels to score"
         )
-    return evaluate(
-        read_results(result, settings.detect), load_labels(source, settings.detect), settings.evaluate
-    )
+    if unlabelled := [result.name for result in results if result not in pairs.values()]:
+        logger.warning("Left out of the scores, as they have no labels: %s", ", ".join(unlabelled))
+    return score_table({source.name: _evaluate(result, source, settings) for source, result in pairs.items()})
+
+
+def _results(tracks: Path) -> list[Source]:
+    """Each sequence's results as a source's `detections`. Files at the top hide any in folders below."""
+    if not tracks.exists():
+        raise InputError(
+            f"{tracks}: no such file or folder; give an output folder or a folder of result files"
+        )
+    folder = tracks / "tracks" if (tracks / "tracks").is_dir() else tracks
+    paths = entries(folder) if folder.is_dir() else [folder]
+    files = [] if folder.is_dir() and holds_yolo_labels(paths) else with_suffix(paths, BOX_SUFFIXES)
+    if files and all(map(_outputs, files)):
+        return [Source(sequence_of(file), detections=file) for file in files]
+    sources = discover(files or [folder])
+    return [replace(source, detections=source.detections or source.labels) for source in sources]
+
+
+def _outputs(file: Path) -> Outputs | None:
+    """The output folder's tables, if the file is one of its tables of tracks."""
+    outputs = Outputs(file.parent.parent, sequence_of(file))
+    return outputs if outputs.path("tracks") == file and outputs.path("frames").exists() else None
+
+
+def _evaluate(result: Source, source: Source, settings: Settings) -> Evaluation:
+    result.check()
+    if result.detections and (outputs := _outputs(result.detections)):
+        tracks, labels = scored_tracks(outputs), labels_for(outputs, source)
+    else:
+        video = _video(source.pixels or result.pixels) if not source.length else None
+        labels = load_labels(source, settings.detect, video)
+        size = source.size or Scope.of(labels).size
+        result = replace(result, pixels=result.pixels or source.pixels, size=size, length=source.length)
+        tracks = load_results(result, settings.detect, video)
+    try:
+        return evaluate(tracks, labels, settings.evaluate)
+    except InputError as error:
+        raise InputError(f"{source.name}: {error}") from None
+
+
+def _video(pixels: Path | None) -> Frames | None:
+    if pixels is None:
+        return None
+    from tracklace.vision.video import probe
+
+    with local_copy(pixels) as path:
+        return probe(path, DEFAULT_FPS)  # only its length and size matter
 
 
 def _some(names: Collection[str]) -> str:

@@ -2,17 +2,16 @@
 
 import json
 import logging
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from tracklace.errors import InputError
-from tracklace.formats import EXPORT_FORMATS, export
+from tracklace.formats.exporting import suffix_of, write_tracks
 from tracklace.formats.mot import write_submission
-from tracklace.storage.tables import atomic_path, write_text
+from tracklace.formats.writing import Footage
+from tracklace.storage.tables import write_text
 from tracklace_stages.rerun.job import STATE, Job, cache_of
 from tracklace_stages.rerun.records import files_of, read_records
 from tracklace_stages.rerun.removal import set_aside
@@ -29,8 +28,7 @@ def parse_formats(text: str) -> list[str]:
     """A list such as `mot,csv`. Raises `InputError` for a format that does not exist."""
     formats = [name.strip().lower() for name in text.split(",") if name.strip()]
     for name in formats:
-        if name not in EXPORT_FORMATS:
-            raise InputError(f"cannot export {name!r}; choose from {', '.join(EXPORT_FORMATS)}")
+        suffix_of(name)
     return formats
 
 
@@ -101,11 +99,9 @@ def _export(formats: Sequence[str], job: Job) -> list[str]:
     if wanted:
         tracks, frames = job.outputs.table("tracks"), job.outputs.frames()
         for name in sorted(wanted):
-            with tempfile.TemporaryDirectory() as scratch:  # the writer chooses the file's name
-                made = export(tracks, frames, job.source.name, name, Path(scratch))
-                path = job.out / name / made.name
-                with replacing(job, path, key), atomic_path(path) as partial_file:
-                    shutil.move(made, partial_file)
+            path = job.out / name / f"{job.source.name}{suffix_of(name)}"
+            with replacing(job, path, key):
+                write_tracks(tracks, Footage(job.source.name, frames, job.source.pixels), name, path)
     return sorted(wanted)
 
 

@@ -21,5 +21,5 @@ def _render(job: Job) -> None:
     key = job.lineage(["frames", "camera", "tracks"], ["pixels"])["solve"]
     outputs, path = job.outputs, job.out / export.VIDEOS / f"{job.source.name}.mp4"
     with export.replacing(job, path, key), job.local_source(["pixels"]) as source:
-        tracks = outputs.table("tracks", COLUMNS)
+        tracks = outputs.table("tracks", [*COLUMNS, "polygon"])
         render(path, tracks, outputs.frames(), outputs.camera(), pixels=source.pixels)

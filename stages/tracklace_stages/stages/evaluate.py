@@ -8,7 +8,7 @@ from tracklace.analysis.metrics import Evaluation, evaluate, pool
 from tracklace.formats import load_labels
 from tracklace.formats.coco import forget_document
 from tracklace.outputs import Outputs
-from tracklace.schema import BOX, POINT
+from tracklace.schema import geometry
 from tracklace.settings.detect import DetectSettings
 from tracklace.sources import Source
 from tracklace.storage.tables import read_notes, write_table, write_text
@@ -18,7 +18,6 @@ from tracklace_stages.rerun.removal import clear_tables, rewriting
 from tracklace_stages.rerun.run import Run
 
 POOLED = "all/pooled"  # no sequence's name holds a slash
-SCORED_COLUMNS = ["frame", "track_id", "label", *BOX, *POINT]  # a table has one or the other
 
 Scores = dict[str, float]
 
@@ -43,6 +42,11 @@ def score_table(evaluations: dict[str, Evaluation]) -> dict[str, Scores]:
     return {name: one.scores() for name, one in (evaluations | {POOLED: pool(evaluations.values())}).items()}
 
 
+def scored_tracks(outputs: Outputs) -> pd.DataFrame:
+    """The columns of the tracks that are scored."""
+    return outputs.table("tracks", ["frame", "track_id", "label", *geometry(outputs.columns("tracks"))])
+
+
 def labels_for(outputs: Outputs, source: Source) -> pd.DataFrame:
     """A source's labels, read as the detections behind these outputs were, and numbered as their frames."""
     reading = DetectSettings.parse(read_notes(outputs.existing("frames"))["settings"]["detect"])
@@ -57,7 +61,7 @@ def _evaluate(job: Job) -> Evaluation | None:
     # A YOLO folder is read beside the images' names; a video would be fetched for nothing.
     with job.local_source(["labels", "pixels"] if job.source.labels.is_dir() else ["labels"]) as source:
         labels = labels_for(job.outputs, source)
-    evaluation = evaluate(job.outputs.table("tracks", SCORED_COLUMNS), labels, job.settings.evaluate)
+    evaluation = evaluate(scored_tracks(job.outputs), labels, job.settings.evaluate)
     notes = {"lineage": lineage, "scores": evaluation.scores()}
     write_table(evaluation.switches, job.outputs.path("switches"), notes=notes)
     return evaluation

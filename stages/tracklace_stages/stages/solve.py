@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 
+from tracklace.formats.extras import with_extras
 from tracklace.outputs import SCENE_TABLES
+from tracklace.schema import extra_names
 from tracklace.solver import solve, untracked_sure
 from tracklace.sources import Source
 from tracklace.storage.locations import local_copy
@@ -41,4 +43,5 @@ class Solve(Step):
         with local_copy(file) if file.exists() else nullcontext() as corrections:
             tracks = solve(scene, self.outputs.graph(scene), with_corrections(self.settings, corrections))
         self.findings[UNTRACKED] = int(untracked_sure(scene, tracks))
-        return {"tracks": tracks}
+        carried = ["detection_id", *extra_names(self.outputs.columns("detections"))]
+        return {"tracks": with_extras(tracks, self.outputs.table("detections", carried))}

@@ -89,6 +89,7 @@ def test_small_unmatched_boxes_can_be_excused():
         (["car"], ["Car", "Pedestrian"], None, [10, 0, 10]),
         (["car", "person"], ["Car", "Pedestrian"], ("car",), [10, 0, 0]),
         (["car", "person"], ["pedestrian"], ("car",), [10, 0, 0]),
+        (["car", "person"], ["car"], ("person",), [0, 10, 0]),
     ],
 )
 def test_which_classes_meet(tracked, labelled, classes, expected):

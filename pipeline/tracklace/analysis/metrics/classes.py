@@ -2,61 +2,113 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from tracklace.analysis.metrics.benchmarks import Benchmark
 from tracklace.arrays import Flags
 from tracklace.formats.class_names import canonical
+from tracklace.formats.records import IGNORE_REGION
 from tracklace.schema import DEFAULT_LABEL
 
 log = logging.getLogger(__name__)
 
 _ALL = "all"
+_PLACEHOLDERS = {DEFAULT_LABEL, "pedestrian"}  # MOT text calls its one class 1, whatever it shows
+
+Groups = Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]  # a class, its tracks and its labels
+
+
+@dataclass(frozen=True)
+class _Classed:
+    """A table, and the class of each row."""
+
+    table: pd.DataFrame
+    classes: "pd.Categorical[str]"
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, benchmark: Benchmark) -> Self:
+        if "label" not in table:
+            return cls(table, pd.Categorical([DEFAULT_LABEL]).take(np.zeros(len(table), np.int8)))
+        codes, names = pd.factorize(table["label"], use_na_sentinel=False)
+        return cls(table, pd.Categorical([benchmark.class_of(str(name)) for name in names]).take(codes))
+
+    def among(self, *names: str) -> Flags:
+        return self.classes.isin(names)
+
+    def present(self, rows: Flags | slice = slice(None)) -> set[str]:
+        return set(self.classes.categories[np.flatnonzero(np.bincount(self.classes.codes[rows]))])
+
+    def rows(self, kept: Flags) -> pd.DataFrame:
+        return self.table if kept.all() else self.table[kept]
+
+    def counting(self, counts: Flags, distractor: Flags) -> Self:
+        return replace(self, table=self.table.assign(counts=counts, distractor=distractor & ~counts))
+
+    def flags(self, column: str) -> Flags:
+        return self.table[column].to_numpy(bool)
 
 
 def by_class(
-    tracks: pd.DataFrame, labels: pd.DataFrame, wanted: tuple[str, ...] | None
-) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
+    tracks: pd.DataFrame,
+    labels: pd.DataFrame,
+    wanted: tuple[str, ...] | None,
+    benchmark: Benchmark,
+    absent: tuple[str, ...] = (),
+) -> Groups:
     """Each class with its tracks and its labels; or everything as one, where the names cannot be compared.
 
-    Tracks of a class that nobody labelled are left out. Labels of a class that never counts, such as
-    distractors, go with every class.
+    Tracks of a class that nobody labelled are left out, unless it is known to be `absent`.
     """
-    predicted, truth = _classes(tracks), _classes(labels)
-    counts = labels["counts"].to_numpy(bool)
-    counted, tracked = _present(truth, counts), _present(predicted, np.ones(len(tracks), bool))
-    if wanted:
-        chosen = {canonical(name) for name in wanted}
-        kept = predicted.isin([*chosen, DEFAULT_LABEL])
-        tracks, predicted, tracked = tracks[kept], predicted[kept], _present(predicted, kept)
-        # Labels of a single class stay as they are under another name: MOT text calls any class 1.
-        if (labelled := chosen & set(truth.categories)) or len(counted) > 1:
+    predicted, truth = _Classed.of(tracks, benchmark), _Classed.of(labels, benchmark)
+    chosen, tracked = set(map(benchmark.class_of, wanted or ())), predicted.present()
+    if all(map(str.isdigit, tracked)) and not tracked & (chosen | truth.present()):  # numbers with no key
+        predicted = _Classed.of(tracks.drop(columns="label", errors="ignore"), benchmark)
+    counted = truth.present(truth.flags("counts"))
+    if not benchmark.is_strict or (DEFAULT_LABEL in predicted.present() - counted and len(chosen) != 1):
+        return _by_shared_names(predicted, truth, chosen)
+    scored = chosen or set(benchmark.classes) or counted
+    if not benchmark.scores_absent_classes:
+        scored &= counted
+    return _strictly(predicted, truth, scored if chosen else scored | set(map(canonical, absent)), benchmark)
+
+
+def _strictly(predicted: _Classed, truth: _Classed, scored: set[str], benchmark: Benchmark) -> Groups:
+    _note_left_out(predicted.present() - scored - {DEFAULT_LABEL})
+    for name in sorted(scored):
+        lookalikes = [each for each, excused in benchmark.lookalikes.items() if excused == name]
+        counts = truth.among(name) & (truth.flags("counts") | (name in benchmark.lookalikes))
+        labels = truth.counting(counts, ~counts).rows(
+            truth.among(name, canonical(IGNORE_REGION), *lookalikes)
+        )
+        yield name, predicted.rows(predicted.among(name, DEFAULT_LABEL)), labels
+
+
+def _by_shared_names(predicted: _Classed, truth: _Classed, chosen: set[str]) -> Groups:
+    """Labels of a class that never counts, such as distractors, go with every class."""
+    counts = truth.flags("counts")
+    counted, is_comparable = truth.present(counts), False
+    if chosen:
+        kept = predicted.among(*chosen, DEFAULT_LABEL)
+        predicted = _Classed(predicted.rows(kept), predicted.classes[kept])
+        names = set(truth.table["label"][counts].unique())
+        if chosen & truth.present() or len(names) > 1 or not names <= _PLACEHOLDERS:
             # Asking for a class that never counts, such as MOT17's cars, makes it count.
-            counts = (counts & truth.isin([*labelled])) | truth.isin([*labelled - counted])
-            labels = labels.assign(counts=counts, distractor=labels["distractor"] & ~counts)
-            counted = labelled
+            counts = (counts & truth.among(*chosen)) | truth.among(*chosen - counted)
+            truth, counted, is_comparable = truth.counting(counts, truth.flags("distractor")), chosen, True
 
-    if not counted & tracked or DEFAULT_LABEL in tracked - counted:
-        yield next(iter(counted)) if len(counted) == 1 else _ALL, tracks, labels
+    tracked = predicted.present()
+    if not (is_comparable or counted & tracked) or DEFAULT_LABEL in tracked - counted:
+        yield next(iter(counted)) if len(counted) == 1 else _ALL, predicted.table, truth.table
         return
-    if left_out := tracked - counted:
-        log.info("the labels have no %s, so those tracks are not scored", ", ".join(sorted(left_out)))
-    shared = ~truth.isin([*counted])
+    _note_left_out(tracked - counted)
     for name in sorted(counted):
-        yield name, _rows(tracks, predicted == name), _rows(labels, shared | (truth == name))
+        yield name, predicted.rows(predicted.among(name)), truth.rows(~truth.among(*counted - {name}))
 
 
-def _classes(table: pd.DataFrame) -> "pd.Categorical[str]":
-    if "label" not in table:
-        return pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([DEFAULT_LABEL]))
-    codes, names = pd.factorize(table["label"], use_na_sentinel=False)
-    return pd.Categorical([canonical(str(name)) for name in names]).take(codes)
-
-
-def _present(classes: "pd.Categorical[str]", among: Flags) -> set[str]:
-    return set(classes.categories[np.flatnonzero(np.bincount(classes.codes[among]))])
-
-
-def _rows(table: pd.DataFrame, kept: Flags) -> pd.DataFrame:
-    return table if kept.all() else table[kept]
+def _note_left_out(classes: set[str]) -> None:
+    if classes:
+        log.info("the labels do not count %s, so those tracks are not scored", ", ".join(sorted(classes)))

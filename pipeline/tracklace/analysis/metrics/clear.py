@@ -5,7 +5,7 @@ import pandas as pd
 
 from tracklace.analysis.metrics.assignment import max_weight_matching
 from tracklace.analysis.metrics.comparison import Comparison
-from tracklace.analysis.metrics.overlaps import MATCH_IOU
+from tracklace.analysis.metrics.overlaps import MIN_MATCH
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.kernels.compiler import kernel
 
@@ -18,12 +18,16 @@ _MOSTLY_TRACKED, _MOSTLY_LOST = 0.8, 0.2  # shares of an object's life
 def clear_counts(comparison: Comparison) -> tuple[dict[str, float], pd.DataFrame]:
     """TP, IDSW, Frag, MT, PT, ML and the matches' total overlap; and a table of the identity switches."""
     label_frame, objects, track = comparison.label_frame, comparison.object, comparison.track
-    close = comparison.iou >= MATCH_IOU
-    row, column, iou = comparison.label_row[close], comparison.box_row[close], comparison.iou[close]
+    close = comparison.similarity >= MIN_MATCH
+    row, column, similarity = (
+        comparison.label_row[close],
+        comparison.box_row[close],
+        comparison.similarity[close],
+    )
     # As in TrackEval, a frame without labels or without boxes breaks no match.
     frames = np.intersect1d(pd.unique(label_frame), pd.unique(comparison.box_frame), assume_unique=True)
     frame_start = np.append(np.searchsorted(label_frame[row], frames), len(row))
-    matched, earlier, resumes = _match_frame_by_frame(frame_start, row, column, iou, objects, track)
+    matched, earlier, resumes = _match_frame_by_frame(frame_start, row, column, similarity, objects, track)
 
     switched = matched & (earlier >= 0) & (track[earlier] != track[column])
     label = row[switched]
@@ -35,7 +39,7 @@ def clear_counts(comparison: Comparison) -> tuple[dict[str, float], pd.DataFrame
     mostly_tracked, mostly_lost = int((tracked > _MOSTLY_TRACKED).sum()), int((tracked < _MOSTLY_LOST).sum())
     counts = {
         "TP": int(matched.sum()),
-        "overlap": float(iou[matched].sum()),
+        "overlap": float(similarity[matched].sum()),
         "IDSW": len(label),
         "Frag": int(resumes.sum()),
         "MT": mostly_tracked,
@@ -47,11 +51,11 @@ def clear_counts(comparison: Comparison) -> tuple[dict[str, float], pd.DataFrame
 
 @kernel
 def _match_frame_by_frame(
-    frame_start: Ints, row: Ints, column: Ints, iou: Floats, identity: Ints, track: Ints
+    frame_start: Ints, row: Ints, column: Ints, similarity: Floats, identity: Ints, track: Ints
 ) -> tuple[Flags, Ints, Flags]:
     """For each overlap: whether it is a match, its object's last matched box, and whether it ends a gap."""
     matched, resumes = np.zeros(len(row), np.bool_), np.zeros(len(row), np.bool_)
-    earlier, weight = np.full(len(row), -1), iou.copy()
+    earlier, weight = np.full(len(row), -1), similarity.copy()
     last_box, last_frame = np.full(len(identity), -1), np.full(len(identity), -2)
     for frame in range(len(frame_start) - 1):
         start, stop = frame_start[frame], frame_start[frame + 1]

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.metrics.assignment import max_weight_matching
-from tracklace.analysis.metrics.overlaps import MATCH_IOU, ROUNDING, Boxes, overlaps
-from tracklace.arrays import Floats, Ints
+from tracklace.analysis.metrics.distances import nearness
+from tracklace.analysis.metrics.overlaps import MIN_MATCH, Boxes, overlaps
+from tracklace.analysis.metrics.regions import mostly_in_one
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.formats.records import IGNORE_REGION
-
-_SHARE_IN_REGION = 0.5 + ROUNDING  # KITTI's rule for a box in an area that nobody annotated
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Comparison:
     track_ids: Ints
     label_row: Ints  # (overlaps,)
     box_row: Ints  # (overlaps,)
-    iou: Floats  # (overlaps,)
+    similarity: Floats  # (overlaps,) the IoU of boxes, or the nearness of points
 
     @cached_property
     def pairs(self) -> tuple[Ints, Ints, Ints]:
@@ -36,30 +36,35 @@ class Comparison:
         return pair, (keys // tracks).astype(np.int32), (keys % tracks).astype(np.int32)
 
 
-def compare(tracks: pd.DataFrame, labels: pd.DataFrame, ignored_height: float) -> Comparison:
-    """Drop boxes that match a distractor, and unmatched ones that are tiny or lie in a region to ignore."""
+def compare(tracks: pd.DataFrame, labels: pd.DataFrame, excused: Flags) -> Comparison:
+    """Drop boxes that match a distractor, and unmatched ones that are `excused` or lie in a region to ignore.
+
+    Labels with a `match_distance` column are compared by distance, and others by IoU.
+    """
     truth, predicted = Boxes.of(labels), Boxes.of(tracks)
     counts, distractor = (labels[name].to_numpy(bool)[truth.row] for name in ("counts", "distractor"))
     region = (labels["label"] == IGNORE_REGION).to_numpy()[truth.row]
-    row, column, iou = overlaps(truth, predicted)
+    if "match_distance" in labels:
+        row, column, similarity = nearness(truth, predicted, labels["match_distance"].to_numpy()[truth.row])
+    else:
+        row, column, similarity = overlaps(truth, predicted)
 
-    ignored = predicted.box[:, 3] <= ignored_height if ignored_height else np.zeros(len(predicted), bool)
+    ignored = excused[predicted.row]
     if region.any():
-        _, inside, share = overlaps(truth.select(region), predicted, share_of_second=True)
-        ignored[inside[share > _SHARE_IN_REGION]] = True
+        ignored |= mostly_in_one(truth.select(region), predicted)
     if distractor.any() or ignored.any():
-        close = np.flatnonzero((iou >= MATCH_IOU) & ~region[row])
-        matched = close[max_weight_matching(row[close], column[close], iou[close])]
+        close = np.flatnonzero((similarity >= MIN_MATCH) & ~region[row])
+        matched = close[max_weight_matching(row[close], column[close], similarity[close])]
         ignored[column[matched]] = distractor[row[matched]]
 
     kept = counts[row] & ~ignored[column]
     row = (np.cumsum(counts, dtype=np.int32) - 1)[row[kept]]
     column = (np.cumsum(~ignored, dtype=np.int32) - 1)[column[kept]]
-    iou = iou[kept]
+    similarity = similarity[kept]
     objects, object_ids = _factorize(truth.track_id[counts])
     followed, track_ids = _factorize(predicted.track_id[~ignored])
     frames = truth.frame[counts], predicted.frame[~ignored]
-    return Comparison(*frames, objects, followed, object_ids, track_ids, row, column, iou)
+    return Comparison(*frames, objects, followed, object_ids, track_ids, row, column, similarity)
 
 
 def _factorize(values: Ints) -> tuple[Ints, Ints]:

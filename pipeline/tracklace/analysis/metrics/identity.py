@@ -4,12 +4,12 @@ import numpy as np
 
 from tracklace.analysis.metrics.assignment import max_weight_matching
 from tracklace.analysis.metrics.comparison import Comparison
-from tracklace.analysis.metrics.overlaps import MATCH_IOU
+from tracklace.analysis.metrics.overlaps import MIN_MATCH
 
 
 def identity_matches(comparison: Comparison) -> int:
     """IDTP: the true positives under the best one-to-one assignment of whole tracks to objects."""
     pair, objects, tracks = comparison.pairs
-    shared = np.bincount(pair[comparison.iou >= MATCH_IOU], minlength=len(objects)).astype(float)
+    shared = np.bincount(pair[comparison.similarity >= MIN_MATCH], minlength=len(objects)).astype(float)
     met = np.flatnonzero(shared)
     return int(shared[met][max_weight_matching(objects[met], tracks[met], shared[met])].sum())

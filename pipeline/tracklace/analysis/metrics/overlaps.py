@@ -1,6 +1,7 @@
 """Which labels and which tracked boxes overlap."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,10 +10,10 @@ import pandas as pd
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.geometry.boxes import Box, intersection, iou
 from tracklace.kernels.compiler import inlined, kernel
-from tracklace.schema import BOX
+from tracklace.scene import boxes_of
 
 ROUNDING = 1e-9  # an IoU of exactly a threshold must pass it
-MATCH_IOU = 0.5 - ROUNDING
+MIN_MATCH = 0.5 - ROUNDING
 _FURTHEST_PIXEL = 2.0**17  # boxes beyond it share one place in the order, which costs only time
 
 
@@ -32,9 +33,14 @@ class Boxes:
     def of(cls, table: pd.DataFrame) -> Self:
         """Order a table of tracks or labels."""
         frame, track_id = table["frame"].to_numpy(np.int64), table["track_id"].to_numpy(np.int64)
-        box = np.stack([table[side].to_numpy() for side in BOX], axis=1, dtype=np.float32)
+        box = boxes_of(table)
         order = np.argsort(_position(frame, box[:, 0], frame.min() if len(frame) else 0))
         return cls(order, frame[order], track_id[order], box.take(order, axis=0))
+
+    @cached_property
+    def centre(self) -> Floats:
+        """(n, 2) float64."""
+        return np.add(self.box[:, :2], self.box[:, 2:] / 2, dtype=float)
 
     def select(self, kept: Flags) -> Self:
         """Only these boxes."""
@@ -49,10 +55,13 @@ def overlaps(first: Boxes, second: Boxes, share_of_second: bool = False) -> tupl
     """The rows of each overlapping pair, ordered by `first`, and its IoU or the share of `second`."""
     start = second.frame[0] if len(second) else 0
     position = _position(second.frame, second.box[:, 0], start)
+    order = np.argsort(position, kind="stable")  # at no cost, unless the boxes were resized since `Boxes.of`
+    position = position[order]
     left, width = first.box[:, 0], first.box[:, 2]
     low = np.searchsorted(position, _position(first.frame, left - second.box[:, 2].max(initial=0) - 1, start))
     high = np.searchsorted(position, _position(first.frame, left + width + 1, start), side="right")
-    return _overlaps(first.box, second.box, low, high, share_of_second)
+    row, column, value = _overlaps(first.box, second.box.take(order, axis=0), low, high, share_of_second)
+    return row, order.astype(np.int32)[column], value
 
 
 def _position(frame: Ints, x: Floats, start: int) -> Ints:

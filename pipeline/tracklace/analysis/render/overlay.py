@@ -33,6 +33,7 @@ class Overlay:
         self._frame_start = np.searchsorted(paths.frame[self._by_frame], np.arange(len(paths.frames) + 1))
         self._hidden = (paths.table["source"] == "hidden").to_numpy(bool)[paths.table_row]
         self._pen = max(1, round(max(paths.picture[2:] * scale) / 1000))
+        self._polygons = paths.table["polygon"].to_numpy() if "polygon" in paths.table else None
         self._labels = np.asarray(paths.label)
 
     def draw(self, image: Image, frame: int) -> Image:
@@ -50,7 +51,8 @@ class Overlay:
         between = ~detected & ~hidden
 
         self._lines(image, trails, colour, 2 * pen)
-        self._lines(image, corners[detected], colour[detected], 2 * pen)
+        outlined = self._outlines(image, rows, colour)
+        self._lines(image, corners[detected & ~outlined], colour[detected & ~outlined], 2 * pen)
         self._lines(image, corners[between], colour[between], pen)
         self._lines(image, _dashes(corners[hidden]), colour[hidden].repeat(4 * _DASHES_PER_SIDE), pen)
 
@@ -60,6 +62,17 @@ class Overlay:
             self._tag(image, text, corner, PALETTE[index])
         self._tag(image, f"frame {paths.frames.first + frame}", [0, image.shape[0]], (235, 235, 235))
         return image
+
+    def _outlines(self, image: Image, rows: Ints, colour: Ints) -> Flags:
+        """Draw the polygons, oriented boxes among them, of those rows that have one; and say which do."""
+        if self._polygons is None:
+            return np.zeros(len(rows), bool)
+        cells = self._polygons[self._paths.table_row[rows]]
+        outlined: Flags = np.array([np.ndim(cell) and np.size(cell) for cell in cells]) > 0
+        for at in np.flatnonzero(outlined):
+            points = np.reshape(cells[at], (-1, 2))
+            self._lines(image, np.vstack([points, points[:1]])[None], colour[[at]], 2 * self._pen)
+        return outlined
 
     def _lines(self, image: Image, lines: Floats, colour: Ints, thickness: int) -> None:
         """Draw (n, points, 2) lines, with one call for each colour."""

@@ -16,7 +16,8 @@ import pandas as pd
 
 from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
-from tracklace.formats.files import read_utf8, system_errors
+from tracklace.formats.extras import Extras, from_sparse
+from tracklace.formats.files import read_utf8, system_errors, unrecognised
 from tracklace.formats.records import LARGEST_WHOLE
 
 MAX_BYTES = 2_500_000_000  # 12 million boxes as we export them, which take about 4 GB to read
@@ -39,6 +40,8 @@ class Video(msgspec.Struct):
     file_name: Id = None
     fps: Any = None
     first_frame_id: Annotated[int, msgspec.Meta(ge=-LARGEST_WHOLE, le=LARGEST_WHOLE)] | None = None
+    neg_category_ids: list[Id] | None = None
+    not_exhaustive_category_ids: list[Id] | None = None
 
 
 class Image(msgspec.Struct, gc=False):
@@ -47,6 +50,7 @@ class Image(msgspec.Struct, gc=False):
     id: Id
     video_id: Id = None
     frame_id: Any = None
+    frame_index: Any = None
     file_name: Any = None
     width: Any = None
     height: Any = None
@@ -93,6 +97,7 @@ class Annotations:
     category: Ids
     box: Floats  # (annotations, 4)
     numbers: dict[str, Floats]  # those of `_NUMBERS` that any annotation has
+    extras: Extras
 
 
 class _Document(Listing):
@@ -111,6 +116,9 @@ class _Annotation(msgspec.Struct, gc=False):
     iscrowd: Any = None
     ignore: Any = None
     visibility: Any = None
+    keypoints: Any = None
+    segmentation: Any = None
+    attributes: Any = None
 
 
 def read_listing(path: Path) -> Listing:
@@ -129,7 +137,11 @@ def read_document(path: Path) -> tuple[Listing, Annotations]:
     image_codes, category_codes = (defaultdict[Id, int](count().__next__) for _ in range(2))
     box = np.empty((len(texts), 4))
     numbers = defaultdict[str, Floats](lambda: np.full(len(texts), np.nan))
+    extras: dict[int, dict[str, Any]] = {}
     for rows, batch in _batches(texts, path):
+        for row, each in enumerate(batch, rows.start):
+            if each.keypoints or each.segmentation or each.attributes:
+                extras[row] = _extras(each)
         image[rows] = [image_codes[each.image_id] for each in batch]
         category[rows] = [category_codes[each.category_id] for each in batch]
         box[rows] = as_numbers(list(chain.from_iterable(_sides(each.bbox) for each in batch))).reshape(-1, 4)
@@ -137,8 +149,10 @@ def read_document(path: Path) -> tuple[Listing, Annotations]:
             values = list(map(attrgetter(key), batch))
             if values != [None] * len(values):
                 numbers[key][rows] = as_numbers(values)
+    if list(image_codes) == [None] and np.isnan(box).all():
+        raise unrecognised(path, "its annotations have no image_id and no bbox")
     ids = Ids(image, list(image_codes)), Ids(category, list(category_codes))
-    return listing, Annotations(*ids, box, dict(numbers))
+    return listing, Annotations(*ids, box, dict(numbers), from_sparse(extras, len(texts)))
 
 
 def locate_annotation(path: Path, row: int) -> str:
@@ -152,6 +166,21 @@ def as_numbers(values: list[Any]) -> Floats:
         return np.fromiter(values, float)
     except (TypeError, ValueError, OverflowError):
         return np.asarray(pd.to_numeric(list(map(str, values)), errors="coerce"), float)
+
+
+def _extras(annotation: _Annotation) -> dict[str, Any]:
+    """Its attributes, keypoints and outline. CVAT puts the identity among the first, whence it is moved."""
+    extras = dict(annotation.attributes) if isinstance(annotation.attributes, dict) else {}
+    if annotation.track_id is None:
+        annotation.track_id = extras.pop("track_id", None)
+    if annotation.keypoints and isinstance(annotation.keypoints, list):
+        extras["keypoints"] = as_numbers(annotation.keypoints).astype(np.float32)
+    match annotation.segmentation:
+        case [list(ring)]:
+            extras["polygon"] = as_numbers(ring).astype(np.float32)
+        case [_, *_] | {"counts": _}:
+            extras["mask"] = annotation.segmentation
+    return extras
 
 
 def _sides(bbox: Any) -> Sequence[Any]:
@@ -181,10 +210,7 @@ def _decoded(path: Path, layout: Any) -> Any:
         try:
             return msgspec.json.decode(text, type=layout, strict=False)
         except (msgspec.ValidationError, RecursionError) as error:
-            raise InputError(
-                f"{path}: is not laid out as COCO ({error}); it needs images, "
-                "and annotations with an image_id and a bbox"
-            ) from None
+            raise unrecognised(path, f"as COCO: {error}") from None
         except msgspec.DecodeError as error:
             stop = int(byte[1]) if (byte := re.search(r"byte (\d+)", str(error))) else len(text)
             if _NOT_FINITE.match(text, stop):

@@ -1,6 +1,5 @@
 """One video's boxes from a COCO file. An image's id is not its frame number."""
 
-import re
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
@@ -11,18 +10,18 @@ from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.coco import document
 from tracklace.formats.coco.document import Annotations, Ids, Image, Listing, Video
-from tracklace.formats.file_names import frames_of_names
+from tracklace.formats.file_names import frames_of_names, safe_name
 from tracklace.formats.files import system_errors
 from tracklace.formats.records import IGNORE_REGION, Place, Records, Request, categorical
+from tracklace.formats.scope import Scope, as_runs
 from tracklace.schema import DEFAULT_LABEL
+
+FEDERATED = "tao"  # the benchmark of labels that cover only some classes in each video
 
 
 def video_names(path: Path) -> list[str]:
-    """The names of the file's videos. A broken file has none, and fails when it is read."""
-    try:
-        return list(_videos(document.read_listing(path)))
-    except InputError:
-        return []
+    """The names of the file's videos."""
+    return list(_videos(document.read_listing(path)))
 
 
 def read(path: Path, request: Request) -> Records:
@@ -39,7 +38,9 @@ def read(path: Path, request: Request) -> Records:
     def column(*keys: str) -> Floats | None:
         return next((annotations.numbers[key][rows] for key in keys if key in annotations.numbers), None)
 
-    frame = _frames(annotations.image.select(rows), images, video, request, place)
+    frame, listed = _frames(
+        annotations.image.select(rows), images, video, "occluded" in annotations.extras, request, place
+    )
     if (no_box := np.isnan(box).all(axis=1)).any():
         raise place.error(int(no_box.argmax()), "bbox is not four numbers; write [left, top, width, height]")
     crowd, ignore = (
@@ -47,19 +48,23 @@ def read(path: Path, request: Request) -> Records:
         for flag in (column("iscrowd"), column("ignore"))
     )
     track_id = column("instance_id", "track_id") if len(box) else np.zeros(0)
+    score = column("score", "confidence", "conf")
+    is_results = request.role == "any" and score is not None
     [fps] = document.as_numbers([video.fps]).tolist()
     return Records(
         place,
         frame,
         tuple(box.T),
-        score=column("score", "confidence", "conf"),
+        score=score,
         label=_label(np.where(crowd, -1, annotations.category.codes[rows]), annotations, listing),
         track_id=None if track_id is None else np.where(crowd, -1, track_id),
-        counts=~(crowd | ignore),
+        counts=None if is_results else ~(crowd | ignore),
         distractor=crowd | ignore,
         visibility=column("visibility"),
         fps=fps if 0 < fps < np.inf else None,
         size=images[0].size if images else None,
+        scope=_scope(listed, video, listing),
+        extras={name: values.iloc[rows] for name, values in annotations.extras.items()},
     )
 
 
@@ -80,8 +85,7 @@ def _videos(listing: Listing) -> dict[str, Video]:
     ids = dict.fromkeys(image.video_id for image in listing.images if image.video_id is not None)
     videos: dict[str, Video] = {}
     for video in (listed.get(each) or Video(each) for each in ids):
-        stated = str(video.name or video.file_name or f"video-{video.id}")
-        name = re.sub(r'^\.|[\\/:*?"<>|\x00-\x1f]', "_", stated)[:120]
+        name = safe_name(str(video.name or video.file_name or f"video-{video.id}"))
         videos[f"{name}-{len(videos)}" if name in videos else name] = video
     return videos
 
@@ -110,13 +114,15 @@ def _image_rows(ids: Ids, images: list[Image]) -> Ints:
     return np.array([row_of.get(each, -1) for each in ids.distinct], np.int64)[ids.codes]
 
 
-def _frames(image_ids: Ids, images: list[Image], video: Video, request: Request, place: Place) -> Ints:
-    """Each annotation's frame, counted from 0."""
+def _frames(
+    image_ids: Ids, images: list[Image], video: Video, is_cvat: bool, request: Request, place: Place
+) -> tuple[Ints, Ints | None]:
+    """Each annotation's frame, counted from 0, and the frames of all the listed images."""
     if not len(image_ids.codes) or not request.numbers_frames:
-        return np.zeros(len(image_ids.codes), np.int64)
+        return np.zeros(len(image_ids.codes), np.int64), None
     if request.settings.image_ids_are_frames:
         numbers = document.as_numbers(image_ids.distinct)[image_ids.codes]
-        return place.whole(numbers, "image_id") - request.settings.first_frame
+        return place.whole(numbers, "image_id") - request.settings.first_frame, None
     if not images:
         raise InputError(
             f"{place.name}: lists no images, and an image id need not be a frame number; "
@@ -125,12 +131,18 @@ def _frames(image_ids: Ids, images: list[Image], video: Video, request: Request,
     row = _image_rows(image_ids, images)
     if row.min() < 0:
         raise place.error(int(row.argmin()), "its image_id is not among the images; add that image")
-    frame: Ints = _frames_of_images(images, video, request.pixels, place.name)[row]
-    return frame
+    listed = _frames_of_images(images, video, is_cvat, request.pixels, place.name)
+    return listed[row], listed
 
 
-def _frames_of_images(images: list[Image], video: Video, pixels: Path | None, name: str) -> Ints:
+def _frames_of_images(
+    images: list[Image], video: Video, is_cvat: bool, pixels: Path | None, name: str
+) -> Ints:
     place = Place(name, lambda row: f"image {images[row].id!r}")
+    if (
+        images[0].frame_index is not None
+    ):  # TAO's, from 0; beside it, a frame_id counts only the listed images
+        return place.whole(document.as_numbers([image.frame_index for image in images]), "frame_index")
     if images[0].frame_id is not None:
         frame = place.whole(document.as_numbers([image.frame_id for image in images]), "frame_id")
         # mmtracking counts from 0, and ByteTrack from 1.
@@ -140,7 +152,20 @@ def _frames_of_images(images: list[Image], video: Video, pixels: Path | None, na
     ]
     if "" in stems:
         raise place.error(stems.index(""), "has no file_name; give every image a frame_id or a file_name")
-    return frames_of_names(stems, pixels, name)
+    # CVAT names a video's frames from frame_000000, even in a task that starts later.
+    return frames_of_names(stems, pixels, name, 0 if is_cvat and stems[0].startswith("frame_") else 1)
+
+
+def _scope(listed: Ints | None, video: Video, listing: Listing) -> Scope:
+    """Only the listed images were labelled. TAO also says which classes were, in each video."""
+    runs = None if listed is None else as_runs(listed)
+    if video.neg_category_ids is None and video.not_exhaustive_category_ids is None:
+        return Scope(runs=runs)
+    absent, incomplete = (
+        tuple(str(each.name or each.id) for each in listing.categories if each.id in (ids or ()))
+        for ids in (video.neg_category_ids, video.not_exhaustive_category_ids)
+    )
+    return Scope(FEDERATED, runs, absent_classes=absent, incomplete_classes=incomplete)
 
 
 def _label(codes: Ints, annotations: Annotations, listing: Listing) -> pd.Categorical:

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from tracklace.arrays import Flags, Ints
 from tracklace.formats.cleaning import as_detections
+from tracklace.formats.extras import as_objects, storable
 from tracklace.formats.records import Place, Records, categorical
 from tracklace.frames import Frames
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
@@ -108,7 +109,9 @@ def _table(
     place = Place(f"the detector's result for {path.name}", lambda row: f"frame {frame[row]}")
     names, codes = np.unique(every.label, return_inverse=True)
     label = categorical(codes, names.tolist())
-    records = Records(place, frame, tuple(every.boxes.T), score=every.score, label=label)
-    columns = as_detections(records, classes)
-    table = pd.DataFrame({**every[columns["detection_id"]].extras, **columns}).astype({"label": "str"})
-    return table[[*columns, *(name for name in every.extras if name not in columns)]]
+    extras = {
+        name: storable(as_objects(values, len(every)).infer_objects().rename(name))
+        for name, values in every.extras.items()
+    }
+    records = Records(place, frame, tuple(every.boxes.T), score=every.score, label=label, extras=extras)
+    return pd.DataFrame(as_detections(records, classes)).astype({"label": "str"})

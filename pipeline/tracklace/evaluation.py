@@ -1,0 +1,32 @@
+"""The public call `evaluate`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from tracklace.analysis import metrics
+from tracklace.formats.in_memory import labels_from_table, results_from_table
+from tracklace.settings import Settings
+from tracklace.settings.applying import refuse_unused
+
+
+def evaluate(
+    tracks: pd.DataFrame, labels: pd.DataFrame, *, settings: Settings | Mapping[str, Any] | None = None
+) -> dict[str, float]:
+    """Score one sequence's tracks against its labels, by TrackEval's rules or their benchmark's.
+
+    Args:
+        tracks: `frame`, `track_id` and a box or point, from any tracker; optionally `label`.
+        labels: The same columns, with frames numbered alike. Those from `read` bring their benchmark's rules.
+        settings: `Settings`, or a dict laid out as params.yaml is; its `evaluate` section applies.
+
+    Returns:
+        HOTA, MOTA, IDF1 and the other ratios in percent, and then counts such as IDSW.
+
+    Raises:
+        InputError: A table lacks a column, an id is on a frame twice, or tracks lie outside the sequence.
+    """
+    settings = Settings.parse(settings)
+    refuse_unused(settings, "tracklace.evaluate", ["evaluate"])
+    return metrics.evaluate(results_from_table(tracks), labels_from_table(labels), settings.evaluate).scores()

@@ -1,0 +1,103 @@
+"""The tables of Ultralytics and SLEAP, whose boxes and points are not in columns of their own."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Floats
+from tracklace.formats.columns import has_geometry
+from tracklace.formats.extras import as_objects
+from tracklace.formats.records import Place
+
+_NESTED = ("box", "segments", "keypoints")
+_CORNERS = ("x1", "y1", "x2", "y2")
+
+
+def is_dialect(names: Sequence[Any]) -> bool:
+    """Whether a table with these columns needs `as_plain_table`."""
+    return ("box" in names or bool(_nodes(names))) and not has_geometry(tuple(names))
+
+
+def as_plain_table(table: pd.DataFrame, place: Place) -> pd.DataFrame:
+    """The same rows, with the columns of a box or a point."""
+    table = table.reset_index(drop=True)
+    return _from_ultralytics(table, place) if "box" in table else _from_sleap(table)
+
+
+def as_arrays(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A column of `keypoints` or `polygon` that was exported as JSON text; any other as it is."""
+    try:
+        arrays = [None if pd.isna(text) else np.array(json.loads(text), np.float32) for text in values]
+    except (TypeError, ValueError):
+        return values
+    return as_objects(arrays, len(values))
+
+
+def _nodes(names: Sequence[Any]) -> list[str]:
+    """SLEAP's body parts, which have columns such as `head.x` and `head.y`."""
+    return [
+        name[:-2]
+        for name in names
+        if isinstance(name, str) and name.endswith(".x") and f"{name[:-1]}y" in names
+    ]
+
+
+def _from_sleap(table: pd.DataFrame) -> pd.DataFrame:
+    """An animal is the point at the mean of its visible body parts."""
+    nodes = _nodes(table.columns.tolist())
+    points = np.stack([_numbers(table, [f"{node}.{axis}" for node in nodes]) for axis in "xy"], axis=2)
+    with warnings.catch_warnings(action="ignore"):  # an animal without any is refused by its row later
+        x, y = np.nanmean(points, axis=1).T
+    confidence = _numbers(table, [f"{node}.score" for node in nodes])
+    confidence = np.where(np.isnan(points[..., 0]), 0, np.nan_to_num(confidence, nan=1))
+    keypoints = (
+        np.dstack([np.nan_to_num(points), confidence]).astype(np.float32).reshape(len(table), 3 * len(nodes))
+    )
+    plain = table.assign(x=x, y=y, keypoints=as_objects(keypoints, len(table)))
+    if "instance.score" in plain:  # an animal that a person marked has none, and is sure
+        plain["score"] = plain.pop("instance.score").fillna(1)
+    return plain
+
+
+def _numbers(table: pd.DataFrame, names: list[str]) -> Floats:
+    numbers = table.reindex(columns=names).apply(pd.to_numeric, errors="coerce")
+    return np.asarray(numbers.to_numpy(float, na_value=np.nan))
+
+
+def _from_ultralytics(table: pd.DataFrame, place: Place) -> pd.DataFrame:
+    """`box` has two corners, or four if it is oriented; `segments` and `keypoints` have a list an axis."""
+    nested = [name for name in _NESTED if name in table]
+    corners, shapes = np.empty((len(table), 4)), dict[str, Any]()
+    for row, cells in enumerate(table[nested].itertuples(index=False)):
+        try:
+            corners[row], found = _shapes(dict(zip(nested, map(_parsed, cells), strict=True)))
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise place.error(row, "box is not of the form {'x1': 1, 'y1': 2, 'x2': 3, 'y2': 4}") from None
+        for name, points in found.items():
+            if name not in shapes:
+                shapes[name] = np.full(len(table), None, object)
+            shapes[name][row] = points.astype(np.float32).ravel()
+    return table.drop(columns=nested).assign(**dict(zip(_CORNERS, corners.T, strict=True)), **shapes)
+
+
+def _parsed(cell: Any) -> Any:
+    return json.loads(cell.replace("'", '"')) if isinstance(cell, str) else cell
+
+
+def _shapes(cells: dict[str, Any]) -> tuple[Floats, dict[str, Floats]]:
+    """One row's corners, and its polygon and keypoints."""
+    box, shapes = cells["box"], {}
+    points = np.array([[box[f"x{n}"], box[f"y{n}"]] for n in range(1, max(len(box), 4) // 2 + 1)], float)
+    if len(points) > 2:
+        shapes["polygon"] = points
+    if isinstance(outline := cells.get("segments"), dict):
+        shapes["polygon"] = np.column_stack([outline["x"], outline["y"]])
+    if isinstance(pose := cells.get("keypoints"), dict):
+        shapes["keypoints"] = np.column_stack(
+            [pose["x"], pose["y"], pose.get("visible", np.ones(len(pose["x"])))]
+        )
+    return np.append(points.min(axis=0), points.max(axis=0)), shapes

@@ -1,0 +1,40 @@
+"""The public call `render`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tracklace.analysis.render import render as render_movie
+from tracklace.errors import InputError
+from tracklace.formats.in_memory import tracks_from_table
+from tracklace.frames import Camera
+from tracklace.interchange import Location, frames_around
+from tracklace.storage.locations import local_copy, reach
+
+
+def render(tracks: pd.DataFrame, video: Location, path: Location, *, first_frame: int = 0) -> None:
+    """Draw tracks over their video, as an MP4 that plays in a browser.
+
+    Args:
+        tracks: `frame`, `track_id` and a box or point, from any tracker.
+        video: The video or image folder.
+        path: The file to write.
+        first_frame: The number that `tracks` gives to the video's first frame.
+
+    Raises:
+        InputError: `tracks` lacks a column or lies outside the video, or the video does not decode.
+    """
+    source, target = reach(str(video)), reach(str(path))
+    if target == source:
+        raise InputError(f"{target}: is the video itself; give another file to write")
+    table = tracks_from_table(tracks)
+    defaults: dict[str, Any] = {
+        "source": "detected",
+        "detection_id": np.arange(len(table)),
+        "link_probability": np.nan,
+    }
+    table = table.assign(**{name: values for name, values in defaults.items() if name not in table})
+    with local_copy(source) as pixels:
+        frames = frames_around(table, pixels, first_frame)
+        render_movie(target, table, frames, Camera.still(len(frames)), pixels)

@@ -1,0 +1,55 @@
+"""`tracklace evaluate TRACKS LABELS`."""
+
+import json
+
+import pytest
+
+from tracklace_stages.cli import main
+
+MOT = "".join(f"{frame},1,100,50,40,20,1,-1,-1,-1\n" for frame in (1, 2, 3))
+INFO = "seqLength=3\nimWidth=400\nimHeight=200\n"
+
+
+@pytest.fixture
+def score(tmp_path, capsys):
+    """Write these files, and give the HOTA of `results` against `labels`, or the error."""
+
+    def score(files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+        status = main(["evaluate", str(tmp_path / "results"), str(tmp_path / "labels"), "--json"])
+        output = capsys.readouterr()
+        return output.err if status else pytest.approx(json.loads(output.out)["HOTA"], abs=0.1)
+
+    return score
+
+
+def test_a_labelled_sequence_needs_results_even_if_they_are_empty(score):
+    assert "has labels for b, but" in score({"labels/a.txt": MOT, "labels/b.txt": MOT, "results/a.txt": MOT})
+    assert score({"results/b.txt": ""}) == 70.7
+
+
+def test_results_past_the_end_of_the_sequence_are_refused(score):
+    files = {
+        "labels/a/gt/gt.txt": MOT,
+        "labels/a/seqinfo.ini": INFO,
+        "results/a.txt": MOT + "4,1,0,0,9,9,1,-1,-1,-1",
+    }
+    assert "a.txt: has frames 1 to 4, but the sequence has frames 1 to 3" in score(files)
+
+
+@pytest.mark.parametrize("folder", ["results", "results/labels", "results/a"])
+def test_a_yolo_folder_takes_its_size_from_the_labels(score, folder):
+    files = {f"{folder}/clip_{frame}.txt": "0 0.3 0.3 0.1 0.1 0.9 5" for frame in (1, 2, 3)}
+    assert score(files | {"labels/a/gt/gt.txt": MOT, "labels/a/seqinfo.ini": INFO}) == 100
+
+
+def test_the_sequences_of_one_table_meet_their_labels(score):
+    rows = "".join(f"{name},{frame},1,100,50,40,20\n" for name in "ab" for frame in range(3))
+    files = {
+        "results/all.csv": f"sequence,frame,id,x,y,w,h\n{rows}",
+        "labels/a.txt": MOT,
+        "labels/b.txt": MOT,
+    }
+    assert score(files) == 100
