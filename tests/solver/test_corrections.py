@@ -5,7 +5,7 @@ from tracklace.formats.corrections import MAX_BYTES, check_sequences
 from tracklace.solver.corrections import Corrections
 
 HEADER = "sequence,source_id,target_id,action\n"
-BOXED = "source_id,target_id,action,source_box,target_box\n"
+BOXED = "source_id,target_id,action,Source Box,target_box\n"
 
 
 @pytest.fixture

@@ -25,18 +25,18 @@ _LONGEST_GUESS_STEPS = 3.0  # and in a time lapse, a few missed frames are no lo
 
 @dataclass(frozen=True)
 class Trajectories:
-    """One point for each box, ordered by track and then by time. A "row" means a row of these arrays."""
+    """One vertex for each box or point, ordered by track and then by time."""
 
     table: pd.DataFrame  # `COLUMNS` of schema.TRACKS, with rows in any order
     frames: Frames
     picture: Box  # where its size is unknown, a box that holds the origin and every detection
     table_row: Ints  # (n,) position in `table`
-    start: Ints  # (tracks + 1,) offsets: track k holds rows `start[k]` up to `start[k + 1]`
-    frame: Ints  # (n,) int32 row of `frames`, not the frame's number
+    start: Ints  # (tracks + 1,) offsets: track k holds vertices `start[k]` up to `start[k + 1]`
+    frame: Ints  # (n,) int32 index into `frames`, not the frame's number
     time: Floats  # (n,) seconds
     point: Floats  # (n, 2) float32 pixels
     jitter: Floats  # (n,) float32 width of the band in which the point wanders while the object stands
-    continues: Flags  # (n,) whether the object was followed from the row before to this one
+    continues: Flags  # (n,) whether the object was followed from the vertex before to this one
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -67,12 +67,12 @@ class Trajectories:
 
     @property
     def first(self) -> Ints:
-        """(tracks,) each track's first row."""
+        """(tracks,) each track's first vertex."""
         return self.start[:-1]
 
     @property
     def last(self) -> Ints:
-        """(tracks,) each track's last row."""
+        """(tracks,) each track's last vertex."""
         return self.start[1:] - 1
 
     @cached_property
@@ -95,27 +95,27 @@ class Trajectories:
         """(n,) NaN where no link ends."""
         return self.table["link_probability"].to_numpy(np.float32, na_value=np.nan)[self.table_row]
 
-    def boxes(self, rows: Ints) -> Floats:
-        """(rows, 4) boxes, as the table has them. A point is (x, y, 0, 0)."""
-        return boxes_of({side: values[self.table_row[rows]] for side, values in self._sides.items()})
+    def boxes(self, vertices: Ints) -> Floats:
+        """(vertices, 4) boxes, as the table has them. A point is (x, y, 0, 0)."""
+        return boxes_of({side: values[self.table_row[vertices]] for side, values in self._sides.items()})
 
     @cached_property
     def _sides(self) -> dict[str, Floats]:
         return {side: self.table[side].to_numpy() for side in geometry(self.table)}
 
-    def track_of(self, rows: Ints) -> Ints:
-        """The index of each row's track."""
-        return np.searchsorted(self.start, rows, side="right") - 1
+    def track_of(self, vertices: Ints) -> Ints:
+        """The index of each vertex's track."""
+        return np.searchsorted(self.start, vertices, side="right") - 1
 
-    def identify(self, rows: Ints) -> pd.DataFrame:
-        """The `track_id`, `label`, `frame` and `time` of these rows."""
-        track = self.track_of(rows)
+    def identify(self, vertices: Ints) -> pd.DataFrame:
+        """The `track_id`, `label`, `frame` and `time` of these vertices."""
+        track = self.track_of(vertices)
         return pd.DataFrame(
             {
                 "track_id": self.track_id[track],
                 "label": self.label[track],
-                "frame": self.frame[rows].astype(np.int64) + self.frames.first,
-                "time": self.time[rows],
+                "frame": self.frame[vertices].astype(np.int64) + self.frames.first,
+                "time": self.time[vertices],
             },
             copy=False,
         )

@@ -129,4 +129,4 @@ def _box(column: str, text: str) -> FramedBox:
 
 
 def _column_names(fields: Sequence[str]) -> list[str]:
-    return [re.sub(r"[\W_]*id$", "_id", name.lower()) for name in fields]
+    return [re.sub(r"[\W_]*(id|box)$", r"_\1", name.lower()) for name in fields]

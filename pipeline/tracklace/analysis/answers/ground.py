@@ -47,22 +47,22 @@ def _from_basis(corners: Floats) -> Floats:
 
 @kernel
 def _speeds(place: Floats, time: Floats, continues: Flags) -> Floats:
-    """Displacement over a window centred on each row, which takes in at least the row's neighbours."""
+    """Displacement over a window centred on each vertex, which takes in at least the vertex's neighbours."""
     speed = np.full(len(place), np.nan)
-    reach = _SPEED_WINDOW_SECONDS / 2
+    half_window = _SPEED_WINDOW_SECONDS / 2
     early = late = 0
-    for row in range(len(place)):
-        if not continues[row]:
-            early = late = row
-        while early < row - 1 and time[row] - time[early] > reach:
+    for vertex in range(len(place)):
+        if not continues[vertex]:
+            early = late = vertex
+        while early < vertex - 1 and time[vertex] - time[early] > half_window:
             early += 1
         while (
             late + 1 < len(place)
             and continues[late + 1]
-            and (late == row or time[late + 1] - time[row] <= reach)
+            and (late == vertex or time[late + 1] - time[vertex] <= half_window)
         ):
             late += 1
-        if late > early and not np.isnan(place[row, 0]):
+        if late > early and not np.isnan(place[vertex, 0]):
             distance = np.hypot(place[late, 0] - place[early, 0], place[late, 1] - place[early, 1])
-            speed[row] = distance / (time[late] - time[early])
+            speed[vertex] = distance / (time[late] - time[early])
     return speed

@@ -16,11 +16,11 @@ def crossings(paths: Trajectories, lines: Mapping[str, Line]) -> pd.DataFrame:
     parts = []
     for name, line in lines.items():
         across, along = _line_coordinates(paths.point, line)
-        rows = _crossing_rows(across, along, paths.jitter, paths.continues)
-        share_after = across[rows] / (across[rows] - across[rows - 1])
-        time = paths.time[rows] - share_after * (paths.time[rows] - paths.time[rows - 1])
-        direction = np.where(across[rows] > 0, *directions(line))
-        found = paths.identify(rows).assign(line=name, direction=direction, time=time)
+        vertices = _crossing_vertices(across, along, paths.jitter, paths.continues)
+        share_after = across[vertices] / (across[vertices] - across[vertices - 1])
+        time = paths.time[vertices] - share_after * (paths.time[vertices] - paths.time[vertices - 1])
+        direction = np.where(across[vertices] > 0, *directions(line))
+        found = paths.identify(vertices).assign(line=name, direction=direction, time=time)
         parts.append(found.sort_values("time", kind="stable"))
     return pd.concat(parts, ignore_index=True)
 
@@ -57,8 +57,8 @@ def _line_coordinates(points: Floats, line: Line) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _crossing_rows(across: Floats, along: Floats, jitter: Floats, continues: Flags) -> Ints:
-    """The first row on the far side of each crossing.
+def _crossing_vertices(across: Floats, along: Floats, jitter: Floats, continues: Flags) -> Ints:
+    """The first vertex on the far side of each crossing.
 
     With hysteresis: a crossing is counted when the object leaves the band of jitter around the line, or its
     track ends, if it has changed sides and its net passages between the line's ends agree.
@@ -66,18 +66,18 @@ def _crossing_rows(across: Floats, along: Floats, jitter: Floats, continues: Fla
     crossed = np.zeros(len(across), np.bool_)
     side = balance = passage = 0
     was_clear = False
-    for row in range(len(across)):
-        here = 1 if across[row] > 0 else -1
-        if not continues[row]:
+    for vertex in range(len(across)):
+        here = 1 if across[vertex] > 0 else -1
+        if not continues[vertex]:
             side, balance, was_clear = here, 0, False
-        elif (across[row] > 0) != (across[row - 1] > 0):
-            share_before = across[row - 1] / (across[row - 1] - across[row])
-            if 0 <= along[row - 1] + share_before * (along[row] - along[row - 1]) <= 1:
+        elif (across[vertex] > 0) != (across[vertex - 1] > 0):
+            share_before = across[vertex - 1] / (across[vertex - 1] - across[vertex])
+            if 0 <= along[vertex - 1] + share_before * (along[vertex] - along[vertex - 1]) <= 1:
                 balance += here
                 if here != side:
-                    passage = row
-        is_clear = abs(across[row]) > jitter[row] / 2
-        is_last = row + 1 == len(across) or not continues[row + 1]
+                    passage = vertex
+        is_clear = abs(across[vertex]) > jitter[vertex] / 2
+        is_last = vertex + 1 == len(across) or not continues[vertex + 1]
         if is_clear or (is_last and was_clear):
             if here != side and balance * here > 0:
                 crossed[passage] = True

@@ -101,7 +101,7 @@ def _in_schema(table: pd.DataFrame | None, key: str, sequence: str) -> pd.DataFr
 
 
 def _span(name: str, frames: Frames, shapes: Shapes) -> range:
-    """The rows of `frames` to report on."""
+    """The indices of the frames to report on."""
     if shapes.frame_range is None:
         return range(len(frames))
     first, last = shapes.frame_range

@@ -35,7 +35,7 @@ def summarise(
         steps = np.diff(metres[waypoints], axis=0, prepend=np.zeros((1, 2)))
         path_metres = total_over_strides(np.linalg.norm(steps, axis=1))
 
-    weakest = _row_of_least(paths.link_probability, paths.start)
+    weakest = _vertex_of_least(paths.link_probability, paths.start)
     weakest_link = paths.link_probability[weakest]
     begins = paths.identify(paths.first).rename(columns={"frame": "first_frame", "time": "start_time"})
     return begins.assign(
@@ -75,25 +75,25 @@ def _waypoints(
     is_waypoint, stride = np.ones(len(point), np.bool_), np.zeros(len(point), np.float32)
     x = y = 0.0
     mean_stretch = np.sqrt(stretch[0] * stretch[1])
-    for row in range(len(point)):
-        if continues[row]:
-            x, y, _, _ = warp_box((x, y, 0.0, 0.0), warp, frame[row - 1], frame[row])
-            stride[row] = np.sqrt(
-                ((point[row, 0] - x) * stretch[0]) ** 2 + ((point[row, 1] - y) * stretch[1]) ** 2
+    for vertex in range(len(point)):
+        if continues[vertex]:
+            x, y, _, _ = warp_box((x, y, 0.0, 0.0), warp, frame[vertex - 1], frame[vertex])
+            stride[vertex] = np.sqrt(
+                ((point[vertex, 0] - x) * stretch[0]) ** 2 + ((point[vertex, 1] - y) * stretch[1]) ** 2
             )
-            is_last = row + 1 == len(point) or not continues[row + 1]
-            is_waypoint[row] = is_last or stride[row] > mean_stretch * jitter[row]
-        if is_waypoint[row]:
-            x, y = point[row, 0], point[row, 1]
+            is_last = vertex + 1 == len(point) or not continues[vertex + 1]
+            is_waypoint[vertex] = is_last or stride[vertex] > mean_stretch * jitter[vertex]
+        if is_waypoint[vertex]:
+            x, y = point[vertex, 0], point[vertex, 1]
     return np.flatnonzero(is_waypoint), stride[is_waypoint].astype(np.float64)
 
 
 @kernel
-def _row_of_least(values: Floats, start: Ints) -> Ints:
-    """The row of each group's least value, passing over NaN where it can."""
+def _vertex_of_least(values: Floats, start: Ints) -> Ints:
+    """The vertex of each group's least value, passing over NaN where it can."""
     least = start[:-1].copy()
     for group in range(len(least)):
-        for row in range(start[group], start[group + 1]):
-            if np.isnan(values[least[group]]) or values[row] < values[least[group]]:
-                least[group] = row
+        for vertex in range(start[group], start[group + 1]):
+            if np.isnan(values[least[group]]) or values[vertex] < values[least[group]]:
+                least[group] = vertex
     return least

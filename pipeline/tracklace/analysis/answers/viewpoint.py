@@ -22,7 +22,7 @@ _OWN_TRAVEL_SHARE = 0.1  # of the common travel; people and traffic differ in sp
 class Viewpoint:
     """The warps from each frame of a span to its first, the reference frame, or why there are none."""
 
-    span: range  # rows of `Frames`
+    span: range  # frame indices
     to_reference: Floats | None  # (len(span), 2, 3); None where the camera never moves
     failure: str | None  # why the camera's motion cannot be compensated, in the user's terms
     remedy: str = ""
@@ -72,10 +72,12 @@ def moves(camera: Camera) -> Flags:
 
 def in_unison(paths: Trajectories) -> bool:
     """Whether the objects travel as one rigid body, which is also how a pan over standing ones looks."""
-    rows = np.flatnonzero(paths.continues & (np.diff(paths.frame, prepend=0) == 1))
-    rows = rows[np.bincount(paths.frame[rows])[paths.frame[rows]] > 1]  # the steps that others share
-    step, track = pd.DataFrame(paths.point[rows] - paths.point[rows - 1]), paths.track_of(rows)
-    common = step.groupby(paths.frame[rows]).transform("median")
+    vertices = np.flatnonzero(paths.continues & (np.diff(paths.frame, prepend=0) == 1))
+    vertices = vertices[
+        np.bincount(paths.frame[vertices])[paths.frame[vertices]] > 1
+    ]  # the steps that others share
+    step, track = pd.DataFrame(paths.point[vertices] - paths.point[vertices - 1]), paths.track_of(vertices)
+    common = step.groupby(paths.frame[vertices]).transform("median")
 
     def travel(steps: pd.DataFrame) -> Floats:
         places = steps.groupby(track).cumsum().groupby(track)
@@ -83,7 +85,7 @@ def in_unison(paths: Trajectories) -> bool:
         return distance
 
     together, own = travel(common), travel(step - common)
-    jitter = pd.Series(paths.jitter[rows]).groupby(track).mean().to_numpy()
+    jitter = pd.Series(paths.jitter[vertices]).groupby(track).mean().to_numpy()
     is_rigid = (own < np.maximum(_OWN_TRAVEL_SHARE * together, jitter))[together > 3 * jitter]
     return bool(is_rigid.sum() >= max(_LEAST_IN_UNISON, _UNISON_SHARE * len(is_rigid)))
 
@@ -113,8 +115,8 @@ def _composed_inverses(warps: Floats) -> Floats:
 @kernel
 def _warped_points(warps: Floats, which: Ints, points: Floats) -> Floats:
     result = np.empty_like(points)
-    for row, k in enumerate(which):
-        x, y = points[row, 0], points[row, 1]
+    for vertex, k in enumerate(which):
+        x, y = points[vertex, 0], points[vertex, 1]
         for axis in range(2):
-            result[row, axis] = warps[k, axis, 0] * x + warps[k, axis, 1] * y + warps[k, axis, 2]
+            result[vertex, axis] = warps[k, axis, 0] * x + warps[k, axis, 1] * y + warps[k, axis, 2]
     return result

@@ -16,7 +16,7 @@ def visits(paths: Trajectories, zones: Mapping[str, Zone]) -> pd.DataFrame:
     parts = []
     for name, corners in zones.items():
         depth = _depth_inside(paths.point, np.array(corners))
-        first, last, seconds = _visit_rows(depth, paths.jitter, paths.time, paths.continues)
+        first, last, seconds = _visit_vertices(depth, paths.jitter, paths.time, paths.continues)
         found = paths.identify(first).rename(columns={"frame": "first_frame", "time": "start_time"})
         found = found.assign(zone=name, last_frame=paths.identify(last)["frame"], dwell_seconds=seconds)
         parts.append(found.sort_values("start_time", kind="stable"))
@@ -39,40 +39,44 @@ def zone_dwell(visited: pd.DataFrame, zones: Mapping[str, Zone]) -> pd.DataFrame
 def _depth_inside(points: Floats, corners: Floats) -> Floats:
     """Each point's distance from a polygon's outline: positive inside, negative outside."""
     depth = np.empty(len(points), np.float32)
-    for row in range(len(points)):
+    for vertex in range(len(points)):
         nearest_squared, inside = np.inf, False
         for corner in range(len(corners)):
-            x, y = points[row, 0] - corners[corner, 0], points[row, 1] - corners[corner, 1]
+            x, y = points[vertex, 0] - corners[corner, 0], points[vertex, 1] - corners[corner, 1]
             side_x = corners[corner - 1, 0] - corners[corner, 0]
             side_y = corners[corner - 1, 1] - corners[corner, 1]
             share = min(max((x * side_x + y * side_y) / max(side_x**2 + side_y**2, 1e-12), 0.0), 1.0)
             nearest_squared = min(nearest_squared, (x - share * side_x) ** 2 + (y - share * side_y) ** 2)
-            straddles = (corners[corner, 1] > points[row, 1]) != (corners[corner - 1, 1] > points[row, 1])
+            straddles = (corners[corner, 1] > points[vertex, 1]) != (
+                corners[corner - 1, 1] > points[vertex, 1]
+            )
             if straddles and x * abs(side_y) < abs(y) * side_x:
                 inside = not inside
-        depth[row] = np.sqrt(nearest_squared) if inside else -np.sqrt(nearest_squared)
+        depth[vertex] = np.sqrt(nearest_squared) if inside else -np.sqrt(nearest_squared)
     return depth
 
 
 @kernel
-def _visit_rows(depth: Floats, jitter: Floats, time: Floats, continues: Flags) -> tuple[Ints, Ints, Floats]:
-    """Each visit's first and last row inside, and its seconds inside.
+def _visit_vertices(
+    depth: Floats, jitter: Floats, time: Floats, continues: Flags
+) -> tuple[Ints, Ints, Floats]:
+    """Each visit's first and last vertex inside, and its seconds inside.
 
     A visit ends only once the object is outside by more than jitter, so hovering on the outline is one visit.
     """
     last, seconds = np.full(len(depth), -1, np.int32), np.zeros(len(depth))
-    first = -1  # of the visit under way, whose totals are kept at that row
-    for row in range(len(depth)):
-        if not continues[row]:
+    first = -1  # of the visit under way, whose totals are kept at that vertex
+    for vertex in range(len(depth)):
+        if not continues[vertex]:
             first = -1
-        if depth[row] >= 0:
-            first = row if first < 0 else first
-            last[first] = row
-        if first >= 0 and continues[row]:
-            low, high = min(depth[row - 1], depth[row]), max(depth[row - 1], depth[row])
+        if depth[vertex] >= 0:
+            first = vertex if first < 0 else first
+            last[first] = vertex
+        if first >= 0 and continues[vertex]:
+            low, high = min(depth[vertex - 1], depth[vertex]), max(depth[vertex - 1], depth[vertex])
             share_inside = 1.0 if low >= 0 else 0.0 if high < 0 else high / (high - low)
-            seconds[first] += share_inside * (time[row] - time[row - 1])
-        if depth[row] < -jitter[row] / 2:
+            seconds[first] += share_inside * (time[vertex] - time[vertex - 1])
+        if depth[vertex] < -jitter[vertex] / 2:
             first = -1
     firsts = np.flatnonzero(last >= 0)
     return firsts, last[firsts], seconds[firsts]

@@ -45,7 +45,7 @@ def render(
     if pixels is not None:
         images = (image for _, image in read_frames(pixels, frames, range(len(frames)), size=(width, height)))
     overlay = Overlay(paths, camera, scale * frames.stretch)
-    drawn = (overlay.draw(_with_even_sides(image), row) for row, image in enumerate(images))
+    drawn = (overlay.draw(_with_even_sides(image), index) for index, image in enumerate(images))
     with (
         atomic_path(path) as partial,
         tqdm(drawn, path.stem, len(frames), unit="frame", disable=None) as progress,

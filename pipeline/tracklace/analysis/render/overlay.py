@@ -37,37 +37,37 @@ class Overlay:
         self._labels = np.asarray(paths.label)
 
     def draw(self, image: Image, frame: int) -> Image:
-        """Draw row `frame` of the sequence's frames on `image`, and return it."""
+        """Draw the frame with this index on `image`, and return it."""
         paths, pen = self._paths, self._pen
-        rows = self._by_frame[self._frame_start[frame] : self._frame_start[frame + 1]]
-        track = paths.track_of(rows)
+        vertices = self._by_frame[self._frame_start[frame] : self._frame_start[frame + 1]]
+        track = paths.track_of(vertices)
         colour = paths.track_id[track] % len(PALETTE)
-        boxes = paths.boxes(rows)
+        boxes = paths.boxes(vertices)
         corners = boxes[:, None, :2] + boxes[:, None, 2:] * _SQUARE
         if has_points(paths.table):
             corners += _DIAMOND * _MARKER_PENS * pen / self._scale
-        trails = _trails(rows, paths.point, paths.frame, paths.time, paths.continues, self._camera.warp)
-        detected, hidden = paths.detected[rows], self._hidden[rows]
+        trails = _trails(vertices, paths.point, paths.frame, paths.time, paths.continues, self._camera.warp)
+        detected, hidden = paths.detected[vertices], self._hidden[vertices]
         between = ~detected & ~hidden
 
         self._lines(image, trails, colour, 2 * pen)
-        outlined = self._outlines(image, rows, colour)
+        outlined = self._outlines(image, vertices, colour)
         self._lines(image, corners[detected & ~outlined], colour[detected & ~outlined], 2 * pen)
         self._lines(image, corners[between], colour[between], pen)
         self._lines(image, _dashes(corners[hidden]), colour[hidden].repeat(4 * _DASHES_PER_SIDE), pen)
 
-        with_class = len(paths.label.categories) > 1 and len(rows) <= _MAX_TAGS_WITH_CLASS
+        with_class = len(paths.label.categories) > 1 and len(vertices) <= _MAX_TAGS_WITH_CLASS
         for each, corner, index in zip(track, self._on_canvas(corners[:, 0]).tolist(), colour, strict=True):
             text = f"{paths.track_id[each]} {self._labels[each]}" if with_class else str(paths.track_id[each])
             self._tag(image, text, corner, PALETTE[index])
         self._tag(image, f"frame {paths.frames.first + frame}", [0, image.shape[0]], (235, 235, 235))
         return image
 
-    def _outlines(self, image: Image, rows: Ints, colour: Ints) -> Flags:
-        """Draw the polygons, oriented boxes among them, of those rows that have one; and say which do."""
+    def _outlines(self, image: Image, vertices: Ints, colour: Ints) -> Flags:
+        """Draw the polygons, oriented boxes among them, of those vertices that have one; and say which do."""
         if self._polygons is None:
-            return np.zeros(len(rows), bool)
-        cells = self._polygons[self._paths.table_row[rows]]
+            return np.zeros(len(vertices), bool)
+        cells = self._polygons[self._paths.table_row[vertices]]
         outlined: Flags = np.array([np.ndim(cell) and np.size(cell) for cell in cells]) > 0
         for at in np.flatnonzero(outlined):
             points = np.reshape(cells[at], (-1, 2))
@@ -103,17 +103,19 @@ def _dashes(outlines: Floats) -> Floats:
 
 
 @kernel
-def _trails(rows: Ints, point: Floats, frame: Ints, time: Floats, continues: Flags, warp: Floats) -> Floats:
-    """(rows, points, 2) recent positions, warped with the camera so that they stay on the ground."""
-    trails = np.empty((len(rows), _TRAIL_POINTS, 2))
-    for index, row in enumerate(rows):
-        oldest = row
-        while continues[oldest] and time[row] - time[oldest] < _TRAIL_SECONDS:
+def _trails(
+    vertices: Ints, point: Floats, frame: Ints, time: Floats, continues: Flags, warp: Floats
+) -> Floats:
+    """(vertices, points, 2) recent positions, warped with the camera so that they stay on the ground."""
+    trails = np.empty((len(vertices), _TRAIL_POINTS, 2))
+    for index, vertex in enumerate(vertices):
+        oldest = vertex
+        while continues[oldest] and time[vertex] - time[oldest] < _TRAIL_SECONDS:
             oldest -= 1
         for step in range(_TRAIL_POINTS):
-            earlier = row - (row - oldest) * step // (_TRAIL_POINTS - 1)
+            earlier = vertex - (vertex - oldest) * step // (_TRAIL_POINTS - 1)
             then = (point[earlier, 0], point[earlier, 1], 0.0, 0.0)
             trails[index, step, 0], trails[index, step, 1], _, _ = warp_box(
-                then, warp, frame[earlier], frame[row]
+                then, warp, frame[earlier], frame[vertex]
             )
     return trails

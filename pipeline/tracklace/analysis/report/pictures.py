@@ -60,46 +60,46 @@ def doubtful_links(paths: Trajectories, count: int, has_pixels: bool) -> list[Li
     places = places[np.argsort(probability[places], kind="stable")[:count]]
 
     ends = np.stack([detected[places - 1], detected[places]], axis=1)
-    nearby = np.flatnonzero(np.isin(paths.frame, paths.frame[ends], kind="table"))  # rows in their frames
-    return [_link(paths, rows, nearby, has_pixels) for rows in ends]
+    nearby = np.flatnonzero(np.isin(paths.frame, paths.frame[ends], kind="table"))  # vertices in their frames
+    return [_link(paths, vertices, nearby, has_pixels) for vertices in ends]
 
 
 def add_pictures(
-    pixels: Path, paths: Trajectories, backdrop_row: int, links: list[Link], budget: Budget
+    pixels: Path, paths: Trajectories, backdrop_frame: int, links: list[Link], budget: Budget
 ) -> str:
     """In one pass of decoding, add a `crop` to each end of `links`; return the backdrop as a data URL."""
-    ends_by_row = defaultdict(list)
+    ends_by_frame = defaultdict(list)
     for link in links:
         for end in link.ends:
-            ends_by_row[end.frame - paths.frames.first].append(end)
+            ends_by_frame[end.frame - paths.frames.first].append(end)
     backdrop, stretch = "", paths.frames.stretch
-    for row, image in read_frames(pixels, paths.frames, [backdrop_row, *ends_by_row]):
-        if row == backdrop_row:
+    for frame, image in read_frames(pixels, paths.frames, [backdrop_frame, *ends_by_frame]):
+        if frame == backdrop_frame:
             backdrop = _data_url(image, stretch, budget.backdrop_pixels)
-        for end in ends_by_row[row]:
+        for end in ends_by_frame[frame]:
             end.crop = _crop(image, end.window, stretch, budget.crop_pixels)
     return backdrop
 
 
-def _link(paths: Trajectories, rows: Ints, nearby: Ints, has_pixels: bool) -> Link:
-    """Crops look closely at each end. Without them, one window over both ends shows the jump."""
-    boxes = paths.boxes(rows).astype(float)
+def _link(paths: Trajectories, vertices: Ints, nearby: Ints, has_pixels: bool) -> Link:
+    """Each end has a window of its own where there are crops. Otherwise one window shows both."""
+    boxes = paths.boxes(vertices).astype(float)
     least = _POINT_CROP_SHARE * max(paths.picture[2:]) if has_points(paths.table) else 0
     windows = [_window(box[None] if has_pixels else boxes, paths.frames.stretch, least) for box in boxes]
     ends = [
         End(
-            detection_id=int(paths.table["detection_id"].iloc[int(paths.table_row[row])]),
-            frame=int(paths.frame[row]) + paths.frames.first,
+            detection_id=int(paths.table["detection_id"].iloc[int(paths.table_row[vertex])]),
+            frame=int(paths.frame[vertex]) + paths.frames.first,
             box=box.round(3).tolist(),
             window=window.round(3).tolist(),
-            neighbours=_neighbours(paths, row, nearby, window).round(3).tolist(),
+            neighbours=_neighbours(paths, vertex, nearby, window).round(3).tolist(),
         )
-        for row, box, window in zip(rows, boxes, windows, strict=True)
+        for vertex, box, window in zip(vertices, boxes, windows, strict=True)
     ]
     return Link(
-        track_id=int(paths.track_id[paths.track_of(rows)[0]]),
-        probability=float(paths.link_probability[rows[1]]),
-        gap=float(paths.time[rows[1]] - paths.time[rows[0]]),
+        track_id=int(paths.track_id[paths.track_of(vertices)[0]]),
+        probability=float(paths.link_probability[vertices[1]]),
+        gap=float(paths.time[vertices[1]] - paths.time[vertices[0]]),
         ends=ends,
     )
 
@@ -111,9 +111,11 @@ def _window(boxes: Floats, stretch: Floats, least: float) -> Floats:
     return np.array([*(low + high - sides) / 2, *sides])
 
 
-def _neighbours(paths: Trajectories, row: int, nearby: Ints, window: Floats) -> Floats:
-    """The other boxes of a row's frame that reach into the window, the most central first."""
-    others = paths.boxes(nearby[(paths.frame[nearby] == paths.frame[row]) & (nearby != row)]).astype(float)
+def _neighbours(paths: Trajectories, vertex: int, nearby: Ints, window: Floats) -> Floats:
+    """The other boxes of a vertex's frame that reach into the window, the most central first."""
+    others = paths.boxes(nearby[(paths.frame[nearby] == paths.frame[vertex]) & (nearby != vertex)]).astype(
+        float
+    )
     offset = np.abs(others[:, :2] + others[:, 2:] / 2 - window[:2] - window[2:] / 2)
     shown = np.flatnonzero((offset < (others[:, 2:] + window[2:]) / 2).all(axis=1))
     neighbours: Floats = others[shown[np.argsort(offset[shown].sum(axis=1), kind="stable")[:_MAX_NEIGHBOURS]]]

@@ -74,16 +74,16 @@ def _end_detections(paths: Trajectories, detected: Ints, tracks: Ints) -> tuple[
     return _listed(ids[0], 0), _listed(ids[1], 0)
 
 
-def _points(paths: Trajectories, rows: Ints, limit: int) -> Ints:
-    """Evenly spaced ones of `rows`, with both ends of every stretch that was followed."""
-    step = max(round(paths.frames.fps / _POINTS_PER_SECOND), len(rows) // limit + 1)
+def _points(paths: Trajectories, vertices: Ints, limit: int) -> Ints:
+    """Evenly spaced ones of `vertices`, with both ends of every stretch that was followed."""
+    step = max(round(paths.frames.fps / _POINTS_PER_SECOND), len(vertices) // limit + 1)
     is_end = ~paths.continues | ~np.roll(paths.continues, -1)
-    points: Ints = rows[is_end[rows] | (rows % step == 0)]
+    points: Ints = vertices[is_end[vertices] | (vertices % step == 0)]
     return points
 
 
 def _gaps(paths: Trajectories, detected: Ints, limit: int) -> tuple[Ints, Ints]:
-    """The rows before and after the longest stretches in which the detector looked, and missed a track."""
+    """The vertices before and after the longest stretches of sampled frames in which a track was missed."""
     sample_index = paths.frames.sample_index[paths.frame[detected]]
     missed = np.flatnonzero(np.diff(sample_index) > 1)
     before, after = detected[missed], detected[missed + 1]
