@@ -47,9 +47,9 @@ embed:
   frames_per_second: 10.0
 
 graph:
-  # The longest absence that motion may bridge; twice this where appearance agrees. (above 0, at
-  # most 60)
-  max_gap_seconds: 5.0
+  # The longest absence bridged; twice this where appearance agrees. Unset: 5 s, or 25 samples.
+  # (above 0)
+  max_gap_seconds: null
   # An object that returns within this long, anywhere in the image, keeps its id if it looks the
   # same. (at least 0)
   reidentify_seconds: 0.0
@@ -75,11 +75,15 @@ solve:
   # The most identities that a sequence may have; tracks are joined, across any gap, to meet it. (at
   # least 1, at most 10,000)
   head_count: null
+  # The farthest that an object moves in a frame, less the camera's motion. No link implies more.
+  # (above 0)
+  max_step_pixels: null
   # A CSV file of links to force or forbid: `sequence, source_id, target_id, action`.
   corrections: null
-  # The longest absence that may be filled with boxes; 0 leaves hidden frames empty. (at least 0)
-  max_fill_seconds: 5.0
-  # Correct and smooth the detector's boxes; false keeps them exactly as they came.
+  # The longest absence to fill; 0 leaves hidden frames empty. Unset: as for gaps, but 0 for points.
+  # (at least 0)
+  max_fill_seconds: null
+  # Correct and smooth the detector's boxes; false keeps them as they came. Points never move.
   smooth: true
 
 evaluate:

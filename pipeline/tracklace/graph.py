@@ -1,6 +1,6 @@
 """The graph that every matcher receives and returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -37,6 +37,23 @@ class Graph:
     def of_nodes(cls, probability: Floats) -> Self:
         """A graph without edges."""
         return cls.scored(probability, np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
+
+    def with_edges(self, source: Ints, target: Ints, probability: float) -> Self:
+        """A scored graph with these edges added. Each replaces any that joins the same two boxes."""
+        if not len(source):
+            return self
+        keys, new = (
+            tail.astype(np.int64) << 32 | head
+            for tail, head in ((self.source, self.target), (source, target))
+        )
+        kept = ~np.isin(keys, new)
+        edges = self.scored(
+            self.node_probability,
+            np.append(self.source[kept], source),
+            np.append(self.target[kept], target),
+            np.append(self.edge_probability[kept], np.full(len(source), probability, np.float32)),
+        )
+        return replace(edges, node_features=self.node_features)
 
     def to_tables(self, scene: Scene) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The nodes and the edges, named by `detection_id`. A candidate's probability is missing."""

@@ -11,6 +11,7 @@ import pandas as pd
 from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.geometry.box_index import BoxIndex, index_boxes
 from tracklace.kernels.compiler import kernel
 from tracklace.schema import geometry, has_points
 from tracklace.scores import UNSCORED, is_informative, on_one_scale
@@ -108,6 +109,20 @@ class Scene:
         """(frames + 1,) offsets: frame k holds rows `frame_start[k]` up to `frame_start[k + 1]`."""
         return np.searchsorted(self.frame, np.arange(len(self.frames) + 1, dtype=np.int32))
 
+    @cached_property
+    def index(self) -> BoxIndex:
+        """The boxes, laid out for searches within a frame."""
+        return index_boxes(self.boxes, self.frame_start)
+
+    @cached_property
+    def next_sampled(self) -> Ints:
+        """(frames,) the next frame of the same shot that the detector looked at, or -1."""
+        sampled = np.flatnonzero(self.frames.sampled).astype(np.int32)
+        shot = self.camera.shot[sampled]
+        following = np.full(len(self.frames), -1, np.int32)
+        following[sampled[:-1]] = np.where(shot[1:] == shot[:-1], sampled[1:], -1)
+        return following
+
     def image_bounds(self) -> Floats:
         """Left, top, right and bottom of the image; where its size is unknown, of the boxes' extent."""
         if self.frames.size:
@@ -121,6 +136,23 @@ class Scene:
     def rows_of(self, detection_ids: Ints) -> Ints:
         """The row of each detection id, or -1 where the scene has none such."""
         return pd.Index(self.detection_id).get_indexer(pd.Index(detection_ids))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScaledScene(Scene):
+    """A scene with the rulers that matching measures by; see `detections.scale`.
+
+    Its `frames` are in matching time, and its `camera` includes any drift.
+    A point has a box, whose top left corner it is.
+    """
+
+    scale: Floats  # (n,) float32, at least 1: motion is measured in so many box sizes
+    spacing: Floats  # (n,) float32 pixels to the nearest other object of like size
+    pace: float  # seconds of matching time in a true second
+    true_frames: Frames
+
+    def select(self, rows: Ints) -> Self:
+        return replace(super().select(rows), scale=self.scale[rows], spacing=self.spacing[rows])
 
 
 def boxes_of(table: pd.DataFrame | Mapping[str, Any]) -> Floats:

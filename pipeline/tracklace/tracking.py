@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from tracklace.arrays import Floats, Image, Ints
 from tracklace.camera.source import camera_motion
+from tracklace.detections.scale import scaled
 from tracklace.errors import InputError
 from tracklace.formats.corrections import check_sequences
 from tracklace.formats.extras import with_extras
@@ -99,6 +100,7 @@ def track(
 
 def track_scene(scene: Scene, settings: Settings) -> pd.DataFrame:
     """The graph, classify and solve stages, in memory."""
+    scene = scaled(scene)
     return solve(scene, classify(scene, build_graph(scene, settings), settings), settings)
 
 

@@ -52,6 +52,7 @@ def shift_errors(scene, offset):
         pytest.param(40 * np.sin(STEP / 3) * [1, 1], {"objects": 1}, id="a lone object"),
         pytest.param(STEP * [3, 1], {"speed": 0.1}, id="a group"),
         pytest.param(STEP * [12, 0], {"speed": 0, "noise": 0}, id="a convoy"),
+        pytest.param(STEP * [-45, 0], {"speed": 0}, id="a fast belt"),
         pytest.param(STEP * [2.5, 0.5], {"speed": 0, "noise": 0, "whole_pixels": True}, id="whole pixels"),
         pytest.param(np.maximum(STEP - 70, 0) * [3, 0], {"speed": 0}, id="a group sets off"),
         pytest.param(12 * np.sin(STEP / 5) * [1, 0.5], {"speed": 0.2, "stretch": 0.12}, id="dancers"),
@@ -70,7 +71,6 @@ def test_moving_objects_are_not_a_moving_camera(offset, options, seed):
         pytest.param(np.random.default_rng(2).normal(0, 40, (COUNT, 2)), id="violent shake"),
         pytest.param((STEP >= 80) * [90, -40], id="one jolt"),
         pytest.param(np.clip(STEP - 60, 0, 20) * [50, 0], id="a sudden pan"),
-        pytest.param(STEP * [-45, 0], id="a steady fast pan"),
     ],
 )
 @pytest.mark.parametrize("every", [1, 4])

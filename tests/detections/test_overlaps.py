@@ -5,6 +5,7 @@ import pytest
 
 from tracklace.detections.links import safe_links
 from tracklace.detections.overlaps import best_matches, crowding
+from tracklace.detections.scale import scaled
 from tracklace.frames import Camera
 from tracklace.geometry.boxes import iou_matrix
 from tracklace.training.simulator import simulate
@@ -30,17 +31,18 @@ def test_the_sweep_finds_the_overlaps_that_brute_force_does(labelled):
 
 
 def test_partners_are_the_best_matches_in_the_next_frame(labelled):
-    scene = replace(labelled.scene, camera=Camera.still(len(labelled.scene.frames)))
+    scene = scaled(replace(labelled.scene, camera=Camera.still(len(labelled.scene.frames))))
+    scene = replace(scene, scale=np.ones_like(scene.scale))
     ahead, _ = best_matches(scene, scene.label, scene.score, 0)
     for frame in range(len(scene.frames) - 1):
         rows, later = rows_in(scene, frame), rows_in(scene, frame + 1)
         overlap = iou_matrix(scene.boxes[rows], scene.boxes[later])
         clear = overlap.max(axis=1) > 0.5
-        assert ahead.row[rows[clear]].tolist() == later[overlap.argmax(axis=1)[clear]].tolist()
+        assert ahead.partner[rows[clear]].tolist() == later[overlap.argmax(axis=1)[clear]].tolist()
 
 
 def test_safe_links_are_many_and_almost_never_wrong(labelled):
-    successor, identity = safe_links(labelled.scene), labelled.identity
+    successor, identity = safe_links(scaled(labelled.scene)), labelled.identity
     tails = np.flatnonzero(successor >= 0)
     assert len(set(successor[tails])) == len(tails) > len(successor) / 2
     judged = tails[(identity[tails] >= 0) & (identity[successor[tails]] >= 0)]

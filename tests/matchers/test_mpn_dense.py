@@ -4,6 +4,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from tracklace.detections.scale import scaled
 from tracklace.graph import Graph
 from tracklace.matchers.mpn_dense import dense_graph
 from tracklace.matchers.mpn_dense import matcher as mpn_dense
@@ -16,7 +17,9 @@ from tracklace.training.simulator import simulate
 
 @pytest.fixture(scope="module")
 def scene():
-    return simulate(np.random.default_rng(0), "walkers", detector="sdp", fps=10, seconds=30, objects=8).scene
+    return scaled(
+        simulate(np.random.default_rng(0), "walkers", detector="sdp", fps=10, seconds=30, objects=8).scene
+    )
 
 
 def rivals():

@@ -9,6 +9,7 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch_geometric.data import Batch
 
+from tracklace.detections.scale import scaled
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Frames
 from tracklace.matchers.pairwise.evidence import Evidence
@@ -36,7 +37,7 @@ def clips():
 def one_object(frame, left, camera=None):
     table = pd.DataFrame({"frame": frame, "left": left, "top": 0, "width": 100, "height": 100, "score": 0.9})
     table = table.assign(detection_id=np.arange(len(table)), label="thing")
-    scene = Scene.assemble("one", Frames.regular(max(frame) + 1, 25), table, camera)
+    scene = scaled(Scene.assemble("one", Frames.regular(max(frame) + 1, 25), table, camera))
     return scene, Evidence.gather(scene, np.ones(len(scene), np.float32))
 
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import torch
 
+from tracklace.detections.scale import scaled
 from tracklace.frames import Frames
 from tracklace.geometry.boxes import centres, iou_matrix
 from tracklace.matchers.pairwise.evidence import Evidence
@@ -19,7 +20,7 @@ def scene_of(frame, left, score):
         {"frame": frame, "left": left, "top": 300, "width": 60, "height": 160, "score": score}
     )
     table = table.assign(detection_id=np.arange(len(table)), label="person")
-    return Scene.assemble("scene", Frames.regular(max(frame) + 1, 25, size=(1920, 1080)), table)
+    return scaled(Scene.assemble("scene", Frames.regular(max(frame) + 1, 25, size=(1920, 1080)), table))
 
 
 @pytest.mark.parametrize("share", [0.01, 0.3, 0.5, 0.95])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from tracklace.analysis.metrics import evaluate
+from tracklace.detections.scale import scaled
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.graph import Graph
 from tracklace.matchers import windows
@@ -26,7 +27,7 @@ def scattered_scene(embedded):
     table = table.assign(top=0, width=1, height=1, score=1, label="object")
     camera = Camera(rng.random((1000, 2, 3)), rng.random(1000) < 0.1)
     vectors = Embeddings(rng.permutation(1500)[:900], rng.random((900, 1), np.float32)) if embedded else None
-    return Scene.assemble("long", Frames.regular(1000, 10, first=7), table, camera, vectors)
+    return scaled(Scene.assemble("long", Frames.regular(1000, 10, first=7), table, camera, vectors))
 
 
 def build(scene, _):

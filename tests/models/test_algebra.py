@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from tracklace.matchers.mpn.edge_features import EDGE
 from tracklace.matchers.mpn.network import Linkers
 from tracklace.matchers.mpn.node_features import NODE
 from tracklace.models.compiled import CompiledAlgebra
-from tracklace.models.files import read_weights, write_weights
+from tracklace.models.files import Model, read_model, write_model
 from tracklace.models.layers import MLP
 from tracklace.models.shipped import weights_path
 from tracklace.models.trainable import Trainable
@@ -51,12 +52,16 @@ def test_a_copy_learns_apart_from_its_original():
 
 def test_states_that_would_spill_into_the_next_row_are_refused():
     with pytest.raises(AssertionError, match="whole lanes"):
-        CompiledAlgebra({}).sum_at(np.ones((2, 24), np.float32), np.arange(2), 2)
+        CompiledAlgebra(Model({})).sum_at(np.ones((2, 24), np.float32), np.arange(2), 2)
 
 
 def test_weights_of_another_shape_are_refused(tmp_path):
-    weights = read_weights(weights_path("mpn", "default"), "mpn")
-    write_weights(weights | {"triage.0.bias": np.zeros(1, np.float32)}, tmp_path / "model", "mpn")
+    model = read_model(weights_path("mpn", "default"), "mpn")
+    write_model(
+        replace(model, weights=model.weights | {"triage.0.bias": np.zeros(1, np.float32)}),
+        tmp_path / "model",
+        "mpn",
+    )
     scene = simulate(np.random.default_rng(0), "walkers", seconds=1).scene
     settings = tracklace.Settings.parse({"classify": {"model": str(tmp_path / "model")}})
     with pytest.raises(tracklace.InputError, match="do not fit"):

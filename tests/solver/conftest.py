@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tracklace.detections.scale import scaled
 from tracklace.frames import Frames
 from tracklace.graph import Graph
 from tracklace.scene import Scene
@@ -36,7 +37,7 @@ class Sketch:
 
     def solve(self, *corrections, scene=None, **settings):
         """The names of each track's boxes, once the paths have been checked."""
-        scene = scene or self.scene()
+        scene = scaled(scene or self.scene())
         names = np.array(list(self.boxes))[scene.detection_id]
         row = {name: place for place, name in enumerate(names)}
         source, target = np.array([[row[a], row[b]] for a, b in self.edges], np.int32).reshape(-1, 2).T

@@ -122,6 +122,22 @@ def test_every_frame_keeps_as_many_boxes_as_the_count_allows(random_sketch, monk
 
     for seed in range(60):
         sketch, count = random_sketch(np.random.default_rng(seed)), 1 + seed % 6
-        free, tracks = sketch.solve(), sketch.solve(head_count=count)
+        free, tracks = sketch.solve(), sketch.solve(head_count=count, max_step_pixels=1000)
         assert len(tracks) <= count
         assert per_frame(tracks) == {frame: min(boxes, count) for frame, boxes in per_frame(free).items()}
+
+
+def test_no_link_is_made_that_the_object_could_not_have(sketch):
+    sketch.track("a", range(40), 0, speed=1)
+    sketch.track("b", range(40, 50), 400, speed=1)  # a stray, right after "a" is lost
+    sketch.track("c", range(52, 100), 0, speed=1)
+    assert sketch.solve(head_count=1) == [sketch.run("a", 0, 40) + sketch.run("c", 52, 100)]
+
+
+def test_the_shorter_track_loses_just_the_boxes_that_are_out_of_reach(sketch):
+    sketch.track("a", range(60), 0)
+    sketch.track("b", range(60, 90), 100)
+    assert sketch.solve(head_count=1, max_step_pixels=10) == [
+        sketch.run("a", 0, 60) + sketch.run("b", 69, 90)
+    ]
+    assert sketch.link_probability["b69"] <= 0.25

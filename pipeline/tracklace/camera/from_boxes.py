@@ -1,7 +1,7 @@
 """Camera motion from the boxes alone, for when there are no pixels.
 
 Objects that move together look like a pan, so the camera counts as still until the boxes do what objects
-cannot: shake in step for seconds on end, jump all at once, or outrun their own size in rigid formation.
+seldom can: shake in step for seconds on end, or jump all at once. Seconds are those of matching time.
 """
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from tracklace.arrays import Flags, Floats
 from tracklace.camera.common_shifts import Shifts, common_shifts
 from tracklace.camera.steps import warps_from_steps
+from tracklace.detections.scale import pace_of, scaled
 from tracklace.frames import Camera
 from tracklace.geometry.box_index import index_boxes
 from tracklace.scene import Scene
@@ -22,7 +23,6 @@ SIGNIFICANT_RATIO = 6.0  # an F statistic that independent boxes seldom reach; m
 ROUNDING_PIXELS = 0.55  # boxes in whole pixels shake this much in step
 DEFORMATION_SHARE = 0.2  # dancers in unison change shape as they move, which a camera does not make them do
 JUMP_SIZES, JUMP_DEVIATIONS = 0.15, 4.0
-SWEEP_SIZES, SWEEP_DEVIATIONS = 0.6, 8.0
 PAN_SIZES_PER_SECOND, PAN_DEVIATIONS = 2.0, 2.0  # a pan that began with a jump lasts while it beats these
 
 
@@ -31,11 +31,11 @@ def camera_from_boxes(scene: Scene) -> Camera:
     sampled = np.flatnonzero(scene.frames.sampled)
     if len(sampled) < 2 or len(scene) < 2 * MIN_REFERENCES:
         return Camera.still(len(scene.frames))
-    level = scene.confidence
+    level, boxes = scene.confidence, scaled(scene).boxes if scene.is_points else scene.boxes
     sure = np.flatnonzero(level >= SURE_SHARE * _sure_level(level))
-    everyone = index_boxes(scene.boxes, scene.frame_start[np.append(sampled, sampled[-1] + 1)])
-    references = index_boxes(scene.boxes.take(sure, axis=0), np.searchsorted(sure, everyone.start))
-    seconds = np.diff(scene.frames.time[sampled])
+    everyone = index_boxes(boxes, scene.frame_start[np.append(sampled, sampled[-1] + 1)])
+    references = index_boxes(boxes.take(sure, axis=0), np.searchsorted(sure, everyone.start))
+    seconds = np.diff(scene.frames.time[sampled]) * pace_of(scene.frames)
     found = common_shifts(references, everyone, seconds)
 
     steady = _local_mean(found.shift / seconds[:, None], found.references, STEADY_SECONDS, seconds)
@@ -72,15 +72,14 @@ def _shake(found: Shifts, residual: Floats, seconds: Floats) -> Floats:
 
 
 def _jumps_and_pans(found: Shifts, residual: Floats, seconds: Floats) -> Flags:
-    """(steps,) where the shift is too abrupt or too large for objects, and the fast runs around those."""
+    """(steps,) where the shift is too abrupt for objects, and the fast runs around those."""
     distance, abruptness, scatter = (
         np.hypot(*pair.T) for pair in (found.shift, residual, np.sqrt(found.scatter))
     )
     disorder = np.sqrt(scatter**2 + found.own_motion)
     jump = np.minimum(abruptness, distance) > np.maximum(JUMP_SIZES * found.size, JUMP_DEVIATIONS * scatter)
-    sweep = distance > np.maximum(SWEEP_SIZES * found.size, SWEEP_DEVIATIONS * disorder)
     fast = distance > np.maximum(PAN_SIZES_PER_SECOND * found.size * seconds, PAN_DEVIATIONS * disorder)
-    proof = (jump | (sweep & fast)) & (found.references > MIN_REFERENCES)
+    proof = jump & (found.references > MIN_REFERENCES)
     run = np.cumsum(~fast)
     return np.asarray(proof | (fast & (np.bincount(run, proof & fast)[run] > 0)))
 

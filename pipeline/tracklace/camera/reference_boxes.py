@@ -13,6 +13,7 @@ MIN_OVERLAP = 0.4
 LOST_OVERLAP = 0.45  # mean IoU under which the picture may have jumped
 ANCHORS, SIZE_TOLERANCE, MAX_JUMP = 3, 0.15, 12.0  # jumps tried: onto boxes of like size, so many sizes away
 JUMP_GAIN = 1.2  # in summed IoU, of which the anchor gives 1 under any jump
+LENGTH_COST = 2.0  # evenly spaced objects fit any jump plus their spacing, to within one box at the end
 CONFIRMING_RATIO, CONFIRMING_BOXES = 3, 48  # a long shift needs so many boxes that moved for each that stayed
 STAYING_OVERLAP = 0.55  # IoU; chance overlaps in a crowd are lower
 
@@ -108,7 +109,7 @@ def _best_jump(
     if still > best:
         best, x, y = still, 0.0, 0.0
     start, stop = sure.start[step.number + 1], sure.start[step.number + 2]
-    best = max(best + JUMP_GAIN, min(step.held, stop - start) / 2)
+    least, best = max(best + JUMP_GAIN, min(step.held, stop - start) / 2), -np.inf
     boxes, anchors = sure.boxes, min(ANCHORS, step.held)
     for anchor in range(anchors):
         k = (2 * anchor + 1) * step.held // (2 * anchors)
@@ -118,8 +119,10 @@ def _best_jump(
             jump_x = boxes[row, 0] - left + wider / 2 - references.velocity[k, 0] * step.seconds
             jump_y = boxes[row, 1] - top + taller / 2 - references.velocity[k, 1] * step.seconds
             alike = abs(wider) < SIZE_TOLERANCE * width and abs(taller) < SIZE_TOLERANCE * height
-            if alike and np.hypot(jump_x, jump_y) < MAX_JUMP * np.sqrt(width * height):
+            length = np.hypot(jump_x, jump_y) / np.sqrt(width * height)
+            if alike and length < MAX_JUMP:
                 total = _match(sure, references, step, jump_x, jump_y)
-                if total > best:
-                    best, x, y = total, jump_x, jump_y
+                merit = total - LENGTH_COST * np.log1p(length)
+                if total > least and merit > best:
+                    best, x, y = merit, jump_x, jump_y
     return x, y

@@ -5,24 +5,24 @@ import numpy as np
 from tracklace.arrays import Ints
 from tracklace.detections.classes import class_groups
 from tracklace.detections.overlaps import best_matches
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
 MIN_OVERLAP = 0.57
 MIN_LEAD = 0.34  # over any rival at either end
 MIN_LINKED_SHARE = 0.2  # below this, objects outrun their boxes between frames and overlaps are chance
 
 
-def unambiguous_links(scene: Scene, class_group: Ints, min_iou: float, min_lead: float) -> Ints:
+def unambiguous_links(scene: ScaledScene, class_group: Ints, min_iou: float, min_lead: float) -> Ints:
     """(n,) int32 row of each box's match in the next sampled frame, or -1.
 
     A match has an IoU above `min_iou`, which exceeds that of every rival at either end by `min_lead`.
     """
     ahead, behind = best_matches(scene, class_group, np.zeros(len(scene), np.float32), 0)
-    rival = np.maximum(ahead.runner_up, behind.runner_up[ahead.row])
-    return np.where((ahead.overlap > min_iou) & (ahead.overlap - rival > min_lead), ahead.row, np.int32(-1))
+    rival = np.maximum(ahead.runner_up, behind.runner_up[ahead.partner])
+    return np.where((ahead.score > min_iou) & (ahead.score - rival > min_lead), ahead.partner, np.int32(-1))
 
 
-def safe_links(scene: Scene, class_group: Ints | None = None) -> Ints:
+def safe_links(scene: ScaledScene, class_group: Ints | None = None) -> Ints:
     """The `unambiguous_links` that are right so often that no network needs to score them."""
     links = unambiguous_links(
         scene, class_groups(scene) if class_group is None else class_group, MIN_OVERLAP, MIN_LEAD

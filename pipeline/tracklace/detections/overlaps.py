@@ -5,21 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.geometry.box_index import STRIP, BoxIndex, boxes_from, index_boxes, strip_start
-from tracklace.geometry.boxes import box_at, intersection, iou
+from tracklace.geometry.box_index import STRIP, BoxIndex, boxes_from, strip_start
+from tracklace.geometry.boxes import box_at, buffered, intersection, iou
 from tracklace.geometry.warps import apply_warp, as_float32, compose_warps
-from tracklace.kernels.compiler import inlined, kernel
-from tracklace.kernels.lanes import LANES, Lanes, counting, largest, load, padded, store, where
-from tracklace.kernels.top_k import no_best, overall_best, update_best
-from tracklace.scene import Scene
+from tracklace.kernels.compiler import kernel
+from tracklace.kernels.lanes import LANES, counting, load, padded, where
+from tracklace.kernels.top_k import TopTwo, empty_top_two, keep_best, no_best, offer_to_block, update_best
+from tracklace.scene import ScaledScene, Scene
 
-
-class Matches(NamedTuple):
-    """For each box, the box that it overlaps most in a neighbouring sampled frame."""
-
-    row: Ints  # -1 where nothing overlaps
-    overlap: Floats
-    runner_up: Floats  # the overlap of the second best
+SAME_BOX = 0.85  # IoU above which two boxes of a frame are one, whatever their scores
 
 
 class Crowding(NamedTuple):
@@ -31,34 +25,19 @@ class Crowding(NamedTuple):
     covering: Floats  # the share of one of higher priority under this box
 
 
-def next_sampled(scene: Scene) -> Ints:
-    """(frames,) the next frame of the same shot that the detector looked at, or -1."""
-    sampled = np.flatnonzero(scene.frames.sampled).astype(np.int32)
-    shot = scene.camera.shot[sampled]
-    following = np.full(len(scene.frames), -1, np.int32)
-    following[sampled[:-1]] = np.where(shot[1:] == shot[:-1], sampled[1:], -1)
-    return following
-
-
 def best_matches(
-    scene: Scene, class_group: Ints, confidence: Floats, mismatch_penalty: float
-) -> tuple[Matches, Matches]:
-    """Best matches in the next and in the previous sampled frame, by camera-compensated IoU.
+    scene: ScaledScene, class_group: Ints, confidence: Floats, mismatch_penalty: float
+) -> tuple[TopTwo, TopTwo]:
+    """Each box's best matches in the next and in the previous sampled frame.
 
-    A pair's overlap is its IoU less `mismatch_penalty` times the difference in confidence.
+    A pair's score is its camera-compensated IoU, with both boxes buffered by the smaller of their scales,
+    less `mismatch_penalty` times the difference in confidence.
     """
-    count = len(scene) + LANES
-    ahead, behind = (
-        Matches(np.full(count, -1, np.int32), *np.zeros((2, count), np.float32)) for _ in range(2)
+    level = padded(confidence * np.float32(mismatch_penalty))
+    ahead, behind = _match_neighbouring_frames(
+        scene.index, scene.next_sampled, scene.camera.warp, padded(scene.scale), padded(class_group), level
     )
-    boxes, level = (
-        index_boxes(scene.boxes, scene.frame_start),
-        padded(confidence * np.float32(mismatch_penalty)),
-    )
-    _match_neighbouring_frames(
-        boxes, next_sampled(scene), scene.camera.warp, padded(class_group), level, ahead, behind
-    )
-    return _unpadded(ahead), _unpadded(behind)
+    return TopTwo._make(each[:-LANES] for each in ahead), TopTwo._make(each[:-LANES] for each in behind)
 
 
 def crowding(scene: Scene, priority: Floats, class_group: Ints | None = None) -> Crowding:
@@ -69,51 +48,52 @@ def crowding(scene: Scene, priority: Floats, class_group: Ints | None = None) ->
     return found
 
 
-def _unpadded(found: Matches) -> Matches:
-    return Matches(found.row[:-LANES], found.overlap[:-LANES], found.runner_up[:-LANES])
+def repeats(scene: Scene) -> Ints:
+    """(labels, labels) how often a box is repeated further right, with an IoU over `SAME_BOX`."""
+    return _count_repeats(scene.boxes, scene.frame, scene.label, len(scene.label_names))
+
+
+@kernel
+def _count_repeats(boxes: Floats, frame: Ints, label: Ints, labels: int) -> Ints:
+    counts = np.zeros((labels, labels), np.int64)
+    for a in range(len(boxes)):
+        b = a + 1
+        while (
+            b < len(boxes)
+            and frame[b] == frame[a]
+            and boxes[b, 0] - boxes[a, 0] < (1 - SAME_BOX) * boxes[a, 2]
+        ):
+            counts[label[a], label[b]] += iou(box_at(boxes, a), box_at(boxes, b)) > SAME_BOX
+            b += 1
+    return counts
 
 
 @kernel
 def _match_neighbouring_frames(
-    found: BoxIndex,
-    following: Ints,
-    warp: Floats,
-    class_group: Ints,
-    level: Floats,
-    ahead: Matches,
-    behind: Matches,
-) -> None:
+    index: BoxIndex, following: Ints, warp: Floats, scale: Floats, class_group: Ints, level: Floats
+) -> tuple[TopTwo, TopTwo]:
+    ahead, behind = empty_top_two(len(index.boxes)), empty_top_two(len(index.boxes))
     for frame, later in enumerate(following):
         if later < 0:
             continue
-        start, stop, camera = found.start[later], found.start[later + 1], compose_warps(warp, frame, later)
-        for a in range(found.start[frame], found.start[frame + 1]):
-            box, best = as_float32(apply_warp(box_at(found.boxes, a), camera)), no_best()
-            reach = STRIP * box[2]
-            first = strip_start(found, later, box[0] - reach)
+        start, stop, camera = index.start[later], index.start[later + 1], compose_warps(warp, frame, later)
+        for a in range(index.start[frame], index.start[frame + 1]):
+            box, best = as_float32(apply_warp(box_at(index.boxes, a), camera)), no_best()
+            reach = STRIP * box[2] * scale[a]
+            first = strip_start(index, later, box[0] - reach)
             # The same blocks for every box, so that the processor can hand each store to the next load.
             for block in range(first - (first - start) % LANES, stop, LANES):
-                if found.boxes[block, 0] > box[0] + reach:
+                if index.boxes[block, 0] > box[0] + reach:
                     break
-                rows, others = counting(block), boxes_from(found.sides, block)
-                mismatch = load(level, block) - level[a]
+                rows, others = counting(block), boxes_from(index.sides, block)
+                mismatch, buffer = load(level, block) - level[a], min(load(scale, block), scale[a])
                 near = (rows < stop) & (others[0] >= box[0] - reach) & (others[0] <= box[0] + reach)
-                overlap = iou(box, others) - max(mismatch, 0 - mismatch)
+                overlap = iou(buffered(box, buffer), buffered(others, buffer)) - max(mismatch, 0 - mismatch)
                 overlap = where(near & (load(class_group, block) == class_group[a]), overlap, 0)
                 best = update_best(best, rows, overlap)
-                _update_matches(behind, block, a, overlap)
-            ahead.row[a], ahead.overlap[a] = row, _ = overall_best(best)
-            ahead.runner_up[a] = largest(where(best[0] == row, best[2], best[1]))
-
-
-@inlined
-def _update_matches(matches: Matches, block: int, row: int, overlap: Lanes) -> None:
-    """Update the best IoU match of each box in a block with one more candidate."""
-    best = load(matches.row, block), load(matches.overlap, block), load(matches.runner_up, block)
-    rows, first, second = update_best(best, row, overlap)
-    store(matches.row, block, rows)
-    store(matches.overlap, block, first)
-    store(matches.runner_up, block, second)
+                offer_to_block(behind, block, a, overlap)
+            keep_best(ahead, a, best)
+    return ahead, behind
 
 
 @kernel

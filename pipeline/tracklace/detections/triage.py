@@ -4,19 +4,21 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.classes import class_groups
-from tracklace.detections.overlaps import Crowding, Matches, best_matches, crowding
+from tracklace.detections.overlaps import SAME_BOX, Crowding, best_matches, crowding
 from tracklace.kernels.compiler import kernel
-from tracklace.kernels.records import Records, as_matrix, features, width
+from tracklace.kernels.records import Records, as_matrix, columns, features
+from tracklace.kernels.top_k import TopTwo
 from tracklace.models.algebra import Algebra
 from tracklace.models.inference import batches, loaded, sigmoid
 from tracklace.models.layers import MLP
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
 MISMATCH_PENALTY = 0.25  # keeps a strong box from following its weak duplicate
 MEMORY = 0.8  # per box, for the running means along a chain
 SCORE_BINS = 32
-SAME_BOX = 0.85  # IoU with a stronger box, above which a box is a repeat whatever its score
 CORROBORATING = 0.3  # IoU in a neighbouring frame, without which a box is worth no more than its score
+CLEAR_IOU = 0.1
+DOUBT_FACTOR = 20.0  # a box is taken to be false at most this many times as often as its confidence says
 USUAL_SUPPRESSION = 0.6  # `SAME_BOX`, for a sequence so brief that only scores can tell
 
 BEHIND, AHEAD = 0, 1
@@ -24,22 +26,23 @@ _EACH_WAY = ("partner_overlap", "partner_confidence", "chain_confidence", "chain
 BOX_FEATURES = features(
     *("confidence", "log_odds", "rank", "iou_above", "iou_below", "covered", "covering", "height", "aspect"),
     *("steadiness_at_score", "video_confidence", "video_steadiness", "video_duplicates", "video_scored"),
+    *("scale", "spacing", "points"),
     **dict.fromkeys(_EACH_WAY, 2),
 )
 
 
 def triage_network(algebra: Algebra) -> MLP:
     """Box features in, the log-odds of a real object out."""
-    return MLP(algebra, width(BOX_FEATURES), 32, 16, 1)
+    return MLP(algebra, columns(BOX_FEATURES), 32, 16, 1)
 
 
-def real_probability(scene: Scene, model: str = "default", class_group: Ints | None = None) -> Floats:
+def real_probability(scene: ScaledScene, model: str = "default", class_group: Ints | None = None) -> Floats:
     """(n,) P(the box is the best one on a real object), judged from its score and its neighbours."""
     network = loaded(triage_network, model, "triage")
     return rate_boxes(network, scene, class_groups(scene) if class_group is None else class_group)
 
 
-def rate_boxes(network: MLP, scene: Scene, class_group: Ints) -> Floats:
+def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     """`real_probability`, under a given network."""
     described = box_features(scene, class_group)
     confidence, brief = scene.confidence, scene.frames.is_brief
@@ -54,10 +57,16 @@ def rate_boxes(network: MLP, scene: Scene, class_group: Ints) -> Floats:
     real = sigmoid(np.concatenate([network(matrix[batch])[:, 0] for batch in batches(len(matrix))]))
     # The network judges scores against the video's own, so in a video of nothing but litter some would pass.
     alone = np.maximum(*described["partner_overlap"].T) < CORROBORATING
-    return np.where(alone, np.minimum(real, confidence), real)
+    real = np.where(alone, np.minimum(real, confidence), real)
+    return np.maximum(real, least_real(confidence, described["iou_above"] / 2))
 
 
-def box_features(scene: Scene, class_group: Ints) -> Records:
+def least_real(confidence: Floats, overlap: Floats) -> Floats:
+    """What a detector's near certainty is worth however the box moves, unless it overlaps another."""
+    return np.where(overlap < CLEAR_IOU, 1 - DOUBT_FACTOR * (1 - confidence), np.float32(0))
+
+
+def box_features(scene: ScaledScene, class_group: Ints) -> Records:
     """The `BOX_FEATURES` of each box."""
     confidence = scene.confidence
     found = np.empty(len(scene), BOX_FEATURES)
@@ -69,6 +78,9 @@ def box_features(scene: Scene, class_group: Ints) -> Records:
         _describe_boxes(
             confidence, log_odds, log_width, log_height, crowd, ahead, behind, scene.is_scored, found
         )
+        found["scale"], found["points"] = 1 - 1 / scene.scale, scene.is_points
+        size = scene.scale * (scene.boxes[:, 2] + scene.boxes[:, 3])
+        found["spacing"] = (scene.spacing - size) / (scene.spacing + size)
         _follow_chains(confidence, crowd.iou_above, behind, ahead, BEHIND, found)
         _follow_chains(confidence, crowd.iou_above, ahead, behind, AHEAD, found)
     return found
@@ -81,8 +93,8 @@ def _describe_boxes(
     log_width: Floats,
     log_height: Floats,
     crowd: Crowding,
-    ahead: Matches,
-    behind: Matches,
+    ahead: TopTwo,
+    behind: TopTwo,
     scored: bool,
     found: Records,
 ) -> None:
@@ -91,7 +103,7 @@ def _describe_boxes(
     count, steadiness = np.zeros(SCORE_BINS), np.zeros(SCORE_BINS)
     for row in range(len(found)):
         count[score_bin[row]] += 1
-        steadiness[score_bin[row]] += (ahead.overlap[row] + behind.overlap[row]) / 2
+        steadiness[score_bin[row]] += (ahead.score[row] + behind.score[row]) / 2
     video_steadiness = steadiness.sum() / len(found)
     steadiness = (steadiness + 10 * video_steadiness) / (count + 10) - video_steadiness
     rank = (np.cumsum(count) - count / 2) / len(found)
@@ -112,14 +124,14 @@ def _describe_boxes(
 
 @kernel
 def _follow_chains(
-    confidence: Floats, duplicate: Floats, toward: Matches, back: Matches, way: int, found: Records
+    confidence: Floats, duplicate: Floats, toward: TopTwo, back: TopTwo, way: int, found: Records
 ) -> None:
     """Running means along the chains of mutual best matches that lead one `way` from each box."""
     for row in range(len(found)) if way == BEHIND else range(len(found) - 1, -1, -1):
-        box, partner = found[row], toward.row[row]
-        box.partner_overlap[way] = toward.overlap[row]
+        box, partner = found[row], toward.partner[row]
+        box.partner_overlap[way] = toward.score[row]
         box.partner_confidence[way] = confidence[partner] if partner >= 0 else 0
-        if partner >= 0 and back.row[partner] == row:
+        if partner >= 0 and back.partner[partner] == row:
             beyond = found[partner]
             box.chain_confidence[way] = (
                 MEMORY * beyond.chain_confidence[way] + (1 - MEMORY) * confidence[partner]

@@ -7,7 +7,7 @@ from tracklace.kernels.compiler import inlined, kernel
 
 Box = tuple[float, float, float, float]
 
-_ZERO = np.float32(0)  # a plain 0.0 would widen float32 arithmetic to float64
+_ZERO, _HALF, _ONE = np.array([0, 0.5, 1], np.float32)  # plain numbers would widen arithmetic to float64
 
 
 @inlined
@@ -21,7 +21,7 @@ def intersection(a: Box, b: Box) -> float:
     """The area that two boxes share."""
     width = min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0])
     height = min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1])
-    return max(width, _ZERO) * max(height, _ZERO)  # type: ignore[operator, no-any-return]
+    return max(width, _ZERO) * max(height, _ZERO)
 
 
 @inlined
@@ -29,6 +29,13 @@ def iou(a: Box, b: Box) -> float:
     """Intersection over union of two boxes, at least one of which has an area."""
     shared = intersection(a, b)
     return shared / (a[2] * a[3] + b[2] * b[3] - shared)
+
+
+@inlined
+def buffered(box: Box, scale: float) -> Box:
+    """The box enlarged about its centre, as in buffered IoU (Yang et al. 2023)."""
+    margin = (scale - _ONE) * _HALF
+    return box[0] - margin * box[2], box[1] - margin * box[3], scale * box[2], scale * box[3]
 
 
 @kernel

@@ -44,7 +44,7 @@ def as_float32(box: Box) -> Box:
 
 @inlined
 def shift(before: Box, after: Box) -> tuple[float, float]:
-    """How far the centre apply_warp, in pixels."""
+    """How far the centre moved, in pixels."""
     return (
         after[0] - before[0] + 0.5 * (after[2] - before[2]),
         after[1] - before[1] + 0.5 * (after[3] - before[3]),

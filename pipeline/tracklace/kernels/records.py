@@ -26,6 +26,15 @@ def width(record: np.dtype[np.void]) -> int:
     return record.itemsize // 4
 
 
+def columns(record: np.dtype[np.void]) -> list[str]:
+    """The name of each of its numbers, such as `speed` or `velocity[3]`."""
+    return [
+        f"{name}[{place}]" if record[name].shape else name
+        for name in record.names or ()
+        for place in range(width(record[name]))
+    ]
+
+
 def as_matrix(records: Records) -> Floats:
     """The same memory as (records, numbers)."""
     return records.view(np.float32).reshape(len(records), width(records.dtype))

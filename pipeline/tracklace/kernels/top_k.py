@@ -20,6 +20,38 @@ class TopK(NamedTuple):
     score: Floats
 
 
+class TopTwo(NamedTuple):
+    """For each owner, its best partner and the two highest positive scores."""
+
+    partner: Ints  # -1 where there is none
+    score: Floats
+    runner_up: Floats
+
+
+@kernel
+def empty_top_two(owners: int) -> TopTwo:
+    """Owners without partners, padded for lanes."""
+    size = owners + LANES
+    return TopTwo(np.full(size, -1, np.int32), np.zeros(size, np.float32), np.zeros(size, np.float32))
+
+
+@inlined
+def offer_to_block(lists: TopTwo, block: int, partner: int, score: Lanes) -> None:
+    """Offer one partner to the `LANES` owners from `block` on, with a score for each of them."""
+    best = load(lists.partner, block), load(lists.score, block), load(lists.runner_up, block)
+    partners, first, second = update_best(best, partner, score)
+    store(lists.partner, block, partners)
+    store(lists.score, block, first)
+    store(lists.runner_up, block, second)
+
+
+@inlined
+def keep_best(lists: TopTwo, owner: int, best: Best) -> None:
+    """Store the outcome of one owner's search."""
+    lists.partner[owner], lists.score[owner] = partner, _ = overall_best(best)
+    lists.runner_up[owner] = largest(where(best[0] == partner, best[2], best[1]))
+
+
 @kernel
 def empty_top_k(k: int, owners: int, floor: float) -> TopK:
     """Lists that accept only scores above `floor`."""

@@ -3,9 +3,11 @@
 from functools import partial
 from typing import Protocol
 
+from tracklace.detections.scale import scaled
 from tracklace.graph import Graph
+from tracklace.matchers.rests import with_rests
 from tracklace.matchers.windows import in_windows
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene, Scene
 from tracklace.settings import Settings
 from tracklace.settings.classify import MatcherName
 
@@ -13,10 +15,10 @@ from tracklace.settings.classify import MatcherName
 class Matcher(Protocol):
     """The functions of a matcher's module. A learned one also has a recipe in `tracklace.training`."""
 
-    def build(self, scene: Scene, settings: Settings) -> Graph:
+    def build(self, scene: ScaledScene, settings: Settings) -> Graph:
         """The graph that the method starts from."""
 
-    def classify(self, scene: Scene, graph: Graph, settings: Settings) -> Graph:
+    def classify(self, scene: ScaledScene, graph: Graph, settings: Settings) -> Graph:
         """A graph with a probability on every node and edge."""
 
 
@@ -52,10 +54,11 @@ def matcher_named(name: MatcherName) -> Matcher:
 def build_graph(scene: Scene, settings: Settings) -> Graph:
     """The graph stage."""
     matcher, blank = matcher_named(settings.classify.matcher), Graph.of_nodes(scene.confidence)
-    return in_windows(scene, blank, lambda part, _: matcher.build(part, settings), settings.graph)
+    return in_windows(scaled(scene), blank, lambda part, _: matcher.build(part, settings), settings.graph)
 
 
 def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     """The classify stage."""
-    matcher = matcher_named(settings.classify.matcher)
-    return in_windows(scene, graph, partial(matcher.classify, settings=settings), settings.graph)
+    matcher, scene = matcher_named(settings.classify.matcher), scaled(scene)
+    graph = in_windows(scene, graph, partial(matcher.classify, settings=settings), settings.graph)
+    return with_rests(scene, graph, settings.graph)

@@ -10,7 +10,7 @@ from tracklace.matchers.pairwise.gating import gated_pairs
 from tracklace.matchers.pairwise.graphs import triaged
 from tracklace.matchers.pairwise.online import Scores, assign, classify_online
 from tracklace.matchers.pairwise.tracks import Tracks, appearance_log_ratio
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.settings import Settings
 
 LEAST_REAL = 0.1  # weaker boxes are not looked at
@@ -20,12 +20,12 @@ MISS_COST = 0.2  # nats for each e-fold of missed frames
 CLUTTER_RATIO = 25.0  # how much denser false boxes are than new objects, near a track
 
 
-def build(scene: Scene, settings: Settings) -> Graph:
+def build(scene: ScaledScene, settings: Settings) -> Graph:
     """Only the nodes: an online method's candidates depend on its earlier decisions."""
     return triaged(scene, settings)
 
 
-def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
+def classify(scene: ScaledScene, graph: Graph, settings: Settings) -> Graph:
     """The links that the tracker makes, and their runners-up."""
     return classify_online(scene, graph, settings, plausible_boxes, associate, MEMORY_SECONDS)
 

@@ -13,25 +13,23 @@ from tqdm import tqdm
 from tracklace.arrays import Floats, Ints
 from tracklace.frames import Camera, Embeddings
 from tracklace.graph import Graph
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.settings.graph import GraphSettings
 
 WINDOW_BOXES = 500_000
 CONTEXT_SECONDS = 2.0  # the far end of the longest edge needs some track behind it to be judged by
 
-Work = Callable[[Scene, Graph], Graph]
+Work = Callable[[ScaledScene, Graph], Graph]
 
 
-def in_windows(scene: Scene, graph: Graph, work: Work, settings: GraphSettings) -> Graph:
+def in_windows(scene: ScaledScene, graph: Graph, work: Work, settings: GraphSettings) -> Graph:
     """What `work(scene, graph)` would give, computed a window at a time."""
     if len(scene) <= WINDOW_BOXES:
         return work(scene, graph)
     embedded = scene.rows_of(scene.embeddings.detection_id)
-    reach_seconds = (
-        max(settings.lookalike_seconds, settings.reidentify_seconds)
-        if len(embedded)
-        else settings.max_gap_seconds
-    )
+    reach_seconds = settings.gap(scene.pace)
+    if len(embedded):
+        reach_seconds = max(settings.lookalike_gap(scene.pace), settings.reidentify_seconds * scene.pace)
     windows = list(_windows(scene, reach_seconds + CONTEXT_SECONDS))
     vectors_in = _finder(embedded)
     edges_from = _finder(graph.source)
@@ -46,7 +44,7 @@ def in_windows(scene: Scene, graph: Graph, work: Work, settings: GraphSettings) 
     return _joined(parts)
 
 
-def _windows(scene: Scene, margin_seconds: float) -> Iterator[tuple[range, range]]:
+def _windows(scene: ScaledScene, margin_seconds: float) -> Iterator[tuple[range, range]]:
     """The rows of each window and of its core. Both hold whole frames."""
     time, frame_start, count = scene.frames.time, scene.frame_start, len(scene)
 
@@ -77,7 +75,7 @@ def _finder(row: Ints) -> Callable[[range], Ints]:
     )
 
 
-def _scene_part(scene: Scene, rows: range, vectors: Ints) -> Scene:
+def _scene_part(scene: ScaledScene, rows: range, vectors: Ints) -> ScaledScene:
     part = scene.select(np.arange(rows.start, rows.stop))
     first = int(part.frame[0])
     span = slice(first, int(part.frame[-1]) + 1)

@@ -4,11 +4,12 @@ Each network is written once, against `Algebra`. `TorchAlgebra` trains it, and `
 several times faster than torch can at these sizes, without the seconds that importing torch takes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, Self, TypeAlias
 
 Array: TypeAlias = Any  # a NumPy array or a torch tensor, whichever the algebra works on
 Layer = Callable[[Array], Array]
+Inputs = int | Sequence[str]  # a width, or the names of the features
 
 
 class Algebra(Protocol):
@@ -17,7 +18,10 @@ class Algebra(Protocol):
     def __truediv__(self, name: str | int) -> Self:
         """The same algebra, for the part with this name."""
 
-    def linear(self, inputs: int, outputs: int, *, bias: bool = True, relu: bool = False) -> Layer:
+    def size(self, name: str, usual: int) -> int:
+        """A width or depth of this part: that of the stored model, or `usual` for a new one."""
+
+    def linear(self, inputs: Inputs, outputs: int, *, bias: bool = True, relu: bool = False) -> Layer:
         """This part as a fully connected layer."""
 
     def exp(self, values: Array) -> Array:

@@ -1,6 +1,5 @@
 """The algebra that runs trained networks, in kernels of `LANES` channels at a time."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,31 +8,34 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.lanes import LANES, load, store
-from tracklace.models.algebra import Layer
+from tracklace.models.algebra import Inputs, Layer
+from tracklace.models.files import Model
 
 _ROWS_AT_ONCE = 6  # enough to keep the multipliers busy, and few enough for the registers of AVX2 or NEON
-
-
-class MisfitError(ValueError):
-    """The weights were made for another network."""
 
 
 @dataclass(frozen=True)
 class CompiledAlgebra:
     """An `Algebra` on float32 arrays. Node and edge states must be whole multiples of `LANES` wide."""
 
-    weights: Mapping[str, Floats]
+    model: Model
     prefix: str = ""
 
     def __truediv__(self, name: str | int) -> Self:
         return replace(self, prefix=f"{self.prefix}{name}.")
 
-    def linear(self, inputs: int, outputs: int, *, bias: bool = True, relu: bool = False) -> Layer:
-        padded = outputs + -outputs % LANES
-        matrix, offset = np.zeros((inputs, padded), np.float32), np.zeros(padded, np.float32)
-        matrix[:, :outputs] = self._stored("weight", outputs, inputs).T
+    def size(self, name: str, usual: int) -> int:
+        return self.model.shape.get(self.prefix + name, usual)
+
+    def linear(self, inputs: Inputs, outputs: int, *, bias: bool = True, relu: bool = False) -> Layer:
+        stored, padded = (
+            self.model.matrix(self.prefix + "weight", outputs, inputs).T,
+            outputs + -outputs % LANES,
+        )
+        matrix, offset = np.zeros((len(stored), padded), np.float32), np.zeros(padded, np.float32)
+        matrix[:, :outputs] = stored
         if bias:
-            offset[:outputs] = self._stored("bias", outputs)
+            offset[:outputs] = self.model.array(self.prefix + "bias", outputs)
         floor = 0.0 if relu else -np.inf
         return lambda values: _linear(values, matrix, offset, floor)[:, :outputs]
 
@@ -55,12 +57,6 @@ class CompiledAlgebra:
     def meet(self, edges: Floats, earlier: Floats, later: Floats, source: Ints, target: Ints) -> Floats:
         _meet(edges, earlier, later, source, target)
         return edges
-
-    def _stored(self, name: str, *shape: int) -> Floats:
-        weights = self.weights.get(self.prefix + name)
-        if weights is None or weights.shape != shape:
-            raise MisfitError(self.prefix + name)
-        return weights
 
 
 @kernel

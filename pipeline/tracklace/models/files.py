@@ -1,9 +1,11 @@
-"""Weights on disk: safetensors files that name their matcher and format."""
+"""Model files: safetensors that name their matcher, their format, their input features and their shape."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as serialise
 
@@ -11,19 +13,55 @@ from tracklace.arrays import Floats
 from tracklace.errors import InputError
 from tracklace.storage.tables import atomic_path
 
-MODEL_FORMAT_VERSION = 1
+MODEL_FORMAT_VERSION = 2
+_FORMAT_1 = Path(__file__).with_name("format-1.json")  # what every `mpn` file of that format left unsaid
 
 
-def write_weights(weights: Mapping[str, Floats], path: Path, matcher: str) -> None:
-    """Write the weights, whole or not at all."""
-    # One key, since the order of several would vary and the same seed should give the same bytes.
-    stamp = {"tracklace": json.dumps({"matcher": matcher, "format": MODEL_FORMAT_VERSION})}
+class MisfitError(ValueError):
+    """The weights were made for another network."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """What a model file holds. Keys are dotted paths, as in torch's `state_dict`."""
+
+    weights: Mapping[str, Floats]
+    features: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the columns of each input matrix
+    shape: Mapping[str, int] = field(default_factory=dict)  # widths and depths
+
+    def array(self, name: str, *shape: int) -> Floats:
+        """Raises `MisfitError` unless the model has weights of this name and shape."""
+        if name not in self.weights or self.weights[name].shape != shape:
+            raise MisfitError(name)
+        return self.weights[name]
+
+    def matrix(self, name: str, outputs: int, inputs: int | Sequence[str]) -> Floats:
+        """(outputs, inputs) weights. Of named inputs, those that are newer than the model weigh nothing."""
+        if isinstance(inputs, int):
+            return self.array(name, outputs, inputs)
+        known = self.features.get(name, ())
+        if not set(known) <= set(inputs):
+            raise MisfitError(name)
+        matrix = np.zeros((outputs, len(inputs)), np.float32)
+        matrix[:, [inputs.index(feature) for feature in known]] = self.array(name, outputs, len(known))
+        return matrix
+
+
+def write_model(model: Model, path: Path, matcher: str) -> None:
+    """Write the model, whole or not at all."""
+    stamp = {
+        "matcher": matcher,
+        "format": MODEL_FORMAT_VERSION,
+        "features": model.features,
+        "shape": model.shape,
+    }
     with atomic_path(path) as temporary:
-        temporary.write_bytes(serialise(dict(weights), stamp))
+        # One key, since the order of several would vary and the same seed should give the same bytes.
+        temporary.write_bytes(serialise(dict(model.weights), {"tracklace": json.dumps(stamp)}))
 
 
-def read_weights(path: Path, matcher: str) -> dict[str, Floats]:
-    """The weights in a file, by name. Raises `InputError` unless it is a model for this matcher."""
+def read_model(path: Path, matcher: str) -> Model:
+    """Raises `InputError` unless the file is a model for this matcher."""
     try:
         with safe_open(path, "numpy") as file:
             stamp = json.loads((file.metadata() or {})["tracklace"])
@@ -36,7 +74,9 @@ def read_weights(path: Path, matcher: str) -> dict[str, Floats]:
         raise InputError(f"{path}: written by a newer tracklace; upgrade to use it")
     if stamp["matcher"] != matcher:
         raise InputError(f"{path}: holds weights for {stamp['matcher']}; add --matcher {stamp['matcher']}")
-    return weights
+    if stamp["format"] == 1:
+        stamp |= json.loads(_FORMAT_1.read_bytes())
+    return Model(weights, stamp["features"], stamp["shape"])
 
 
 def misfit(path: Path, matcher: str) -> InputError:

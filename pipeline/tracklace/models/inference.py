@@ -9,8 +9,8 @@ import numpy as np
 
 from tracklace.arrays import Floats
 from tracklace.models.algebra import Algebra
-from tracklace.models.compiled import CompiledAlgebra, MisfitError
-from tracklace.models.files import misfit, read_weights
+from tracklace.models.compiled import CompiledAlgebra
+from tracklace.models.files import MisfitError, misfit, read_model
 from tracklace.models.shipped import USE_MPN_WEIGHTS, weights_path
 from tracklace.settings import Settings
 
@@ -35,7 +35,7 @@ def loaded(make: Callable[[Algebra], _Network], model: str, part: str) -> _Netwo
 @lru_cache(maxsize=12)
 def _read(make: Callable[[Algebra], object], path: Path, _modified: int, part: str) -> Any:
     try:
-        return make(CompiledAlgebra(read_weights(path, "mpn")) / part)
+        return make(CompiledAlgebra(read_model(path, "mpn")) / part)
     except MisfitError as error:
         raise misfit(path, "mpn") from error
 

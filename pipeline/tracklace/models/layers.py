@@ -1,18 +1,18 @@
 """Layers that the learned matchers share."""
 
-from itertools import pairwise
-
-from tracklace.models.algebra import Algebra, Array
+from tracklace.models.algebra import Algebra, Array, Inputs
 
 
 class MLP:
     """Linear layers of the given widths, with ReLU between them."""
 
-    def __init__(self, algebra: Algebra, *widths: int, activate_last: bool = False) -> None:
+    def __init__(self, algebra: Algebra, inputs: Inputs, *widths: int, activate_last: bool = False) -> None:
         # Model files number the layers as `torch.nn.Sequential` does, counting each ReLU as one.
         self.layers = [
-            (algebra / (2 * k)).linear(*pair, relu=activate_last or k < len(widths) - 2)
-            for k, pair in enumerate(pairwise(widths))
+            (algebra / (2 * k)).linear(
+                widths[k - 1] if k else inputs, width, relu=activate_last or k < len(widths) - 1
+            )
+            for k, width in enumerate(widths)
         ]
 
     def __call__(self, values: Array) -> Array:
@@ -25,12 +25,12 @@ class EdgeUpdate:
     """A two-layer MLP over (earlier node, later node, edge). Nodes are projected once, not once per edge."""
 
     def __init__(
-        self, algebra: Algebra, node_width: int, edge_width: int, hidden_width: int, out_width: int
+        self, algebra: Algebra, node_width: int, edge_inputs: Inputs, hidden_width: int, out_width: int
     ) -> None:
         self.algebra = algebra
         self.earlier = (algebra / "earlier").linear(node_width, hidden_width, bias=False)
         self.later = (algebra / "later").linear(node_width, hidden_width, bias=False)
-        self.edge = (algebra / "edge").linear(edge_width, hidden_width)
+        self.edge = (algebra / "edge").linear(edge_inputs, hidden_width)
         self.out = (algebra / "out").linear(hidden_width, out_width)
 
     def __call__(self, nodes: Array, edges: Array, source: Array, target: Array) -> Array:

@@ -1,34 +1,58 @@
 """The algebra that trains networks, and that the matchers written in torch borrow layers through."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from tracklace.models.algebra import Algebra, Layer
+from tracklace.models.algebra import Algebra, Inputs, Layer
 from tracklace.models.compiled import CompiledAlgebra
+from tracklace.models.files import Model
 
 _Network = TypeVar("_Network", bound=Callable[..., Any])
 
 
 class Trainable(nn.Module, Generic[_Network]):
-    """The network that `make(algebra, *shape, **options)` returns, as a torch module."""
+    """The network that `make(algebra, *widths, **options)` returns, as a torch module.
 
-    def __init__(self, make: Callable[..., _Network], *shape: int, **options: bool) -> None:
+    `shape` overrules the sizes that the network would choose, as `Model.shape` does.
+    """
+
+    def __init__(
+        self,
+        make: Callable[..., _Network],
+        *widths: Inputs,
+        shape: Mapping[str, int] | None = None,
+        **options: bool,
+    ) -> None:
         super().__init__()
-        self._make: Callable[[Algebra], _Network] = lambda algebra: make(algebra, *shape, **options)
-        self._network = self._make(TorchAlgebra(self))
+        self._make: Callable[[Algebra], _Network] = lambda algebra: make(algebra, *widths, **options)
+        self._network = self._make(TorchAlgebra(self, shape or {}))
 
     def forward(self, *inputs: Any) -> Any:
         return self._network(*inputs)
 
     def compiled(self) -> _Network:
         """A copy with the present weights, for NumPy arrays."""
-        return self._make(CompiledAlgebra({name: each.numpy() for name, each in self.state_dict().items()}))
+        return self._make(CompiledAlgebra(as_model(self)))
+
+
+def as_model(module: nn.Module) -> Model:
+    """The module's present weights, with what `TorchAlgebra` noted on its parts."""
+
+    def noted(kind: str) -> dict[str, Any]:
+        return {
+            f"{path}.{name}".lstrip("."): value
+            for path, part in module.named_modules()
+            for name, value in vars(part).get(kind, {}).items()
+        }
+
+    weights = {name: tensor.contiguous().numpy() for name, tensor in module.state_dict().items()}
+    return Model(weights, noted("noted_features"), noted("noted_shape"))
 
 
 def sum_at(values: Tensor, node: Tensor, node_count: int) -> Tensor:
@@ -41,15 +65,25 @@ class TorchAlgebra:
     """An `Algebra` on tensors, whose weights become the parameters of `module`."""
 
     module: nn.Module
+    shape: Mapping[str, int]
+    prefix: str = ""
 
     sum_at = staticmethod(sum_at)
 
     def __truediv__(self, name: str | int) -> Self:
         if str(name) not in dict(self.module.named_children()):
             self.module.add_module(str(name), nn.Module())
-        return type(self)(self.module.get_submodule(str(name)))
+        return replace(self, module=self.module.get_submodule(str(name)), prefix=f"{self.prefix}{name}.")
 
-    def linear(self, inputs: int, outputs: int, *, bias: bool = True, relu: bool = False) -> Layer:
+    def size(self, name: str, usual: int) -> int:
+        size = vars(self.module).setdefault("noted_shape", {})[name] = self.shape.get(
+            self.prefix + name, usual
+        )
+        return size
+
+    def linear(self, inputs: Inputs, outputs: int, *, bias: bool = True, relu: bool = False) -> Layer:
+        if not isinstance(inputs, int):
+            vars(self.module)["noted_features"], inputs = {"weight": list(inputs)}, len(inputs)
         layer = nn.Linear(inputs, outputs, bias)
         self.module.weight, self.module.bias = layer.weight, layer.bias
         # `forward` skips the hook machinery, which costs as much as these small products do.

@@ -8,9 +8,10 @@ from tracklace.geometry.warps import shift
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.records import Records, features, saturating, squashed
 from tracklace.refinement.interpolation import Timeline
+from tracklace.refinement.limits import limit_to_jitter
 from tracklace.refinement.smoothing import smooth_into
 from tracklace.refinement.surroundings import Surroundings, describe_surroundings
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
 SMOOTHING = ((0.035, 0.5), (0.12, 1.0), (0.45, 2.5))  # time scales in seconds, and at least in samples
 IN_IMAGE, WEAK_BOXES, JITTER = range(len(SMOOTHING), len(SMOOTHING) + 3)
@@ -45,6 +46,7 @@ ENTRY = features(
         "video_spread",
         "video_filled",
         "video_aspect",
+        "scale",
     ),
     borders=4,
     video_shifts=(len(SMOOTHING), 2),
@@ -52,7 +54,7 @@ ENTRY = features(
 )
 
 
-def describe_entries(scene: Scene, around: Surroundings, line: Timeline) -> tuple[Floats, Floats]:
+def describe_entries(scene: ScaledScene, around: Surroundings, line: Timeline) -> tuple[Floats, Floats]:
     """Each entry's features, and its (`PROPOSALS`, 4) shifts of centre and size in pixels."""
     entries = np.zeros(len(line.frame), ENTRY)
     proposals = np.zeros((len(entries), PROPOSALS, 4), np.float32)
@@ -65,6 +67,7 @@ def describe_entries(scene: Scene, around: Surroundings, line: Timeline) -> tupl
     smooth_into(proposals[:, IN_IMAGE], _image_steps(line.boxes), seconds, line.opens, weight, scales[1])
     _place_in_track(around, line, seconds, entries)
     _place_in_video(around, line, interval, proposals, entries)
+    limit_to_jitter(proposals[:, :WEAK_BOXES], line)
     return squashed(entries), proposals
 
 
@@ -84,14 +87,14 @@ def _place_in_track(around: Surroundings, line: Timeline, seconds: Floats, entri
     elapsed = recent = 0.0
     for i in range(len(entries)):
         entry, row = entries[i], line.row[i]
-        entry.confidence = 1 - around.confidence[row]
+        entry.confidence, entry.scale = 1 - around.confidence[row], 1 - 1 / around.scale[row]
         elapsed = 0 if line.opens[i] else elapsed + seconds[i]
         recent = entry.confidence if line.opens[i] else 0.8 * recent + 0.2 * entry.confidence
         entry.from_start, entry.confidence_around = 1 - saturating(elapsed, 0.3), recent / 2
         if not line.opens[i]:
             entry.speed = (
                 (abs(line.step[i, 0]) / line.boxes[i, 2] + abs(line.step[i, 1]) / line.boxes[i, 3])
-                / seconds[i]
+                / (seconds[i] * around.scale[row])
                 / 4
             )
         if line.filled[i]:

@@ -9,7 +9,7 @@ from tracklace.geometry.boxes import Box, box_at
 from tracklace.geometry.warps import interpolate_box, shift, warp_box
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.paths import GUESSED_PROBABILITY, Paths
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
 
 class Timeline(NamedTuple):
@@ -23,7 +23,7 @@ class Timeline(NamedTuple):
     step: Floats  # (entries, 4) change of centre and size since the entry before, less the camera's
 
 
-def fill_gaps(scene: Scene, paths: Paths, rows: Ints, max_fill_seconds: float) -> Timeline:
+def fill_gaps(scene: ScaledScene, paths: Paths, rows: Ints, max_fill_seconds: float) -> Timeline:
     """Interpolate after each of `rows`, as seen from a still camera. Nothing is filled across a cut."""
     frames, shot = scene.frames, scene.camera.shot
     after = paths.successor[rows]

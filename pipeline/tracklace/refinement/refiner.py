@@ -4,14 +4,15 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats
 from tracklace.kernels.compiler import kernel
-from tracklace.kernels.records import width
+from tracklace.kernels.records import columns
 from tracklace.models.algebra import Algebra
 from tracklace.models.inference import batches, loaded
 from tracklace.models.layers import MLP
 from tracklace.refinement.features import ENTRY, PROPOSALS, describe_entries
 from tracklace.refinement.interpolation import Timeline
+from tracklace.refinement.limits import keep_smoother
 from tracklace.refinement.surroundings import Surroundings
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
 # A box raises HOTA when its expected overlap with the truth is above DetA / (1 + DetA), about this.
 WORTH_SHOWING = 0.35
@@ -22,10 +23,10 @@ def refiner_network(algebra: Algebra) -> MLP:
 
     As it only weighs proposals, a track that no smoother would move stays as it is.
     """
-    return MLP(algebra, width(ENTRY), 48, 32, 4 * PROPOSALS + 1)
+    return MLP(algebra, columns(ENTRY), 48, 32, 4 * PROPOSALS + 1)
 
 
-def refine(scene: Scene, around: Surroundings, line: Timeline, model: str) -> tuple[Floats, Flags]:
+def refine(scene: ScaledScene, around: Surroundings, line: Timeline, model: str) -> tuple[Floats, Flags]:
     """The corrected boxes, and whether each is likely enough to be right."""
     network = loaded(refiner_network, model, "refiner")
     entries, proposals = describe_entries(scene, around, line)
@@ -34,6 +35,7 @@ def refine(scene: Scene, around: Surroundings, line: Timeline, model: str) -> tu
         output = np.ascontiguousarray(network(entries[batch]))
         _shift(boxes[batch], proposals[batch], output)
         log_odds[batch] = output[:, -1]
+    keep_smoother(boxes, line)
     return boxes, log_odds > np.log(WORTH_SHOWING / (1 - WORTH_SHOWING))
 
 

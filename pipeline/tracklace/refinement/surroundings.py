@@ -22,7 +22,8 @@ FILLED_WEIGHT = 1e-4
 class Surroundings(NamedTuple):
     """All the boxes of the scene, and what the solver made of them."""
 
-    index: BoxIndex
+    boxes: BoxIndex
+    scale: Floats
     frame: Ints
     frame_time: Floats
     sample_index: Ints
@@ -36,7 +37,7 @@ class Surroundings(NamedTuple):
 @kernel
 def describe_surroundings(around: Surroundings, line: Timeline, entries: Records, voted: Floats) -> Floats:
     """Fill each entry's occlusion features and its weak boxes' vote. Returns its weight in smoothing."""
-    weight, index = np.empty(len(entries), np.float32), around.index
+    weight, index = np.empty(len(entries), np.float32), around.boxes
     for i in range(len(entries)):
         entry, box, stop = entries[i], box_at(line.boxes, i), index.start[line.frame[i] + 1]
         area, cover = box[2] * box[3], no_best()

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
-from tracklace.geometry.box_index import index_boxes
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.lanes import padded
 from tracklace.models.inference import shared_model
@@ -15,16 +14,17 @@ from tracklace.paths import Paths
 from tracklace.refinement.interpolation import Timeline, fill_gaps
 from tracklace.refinement.refiner import refine
 from tracklace.refinement.surroundings import Surroundings
-from tracklace.scene import Scene
-from tracklace.schema import BOX, SOURCES
+from tracklace.scene import ScaledScene
+from tracklace.schema import BOX, POINT, SOURCES
 from tracklace.settings import Settings
+from tracklace.settings.graph import matching_seconds
 
 BATCH_BOXES = 200_000  # bounds the memory that features take
 ALWAYS_FILLED_SECONDS = 0.5  # a track does not blink, even if the object is wholly hidden for so long
 DETECTED, BETWEEN_SAMPLES, HIDDEN, LEFT_OUT = map(np.int8, range(len(SOURCES) + 1))
 
 
-def tracks_table(scene: Scene, paths: Paths, settings: Settings) -> pd.DataFrame:
+def tracks_table(scene: ScaledScene, paths: Paths, settings: Settings) -> pd.DataFrame:
     """Fill and smooth the paths, as `schema.TRACKS` ordered by frame and track."""
     order, track_id = track_by_track(paths)
     shown: list[tuple[Ints, Ints, Ints, Floats]] = [
@@ -42,10 +42,10 @@ def tracks_table(scene: Scene, paths: Paths, settings: Settings) -> pd.DataFrame
     columns = {
         "sequence": _text(np.zeros(len(row), np.int8), (scene.name,)),
         "frame": frame + scene.frames.first,
-        "time": scene.frames.time[frame],
+        "time": scene.true_frames.time[frame] if scene.frames.is_timed else np.full(len(frame), np.nan),
         "track_id": track_id[row].astype(np.int64),
         "label": _text(label[row], scene.label_names),
-        **{side: boxes[by_frame, axis] for axis, side in enumerate(BOX)},
+        **{side: boxes[by_frame, axis] for axis, side in enumerate(POINT if scene.is_points else BOX)},
         "score": np.where(filled, missing, scene.score[row]),
         "detection_id": pd.arrays.IntegerArray(scene.detection_id[row], filled),
         "source": _text(source, SOURCES),
@@ -61,14 +61,15 @@ def track_by_track(paths: Paths) -> tuple[Ints, Ints]:
 
 
 def timelines(
-    scene: Scene, paths: Paths, order: Ints, settings: Settings
+    scene: ScaledScene, paths: Paths, order: Ints, settings: Settings
 ) -> Iterator[tuple[Surroundings, Timeline]]:
     """The filled paths, in batches."""
     if not len(order):
         return
     frames, image = scene.frames, scene.image_bounds()
     around = Surroundings(
-        index_boxes(scene.boxes, scene.frame_start),
+        scene.index,
+        scene.scale,
         scene.frame,
         frames.time,
         frames.sample_index,
@@ -78,15 +79,20 @@ def timelines(
         paths.successor,
         paths.link_probability,
     )
+    # A point is a measurement, and nothing about it says where it was while unseen.
+    stated = settings.solve.max_fill_seconds
+    fill_seconds = 0 if scene.is_points and stated is None else matching_seconds(stated, scene.pace)
     for rows in np.array_split(order, len(order) // BATCH_BOXES + 1):
-        yield around, fill_gaps(scene, paths, rows, settings.solve.max_fill_seconds)
+        yield around, fill_gaps(scene, paths, rows, fill_seconds)
 
 
 def _shown(
-    scene: Scene, around: Surroundings, line: Timeline, settings: Settings
+    scene: ScaledScene, around: Surroundings, line: Timeline, settings: Settings
 ) -> tuple[Ints, Ints, Ints, Floats]:
     """The frame, row, source and box of the entries that go into the table."""
-    boxes, likely = refine(scene, around, line, shared_model(settings))
+    boxes, likely = line.boxes, line.filled
+    if not scene.is_points:
+        boxes, likely = refine(scene, around, line, shared_model(settings))
     source = _sources(around, line, likely)
     keep = np.flatnonzero(source != LEFT_OUT)
     boxes = boxes if settings.solve.smooth else line.boxes

@@ -16,9 +16,11 @@ class SolveSettings(Section):
     """How much a box's own probability counts beside its links'. Higher drops more doubtful tracks."""
     head_count: int | None = Field(default=None, ge=1, le=10_000)
     """The most identities that a sequence may have; tracks are joined, across any gap, to meet it."""
+    max_step_pixels: float | None = Field(default=None, gt=0)
+    """The farthest that an object moves in a frame, less the camera's motion. No link implies more."""
     corrections: str | None = None
     """A CSV file of links to force or forbid: `sequence, source_id, target_id, action`."""
-    max_fill_seconds: float = Field(default=5.0, ge=0)
-    """The longest absence that may be filled with boxes; 0 leaves hidden frames empty."""
+    max_fill_seconds: float | None = Field(default=None, ge=0)
+    """The longest absence to fill; 0 leaves hidden frames empty. Unset: as for gaps, but 0 for points."""
     smooth: bool = True
-    """Correct and smooth the detector's boxes; false keeps them exactly as they came."""
+    """Correct and smooth the detector's boxes; false keeps them as they came. Points never move."""

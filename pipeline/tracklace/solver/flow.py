@@ -10,12 +10,14 @@ from tracklace.arrays import Flags, Floats, Ints
 from tracklace.graph import Graph
 from tracklace.kernels.compiler import kernel
 from tracklace.paths import Paths
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.settings.solve import SolveSettings
+from tracklace.solver.blobs import without_joint_blobs
 from tracklace.solver.conflicts import winning_edges
 from tracklace.solver.contraction import certain_edges, contract
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.head_count import within_head_count
+from tracklace.solver.motion_cost import step_pixels
 from tracklace.solver.numbering import numbered_like
 from tracklace.solver.relinking import corrected
 
@@ -35,7 +37,7 @@ class Flow(NamedTuple):
     chosen: Flags  # (edges,)
 
 
-def cheapest_paths(scene: Scene, graph: Graph, settings: SolveSettings) -> Paths:
+def cheapest_paths(scene: ScaledScene, graph: Graph, settings: SolveSettings) -> Paths:
     """The likeliest paths through a scored graph, then the user's corrections and head count.
 
     Raises `InputError` for corrections that cannot be read or cannot hold.
@@ -43,13 +45,16 @@ def cheapest_paths(scene: Scene, graph: Graph, settings: SolveSettings) -> Paths
     node_cost = cost_of(graph.node_probability) * np.float32(settings.detection_weight)
     node_cost[graph.node_probability == 0] = np.inf
     path_cost = settings.entry_cost + settings.exit_cost
-    flow = disjoint_paths(node_cost, graph.source, graph.target, cost_of(graph.edge_probability), path_cost)
+    edge_cost = cost_of(graph.edge_probability)
+    if settings.max_step_pixels:
+        edge_cost[step_pixels(scene, graph.source, graph.target) > settings.max_step_pixels] = np.inf
+    flow = disjoint_paths(node_cost, graph.source, graph.target, edge_cost, path_cost)
     link_probability = _spread(len(scene), graph.target, graph.edge_probability, flow.chosen, np.nan)
-    paths = Paths(flow.kept, flow.successor, link_probability)
+    paths = without_joint_blobs(scene, Paths(flow.kept, flow.successor, link_probability))
 
     def limited(paths: Paths, corrections: Corrections) -> Paths:
-        count = settings.head_count
-        return within_head_count(scene, graph, paths, count, corrections) if count else paths
+        count, max_step = settings.head_count, settings.max_step_pixels
+        return within_head_count(scene, graph, paths, count, corrections, max_step) if count else paths
 
     uncorrected = limited(paths, Corrections())
     given = Corrections.read(Path(settings.corrections), scene) if settings.corrections else Corrections()

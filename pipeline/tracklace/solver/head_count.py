@@ -5,33 +5,48 @@ from collections.abc import Callable
 import numpy as np
 
 from tracklace.appearance.model import Appearance
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.detections.links import safe_links
 from tracklace.errors import InputError
 from tracklace.graph import Graph
-from tracklace.paths import GUESSED_PROBABILITY, Paths
-from tracklace.scene import Scene
+from tracklace.paths import GUESSED_PROBABILITY, Paths, rows_by_identity
+from tracklace.scene import ScaledScene
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.head_count_pieces import Pieces, pieces_that_fit
-from tracklace.solver.motion_cost import MotionCost
+from tracklace.solver.motion_cost import MotionCost, longest_step, step_pixels
 
 HORIZON = 512  # pieces assigned at once; the first half is settled, and the rest only informs it
 SAME_TRACK_BONUS = 10.0  # log-odds, for a link of the matcher's that was opened only to make room
+LEAP_COST = 100.0  # dearer than any link that the object could have made
 BARRED = 1e6  # dearer than any honest way round
 MAX_ATTEMPTS = 50  # at keeping forbidden pairs apart, which is graph colouring in general
 
 Cost = Callable[[Ints, Ints], Floats]
+Leaps = Callable[[Ints, Ints], Flags]
 
 
 def within_head_count(
-    scene: Scene, graph: Graph, paths: Paths, count: int, corrections: Corrections
+    scene: ScaledScene,
+    graph: Graph,
+    paths: Paths,
+    count: int,
+    corrections: Corrections,
+    max_step: float | None,
 ) -> Paths:
-    """At most `count` paths. Raises `InputError` if the corrections leave no way to that."""
+    """At most `count` paths, on which no new link moves over `max_step` pixels a frame.
+
+    That is by default what the video's own tracks show. Raises `InputError` if the corrections leave no way.
+    """
     identity = paths.identities()
     if identity.max(initial=-1) < count:
         return paths
     pieces, allowance = pieces_that_fit(scene, graph, paths, count, corrections)
-    cost = _link_cost(scene, paths.successor, pieces)
+    longest = max_step or longest_step(scene, paths.successor)
+
+    def is_leap(tails: Ints, heads: Ints) -> Flags:
+        return step_pixels(scene, tails, heads) > longest
+
+    cost = _link_cost(scene, paths.successor, pieces, is_leap)
     previous, probability = _chain_apart(pieces, allowance, cost, corrections)
     if previous is None:
         raise InputError(
@@ -40,10 +55,38 @@ def within_head_count(
         )
     new_probability = paths.link_probability.copy()  # for the links that step over a dropped box
     new_probability[pieces.first] = np.minimum(probability, GUESSED_PROBABILITY)
-    return paths.regrouped(np.append(_origins(previous), -1)[pieces.of_row], new_probability)
+    identity = np.append(_origins(previous), -1)[pieces.of_row]
+    for rows in rows_by_identity(identity).values():
+        joined = (
+            np.flatnonzero((np.diff(pieces.of_row[rows]) != 0) & (paths.successor[rows[:-1]] != rows[1:])) + 1
+        )
+        stretches = _without_leaps(np.split(rows, joined), is_leap, corrections.named)
+        identity[np.setdiff1d(rows, np.concatenate(stretches))] = -1
+        trimmed = np.setdiff1d([each[0] for each in stretches], pieces.first).astype(int)
+        new_probability[trimmed] = GUESSED_PROBABILITY
+    return paths.regrouped(identity, new_probability)
 
 
-def _link_cost(scene: Scene, successor: Ints, pieces: Pieces) -> Cost:
+def _without_leaps(stretches: list[Ints], is_leap: Leaps, named: Ints) -> list[Ints]:
+    """The rows of one identity's stretches. Where one cannot be reached in time, the shorter loses boxes."""
+    kept: list[Ints] = []
+    for later in stretches:
+        while kept and len(later) and is_leap(kept[-1][-1:], later[:1])[0]:
+            earlier = kept[-1]
+            if len(earlier) < len(later):
+                reached = ~is_leap(earlier, np.full_like(earlier, later[0]))
+                earlier = earlier[: len(earlier) - np.append(reached[::-1], True).argmax()]
+                rest = later
+            else:
+                rest = later[np.append(~is_leap(np.full_like(later, earlier[-1]), later), True).argmax() :]
+            if np.isin(named, [*kept[-1][len(earlier) :], *later[: len(later) - len(rest)]]).any():
+                break  # the user's word wins
+            kept[-1:], later = [earlier] if len(earlier) else [], rest
+        kept += [later] if len(later) else []
+    return kept
+
+
+def _link_cost(scene: ScaledScene, successor: Ints, pieces: Pieces, is_leap: Leaps) -> Cost:
     """The price of following each earlier piece with a later one, by motion and by appearance."""
     motion = MotionCost.fit(scene, successor)
     appearance = Appearance.fit(scene, safe_links(scene)) if scene.embeddings.vector.size else None
@@ -51,6 +94,7 @@ def _link_cost(scene: Scene, successor: Ints, pieces: Pieces) -> Cost:
     def cost(earlier: Ints, later: Ints) -> Floats:
         tails, heads = pieces.last[earlier], pieces.first[later]
         total: Floats = motion.cost(tails, heads) - SAME_TRACK_BONUS * (pieces.sequel[earlier] == later)
+        total += LEAP_COST * is_leap(tails, heads)
         if appearance is not None and len(tails):
             compared = appearance.compare(successor, tails, heads)
             total -= compared[:, Appearance.FEATURES.index("chain_log_ratio")]

@@ -10,7 +10,7 @@ from tracklace.detections.classes import class_groups
 from tracklace.errors import InputError
 from tracklace.graph import Graph
 from tracklace.paths import Paths, rows_by_identity
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.solver.corrections import Corrections
 
 # An object missed for no longer than this is still there. Were its identity lent out, two tracks of one
@@ -32,7 +32,7 @@ class Pieces:
 
 
 def pieces_that_fit(
-    scene: Scene, graph: Graph, paths: Paths, count: int, corrections: Corrections
+    scene: ScaledScene, graph: Graph, paths: Paths, count: int, corrections: Corrections
 ) -> tuple[Pieces, Ints]:
     """The pieces, and how many of the `count` identities each class group gets.
 
@@ -82,7 +82,7 @@ def _crowded_gaps(rows: Ints, successor: Ints, sample: Ints, allowance: int) -> 
     return np.asarray(crowded[stop - 1] > crowded[start])
 
 
-def _pieces(scene: Scene, whole: Paths, opened: Ints, class_group: Ints) -> Pieces:
+def _pieces(scene: ScaledScene, whole: Paths, opened: Ints, class_group: Ints) -> Pieces:
     """What is left of the `whole` tracks with only the successors in `opened`."""
     piece = replace(whole, successor=opened).identities()
     first, last = _first_rows(piece), np.flatnonzero(whole.kept & (opened < 0))

@@ -15,7 +15,7 @@ from tracklace.arrays import Floats, Ints
 from tracklace.geometry.boxes import iou_matrix
 from tracklace.graph import Graph
 from tracklace.paths import Paths, rows_by_identity
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.motion_cost import MotionCost
 
@@ -40,7 +40,9 @@ class Link(NamedTuple):
     target: int
 
 
-def corrected(scene: Scene, graph: Graph, paths: Paths, corrections: Corrections, least: float) -> Paths:
+def corrected(
+    scene: ScaledScene, graph: Graph, paths: Paths, corrections: Corrections, least: float
+) -> Paths:
     """The paths after the corrections. A loose end may take a runner-up edge likelier than `least`."""
     identity = _with_linked_boxes(scene, paths.identities(), corrections)
     paths = paths.regrouped(identity, np.ones(len(scene), np.float32))
@@ -72,7 +74,7 @@ def corrected(scene: Scene, graph: Graph, paths: Paths, corrections: Corrections
 class _Tracklets:
     """Pieces of tracks, which can be joined only in ways that the frames and the corrections allow."""
 
-    def __init__(self, scene: Scene, identity: Ints, corrections: Corrections) -> None:
+    def __init__(self, scene: ScaledScene, identity: Ints, corrections: Corrections) -> None:
         self.frame, self.identity, self.forbidden = scene.frame, identity, corrections.forbidden
         self.rows = rows_by_identity(identity)
 
@@ -92,7 +94,7 @@ class _Tracklets:
         return True
 
 
-def _with_linked_boxes(scene: Scene, identity: Ints, corrections: Corrections) -> Ints:
+def _with_linked_boxes(scene: ScaledScene, identity: Ints, corrections: Corrections) -> Ints:
     """Bring back linked boxes that were set aside. Each takes the place of its track's box in that frame."""
     named, unused = set(corrections.named.tolist()), identity.max() + 1
     for group in corrections.groups:
@@ -108,7 +110,7 @@ def _with_linked_boxes(scene: Scene, identity: Ints, corrections: Corrections) -
 
 
 def _links_to_retry(
-    scene: Scene, paths: Paths, tracks: dict[int, Ints], identity: Ints, corrections: Corrections
+    scene: ScaledScene, paths: Paths, tracks: dict[int, Ints], identity: Ints, corrections: Corrections
 ) -> list[Link]:
     """The links of the named tracks that may be wrong, and the new links that complete a swap."""
     motion_cost = MotionCost.fit(scene, paths.successor)
@@ -151,6 +153,6 @@ def _switch_point(
     return left[best], entered[best]
 
 
-def _touch(scene: Scene, source: int, target: int) -> bool:
+def _touch(scene: ScaledScene, source: int, target: int) -> bool:
     overlap = iou_matrix(scene.boxes[[source]], scene.boxes[[target]])
     return bool(scene.frame[source] < scene.frame[target] and overlap.item() > 0)

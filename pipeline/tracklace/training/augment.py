@@ -9,6 +9,7 @@ from numpy.random import Generator
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.camera.from_boxes import camera_from_boxes
 from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.geometry.boxes import centres
 from tracklace.scene import Scene
 from tracklace.training.labelled import LabelledScene, label_scene
 from tracklace.training.simulator.chance import log_uniform, pick
@@ -16,6 +17,7 @@ from tracklace.training.simulator.chance import log_uniform, pick
 # Frames a second, and how often each is drawn.
 LOWER_RATES = {2: 0.4, 3: 0.4, 5: 1.5, 7: 2.5, 10: 3.0, 15: 2.5}
 SAMPLED_RATES = (5.0, 12.0)  # samples a second, when a video's detector skips frames
+SMALLEST_PIXELS = 5.0  # that a usual label is shrunk to
 
 
 def mirrored_or_retimed(rng: Generator, labelled: LabelledScene) -> LabelledScene:
@@ -47,6 +49,31 @@ def degraded(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     if rng.random() < (0.8 if np.array_equal(scene.camera.warp, still.warp) else 0.3):
         return _with(labelled, camera=camera_from_boxes(replace(labelled.scene, camera=still)))
     return _with(labelled, camera=still) if rng.random() < 0.06 else labelled
+
+
+def shrunk(rng: Generator, labels: pd.DataFrame) -> pd.DataFrame:
+    """Labels that mark only the middle of all the objects, or of some: these then outrun their boxes."""
+    track, size = labels["track_id"].to_numpy(), labels[["width", "height"]].to_numpy()
+    chosen = (rng.random(track.max(initial=0) + 1) < rng.choice([1, 1, 0.3]))[track]
+    usual = np.median(size[:, 0]) if len(size) else 1.0
+    factor = np.where(chosen, min(max(log_uniform(rng, 0.07, 0.6), SMALLEST_PIXELS / usual), 1), 1)
+    width, height = (size * factor[:, None]).T
+    left, top = labels["left"] + (size[:, 0] - width) / 2, labels["top"] + (size[:, 1] - height) / 2
+    return labels.assign(left=left, top=top, width=width, height=height)
+
+
+def as_points(rng: Generator, labelled: LabelledScene) -> LabelledScene:
+    """Only the centres of the confident boxes, mostly without scores or a camera."""
+    scene = labelled.scene
+    score = scene.score if rng.random() < 0.2 else np.full_like(scene.score, np.nan)
+    boxes = np.pad(centres(scene.boxes), ((0, 0), (0, 2)))
+    points = replace(scene, boxes=boxes, score=score, embeddings=Embeddings.none(), is_points=True)
+    points = points.select(
+        np.flatnonzero(scene.confidence >= min(0.4, scene.confidence.max(initial=0)))
+    ).ordered()
+    if rng.random() < 0.8:
+        points = replace(points, camera=Camera.still(len(scene.frames)))
+    return replace(labelled, scene=points, identity=labelled.identity[scene.rows_of(points.detection_id)])
 
 
 def draw_stride(rng: Generator, fps: float) -> int:

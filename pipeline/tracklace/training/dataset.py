@@ -16,11 +16,13 @@ from tracklace.training import augment
 from tracklace.training.labelled import LabelledScene, labelled_span
 from tracklace.training.sets import load_sets
 from tracklace.training.simulator import KINDS, clip_seconds, redetect, simulate
+from tracklace.training.simulator.detectors import draw_family
 
 DEFAULT_BOXES = 1_500_000
-SIMULATED_SHARE = 0.42
+SIMULATED_SHARE = 0.44
 REDETECTED_SHARE = 0.38  # of the rest, where there are real detections too
 PLAIN_SHARE = 0.3  # of the clips with real detections: left exactly as they came
+SHRUNK_SHARE, POINT_SHARE = 0.08, 0.07  # of the redetected clips
 LEAST_CLIP_COST = 200  # boxes, so that a source of empty clips does not keep its turn for ever
 
 
@@ -130,11 +132,19 @@ def _redetected_clip(rng: Generator, sequence: LabelledScene) -> LabelledScene:
         rng, _stretch(rng, sequence, augment.draw_stride(rng, sequence.scene.frames.fps))
     )
     frames = replace(clip.scene.frames, sampled=np.ones(len(clip.scene.frames), bool))
-    return augment.degraded(rng, redetect(rng, clip.scene.name, clip.labels, frames, clip.scene.camera))
+    labels = augment.shrunk(rng, clip.labels) if rng.random() < SHRUNK_SHARE else clip.labels
+    if rng.random() < POINT_SHARE:
+        clip = redetect(rng, clip.scene.name, labels, frames, clip.scene.camera, draw_family(rng, 0.5, 0.7))
+        return augment.as_points(rng, clip)
+    return augment.degraded(rng, redetect(rng, clip.scene.name, labels, frames, clip.scene.camera))
 
 
 def _simulated_clip(kind: str, rng: Generator) -> LabelledScene:
-    return augment.degraded(rng, simulate(rng, kind))
+    clip = simulate(rng, kind)
+    if KINDS[kind].lowest_fps and rng.random() < SHRUNK_SHARE / 2:
+        scene = clip.scene
+        clip = redetect(rng, scene.name, augment.shrunk(rng, clip.labels), scene.frames, scene.camera)
+    return (augment.as_points if rng.random() < KINDS[kind].point_share else augment.degraded)(rng, clip)
 
 
 def _stretch(rng: Generator, sequence: LabelledScene, stride: int) -> LabelledScene:

@@ -71,7 +71,7 @@ def with_appearance(clips: list[LabelledScene], seed: int) -> list[LabelledScene
     rng = np.random.default_rng(seed)
     return [
         with_simulated_embeddings(clip, rng)
-        if not clip.scene.embeddings.vector.size and rng.random() < APPEARANCE_SHARE
+        if not (clip.scene.embeddings.vector.size or clip.scene.is_points) and rng.random() < APPEARANCE_SHARE
         else clip
         for clip in clips
     ]

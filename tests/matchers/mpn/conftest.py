@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tracklace.detections.scale import scaled
 from tracklace.frames import Frames
 from tracklace.matchers.mpn.chains import link, unlinked
 from tracklace.matchers.mpn.detection_features import detection_features
@@ -23,7 +24,7 @@ def linked():
         ]
         table = pd.DataFrame(boxes, columns=["frame", "left", "chain"])
         table = table.assign(detection_id=table.index, top=450, width=100, height=100, score=1, label="thing")
-        scene = Scene.assemble("s", Frames.regular(40, 10, size=(2000, 1000)), table)
+        scene = scaled(Scene.assemble("s", Frames.regular(40, 10, size=(2000, 1000)), table))
         scene, features = detection_features(
             scene, np.ones(len(scene), np.float32), np.ones(len(scene), bool)
         )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tracklace.detections.links import safe_links
+from tracklace.detections.scale import scaled
 from tracklace.frames import Camera
 from tracklace.geometry.boxes import centres, iou_matrix
 from tracklace.matchers.mpn import gating
@@ -22,7 +23,8 @@ def likelihoods(scene, class_group, tracklets, tails, heads, gate):
     seconds = scene.time[first] - scene.time[last]
     step = centres(boxes)[first] - centres(boxes)[last] - PAN * (frame[first] - frame[last])[..., None]
     velocities = 0, tails["velocity"][:, None, MEDIUM, :2], heads["velocity"][None, :, MEDIUM, :2]
-    area = (boxes[last, 2] * boxes[last, 3] + boxes[first, 2] * boxes[first, 3]) / 2
+    slower, faster = np.sort(np.broadcast_arrays(scene.scale[last], scene.scale[first]), axis=0)
+    area = (boxes[last, 2] * boxes[last, 3] + boxes[first, 2] * boxes[first, 3]) / 2 * faster**2
     misses = [((step - each * seconds[..., None]) ** 2).sum(axis=2) / area for each in velocities]
     variance = (gating.SPREAD + gating.SPREAD_PER_SECOND * seconds) ** 2
     size_change = 2 * (boxes[first, 3] - boxes[last, 3]) / (boxes[first, 3] + boxes[last, 3])
@@ -33,7 +35,7 @@ def likelihoods(scene, class_group, tracklets, tails, heads, gate):
     hands_over = (seconds <= 0) & (seconds >= -gating.MERGE_SECONDS) & gate.merges
     hands_over &= (frame[first] > frame[first.T]) & (frame[last.T] > frame[last])
     hands_over &= overlap > gating.MERGE_IOU
-    either = follows * variance / doubt**2 + hands_over * overlap * gating.MERGE_LIKELIHOOD
+    either = follows * variance / doubt**2 * slower / faster + hands_over * overlap * gating.MERGE_LIKELIHOOD
     return either * (class_group[first] == class_group[last])
 
 
@@ -41,10 +43,10 @@ def likelihoods(scene, class_group, tracklets, tails, heads, gate):
 @pytest.mark.parametrize("objects", [8, 40])
 def test_the_sweep_finds_the_pairs_that_brute_force_does(objects, gate):
     rng = np.random.default_rng(objects)
-    scene = simulate(rng, "walkers", detector="dpm", fps=24, seconds=4, objects=objects).scene
+    scene = scaled(simulate(rng, "walkers", detector="dpm", fps=24, seconds=4, objects=objects).scene)
     camera = Camera.still(len(scene.frames))
     camera.warp[:, :, 2], camera.cut[60] = PAN, True
-    scene = replace(scene, camera=camera)
+    scene = replace(scene, camera=camera, scale=rng.choice(np.float32([1, 1, 1.5, 4]), len(scene)))
     successor, chains = safe_links(scene), unlinked(len(scene))
     linked = np.flatnonzero(successor >= 0)
     link(chains, scene, linked, successor[linked], np.ones(len(linked), np.float32))

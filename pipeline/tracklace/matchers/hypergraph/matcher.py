@@ -11,17 +11,17 @@ from tracklace.matchers.pairwise.networks import with_weights
 from tracklace.matchers.pairwise.online import Scores, assign_likely, classify_online
 from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.models.trainable import inference
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.settings import Settings
 
 
-def build(scene: Scene, settings: Settings) -> Graph:
+def build(scene: ScaledScene, settings: Settings) -> Graph:
     """Only the nodes: an online method's candidates depend on its earlier decisions."""
     return triaged(scene, settings)
 
 
 def classify(
-    scene: Scene, graph: Graph, settings: Settings, network: HypergraphNetwork | None = None
+    scene: ScaledScene, graph: Graph, settings: Settings, network: HypergraphNetwork | None = None
 ) -> Graph:
     """The links that the tracker makes, and their runners-up. A `network` stands in for the stored one."""
     associate = partial(_associate, network or with_weights(HypergraphNetwork(), "hypergraph", settings))

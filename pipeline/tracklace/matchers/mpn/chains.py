@@ -8,7 +8,7 @@ from tracklace.arrays import Flags, Floats, Ints
 from tracklace.geometry.boxes import box_at
 from tracklace.geometry.warps import shift, warp_box
 from tracklace.kernels.compiler import kernel
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
 
 class Chains(NamedTuple):
@@ -43,7 +43,7 @@ def unlinked(count: int) -> Chains:
     )
 
 
-def link(chains: Chains, scene: Scene, tails: Ints, heads: Ints, probability: Floats) -> None:
+def link(chains: Chains, scene: ScaledScene, tails: Ints, heads: Ints, probability: Floats) -> None:
     """Join each tail to its head.
 
     Where the two tracklets overlap in time they are merged: the later one loses its repeated boxes.

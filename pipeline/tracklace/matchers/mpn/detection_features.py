@@ -8,7 +8,7 @@ from tracklace.arrays import Flags, Floats, Ints
 from tracklace.detections.overlaps import crowding
 from tracklace.geometry.box_index import BoxIndex, index_boxes
 from tracklace.kernels.compiler import kernel
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
 MAX_GRID_CELLS = 40  # along each side
 
@@ -17,6 +17,8 @@ class DetectionFeatures(NamedTuple):
     """One entry for each box that triage kept, as plain arrays that kernels can take whole."""
 
     boxes: Floats
+    scale: Floats
+    spacing: Floats
     frame: Ints
     time: Floats
     confidence: Floats
@@ -32,11 +34,14 @@ class DetectionFeatures(NamedTuple):
     warp: Floats
     image: Floats  # left, top, right, bottom
     scored: bool  # whether the scores rank the boxes
+    points: bool
     weak: BoxIndex  # the boxes that were set aside
     weak_real: Floats
 
 
-def detection_features(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, DetectionFeatures]:
+def detection_features(
+    scene: ScaledScene, real: Floats, kept: Flags
+) -> tuple[ScaledScene, DetectionFeatures]:
     """The scene of the `kept` boxes, of which there is at least one, and their features."""
     rows, weak_rows = np.flatnonzero(kept), np.flatnonzero(~kept)
     nodes = scene.select(rows)
@@ -45,6 +50,8 @@ def detection_features(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, 
     cell = _cells(nodes.boxes, image)
     return nodes, DetectionFeatures(
         boxes=nodes.boxes,
+        scale=nodes.scale,
+        spacing=nodes.spacing,
         frame=nodes.frame,
         time=nodes.time,
         confidence=scene.confidence[rows],
@@ -54,12 +61,13 @@ def detection_features(scene: Scene, real: Floats, kept: Flags) -> tuple[Scene, 
         normalised_size=_normalised_sizes(nodes.boxes),
         cell=cell,
         cell_boxes=np.bincount(cell),
-        nodes=index_boxes(nodes.boxes, nodes.frame_start),
+        nodes=nodes.index,
         frame_time=scene.frames.time,
         sample_index=scene.frames.sample_index,
         warp=scene.camera.warp,
         image=image,
         scored=scene.is_scored,
+        points=scene.is_points,
         weak=index_boxes(scene.boxes.take(weak_rows, axis=0), scene.frame_start - nodes.frame_start),
         weak_real=real[weak_rows],
     )

@@ -1,11 +1,11 @@
-"""Features of a candidate link between two tracklets. Lengths are in box sizes and times in seconds."""
+"""Features of a candidate link between two tracklets. Lengths are in scaled box sizes."""
 
 import numpy as np
 
 from tracklace.appearance.model import FEATURES as APPEARANCE
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.geometry.box_index import best_overlap
-from tracklace.geometry.boxes import Box, box_at, iou
+from tracklace.geometry.boxes import Box, box_at, buffered, iou
 from tracklace.geometry.warps import interpolate_box, shift, warp_box
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Record, Records, features, saturating
@@ -23,6 +23,7 @@ EDGE = features(
     *("width_ratio", "height_ratio", "mean_width_ratio", "mean_height_ratio", "height_trend_residual"),
     *("relative_distance", "relative_residual", "relative_size_change", "turn"),
     *("gap_cover", "gap_weak_overlap", "gap_weak_real"),
+    *("scale", "scale_ratio", "spacings", "residual_spacings"),
     forward_residual=(3, 2),  # of the earlier tracklet's line, for each window and axis
     backward_residual=(3, 2),
     joint_residual=3,  # of their mean velocity
@@ -61,10 +62,16 @@ def describe_edges(
         edge.previous_probability = chains.probability[tail] ** 2 if chains.successor[tail] == head else 0
         for axis in range(2):
             edge.normalised_size[axis] = 4 * (sizes[target[k], axis] - sizes[source[k], axis])
+        scale = max(detections.scale[tail], detections.scale[head])
+        edge.scale = 1 - 1 / scale
+        edge.scale_ratio = 1 - min(detections.scale[tail], detections.scale[head]) / scale
         x, y = shift(original, after)
-        edge.image_distance = np.sqrt((x * x + y * y) / (after[2] * after[3]))
-        _compare_motion(edge, before, after, tails[source[k]], heads[target[k]], statistics)
-        _compare_sizes(edge, before, after, tails[source[k]], heads[target[k]], statistics)
+        edge.image_distance = np.sqrt((x * x + y * y) / (after[2] * after[3])) / scale
+        ends, spacing = (tails[source[k]], heads[target[k]]), detections.spacing[tail]
+        _compare_motion(
+            edge, buffered(before, scale), buffered(after, scale), ends[0], ends[1], spacing, statistics
+        )
+        _compare_sizes(edge, before, after, ends[0], ends[1], statistics)
         if missed > 0:
             _probe_gap(edge, detections, chains.discarded, tail, head, before)
     return edges
@@ -88,7 +95,13 @@ def _mean_sizes(detections: DetectionFeatures, tracklets: Tracklets) -> Floats:
 
 @inlined
 def _compare_motion(
-    edge: Record, before: Box, after: Box, tail: Record, head: Record, statistics: VideoStatistics
+    edge: Record,
+    before: Box,
+    after: Box,
+    tail: Record,
+    head: Record,
+    spacing: float,
+    statistics: VideoStatistics,
 ) -> None:
     x, y = shift(before, after)
     seconds, size = edge.seconds, np.sqrt((before[2] * before[3] + after[2] * after[3]) / 2)
@@ -129,6 +142,8 @@ def _compare_motion(
     turn_x = head.velocity[SHORT, 0] - tail.velocity[SHORT, 0]
     turn_y = head.velocity[SHORT, 1] - tail.velocity[SHORT, 1]
     edge.turn = np.sqrt(turn_x * turn_x + turn_y * turn_y) / size / 4
+    edge.spacings = 2 * saturating(edge.distance * size, spacing)
+    edge.residual_spacings = 2 * saturating(edge.joint_residual[SHORT] * size, spacing)
     edge.relative_distance = edge.distance / _expected(
         statistics.position_error, seconds, statistics.link_seconds
     )

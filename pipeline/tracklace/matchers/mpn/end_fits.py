@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Ints
+from tracklace.geometry.boxes import box_at
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Records, features
 from tracklace.matchers.mpn.chains import Chains
@@ -52,22 +53,25 @@ def describe_ends(detections: DetectionFeatures, chains: Chains, rows: Ints, bac
                 end.real, end.confidence, end.overlap = real / boxes, confidence / boxes, overlap / boxes
         end.mean_size[0], end.mean_size[1] = sw / s, sh / s
         unexplained = sxx - sx * sx / s - end.velocity[LONG, 0] ** 2 * spread
-        end.scatter = np.sqrt(max(unexplained, 0) / s) / detections.boxes[rows[k], 2]
+        end.scatter = (
+            np.sqrt(max(unexplained, 0) / s) / detections.boxes[rows[k], 2] / detections.scale[rows[k]]
+        )
     return ends
 
 
 @inlined
 def border_distance(
-    boxes: Floats, row: int, image: Floats, velocity_x: float, velocity_y: float
+    detections: DetectionFeatures, row: int, velocity_x: float, velocity_y: float
 ) -> tuple[float, float]:
-    """How far a box is from the nearest side of the image, and how fast it nears it, in box sizes."""
-    left, top, width, height = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
+    """How far a box is from the nearest side of the image, and how fast it nears it, in scaled box sizes."""
+    (left, top, width, height), image = box_at(detections.boxes, row), detections.image
+    unit_x, unit_y = width * detections.scale[row], height * detections.scale[row]
     nearest, nearing = 2.0, 0.0
     for distance, speed in (
-        ((left - image[0]) / width, -velocity_x / width),
-        ((image[2] - left - width) / width, velocity_x / width),
-        ((top - image[1]) / height, -velocity_y / height),
-        ((image[3] - top - height) / height, velocity_y / height),
+        ((left - image[0]) / unit_x, -velocity_x / unit_x),
+        ((image[2] - left - width) / unit_x, velocity_x / unit_x),
+        ((top - image[1]) / unit_y, -velocity_y / unit_y),
+        ((image[3] - top - height) / unit_y, velocity_y / unit_y),
     ):
         if distance < nearest:
             nearest, nearing = distance, speed

@@ -17,9 +17,9 @@ from tracklace.kernels.records import Record, Records
 from tracklace.kernels.top_k import TopK, empty_top_k, fill_from, insert_for_block
 from tracklace.matchers.mpn.chains import Tracklets
 from tracklace.matchers.mpn.end_fits import MEDIUM
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
-SPREAD = 0.25  # box sizes that a prediction may be off by at once
+SPREAD = 0.25  # scaled box sizes that a prediction may be off by at once
 SPREAD_PER_SECOND = 0.8
 GATE_SIZES = 2.5  # box sizes beyond which nothing is a candidate
 GATE_SIZES_PER_SECOND = 15.0
@@ -40,6 +40,7 @@ class Gate(NamedTuple):
 
 class _Places(NamedTuple):
     boxes: Floats
+    scale: Floats
     frame: Ints
     time: Floats
     class_group: Ints
@@ -54,16 +55,19 @@ class _Tails(NamedTuple):
     age: Floats  # seconds since the box was seen
     velocity_x: Floats
     velocity_y: Floats
+    scale: Floats
     class_group: Ints
     first_frame: Ints  # of the tracklet
     frame: Ints
 
 
 def find_candidates(
-    scene: Scene, class_group: Ints, tracklets: Tracklets, tails: Records, heads: Records, gate: Gate
+    scene: ScaledScene, class_group: Ints, tracklets: Tracklets, tails: Records, heads: Records, gate: Gate
 ) -> tuple[Ints, Ints]:
     """Pairs of an earlier and a later tracklet, where either is among the other's likeliest."""
-    places = _Places(scene.boxes, scene.frame, scene.time, class_group, scene.camera.shot, scene.camera.warp)
+    places = _Places(
+        scene.boxes, scene.scale, scene.frame, scene.time, class_group, scene.camera.shot, scene.camera.warp
+    )
     order = tracklets.of_box.take(np.sort(tracklets.last)).astype(np.int64)  # by the time of their ends
     ordered = _in_order(places, tracklets, tails, order)
     later, earlier = _sweep(places, tracklets, order, ordered, heads, gate)
@@ -73,14 +77,17 @@ def find_candidates(
 
 @kernel
 def _in_order(places: _Places, tracklets: Tracklets, ends: Records, order: Ints) -> _Tails:
-    numbers, ids = np.zeros((3, len(order) + LANES), np.float32), np.zeros((3, len(order) + LANES), np.int32)
+    numbers, ids = np.zeros((4, len(order) + LANES), np.float32), np.zeros((3, len(order) + LANES), np.int32)
     sides = sides_of(places.boxes[tracklets.last[order]])
-    tails = _Tails(sides, numbers[0], numbers[1], numbers[2], ids[0], ids[1], ids[2])
+    tails = _Tails(sides, numbers[0], numbers[1], numbers[2], numbers[3], ids[0], ids[1], ids[2])
     for place, tracklet in enumerate(order):
         row, velocity = tracklets.last[tracklet], ends[tracklet].velocity
         tails.velocity_x[place], tails.velocity_y[place] = velocity[MEDIUM, 0], velocity[MEDIUM, 1]
         tails.class_group[place], tails.frame[place] = places.class_group[row], places.frame[row]
-        tails.first_frame[place] = places.frame[tracklets.first[tracklet]]
+        tails.first_frame[place], tails.scale[place] = (
+            places.frame[tracklets.first[tracklet]],
+            places.scale[row],
+        )
     return tails
 
 
@@ -112,7 +119,7 @@ def _sweep(
         box, last_frame, stop = box_at(places.boxes, row), places.frame[tracklets.last[j]], max(ended, ending)
         for block in range(oldest - oldest % LANES, stop, LANES):
             place, before = counting(block), boxes_from(tails.sides, block)
-            following = _link_likelihood(tails, block, before, box, heads[j])
+            following = _link_likelihood(tails, block, before, box, heads[j], places.scale[row])
             merge = _merge_likelihood(tails, block, iou(before, box), frame, last_frame)
             allowed = (
                 (place >= oldest)
@@ -146,10 +153,11 @@ def _warp_new_tail(tails: _Tails, place: int, warp: Floats, frame: int, seconds:
 
 
 @inlined
-def _link_likelihood(tails: _Tails, block: int, before: Box, after: Box, head: Record) -> Lanes:
+def _link_likelihood(tails: _Tails, block: int, before: Box, after: Box, head: Record, scale: float) -> Lanes:
     """A Cauchy-like likelihood of the smallest residual: at rest, or at either tracklet's velocity."""
     seconds, (x, y) = load(tails.age, block), shift(before, after)
-    area, distance = 0.5 * (before[2] * before[3] + after[2] * after[3]), x**2 + y**2
+    slower, faster = min(load(tails.scale, block), scale), max(load(tails.scale, block), scale)
+    area, distance = 0.5 * (before[2] * before[3] + after[2] * after[3]) * faster**2, x**2 + y**2
     forward = (x - load(tails.velocity_x, block) * seconds) ** 2 + (
         y - load(tails.velocity_y, block) * seconds
     ) ** 2
@@ -160,6 +168,8 @@ def _link_likelihood(tails: _Tails, block: int, before: Box, after: Box, head: R
     )
     size_change = 2 * (after[3] - before[3]) / (after[3] + before[3])
     likelihood = SPREAD**2 * variance / ((variance + residual) * (1 + SIZE_WEIGHT * size_change**2)) ** 2
+    # Without this, a fast object would be the likeliest partner of all that it passes.
+    likelihood = likelihood * slower / faster
     return where(distance < area * (GATE_SIZES + GATE_SIZES_PER_SECOND * seconds) ** 2, likelihood, 0)
 
 

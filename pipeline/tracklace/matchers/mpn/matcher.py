@@ -17,7 +17,7 @@ from tracklace.matchers.mpn.rounds import link_in_rounds
 from tracklace.matchers.mpn.schedule import ROUNDS
 from tracklace.matchers.mpn.tracklet_graph import TrackletGraph
 from tracklace.models.inference import loaded, sigmoid
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.settings import Settings
 from tracklace.settings.graph import GraphSettings
 
@@ -25,7 +25,7 @@ MIN_NODE_PROBABILITY = 0.33  # less likely boxes are set aside, and serve only a
 SAFE_LINK_PROBABILITY = 0.998  # how often safe links are right on the training data
 
 
-def build(scene: Scene, settings: Settings) -> Graph:
+def build(scene: ScaledScene, settings: Settings) -> Graph:
     """Triage the boxes, make the safe links, and list the first round's candidates."""
     class_group = class_groups(scene)
     return first_graph(
@@ -33,7 +33,7 @@ def build(scene: Scene, settings: Settings) -> Graph:
     )
 
 
-def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
+def classify(scene: ScaledScene, graph: Graph, settings: Settings) -> Graph:
     """Run the rounds. The result holds every link that they made, and its runners-up."""
     if not graph.node_probability.any():
         return Graph.of_nodes(graph.node_probability)
@@ -41,7 +41,7 @@ def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     return link_in_rounds(scene, graph, settings.graph, partial(predict, linker))
 
 
-def first_graph(scene: Scene, class_group: Ints, real: Floats, settings: GraphSettings) -> Graph:
+def first_graph(scene: ScaledScene, class_group: Ints, real: Floats, settings: GraphSettings) -> Graph:
     """The safe links and first candidates among the boxes whose probability `real` earns them a node."""
     kept = real > MIN_NODE_PROBABILITY
     rows = np.flatnonzero(kept).astype(np.int32)
@@ -52,7 +52,7 @@ def first_graph(scene: Scene, class_group: Ints, real: Floats, settings: GraphSe
     chains.predecessor[successor[tails]], chains.settled[tails] = tails, True
     tracklets = tracklets_of(chains)
     at_rest = np.zeros(len(tracklets.first), END)  # over a frame or two, velocities do not change who is near
-    gate = ROUNDS[0].gate(scene.frames, settings)
+    gate = ROUNDS[0].gate(scene, settings)
     source, target = find_candidates(nodes, class_group[rows], tracklets, at_rest, at_rest, gate)
     is_safe = np.arange(len(tails) + len(source)) < len(tails)
     return Graph(

@@ -1,6 +1,6 @@
 """The time-aware message passing network that scores tracklets and the links between them."""
 
-from tracklace.kernels.records import width
+from tracklace.kernels.records import columns
 from tracklace.matchers.mpn.edge_features import EDGE
 from tracklace.matchers.mpn.node_features import NODE
 from tracklace.models.algebra import Algebra, Array
@@ -19,9 +19,11 @@ class Linker:
     """
 
     def __init__(self, algebra: Algebra, hidden: int, steps: int) -> None:
-        self.algebra = algebra
-        self.encode_nodes = MLP(algebra / "encode_nodes", width(NODE), hidden, activate_last=True)
-        self.encode_edges = EdgeUpdate(algebra / "encode_edges", hidden, width(EDGE), max(hidden, 32), hidden)
+        self.algebra, hidden, steps = algebra, algebra.size("hidden", hidden), algebra.size("steps", steps)
+        self.encode_nodes = MLP(algebra / "encode_nodes", columns(NODE), hidden, activate_last=True)
+        self.encode_edges = EdgeUpdate(
+            algebra / "encode_edges", hidden, columns(EDGE), max(hidden, 32), hidden
+        )
         self.update_nodes = [
             TimeAwareUpdate(algebra / "update_nodes" / step, hidden, hidden) for step in range(steps)
         ]

@@ -24,9 +24,10 @@ _AT_EACH_END = (
         "scatter",
     ),
     *("shrinking", "border", "leaving", "out_of_time", "linked", "entry_prior", "reverse_entry_prior"),
+    *("scale", "spacing"),
 )
 NODE = features(
-    *("length", "seconds", "missed", "clutter", "weakness", "overlap", "gate", "scored"),
+    *("length", "seconds", "missed", "clutter", "weakness", "overlap", "gate", "scored", "points"),
     video=14,  # see `_describe_video`
     **dict.fromkeys(_AT_EACH_END, 2),
 )
@@ -63,7 +64,7 @@ def describe_nodes(
         node.clutter /= length
         node.weakness /= length
         node.overlap /= length
-        node.gate, node.scored = log_gate, detections.scored
+        node.gate, node.scored, node.points = log_gate, detections.scored, detections.points
         for column, value in enumerate(video):
             node.video[column] = value
         node.linked[HEAD], node.linked[TAIL] = chains.predecessor[first] >= 0, chains.successor[last] >= 0
@@ -99,13 +100,17 @@ def _describe_end(
     node.last_clutter[side], node.recent_clutter[side] = 1 - detections.real[row], 1 - end.real
     node.last_overlap[side], node.last_hidden[side] = detections.overlap[row], detections.hidden[row]
     node.recent_weakness[side], node.history[side] = 1 - end.confidence, end.seconds
-    node.scatter[side] = 2 * end.scatter
+    node.scatter[side], scale = 2 * end.scatter, detections.scale[row]
+    size = scale * (detections.boxes[row, 2] + detections.boxes[row, 3]) / 2
+    node.scale[side], node.spacing[side] = (
+        1 - 1 / scale,
+        2 * saturating(detections.spacing[row], 2 * size) - 1,
+    )
     node.shrinking[side] = -2 * (end.mean_size[0] + end.mean_size[1])  # as it slips behind something
     outward = 0.5 if side == TAIL else -0.5
     node.border[side], node.leaving[side] = border_distance(
-        detections.boxes,
+        detections,
         row,
-        detections.image,
         outward * end.velocity[MEDIUM, 0],
         outward * end.velocity[MEDIUM, 1],
     )

@@ -16,7 +16,7 @@ def reidentified(state: LinkingState, tails: Ints, heads: Ints) -> tuple[Ints, I
     """
     scene, class_group, _, appearance, chains, settings = state
     assert appearance is not None
-    successor, seconds = chains.successor, settings.reidentify_seconds
+    successor, seconds = chains.successor, settings.reidentify_seconds * scene.pace
     arrivals = np.sort(scene.time[heads])
     tails, heads = appearance.lookalikes(successor, tails, heads, 0, seconds, LOOKALIKES)
     related = class_group[tails] == class_group[heads]

@@ -23,7 +23,7 @@ from tracklace.matchers.mpn.reidentification import reidentified
 from tracklace.matchers.mpn.schedule import ROUNDS
 from tracklace.matchers.mpn.splitting import links_to_split
 from tracklace.matchers.mpn.tracklet_graph import LinkingState, Pairs, TrackletGraph, build_tracklet_graph
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.settings.graph import GraphSettings
 
 CLEAR_IOU = 0.3  # IoU with others; above it, even a safe link may slide onto the wrong object
@@ -51,7 +51,7 @@ class Edges(NamedTuple):
         return Edges(tail, head, np.concatenate([self.probability, other.probability]))
 
 
-def link_in_rounds(scene: Scene, graph: Graph, settings: GraphSettings, predict: Predict) -> Graph:
+def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, predict: Predict) -> Graph:
     """Score a graph of safe links and first candidates, which has at least one node."""
     state, first_candidates = _start(scene, graph, settings)
     chains = state.chains
@@ -84,7 +84,7 @@ def link_in_rounds(scene: Scene, graph: Graph, settings: GraphSettings, predict:
     return Graph.scored(node_probability, rows[edges.tail], rows[edges.head], edges.probability)
 
 
-def _start(scene: Scene, graph: Graph, settings: GraphSettings) -> tuple[LinkingState, Pairs]:
+def _start(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> tuple[LinkingState, Pairs]:
     """The state after the graph's safe links, and its unscored candidates."""
     kept = graph.node_probability > 0
     nodes, detections = detection_features(scene, graph.node_features["box_probability"], kept)

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from tracklace.frames import Frames
 from tracklace.matchers.mpn.gating import Gate
+from tracklace.scene import ScaledScene
 from tracklace.settings.graph import GraphSettings
 
 
@@ -19,11 +19,11 @@ class Round(NamedTuple):
     near: bool = False  # scored by the small network
     splits: bool = False  # chains are split at crossings first, and look-alikes become candidates
 
-    def gate(self, frames: Frames, settings: GraphSettings) -> Gate:
+    def gate(self, scene: ScaledScene, settings: GraphSettings) -> Gate:
         """This round's gate for one sequence."""
-        sample = frames.sample_seconds
+        sample = scene.frames.sample_seconds
         seconds = min(
-            max(self.seconds, (self.samples + 0.5) * sample), max(settings.max_gap_seconds, 1.5 * sample)
+            max(self.seconds, (self.samples + 0.5) * sample), max(settings.gap(scene.pace), 1.5 * sample)
         )
         return Gate(float(seconds), self.candidates, float(self.margin), merges=self.seconds > 0)
 

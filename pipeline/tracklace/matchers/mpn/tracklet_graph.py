@@ -6,6 +6,7 @@ import numpy as np
 
 from tracklace.appearance.model import Appearance
 from tracklace.arrays import Floats, Ints
+from tracklace.detections.triage import least_real
 from tracklace.kernels.records import squashed
 from tracklace.kernels.top_k import distinct_pairs
 from tracklace.matchers.mpn.chains import Chains, Tracklets, tracklets_of
@@ -16,7 +17,7 @@ from tracklace.matchers.mpn.gating import find_candidates
 from tracklace.matchers.mpn.node_features import describe_nodes
 from tracklace.matchers.mpn.schedule import Round
 from tracklace.matchers.mpn.video_statistics import video_statistics
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.settings.graph import GraphSettings
 
 LOOKALIKES = 3  # candidates by appearance alone, for each tracklet
@@ -28,7 +29,7 @@ Pairs = tuple[Ints, Ints]
 class LinkingState(NamedTuple):
     """What lasts from round to round. Its rows are those of `nodes`, the boxes that triage kept."""
 
-    nodes: Scene
+    nodes: ScaledScene
     class_group: Ints
     detections: DetectionFeatures
     appearance: Appearance | None
@@ -52,7 +53,7 @@ class TrackletGraph(NamedTuple):
 def build_tracklet_graph(state: LinkingState, plan: Round, given: Pairs | None = None) -> TrackletGraph:
     """The graph of the present tracklets, over the `given` pairs of boxes or else over fresh candidates."""
     scene, class_group, detections, appearance, chains, settings = state
-    tracklets, gate = tracklets_of(chains), plan.gate(scene.frames, settings)
+    tracklets, gate = tracklets_of(chains), plan.gate(scene, settings)
     tails = describe_ends(detections, chains, tracklets.last, backward=True)
     heads = describe_ends(detections, chains, tracklets.first, backward=False)
     if given is None:
@@ -76,12 +77,11 @@ def build_tracklet_graph(state: LinkingState, plan: Round, given: Pairs | None =
             appearance.compare(settled, *ends) / 2 if plan.splits else edges["chain_appearance"]
         )
     # A run of boxes that triage is sure of stays, however unusual its motion: a parked car is a car.
-    least_real = (1 - nodes["clutter"]) ** 3 * tracklets.length / (tracklets.length + 2)
+    floor = (1 - nodes["clutter"]) ** 3 * tracklets.length / (tracklets.length + 2)
+    floor = np.maximum(floor, least_real(1 - nodes["weakness"], nodes["overlap"]) * (tracklets.length > 1))
     if scene.frames.is_brief:
-        least_real = np.full(len(nodes), BRIEF_SEQUENCE_PROBABILITY, np.float32)
-    return TrackletGraph(
-        squashed(nodes), squashed(edges), source, target, tracklets, chains, plan, least_real
-    )
+        floor = np.full(len(nodes), BRIEF_SEQUENCE_PROBABILITY, np.float32)
+    return TrackletGraph(squashed(nodes), squashed(edges), source, target, tracklets, chains, plan, floor)
 
 
 def _ungated_pairs(state: LinkingState, tracklets: Tracklets) -> Pairs:
@@ -91,7 +91,7 @@ def _ungated_pairs(state: LinkingState, tracklets: Tracklets) -> Pairs:
     if not appearance:
         return split, chains.successor[split]
     tails, heads = appearance.lookalikes(
-        chains.successor, tracklets.last, tracklets.first, 0, settings.lookalike_seconds, LOOKALIKES
+        chains.successor, tracklets.last, tracklets.first, 0, settings.lookalike_gap(scene.pace), LOOKALIKES
     )
     shot = scene.camera.shot
     allowed = (class_group[tails] == class_group[heads]) & (

@@ -41,7 +41,7 @@ def video_statistics(
     usual = np.log(np.array(USUAL_ERROR))
     position_error, velocity_error, size_change, probes = usual.copy(), usual.copy(), usual.copy(), np.ones(3)
     for row in range(0, boxes, boxes // PROBES + 1):
-        size = np.sqrt(detections.boxes[row, 2] * detections.boxes[row, 3])
+        size = np.sqrt(detections.boxes[row, 2] * detections.boxes[row, 3]) * detections.scale[row]
         for lag in range(3):
             after, x, y, w, h = _displacement(detections, chains, row, LAG_SECONDS[lag], False)
             before, past_x, past_y, _, _ = _displacement(detections, chains, row, LAG_SECONDS[lag], True)
@@ -71,7 +71,7 @@ def video_statistics(
                 abs(chains.step[after, 0]) / detections.boxes[row, 2]
                 + abs(chains.step[after, 1]) / detections.boxes[row, 3]
             )
-            skips += moved < STAYS_PUT
+            skips += moved < STAYS_PUT * detections.scale[row]
     tails, heads = (
         np.zeros(len(detections.cell_boxes), np.int32),
         np.zeros(len(detections.cell_boxes), np.int32),

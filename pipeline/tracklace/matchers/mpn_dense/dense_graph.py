@@ -23,7 +23,7 @@ from tracklace.matchers.pairwise.offline import (
 from tracklace.matchers.pairwise.online import follow
 from tracklace.matchers.pairwise.running_embeddings import RECENT
 from tracklace.matchers.pairwise.tracks import TRACK, summaries
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
 MAX_GAP_SECONDS = 4.0
 CHAIN_GAP_SECONDS, CHAIN_PROBABILITY = 0.5, 0.9
@@ -37,7 +37,7 @@ NODE_FEATURES = (
 )
 
 
-def gather(scene: Scene, real: Floats) -> Evidence:
+def gather(scene: ScaledScene, real: Floats) -> Evidence:
     """Evidence whose steady links are `kalman`'s surest, which outlast overlaps in an occlusion.
 
     They lend each detection its motion and its appearance. The network still decides every link.
@@ -50,7 +50,7 @@ def gather(scene: Scene, real: Floats) -> Evidence:
     return replace(evidence, successor=successor)
 
 
-def described_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) -> Graph:
+def described_graph(scene: ScaledScene, evidence: Evidence, max_gap_seconds: float) -> Graph:
     """The candidate edges, with `NODE_FEATURES` for every row."""
     past, future = summaries(steady_tracks(evidence).states), summaries(backward_states(evidence))
     embeddings = unit_length(evidence.ahead.mean[:, RECENT])[:, :EMBEDDING_WIDTH]

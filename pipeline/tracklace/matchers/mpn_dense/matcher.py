@@ -19,20 +19,20 @@ from tracklace.matchers.pairwise.graphs import gap_limit, triaged
 from tracklace.matchers.pairwise.networks import with_weights
 from tracklace.matchers.pairwise.offline import scored
 from tracklace.models.trainable import inference
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-def build(scene: Scene, settings: Settings) -> Graph:
+def build(scene: ScaledScene, settings: Settings) -> Graph:
     """Confident detections with their motion and appearance, and the edges between them."""
     evidence = gather(scene, triaged(scene, settings).node_probability)
     return described_graph(scene, evidence, gap_limit(scene, settings, MAX_GAP_SECONDS))
 
 
 def classify(
-    scene: Scene, graph: Graph, settings: Settings, network: MessagePassingNetwork | None = None
+    scene: ScaledScene, graph: Graph, settings: Settings, network: MessagePassingNetwork | None = None
 ) -> Graph:
     """The scored edges. A `network` stands in for the stored one.
 

@@ -15,7 +15,7 @@ from tracklace.detections.overlaps import crowding
 from tracklace.matchers.pairwise.kalman_filter import Dynamics, Observations
 from tracklace.matchers.pairwise.noise import Noise, measure_noise
 from tracklace.matchers.pairwise.running_embeddings import RunningEmbeddings, update_embeddings
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
 CONFIDENT = 0.5  # P(real) from which a box takes part in steady links
 STEADY_OVERLAP, STEADY_LEAD = (
@@ -41,7 +41,7 @@ class Evidence:
     appearance: Appearance | None
 
     @classmethod
-    def gather(cls, scene: Scene, real: Floats) -> Self:
+    def gather(cls, scene: ScaledScene, real: Floats) -> Self:
         """Given triage's probabilities."""
         rows, class_group, level = np.flatnonzero(real >= CONFIDENT), class_groups(scene), scene.confidence
         confident = scene.select(rows)
@@ -53,6 +53,7 @@ class Evidence:
         variance_scale = 1 + WEAK_VARIANCE * (1 - real) + OVERLAP_VARIANCE * columns["overlap"]
         observations = Observations(
             boxes=scene.boxes,
+            scale=scene.scale,
             frame=scene.frame,
             class_group=class_group,
             real=real,
@@ -91,7 +92,7 @@ class Evidence:
         return embeddings
 
 
-def _appearance(confident: Scene, steady: Ints, rows: Ints, scene: Scene) -> Appearance | None:
+def _appearance(confident: ScaledScene, steady: Ints, rows: Ints, scene: ScaledScene) -> Appearance | None:
     """Fitted to the confident boxes, and renumbered for the whole scene."""
     appearance = Appearance.fit(confident, steady)
     if appearance is None:
@@ -102,7 +103,7 @@ def _appearance(confident: Scene, steady: Ints, rows: Ints, scene: Scene) -> App
 
 
 def _box_features(
-    scene: Scene, real: Floats, level: Floats, confident: Ints, noise: Noise
+    scene: ScaledScene, real: Floats, level: Floats, confident: Ints, noise: Noise
 ) -> dict[str, Floats]:
     left, top, width, height = scene.boxes.T
     image = scene.image_bounds() if len(scene) else np.zeros(4)

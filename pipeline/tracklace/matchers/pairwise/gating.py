@@ -58,7 +58,8 @@ def _search(
                 frame, x, y = later, left + width / 2, top + height / 2
                 deviation = np.sqrt(max(state.variance[0], state.variance[1]))
                 gate = np.sqrt(width * height) * (GATE_SIZES + GATE_DEVIATIONS * deviation)
-            near = max(abs(head_x[b] - x), abs(head_y[b] - y)) < gate
+            scale = max(state.scale, observations.scale[heads[b]])
+            near = max(abs(head_x[b] - x), abs(head_y[b] - y)) < gate * scale
             if near and observations.class_group[heads[b]] == observations.class_group[tail]:
                 log_odds = kalman_filter.link_log_odds(
                     *kalman_filter.mahalanobis(state, observations, heads[b])

@@ -6,7 +6,7 @@ from tracklace.arrays import Flags, Floats
 from tracklace.detections.triage import real_probability
 from tracklace.graph import Graph
 from tracklace.models.inference import shared_model
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.settings import Settings
 
 # `solve` takes an unrivalled edge from 0.38 at its default costs, so it repeats what a method has decided.
@@ -15,15 +15,15 @@ REJECTED = 0.3
 LEAST_GAP_FRAMES = 2.5
 
 
-def triaged(scene: Scene, settings: Settings) -> Graph:
+def triaged(scene: ScaledScene, settings: Settings) -> Graph:
     """Every box with triage's probability, and no edges."""
     return Graph.of_nodes(real_probability(scene, shared_model(settings)))
 
 
-def gap_limit(scene: Scene, settings: Settings, own_seconds: float) -> float:
+def gap_limit(scene: ScaledScene, settings: Settings, own_seconds: float) -> float:
     """The longest edge: the method's own limit, stretched for slow frame rates, within the user's."""
     return min(
-        max(own_seconds, LEAST_GAP_FRAMES * scene.frames.sample_seconds), settings.graph.max_gap_seconds
+        max(own_seconds, LEAST_GAP_FRAMES * scene.frames.sample_seconds), settings.graph.gap(scene.pace)
     )
 
 

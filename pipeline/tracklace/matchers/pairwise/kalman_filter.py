@@ -1,7 +1,7 @@
 """A constant-velocity Kalman filter on a box's centre and size, and the likelihood that it gives a link.
 
 A track is named by its latest row, and the state after each row is kept, so online and offline methods
-use the filter alike. Variances and velocities are in box sizes and seconds.
+use the filter alike. Variances and velocities are in scaled box sizes and seconds.
 """
 
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from tracklace.geometry.boxes import Box, box_at
 from tracklace.geometry.warps import warp_box
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Records, features
-from tracklace.matchers.pairwise.noise import Noise, change, units
+from tracklace.matchers.pairwise.noise import Noise, change
 
 # Multiples of the video's own noise. Fitted to the training sets, by likelihood and then by HOTA.
 JITTER_SCALE = 0.65
@@ -27,7 +27,7 @@ LEAST_SIZE_SHARE = 0.5  # a shrinking box is not forecast to vanish
 
 State = Any  # one `STATE` record
 STATE = features(
-    *("boxes", "seconds", "real", "confidence"),
+    *("boxes", "seconds", "real", "confidence", "scale"),
     box=4,
     velocity=4,
     variance=4,
@@ -55,6 +55,7 @@ class Observations(NamedTuple):
     """A scene as plain arrays, so that kernels can take it whole."""
 
     boxes: Floats
+    scale: Floats
     frame: Ints
     class_group: Ints
     real: Floats  # triage's probability
@@ -75,10 +76,10 @@ def box_of(state: State) -> Box:
 
 @inlined
 def _move(state: State, box: Box, x: float, y: float, wider: float, taller: float) -> None:
-    unit = units(box)
+    unit = state.scale * np.sqrt(box[2] * box[3])
     width, height = box[2] * max(1 + wider, LEAST_SIZE_SHARE), box[3] * max(1 + taller, LEAST_SIZE_SHARE)
-    state.box[0] = box[0] + x * unit[0] - (width - box[2]) / 2
-    state.box[1] = box[1] + y * unit[1] - (height - box[3]) / 2
+    state.box[0] = box[0] + x * unit - (width - box[2]) / 2
+    state.box[1] = box[1] + y * unit - (height - box[3]) / 2
     state.box[2], state.box[3] = width, height
 
 
@@ -105,7 +106,9 @@ def predict(state: State, observations: Observations, start: int, stop: int) -> 
 @inlined
 def mahalanobis(state: State, observations: Observations, row: int) -> tuple[float, float]:
     """The squared Mahalanobis distance of a box from a forecast, and the log of the forecast's volume."""
-    residual, distance, determinant = change(box_of(state), box_at(observations.boxes, row)), 0.0, 1.0
+    scale = max(state.scale, observations.scale[row])
+    residual, distance = change(box_of(state), box_at(observations.boxes, row), scale), 0.0
+    determinant = (scale / min(state.scale, observations.scale[row])) ** 2  # objects seldom change their pace
     for axis in range(4):
         variance = (
             state.variance[axis] + observations.dynamics.measurement[axis] * observations.variance_scale[row]
@@ -141,7 +144,9 @@ def update(states: Records, observations: Observations, rows: Ints, previous: In
         state = states[row]
         predict(state, observations, observations.frame[before], observations.frame[row])
         box, step = box_of(state), np.empty(4)
-        for axis, residual in enumerate(change(box, box_at(observations.boxes, row))):
+        state.velocity[:2] *= state.scale / observations.scale[row]
+        state.scale = observations.scale[row]
+        for axis, residual in enumerate(change(box, box_at(observations.boxes, row), state.scale)):
             total = state.variance[axis] + measurement[axis] * observations.variance_scale[row]
             gain, velocity_gain = state.variance[axis] / total, state.covariance[axis] / total
             step[axis] = gain * residual
@@ -168,6 +173,7 @@ def _start(state: State, observations: Observations, row: int) -> None:
         observations.real[row],
         observations.confidence[row],
     )
+    state.scale = observations.scale[row]
     for axis in range(4):
         state.box[axis], state.velocity[axis], state.covariance[axis] = observations.boxes[row, axis], 0, 0
         state.variance[axis] = observations.dynamics.measurement[axis] * observations.variance_scale[row]

@@ -8,7 +8,7 @@ from tracklace.arrays import Floats, Ints
 from tracklace.geometry.boxes import Box, box_at
 from tracklace.geometry.warps import warp_box
 from tracklace.kernels.compiler import inlined, kernel
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
 Axes = tuple[float, float, float, float]  # centre x, centre y, width, height
 
@@ -21,16 +21,16 @@ LEAST_SHARE = 0.15  # of the usual values: perfect boxes must not make the filte
 
 
 class Noise(NamedTuple):
-    """One value for each of the four axes, in box sizes and seconds."""
+    """One value for each of the four axes, in scaled box sizes and seconds."""
 
     jitter: Floats  # the mean change from one step to the next
     velocity_change: Floats  # the mean change of velocity from one stretch to the next
     speed: Floats  # the part of the velocity that lasts from one stretch to the next
 
 
-def measure_noise(scene: Scene, successor: Ints) -> Noise:
+def measure_noise(scene: ScaledScene, successor: Ints) -> Noise:
     """From the chains that `successor` forms; the usual values where they are too few."""
-    onward, move = successor, _steps(scene.boxes, scene.frame, scene.camera.warp, successor)
+    onward, move = successor, _steps(scene.boxes, scene.scale, scene.frame, scene.camera.warp, successor)
     rows = np.flatnonzero((onward >= 0) & (onward[onward] >= 0))
     jitter = _mean(np.abs(move[onward[rows]] - move[rows]), USUAL_JITTER)
     while len(rows) and np.mean(scene.time[onward[rows]] - scene.time[rows]) < STRETCH_SECONDS * 0.7:
@@ -45,17 +45,10 @@ def measure_noise(scene: Scene, successor: Ints) -> Noise:
 
 
 @inlined
-def units(box: Box) -> Axes:
-    """The pixels that count as one box size along each axis."""
-    size = np.sqrt(box[2] * box[3])
-    return size, size, box[2], box[3]
-
-
-@inlined
-def change(before: Box, after: Box) -> Axes:
-    """From one box to another, in the size of the two."""
+def change(before: Box, after: Box, scale: float) -> Axes:
+    """From one box to another, in the size of the two; for the centre, in `scale` times that."""
     width, height = (before[2] + after[2]) / 2, (before[3] + after[3]) / 2
-    size, wider, taller = np.sqrt(width * height), after[2] - before[2], after[3] - before[3]
+    size, wider, taller = scale * np.sqrt(width * height), after[2] - before[2], after[3] - before[3]
     x, y = after[0] - before[0] + wider / 2, after[1] - before[1] + taller / 2
     return x / size, y / size, wider / width, taller / height
 
@@ -66,10 +59,10 @@ def _mean(samples: Floats, usual: Floats, least_share: float = LEAST_SHARE) -> F
 
 
 @kernel
-def _steps(boxes: Floats, frame: Ints, warp: Floats, successor: Ints) -> Floats:
+def _steps(boxes: Floats, scale: Floats, frame: Ints, warp: Floats, successor: Ints) -> Floats:
     steps = np.zeros((len(boxes), 4))
     for row, onward in enumerate(successor):
         if onward >= 0:
             still = warp_box(box_at(boxes, row), warp, frame[row], frame[onward])
-            steps[row] = change(still, box_at(boxes, onward))
+            steps[row] = change(still, box_at(boxes, onward), max(scale[row], scale[onward]))
     return steps

@@ -11,7 +11,7 @@ from tracklace.matchers.pairwise.evidence import CONFIDENT, Evidence
 from tracklace.matchers.pairwise.gating import gated_pairs
 from tracklace.matchers.pairwise.kalman_filter import STATE, Observations
 from tracklace.matchers.pairwise.tracks import PAIR, Tracks, motion_pairs
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 
 NEAR_FRAMES = 3.5  # sampled frames within which any two boxes may be linked
 NEAR_CANDIDATES = 3
@@ -36,7 +36,7 @@ def backward_states(evidence: Evidence) -> Records:
     return _filtered_backward(evidence)[0][::-1]
 
 
-def candidate_graph(scene: Scene, evidence: Evidence, max_gap_seconds: float) -> Graph:
+def candidate_graph(scene: ScaledScene, evidence: Evidence, max_gap_seconds: float) -> Graph:
     """Edges with `EDGE_FEATURES` among the confident boxes; the other boxes have probability 0."""
     tracks, observations = steady_tracks(evidence), evidence.observations
     source, target = _candidates(tracks, NEAR_FRAMES * scene.frames.sample_seconds, max_gap_seconds)

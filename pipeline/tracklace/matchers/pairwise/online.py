@@ -12,7 +12,7 @@ from tracklace.graph import Graph
 from tracklace.matchers.pairwise.evidence import Evidence
 from tracklace.matchers.pairwise.graphs import ACCEPTED, committed, gap_limit
 from tracklace.matchers.pairwise.tracks import Tracks
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.settings import Settings
 from tracklace.solver.contraction import certain_edges, contract
 
@@ -39,7 +39,7 @@ Select = Callable[[Evidence], Ints]
 
 
 def classify_online(
-    scene: Scene,
+    scene: ScaledScene,
     graph: Graph,
     settings: Settings,
     select: Select,

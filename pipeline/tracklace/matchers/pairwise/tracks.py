@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.geometry.boxes import box_at, iou
+from tracklace.geometry.boxes import box_at, buffered, iou
 from tracklace.geometry.warps import warp_box
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.records import Records, features, squashed, width
@@ -107,8 +107,10 @@ def motion_pairs(states: Records, observations: Observations, source: Ints, targ
         frames_on = observations.sample_index[stop] - observations.sample_index[start]
         pair.gap_seconds = observations.frame_time[stop] - observations.frame_time[start]
         pair.missed_frames = np.log(max(frames_on, 1))
-        pair.step_x, pair.step_y, pair.step_width, pair.step_height = change(still, box)
-        pair.miss_x, pair.miss_y, pair.miss_width, pair.miss_height = change(forecast, box)
+        scale = max(state.scale, observations.scale[target[k]])
+        pair.step_x, pair.step_y, pair.step_width, pair.step_height = change(still, box, scale)
+        pair.miss_x, pair.miss_y, pair.miss_width, pair.miss_height = change(forecast, box, scale)
+        still, forecast, box = buffered(still, scale), buffered(forecast, scale), buffered(box, scale)
         pair.step_iou, pair.forecast_iou = iou(still, box), iou(forecast, box)
         pair.miss_head = abs(box[1] - forecast[1]) / box[3]
         pair.miss_foot = abs(box[1] + box[3] - forecast[1] - forecast[3]) / box[3]

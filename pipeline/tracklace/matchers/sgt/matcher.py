@@ -15,19 +15,19 @@ from tracklace.matchers.sgt.focal import calibrated
 from tracklace.matchers.sgt.network import SparseGraphNetwork
 from tracklace.matchers.sgt.sparse_graph import MEMORY_SECONDS, frame_edges, network_inputs, top_boxes
 from tracklace.models.trainable import inference
-from tracklace.scene import Scene
+from tracklace.scene import ScaledScene
 from tracklace.settings import Settings
 
 SECOND_PASS_IOU = 0.5
 
 
-def build(scene: Scene, settings: Settings) -> Graph:
+def build(scene: ScaledScene, settings: Settings) -> Graph:
     """Only the nodes: an online method's candidates depend on its earlier decisions."""
     return triaged(scene, settings)
 
 
 def classify(
-    scene: Scene, graph: Graph, settings: Settings, network: SparseGraphNetwork | None = None
+    scene: ScaledScene, graph: Graph, settings: Settings, network: SparseGraphNetwork | None = None
 ) -> Graph:
     """The links that the tracker makes, and their runners-up. A `network` stands in for the stored one."""
     associate = partial(_associate, network or with_weights(SparseGraphNetwork(), "sgt", settings))

@@ -1,6 +1,7 @@
 """Training the default model's three parts in turn, each on what the parts before it produce."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -14,6 +15,7 @@ from tqdm import tqdm
 
 from tracklace.arrays import Floats
 from tracklace.detections.classes import class_groups
+from tracklace.detections.scale import scaled
 from tracklace.detections.triage import box_features, rate_boxes, triage_network
 from tracklace.graph import Graph
 from tracklace.kernels.records import as_matrix
@@ -23,6 +25,7 @@ from tracklace.matchers.mpn.node_features import NODE
 from tracklace.matchers.mpn.rounds import link_in_rounds
 from tracklace.matchers.mpn.tracklet_graph import TrackletGraph
 from tracklace.models import checkpoints
+from tracklace.models.files import read_model
 from tracklace.models.layers import MLP
 from tracklace.models.trainable import Trainable
 from tracklace.refinement.refiner import refiner_network
@@ -57,7 +60,11 @@ class MpnRecipe:
         """Triage, linker and refiner, from nothing or from the weights in `start`."""
         torch.manual_seed(seed)
         rng = np.random.default_rng(seed)
-        triage, linker, refiner = Trainable(triage_network), Trainable(Linkers), Trainable(refiner_network)
+        scenes = [replace(labelled, scene=scaled(labelled.scene)) for labelled in scenes]
+        stored = read_model(start, "mpn").shape if start else {}
+        shape = {name.removeprefix("linker."): size for name, size in stored.items()}
+        triage, linker = Trainable(triage_network), Trainable(Linkers, shape=shape)
+        refiner = Trainable(refiner_network)
         model = nn.ModuleDict({"triage": triage, "linker": linker, "refiner": refiner})
         if start:
             checkpoints.load(model, start, "mpn")
@@ -85,7 +92,7 @@ RECIPE = MpnRecipe()
 
 def first_graph(triage: MLP, labelled: LabelledScene) -> Graph:
     """The graph stage, with a triage network that is not on disk yet."""
-    scene, class_group = labelled.scene, class_groups(labelled.scene)
+    class_group = class_groups(scene := scaled(labelled.scene))
     return mpn.first_graph(scene, class_group, rate_boxes(triage, scene, class_group), Settings().graph)
 
 
@@ -96,7 +103,7 @@ def train_triage(
     samples = []
     for labelled in scenes:
         rows = rng.permutation(np.flatnonzero(labelled.identity != UNJUDGED))[:TRIAGE_BOXES_PER_SCENE]
-        features = as_matrix(box_features(labelled.scene, class_groups(labelled.scene))[rows])
+        features = as_matrix(box_features(scene := scaled(labelled.scene), class_groups(scene))[rows])
         samples.append((torch.from_numpy(features), torch.from_numpy(labelled.identity[rows] >= 0).float()))
     _fit_rows(
         triage, samples, lambda features, real: cross_entropy(triage(features)[:, 0], real), rate, "triage"
@@ -118,7 +125,7 @@ def linker_samples(
 
     for labelled, graph in tqdm(graphs, "building graphs", disable=None, leave=False):
         identity = labelled.identity[graph.node_probability > 0]
-        link_in_rounds(labelled.scene, graph, Settings().graph, predict)
+        link_in_rounds(scaled(labelled.scene), graph, Settings().graph, predict)
     return samples
 
 
@@ -158,8 +165,9 @@ def train_refiner(
     """Raise each box's overlap with the truth, and learn to foresee that overlap."""
     samples, settings = [], Settings()
     for labelled, graph in tqdm(graphs, "tracking", disable=None, leave=False):
-        scored = link_in_rounds(labelled.scene, graph, settings.graph, partial(mpn.predict, linker))
-        samples += refiner_samples(labelled, cheapest_paths(labelled.scene, scored, settings.solve), rng)
+        if not (scene := scaled(labelled.scene)).is_points:
+            scored = link_in_rounds(scene, graph, settings.graph, partial(mpn.predict, linker))
+            samples += refiner_samples(labelled, cheapest_paths(scene, scored, settings.solve), rng)
 
     def loss(features: Tensor, proposals: Tensor, plain: Tensor, truth: Tensor, wanted: Tensor) -> Tensor:
         output = refiner(features)

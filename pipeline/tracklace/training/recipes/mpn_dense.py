@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from tracklace.detections.scale import scaled
 from tracklace.detections.triage import real_probability
 from tracklace.geometry.boxes import centres
 from tracklace.matchers.mpn_dense.dense_graph import MAX_GAP_SECONDS, described_graph, gather, network_inputs
@@ -28,7 +29,7 @@ SAMPLE_EDGES = 2000  # larger graphs are cut into upright strips, so that a batc
 
 def _samples(labelled: LabelledScene, rng: np.random.Generator) -> Iterator[Sample]:
     """The graph around the loose ends, where the decisions are; the rest is nearly all plain links."""
-    scene = labelled.scene
+    scene = scaled(labelled.scene)
     evidence = gather(scene, real_probability(scene))
     graph, identity = described_graph(scene, evidence, MAX_GAP_SECONDS), identities(labelled, evidence)
     tail, head, before = evidence.successor < 0, evidence.predecessor < 0, identity[graph.source]

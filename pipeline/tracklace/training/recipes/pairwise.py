@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Batch, Data
 
 from tracklace.arrays import Flags, Ints
+from tracklace.detections.scale import scaled
 from tracklace.detections.triage import real_probability
 from tracklace.errors import InputError
 from tracklace.kernels.compiler import kernel
@@ -131,7 +132,7 @@ def frame_samples(
 
     Those tracks hold the swaps, duplicates and strays that the method must cope with in use.
     """
-    evidence = Evidence.gather(labelled.scene, real_probability(labelled.scene))
+    evidence = Evidence.gather(scene := scaled(labelled.scene), real_probability(scene))
     identity = identities(labelled, evidence)
     followed, samples = identity.copy(), []  # the object that a track was last seen on
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from tracklace.arrays import Floats, Ints
+from tracklace.detections.scale import scaled
 from tracklace.paths import Paths
 from tracklace.refinement.features import describe_entries
 from tracklace.refinement.table import timelines, track_by_track
@@ -20,7 +21,7 @@ def refiner_samples(
     labelled: LabelledScene, paths: Paths, rng: np.random.Generator
 ) -> list[tuple[Tensor, ...]]:
     """Features, proposals, the plain box, the true box, and whether that is there for this track to find."""
-    scene, identity = labelled.scene, labelled.identity
+    scene, identity = scaled(labelled.scene), labelled.identity
     labels = labelled.labels[labelled.labels["counts"]].drop_duplicates(["frame", "track_id"])
     order, track_id = track_by_track(paths)
     if labels.empty or not len(order):

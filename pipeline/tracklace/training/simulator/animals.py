@@ -1,4 +1,4 @@
-"""Worlds seen from above, in body lengths: insects at a nest, fish in a tank and cells on a slide."""
+"""Worlds seen from above, in body lengths: insects at a nest, and fish in a tank."""
 
 from dataclasses import replace
 
@@ -82,28 +82,8 @@ def fish(rng: Generator, time: Floats, count: int) -> World:
         dash_share=rng.uniform(0, 0.2),
         dash_speed=log_uniform(rng, 4, 10),
     )
-    return _swimmers(rng, time, count, gait, (1.0, rng.uniform(0.2, 0.4), 0.2), depth=rng.uniform(0, 0.15))
-
-
-def cells(rng: Generator, time: Floats, count: int) -> World:
-    """Round things that jostle with little momentum."""
-    gait = Gait(
-        speed=log_uniform(rng, 0.3, 4),
-        speed_spread=0.4,
-        response_seconds=log_uniform(rng, 0.03, 0.2),
-        wander=rng.uniform(0.8, 2.5),
-        wander_seconds=log_uniform(rng, 0.05, 0.5),
-        spacing=1.2,
-        linger=rng.choice([1.0, 0.5]),
-        reach=5.0,
-    )
-    return _swimmers(rng, time, count, gait, (1.0, rng.uniform(0.7, 1.0), 0.1), depth=0.0)
-
-
-def _swimmers(
-    rng: Generator, time: Floats, count: int, gait: Gait, extent: tuple[float, float, float], depth: float
-) -> World:
-    """`depth` is that of the water, as a share of the camera's distance."""
+    extent = (1.0, rng.uniform(0.2, 0.4), 0.2)
+    depth = rng.uniform(0, 0.15)  # of the water, as a share of the camera's distance
     width = max(np.sqrt(count * log_uniform(rng, 6, 40)), 6)
     lens = Lens.watching(rng, len(time), width, np.pi / 2)
     half = width * (0.44 if gait.linger == 1 else 0.6)

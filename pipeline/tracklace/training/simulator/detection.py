@@ -74,8 +74,9 @@ def detect_by_the_book(rng: Generator, labels: pd.DataFrame, frames: Frames, cam
     """The labels with white noise or none, missed at random, among boxes scattered at random."""
     labels = labels[labels["counts"]]
     frame, boxes = labels["frame"].to_numpy(), label_boxes(labels)
-    luck = drift(rng, labels["track_id"].to_numpy(), frames.time[frame], log_uniform(rng, 0.01, 5))[:, 0]
-    found = np.flatnonzero(luck > NormalDist().inv_cdf(log_uniform(rng, 0.02, 0.25)))
+    memory = log_uniform(rng, 0.03, 100) / frames.fps
+    luck = drift(rng, labels["track_id"].to_numpy(), frames.time[frame], memory)[:, 0]
+    found = np.flatnonzero(luck > NormalDist().inv_cdf(log_uniform(rng, 0.01, 0.25)))
     clutter = rng.integers(max(len(frame), 1), size=int(len(frame) * rng.choice([0, 0, 0.01, 0.05, 0.15])))
     frame = np.concatenate([frame[found], rng.integers(len(frames), size=len(clutter))])
     boxes = boxes[np.concatenate([found, clutter])]

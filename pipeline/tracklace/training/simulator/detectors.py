@@ -191,9 +191,11 @@ SHARES = {
 }
 
 
-def draw_family(rng: Generator, perfect_share: float = 0.0) -> str:
-    """The name of a family; `perfect_share` is an extra chance of the perfect detector."""
-    return PERFECT if rng.random() < perfect_share else pick(rng, SHARES)
+def draw_family(rng: Generator, perfect_share: float = 0.0, textbook_share: float = 0.0) -> str:
+    """The name of a family. The shares are extra chances of those two, tried in turn."""
+    if rng.random() < perfect_share:
+        return PERFECT
+    return TEXTBOOK if textbook_share and rng.random() < textbook_share else pick(rng, SHARES)
 
 
 def varied(rng: Generator, detector: Detector) -> Detector:

@@ -94,7 +94,7 @@ def dancers(rng: Generator, time: Floats, count: int) -> World:
 
 
 def athletes(rng: Generator, time: Floats, count: int) -> World:
-    """Players who jog, sprint and turn as the play flows along a pitch, and a camera that follows it."""
+    """Players who jog, sprint and turn as the play flows along a pitch, a ball, and a camera that follows."""
     width = log_uniform(rng, 14, 50)
     arena = (width * rng.uniform(0.25, 0.55), min(width * rng.uniform(0.25, 0.5), 20))
     gait = Gait(
@@ -114,12 +114,16 @@ def athletes(rng: Generator, time: Floats, count: int) -> World:
     bodies = roam(rng, time, count, gait, arena, edge_gates(arena)).sized(rng, (0.65, 0.7, 1.8), 0.05)
     play = width * rng.uniform(0.05, 0.25) * sway(rng, time, rng.uniform(14, 30))
     jump = 0.5 * np.maximum(drift(rng, bodies.track, time[bodies.frame], 0.8)[:, 0] - 1.8, 0)
-    bodies = _striding(rng, bodies, time).flexing(rng, time, (0.22, 0.22, 0.06), 0.5)
+    bodies = _striding(rng, bodies, time).flexing(rng, time, (0.22, 0.22, 0.06), 0.5).moved(z=jump)
+    if rng.random() < 0.4:
+        kicked = gait._replace(
+            speed=log_uniform(rng, 4, 15), response_seconds=0.05, wander=0.05, reach=width / 2
+        )
+        ball = roam(rng, time, 1, kicked._replace(dash_speed=25.0), arena, edge_gates(arena))
+        bodies = bodies.joined(ball.sized(rng, (0.25, 0.25, 0.25), 0.2))
     lens = Lens.watching(rng, len(time), width, rng.uniform(0.15, 0.55), 0.9)
     lens = replace(lens, yaw=lens.yaw - np.arctan(play / lens.backdrop)).operated(rng, time, 0.6)
-    return World(
-        bodies.moved(x=play[bodies.frame], z=jump), lens, CYLINDER, clipped=True, least_visibility=0.02
-    )
+    return World(bodies.moved(x=play[bodies.frame]), lens, CYLINDER, clipped=True, least_visibility=0.02)
 
 
 def _square(rng: Generator, time: Floats, count: int, width: float, dip: float, obstacle_count: int) -> World:

@@ -1,0 +1,115 @@
+"""Chains of nearest neighbours, which show how far objects move without assuming anything of their speed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracklace.arrays import Floats, Ints
+from tracklace.geometry.box_index import BoxIndex, boxes_from, strip_start
+from tracklace.geometry.boxes import box_at
+from tracklace.geometry.warps import Warp, apply_warp, as_float32, compose_warps, shift
+from tracklace.kernels.compiler import inlined, kernel
+from tracklace.kernels.lanes import LANES, counting, load, padded, where
+from tracklace.kernels.top_k import TopTwo, empty_top_two, keep_best, no_best, offer_to_block, update_best
+from tracklace.scene import Scene
+
+MIN_CONFIDENCE = 0.3  # weaker boxes are mostly clutter and duplicates, which would pass for rivals
+SIZE_RATIO = 1.5  # between the widths, and the heights, of boxes that may show one object
+RIVAL_RATIO = 2.5  # scattered clutter passes this ratio test at one end in 1 case of 2.5 squared
+STEADY_SHARE = 0.3  # of a step: the change from the step before under which the two vouch for each other
+SEARCHED_ROWS = 256  # to either side in order of left edge, which bounds the work in a huge crowd
+_TINY = np.float32(1e-12)
+
+
+class Neighbours(NamedTuple):
+    """For each box, what lies nearest to it in the next sampled frame."""
+
+    successor: Ints  # its mutual nearest neighbour, or -1
+    step: Floats  # (n, 2) pixels to that, less the camera's motion
+    rival: Floats  # pixels to the nearest other choice at either end of that link
+    spacing: Floats  # pixels to the second nearest box; 0 if there was no search
+
+
+def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
+    """Link confident boxes of one label and like size, where chance is unlikely to have put them so near.
+
+    That is so if the step is under `short_step` box sizes, far shorter than the distance to any rival, or
+    much like the step before or after. Boxes left over get a second search among themselves, so that a fast
+    object is found among slow ones.
+    """
+    left, top, right, bottom = scene.image_bounds()
+    label = padded(np.where(scene.confidence >= MIN_CONFIDENCE, scene.label, np.int32(-1)))
+    farthest = np.hypot(right - left, bottom - top) / 2 + _TINY  # stands in where there is no rival
+    found = _mutual_nearest(scene.index, scene.next_sampled, scene.camera.warp, label, farthest)
+    _unlink_chance(found, scene.boxes, short_step)
+    return found
+
+
+@kernel
+def _mutual_nearest(
+    index: BoxIndex, following: Ints, warp: Floats, label: Ints, farthest: float
+) -> Neighbours:
+    count, free = len(index.boxes), label.copy()  # a box that has its predecessor is -1 in `free`
+    rival, spacing = np.zeros(count, np.float32), np.zeros(count, np.float32)
+    found = Neighbours(np.full(count, -1, np.int32), np.zeros((count, 2), np.float32), rival, spacing)
+    ahead, behind = empty_top_two(count), empty_top_two(count)
+    least = np.float32(1 / (farthest * farthest + _TINY))
+    for frame, later in enumerate(following):
+        if later < 0:
+            continue
+        rows, camera = range(index.start[frame], index.start[frame + 1]), compose_warps(warp, frame, later)
+        for is_first_search in (True, False):
+            for b in range(index.start[later], index.start[later + 1]):
+                behind.score[b] = behind.runner_up[b] = 0
+            for a in rows:
+                ahead.partner[a] = -1
+                if label[a] >= 0 and found.successor[a] < 0:
+                    _search(index, later, camera, free, a, label[a], ahead, behind)
+                    if is_first_search:
+                        spacing[a] = 1 / np.sqrt(max(ahead.runner_up[a], least))
+            for a in rows:
+                b = ahead.partner[a]
+                if b >= 0 and behind.partner[b] == a:
+                    still = as_float32(apply_warp(box_at(index.boxes, a), camera))
+                    found.successor[a], free[b] = b, -1
+                    found.step[a, 0], found.step[a, 1] = shift(still, box_at(index.boxes, b))
+                    rival[a] = 1 / np.sqrt(max(ahead.runner_up[a], behind.runner_up[b], least))
+    return found
+
+
+@inlined
+def _search(
+    index: BoxIndex, frame: int, camera: Warp, free: Ints, row: int, label: int, ahead: TopTwo, behind: TopTwo
+) -> None:
+    """Score one box against the free ones of a later frame, by the inverse square of their distance."""
+    box, best = as_float32(apply_warp(box_at(index.boxes, row), camera)), no_best()
+    start, stop = int(index.start[frame]), int(index.start[frame + 1])
+    if stop - start > SEARCHED_ROWS:
+        middle = strip_start(index, frame, box[0])
+        start += max(middle - SEARCHED_ROWS - start, 0) // LANES * LANES
+        stop = min(stop, middle + SEARCHED_ROWS)
+    for block in range(start, stop, LANES):
+        rows, others = counting(block), boxes_from(index.sides, block)
+        x, y = shift(box, others)
+        as_wide = (others[2] <= box[2] * SIZE_RATIO) & (others[2] >= box[2] / SIZE_RATIO)
+        as_tall = (others[3] <= box[3] * SIZE_RATIO) & (others[3] >= box[3] / SIZE_RATIO)
+        allowed = as_wide & as_tall & (rows < stop) & (load(free, block) == label)
+        nearness = where(allowed, 1 / (x**2 + y**2 + _TINY), 0)
+        best = update_best(best, rows, nearness)
+        offer_to_block(behind, block, row, nearness)
+    keep_best(ahead, row, best)
+
+
+@kernel
+def _unlink_chance(found: Neighbours, boxes: Floats, short_step: float) -> None:
+    successor, step = found.successor, found.step
+    steady = np.zeros(len(successor), np.bool_)
+    for a, b in enumerate(successor):
+        if b < 0:
+            continue
+        square = step[a, 0] ** 2 + step[a, 1] ** 2
+        change = (step[b, 0] - step[a, 0]) ** 2 + (step[b, 1] - step[a, 1]) ** 2
+        steady[b] = change < STEADY_SHARE**2 * square
+        short = square <= short_step**2 * boxes[a, 2] * boxes[a, 3]
+        if not (short | steady[a] | steady[b] | (RIVAL_RATIO**2 * square < found.rival[a] ** 2)):
+            successor[a] = -1

@@ -1,0 +1,140 @@
+"""The rulers of matching: each object's own steps for distance, and the video's own sampling for time.
+
+Overlap and "box sizes a second" only describe an object that moves a fraction of its size between frames.
+A faster one gets a scale above 1, and its motion is measured in so many box sizes. Footage that is sampled
+very slowly or quickly is matched as if it were played at an ordinary rate. Points get a size of their own.
+"""
+
+from dataclasses import fields, replace
+
+import numpy as np
+
+from tracklace.arrays import Floats, Ints
+from tracklace.detections.drift import drifting_camera
+from tracklace.detections.neighbours import Neighbours, nearest_neighbours
+from tracklace.frames import Frames
+from tracklace.kernels.compiler import inlined, kernel
+from tracklace.scene import ScaledScene, Scene
+
+USUAL_STEP = 0.2  # box sizes: a step that leaves an IoU of about 0.65, which is enough for a safe link
+REACH = 8  # links to either side, along its chain, whose steps give a box its scale
+MIN_STEPS = 3  # the scale is that of the third longest, since one or two may be chance
+LEAP = 5.0  # a step this many times what its chain shows has changed to another object
+CHAINED_SHARE = 0.25  # of the boxes of one size; fewer on chains may be chance, and say less of the rest
+SAMPLE_RATES = (5.0, 60.0)  # a second: the range that real training footage covers
+POINT_SPACING_SHARE = 0.5  # the boxes of neighbouring points then seldom overlap,
+POINT_STEPS = 25.0  # and those of points far apart stay small enough for their steps to be told apart
+_SAMPLES = 2000  # for a steady quantile
+_OCTAVES = 256  # of box size that a float32 holds
+
+
+def scaled(scene: Scene) -> ScaledScene:
+    """The scene with its rulers. One that has them is returned as it is."""
+    if isinstance(scene, ScaledScene):
+        return scene
+    if not len(scene):
+        return _with_rulers(scene, scene.boxes, np.ones(0, np.float32), np.ones(0, np.float32))
+    neighbours, boxes = nearest_neighbours(scene, USUAL_STEP), scene.boxes
+    usual_spacing = _quantile(neighbours.spacing, 0.5) or 1.0
+    spacing = np.where(neighbours.spacing > 0, neighbours.spacing, np.float32(usual_spacing))
+    if scene.is_points:
+        side = _point_size(neighbours, usual_spacing)
+        boxes = boxes + np.array([0, 0, side, side], np.float32)
+    scale = _scales(neighbours, boxes)
+    if _quantile(scale, 0.5) > 1 and (camera := drifting_camera(scene, neighbours)):
+        scene = replace(scene, camera=camera)
+        scale = _scales(nearest_neighbours(scene, USUAL_STEP), boxes)
+    return _with_rulers(scene, boxes, scale, spacing)
+
+
+def _with_rulers(scene: Scene, boxes: Floats, scale: Floats, spacing: Floats) -> ScaledScene:
+    frames, pace = scene.frames, pace_of(scene.frames)
+    if pace != 1:
+        frames = replace(frames, time=frames.time * pace)
+    if scene.is_points and frames.size and len(scene):
+        width, height = (round(side + boxes[0, 2]) for side in frames.size)
+        frames = replace(frames, size=(width, height))
+    own = {field.name: getattr(scene, field.name) for field in fields(scene)} | {
+        "boxes": boxes,
+        "frames": frames,
+    }
+    return ScaledScene(**own, scale=scale, spacing=spacing, pace=pace, true_frames=scene.frames)
+
+
+def pace_of(frames: Frames) -> float:
+    """The factor on time that brings the usual rate of samples within `SAMPLE_RATES`."""
+    interval = _quantile(np.diff(frames.time[frames.sampled]), 0.5)
+    return min(max(interval, 1 / SAMPLE_RATES[1]), 1 / SAMPLE_RATES[0]) / interval if interval else 1.0
+
+
+def _point_size(neighbours: Neighbours, spacing: float) -> float:
+    step = _quantile(np.hypot(*neighbours.step.T) * (neighbours.successor >= 0), 0.9)
+    return min(POINT_SPACING_SHARE * spacing, POINT_STEPS * step or np.inf)
+
+
+def _quantile(values: Floats, share: float) -> float:
+    """Of the positive values, judging by a sample; 0 if there are none."""
+    values = values[:: 1 + len(values) // _SAMPLES]
+    values = np.sort(values[values > 0])
+    return float(values[int(share * len(values))]) if len(values) else 0.0
+
+
+def _scales(neighbours: Neighbours, boxes: Floats) -> Floats:
+    """Each box's scale from its own chain; if that is short, at least the usual one for boxes of its size."""
+    scale, links = _own_scales(neighbours, boxes)
+    octave = (boxes[:, 2] + boxes[:, 3]).view(np.int32) >> 23  # the exponent
+    _lend_scales(scale, links, octave, neighbours.spacing)
+    return scale
+
+
+@kernel
+def _own_scales(neighbours: Neighbours, boxes: Floats) -> tuple[Floats, Ints]:
+    """The scale that each box's chain shows, and how many links that chain has."""
+    successor, step, count = neighbours.successor, neighbours.step, len(boxes)
+    predecessor, links = np.full(count, -1, np.int32), np.zeros(count, np.int32)
+    longest = np.ones((count, MIN_STEPS), np.float32)  # steps within reach, as multiples of the usual one
+    ratio = np.zeros(count, np.float32)
+    for row, after in enumerate(successor):
+        if after >= 0:
+            predecessor[after], usual = row, USUAL_STEP**2 * boxes[row, 2] * boxes[row, 3]
+            square = step[row, 0] ** 2 + step[row, 1] ** 2
+            if square > usual and usual > 0:
+                ratio[row] = np.sqrt(square / usual)
+                _spread(longest, ratio[row], row, predecessor)
+                _spread(longest, ratio[row], after, successor)
+    scale = longest[:, -1].copy()
+    for row, after in enumerate(successor):
+        if after >= 0 and ratio[row] < LEAP * scale[row]:
+            links[after] = links[row] + 1
+    for row in range(count - 1, -1, -1):
+        if successor[row] >= 0:
+            links[row] = max(links[row], links[successor[row]] * (ratio[row] < LEAP * scale[row]))
+    return scale, links
+
+
+@kernel
+def _lend_scales(scale: Floats, links: Ints, octave: Ints, spacing: Floats) -> None:
+    """Raise the scales on short chains to the geometric mean of their octave of size."""
+    total, chained, searched = np.zeros((3, _OCTAVES))
+    for row in range(len(scale)):
+        searched[octave[row]] += spacing[row] > 0
+        if links[row] >= MIN_STEPS:
+            chained[octave[row]] += 1
+            total[octave[row]] += np.log(scale[row]) if scale[row] > 1 else 0
+    usual = np.exp(total / np.maximum(chained, CHAINED_SHARE * searched + 1))
+    for row in range(len(scale)):
+        if links[row] < REACH:
+            scale[row] = max(scale[row], usual[octave[row]])
+
+
+@inlined
+def _spread(longest: Floats, step: float, start: int, onward: Ints) -> None:
+    """Enter a step in the sorted lists of the `REACH` boxes from `start` on."""
+    row = np.int64(start)
+    for _ in range(REACH):
+        moving = np.float32(step)
+        for place in range(MIN_STEPS):
+            longest[row, place], moving = max(longest[row, place], moving), min(longest[row, place], moving)
+        row = onward[row]
+        if row < 0:
+            break

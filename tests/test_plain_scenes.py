@@ -1,0 +1,226 @@
+"""Scenes whose right answer is plain to see, at default settings."""
+
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tracklace
+from tracklace.schema import BOX
+from tracklace.settings.classify import MatcherName
+
+every_matcher = pytest.mark.parametrize("matcher", get_args(MatcherName))
+
+
+def boxes(truth, x, y, size, score=0.9, frame=None, jitter=0.015, **columns):
+    """One object's detections, given its centres."""
+    rng, x = np.random.default_rng(truth), np.asarray(x, float)
+    size = np.broadcast_to(size, (len(x), 2)) * rng.normal(1, jitter, (len(x), 2))
+    corner = np.column_stack(np.broadcast_arrays(x, y)) + size * rng.normal(-0.5, jitter, size.shape)
+    return pd.DataFrame(np.hstack([corner, size]), columns=BOX).assign(
+        frame=np.arange(len(x)) if frame is None else frame,
+        score=np.minimum(rng.normal(score, 0.02 * (score < 0.99), len(x)), 0.99),
+        truth=truth,
+        **columns,
+    )
+
+
+def together(*objects):
+    return pd.concat(objects, ignore_index=True)
+
+
+def as_points(table):
+    centre = {"x": table["left"] + table["width"] / 2, "y": table["top"] + table["height"] / 2}
+    return table[["frame", "truth"]].assign(**centre)
+
+
+def walkers(count=4, frames=150, first=0):
+    t = np.arange(frames)
+    return [boxes(first + k, 150 + 250 * k + 0.8 * t, 250 + 60 * k, (50, 120)) for k in range(count)]
+
+
+def tracked(table, fps=30, matcher="mpn", **settings):
+    settings["classify"] = {"matcher": matcher}
+    return tracklace.track(table.drop(columns="truth"), fps, size=(1280, 720), settings=settings)
+
+
+def assert_right(table, tracks, least_share=1.0):
+    """One track for each object, which holds at least that share of its detections and no others."""
+    found = tracks.dropna(subset="detection_id")
+    shared = pd.crosstab(
+        table["truth"].to_numpy()[found["detection_id"].to_numpy(int)], found["track_id"].values
+    )
+    given = table["truth"].value_counts()
+    assert shared.shape == (len(given), len(given))
+    assert np.count_nonzero(shared) == len(given)
+    assert (shared.sum(axis=1) / given).min() >= least_share
+
+
+def ball(truth, frames=150):
+    t = np.arange(frames)
+    return boxes(truth, 40 + np.abs(33 * t % 2400 - 1200), 60 + np.abs(9 * t % 1200 - 600), 14, score=0.75)
+
+
+@every_matcher
+@pytest.mark.parametrize("players", [0, 4])
+def test_a_ball_that_outruns_its_box(matcher, players):
+    table = together(ball(9), *walkers(players))
+    assert_right(table, tracked(table, matcher=matcher), 0.98)
+
+
+@every_matcher
+def test_a_runner_among_walkers_of_his_size(matcher):
+    table = together(boxes(9, 40 + 60 * np.arange(20), 600, (50, 120)), *walkers(frames=20))
+    assert_right(table, tracked(table, matcher=matcher))
+
+
+@every_matcher
+@pytest.mark.parametrize("jitter", [0, 0.015])
+def test_parts_on_a_belt_are_no_pan(matcher, jitter):
+    frame = np.arange(200)
+    places = (25 * frame + 1200 - 160 * part for part in range(37))
+    table = together(
+        *(
+            boxes(part, x[seen], 360, 40, frame=frame[seen], jitter=jitter)
+            for part, x in enumerate(places)
+            if (seen := (x > 20) & (x < 1260)).sum() > 5
+        )
+    )
+    assert_right(table, tracked(table, 15, matcher))
+
+
+@every_matcher
+def test_parts_that_move_over_half_their_spacing(matcher):
+    rng, frame = np.random.default_rng(0), np.arange(120)
+    starts = 1200 - rng.uniform(75, 125, 60).cumsum()
+    table = together(
+        *(
+            boxes(part, x[seen], rng.uniform(330, 390), 50, frame=frame[seen])
+            for part, x in enumerate(starts[:, None] + 45 * frame)
+            if (seen := (x > 25) & (x < 1255)).sum() > 5
+        )
+    )
+    assert_right(table, tracked(table, 15, matcher))
+
+
+@every_matcher
+@pytest.mark.parametrize("fps", [1 / 300, 1000])
+@pytest.mark.parametrize("points", [False, True])
+def test_a_miss_is_bridged_at_any_frame_rate(matcher, fps, points):
+    table = together(*walkers(frames=60)).query("(frame + 7 * truth) % 25 != 12").reset_index(drop=True)
+    table = as_points(table) if points else table
+    tracks = tracked(table, fps, matcher)
+    assert_right(table, tracks)
+    assert tracks["time"].to_numpy() == pytest.approx(tracks["frame"].to_numpy() / fps)
+
+
+def test_a_stated_gap_is_in_true_seconds():
+    table = together(*walkers(1, 60)).query("not 30 <= frame < 33").reset_index(drop=True)
+    counts = [
+        tracked(table, 0.01, graph={"max_gap_seconds": gap})["track_id"].nunique() for gap in (350, 450)
+    ]
+    assert counts == [2, 1]
+
+
+def diffusing(count=20, frames=300):
+    walks = np.random.default_rng(0).normal(0, 2, (count, 2, frames)).cumsum(axis=2)
+    return together(
+        *(boxes(k, 300 * (k % 5) + x, 300 * (k // 5) + y, 12, jitter=0) for k, (x, y) in enumerate(walks))
+    )
+
+
+def test_points_come_out_as_they_went_in():
+    table = as_points(diffusing()).query("frame % 50 != 20 + truth").reset_index(drop=True)
+    tracks = tracked(table)
+    assert_right(table, tracks)
+    assert not set(BOX) & set(tracks)
+    given = table[["x", "y"]].to_numpy(np.float32)[tracks["detection_id"].to_numpy(int)]
+    np.testing.assert_array_equal(tracks[["x", "y"]], given)
+    assert len(tracked(table, solve={"max_fill_seconds": 1})) == 20 * 300
+
+
+@every_matcher
+def test_no_link_is_longer_than_the_stated_step(matcher):
+    x = np.cumsum(np.where(np.arange(40) == 20, 13, 8))
+    table = as_points(boxes(0, x, 100, 10, jitter=0))
+    counts = [
+        tracked(table, 30, matcher, solve={"max_step_pixels": cap})["track_id"].nunique() for cap in (9, 14)
+    ]
+    assert counts == [2, 1]
+
+
+def mean_square(table, key, order):
+    centres = (table[["left", "top"]] + table[["width", "height"]].to_numpy() / 2).groupby(table[key])
+    return np.array([np.mean(np.diff(each, order, axis=0) ** 2) for _, each in centres])
+
+
+@pytest.mark.parametrize("fps", [5, 30, 240])
+def test_smoothing_leaves_exact_brownian_motion_alone(fps):
+    table = diffusing()
+    ratio = mean_square(tracked(table, fps), "track_id", 1).mean() / mean_square(table, "truth", 1).mean()
+    assert ratio == pytest.approx(1, abs=0.02)
+
+
+def test_smoothing_never_roughens_and_does_smooth():
+    table = together(*walkers())
+    assert (mean_square(tracked(table), "track_id", 2) < mean_square(table, "truth", 2) / 4).all()
+    flickering = table.assign(left=table["truth"] * 250 + table["frame"] - table["width"] / 2)
+    flickering["top"] = 300 - flickering["height"] / 2
+    assert mean_square(tracked(flickering), "track_id", 2) == pytest.approx(0, abs=1e-6)
+
+
+@every_matcher
+def test_what_stood_still_and_is_still_there_keeps_its_id(matcher):
+    seen = np.r_[0:60, 140:200]
+    cars = [boxes(k, np.full(120, 300 + 200 * k), 400, (150, 90), frame=seen) for k in range(2)]
+    table = together(*cars, boxes(2, np.full(200, 1000), 200, (150, 90)))
+    assert_right(table, tracked(table, 10, matcher))
+    assert tracked(table, 10, matcher, graph={"max_gap_seconds": 5})["track_id"].nunique() == 5
+
+
+def test_a_car_that_drove_off_does_not_lend_its_id_to_the_next():
+    t = np.arange(80)
+    leaving = boxes(0, 600 + 12 * np.maximum(t - 40, 0), 400, (150, 90))
+    table = together(leaving, boxes(1, np.full(80, 600), 400, (150, 90), frame=200 + t))
+    assert_right(table, tracked(table, 10))
+
+
+def test_a_joint_blob_is_no_third_object():
+    t = np.arange(200)
+    pair = together(boxes(0, 340 + 3 * t, 350, (60, 24)), boxes(1, 940 - 3 * t, 370, (60, 24)))
+    pair, joint = pair.query("not 91 <= frame <= 109"), np.arange(91, 110)
+    size = np.column_stack([60 + 6 * np.abs(joint - 100), np.full(19, 44)])
+    tracks = tracked(together(pair, boxes(2, np.full(19, 640), 360, size, frame=joint)), 25)
+    assert tracks["track_id"].nunique() == 2
+    assert tracks.groupby("track_id")["left"].agg(np.ptp).min() > 550
+
+
+@pytest.mark.parametrize("labels", [("car", "truck"), ("2", "7")])
+def test_one_box_under_two_classes_is_one_object(labels):
+    cars = [each.assign(label=labels[0]) for each in walkers(3)]
+    double = cars[0].assign(label=labels[1], score=0.58, left=cars[0]["left"] + 1)
+    assert tracked(together(*cars, double), 25)["track_id"].nunique() == 3
+
+
+@pytest.mark.parametrize("stray", [95, 1.0001, -1])
+@pytest.mark.parametrize("scored", [True, False])
+def test_a_stray_score_changes_no_other_track(stray, scored):
+    table = together(*walkers(), boxes(9, [1200], 50, 30, frame=70))
+    table["score"] = table["score"] if scored else 1.0
+    before = tracked(table).query("top > 100")
+    table.loc[len(table) - 1, "score"] = stray
+    after = tracked(table).query("top > 100")
+    assert (
+        after[["detection_id", "track_id"]].values.tolist()
+        == before[["detection_id", "track_id"]].values.tolist()
+    )
+    np.testing.assert_allclose(after[BOX], before[BOX], atol=0.1)
+
+
+@pytest.mark.parametrize("frames", [2, 3])
+@pytest.mark.parametrize("step", [0, 5, 25])
+def test_a_sure_object_seen_briefly_is_kept(frames, step):
+    t = np.arange(frames)
+    table = together(*walkers(), boxes(9, 600 + step * t, 620, (50, 120), 0.99, frame=70 + t))
+    assert_right(table, tracked(table))
