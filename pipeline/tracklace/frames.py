@@ -1,10 +1,11 @@
 """What is known of a sequence frame by frame: when each was taken, and how the camera moved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
@@ -16,7 +17,7 @@ MIN_SAMPLES = 6  # in which a real object can show itself by recurring
 
 @dataclass(frozen=True)
 class Frames:
-    """Every frame of a sequence. Row k is the frame numbered `first + k`."""
+    """The frames of a sequence. Index k is the frame numbered `first + k`, unless there are `offsets`."""
 
     time: Floats  # (frames,) seconds, strictly increasing
     sampled: Flags  # (frames,) whether the detector looked at the frame
@@ -25,14 +26,36 @@ class Frames:
     origin: int = 0  # the number of the video's first frame, which exports and camera files count from
     is_timed: bool = True  # false where no rate is known, and `time` only assumes `DEFAULT_FPS` for tracking
     pixel_aspect: float = 1.0  # a pixel's width over its height; not 1 in anamorphic video
+    offsets: Ints | None = None  # (frames,) each number less `first`, where long empty stretches are left out
 
     def __len__(self) -> int:
         return len(self.time)
 
+    @cached_property
+    def number(self) -> Ints:
+        """(frames,) the number of each frame."""
+        return self.first + (np.arange(len(self)) if self.offsets is None else self.offsets)
+
+    @property
+    def count(self) -> int:
+        """How many frames there are from the first to the last, with any that are left out."""
+        return len(self) if self.offsets is None else int(self.offsets[-1]) + 1
+
+    def index(self, number: ArrayLike) -> Ints:
+        """The index of each frame number; for a frame that is left out, that of the next."""
+        offset = np.asarray(number, np.int64) - self.first
+        return offset if self.offsets is None else np.searchsorted(self.offsets, offset)
+
+    def part(self, span: slice) -> Self:
+        """The frames at these indices."""
+        offsets = None if self.offsets is None else self.offsets[span] - self.offsets[span.start]
+        first = int(self.number[span.start])
+        return replace(self, time=self.time[span], sampled=self.sampled[span], first=first, offsets=offsets)
+
     @property
     def fps(self) -> float:
         """The mean frame rate."""
-        return (len(self) - 1) / float(self.time[-1] - self.time[0]) if len(self) > 1 else DEFAULT_FPS
+        return (self.count - 1) / float(self.time[-1] - self.time[0]) if len(self) > 1 else DEFAULT_FPS
 
     @property
     def stretch(self) -> Floats:
@@ -60,11 +83,19 @@ class Frames:
     def sample_seconds(self) -> float:
         """The mean time from one sampled frame to the next."""
         samples = np.count_nonzero(self.sampled)
-        return float(self.time[-1] - self.time[0]) / (samples - 1) if samples > 1 else 1 / self.fps
+        if samples <= 1:
+            return 1 / self.fps
+        kept_share = (len(self) - 1) / (self.count - 1)
+        return float(self.time[-1] - self.time[0]) * kept_share / (samples - 1)
 
     @classmethod
     def regular(
-        cls, count: int, fps: float | None, first: int = 0, size: tuple[int, int] | None = None
+        cls,
+        count: int,
+        fps: float | None,
+        first: int = 0,
+        size: tuple[int, int] | None = None,
+        offsets: Ints | None = None,
     ) -> Self:
         """`count` evenly spaced frames, all sampled, with frame number 0 at time 0; untimed without `fps`."""
         if count > MAX_FRAMES:
@@ -72,8 +103,8 @@ class Frames:
                 f"frames {first} to {first + count - 1} are more than the limit of {MAX_FRAMES:,}; "
                 "split the sequence, or check that the frame column holds frame numbers"
             )
-        time = (first + np.arange(count)) / (fps or DEFAULT_FPS)
-        return cls(time, np.ones(count, bool), first, size, is_timed=fps is not None)
+        time = (first + (np.arange(count) if offsets is None else offsets)) / (fps or DEFAULT_FPS)
+        return cls(time, np.ones(len(time), bool), first, size, is_timed=fps is not None, offsets=offsets)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
+from tracklace.arrays import Ints
 from tracklace.errors import InputError
-from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.frames import DEFAULT_FPS, Camera, Embeddings, Frames
 from tracklace.graph import Graph
 from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS, TRACKS, extra_names, for_points, has_points
@@ -83,14 +84,12 @@ class Outputs:
         table = read_arrow(self.existing("frames"))
         [top] = table.slice(0, 1).to_pylist()
         size = (top["width"], top["height"]) if top["width"] else None
-        origin, is_timed = top["frame"] - top["video_frame"], top["time"] is not None
-        time = (
-            table["time"].to_numpy().copy()
-            if is_timed
-            else Frames.regular(len(table), None, top["video_frame"]).time
-        )
+        first, origin, is_timed = top["frame"], top["frame"] - top["video_frame"], top["time"] is not None
+        offsets = table["frame"].to_numpy() - first
+        time = table["time"].to_numpy().copy() if is_timed else (first - origin + offsets) / DEFAULT_FPS
         aspect = top.get("pixel_aspect", 1.0)  # absent in 0.1
-        return Frames(time, table["sampled"].to_numpy().copy(), top["frame"], size, origin, is_timed, aspect)
+        sampled, is_whole = table["sampled"].to_numpy().copy(), offsets[-1] < len(table)
+        return Frames(time, sampled, first, size, origin, is_timed, aspect, None if is_whole else offsets)
 
     def camera(self) -> Camera:
         """The inverse of `camera_table`."""
@@ -136,18 +135,17 @@ def schema_of(name: str, table: Table) -> pa.Schema | None:
 
 def frames_table(frames: Frames) -> pa.Table:
     """A row for each frame. `video_frame` counts from the video's start; an unknown time or size is null."""
-    number = frames.first + np.arange(len(frames))
     time = frames.time if frames.is_timed else pa.nulls(len(frames), pa.float64())
-    columns = {"frame": number, "video_frame": number - frames.origin, "time": time}
+    columns = {"frame": frames.number, "video_frame": frames.number - frames.origin, "time": time}
     size = [pa.repeat(pa.scalar(side, pa.int32()), len(frames)) for side in frames.size or (None, None)]
     shape = dict(zip(_SIZE, size, strict=True), pixel_aspect=pa.repeat(frames.pixel_aspect, len(frames)))
     return pa.table(columns | {"sampled": frames.sampled} | shape)
 
 
-def camera_table(camera: Camera, first_frame: int) -> pa.Table:
-    """A row for each frame, with the warp from the frame before."""
+def camera_table(camera: Camera, number: Ints) -> pa.Table:
+    """A row for each of the frames with these numbers, with the warp from the frame before."""
     warp = dict(zip(_WARP, camera.warp.reshape(-1, 6).T, strict=True))
-    return pa.table({"frame": first_frame + np.arange(len(camera.cut)), **warp, "cut": camera.cut})
+    return pa.table({"frame": number, **warp, "cut": camera.cut})
 
 
 def embeddings_table(embeddings: Embeddings) -> pa.Table:

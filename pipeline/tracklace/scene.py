@@ -58,7 +58,7 @@ class Scene:
             camera or Camera.still(len(frames)),
             embeddings or Embeddings.none(),
             np.asarray(detections["detection_id"], np.int64),
-            (np.asarray(detections["frame"], np.int64) - frames.first).astype(np.int32),
+            frames.index(detections["frame"]).astype(np.int32),
             boxes_of(detections),
             np.asarray(detections["score"], np.float32),
             label,
@@ -71,7 +71,7 @@ class Scene:
         per_frame = np.bincount(self.frame, minlength=1)
         if per_frame.max() > MAX_BOXES_PER_FRAME:
             raise InputError(
-                f"{self.name}: frame {per_frame.argmax() + self.frames.first} has {per_frame.max():,} boxes, "
+                f"{self.name}: frame {self.frames.number[per_frame.argmax()]} has {per_frame.max():,} boxes, "
                 f"over the limit of {MAX_BOXES_PER_FRAME:,}; check the frame column, or drop weak boxes"
             )
         order = np.argsort(_frame_and_left(self.frame, self.boxes[:, 0].copy().view(np.int32)))

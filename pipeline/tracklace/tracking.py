@@ -177,17 +177,16 @@ def _camera(given: ArrayLike, frames: Frames) -> Camera:
     if warps.shape[1:] != (2, 3):
         raise InputError(f"camera: shape {warps.shape}; give (frames, 2, 3)")
     # Exactly one warp for each of the table's frames can only mean those frames, whatever their numbers.
-    start = 0 if len(warps) == len(frames) else frames.first - frames.origin
-    if start < 0 or start + len(frames) > len(warps):
+    start = 0 if len(warps) == frames.count else frames.first - frames.origin
+    if start < 0 or start + frames.count > len(warps):
         raise InputError(
             f"camera: covers frames {frames.origin} to {frames.origin + len(warps) - 1}, "
-            f"but the detections span {frames.first} to {frames.first + len(frames) - 1}; "
+            f"but the detections span {frames.first} to {frames.number[-1]}; "
             "give a warp for each, or set detect.first_frame"
         )
+    rows = start + frames.number - frames.first
     camera = Camera.still(len(frames))  # the first frame has none before it
-    camera.warp[1:] = warps[start + 1 : start + len(frames)]
+    camera.warp[1:] = warps[rows[1:]]
     if (flat := flattens(camera.warp)).any():
-        raise InputError(
-            f"camera: row {start + flat.argmax()} flattens or mirrors the image; use the identity"
-        )
+        raise InputError(f"camera: row {rows[flat.argmax()]} flattens or mirrors the image; use the identity")
     return camera

@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,7 +42,7 @@ def test_frames_camera_and_embeddings_come_back_exactly(tmp_path, size, embedded
     camera = Camera(rng.random((4, 2, 3)), np.array([False, False, True, False]))
     vectors = Embeddings(np.arange(3) * 2, rng.random((3, 5), np.float32)) if embedded else Embeddings.none()
     tables.write_table(frames_table(frames), outputs.path("frames"))
-    tables.write_table(camera_table(camera, frames.first), outputs.path("camera"))
+    tables.write_table(camera_table(camera, frames.number), outputs.path("camera"))
     tables.write_table(embeddings_table(vectors), outputs.path("embeddings"))
 
     for read, written in (
@@ -48,4 +50,4 @@ def test_frames_camera_and_embeddings_come_back_exactly(tmp_path, size, embedded
         (outputs.camera(), camera),
         (outputs.embeddings(), vectors),
     ):
-        np.testing.assert_equal(vars(read), vars(written))
+        np.testing.assert_equal(asdict(read), asdict(written))

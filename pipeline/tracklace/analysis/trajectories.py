@@ -45,7 +45,7 @@ class Trajectories:
     def from_table(cls, table: pd.DataFrame, frames: Frames, camera: Camera, anchor: Anchor) -> Self:
         """Follow one point of each box. A long absence or a cut interrupts a track."""
         track = pd.factorize(table["track_id"].to_numpy(), sort=True)[0]
-        frame = (table["frame"].to_numpy() - frames.first).astype(np.int32)
+        frame = frames.index(table["frame"]).astype(np.int32)
         order = np.argsort(track * len(frames) + frame)
         start = np.concatenate([[0], np.cumsum(np.bincount(track))])
         frame = frame[order]
@@ -114,7 +114,7 @@ class Trajectories:
             {
                 "track_id": self.track_id[track],
                 "label": self.label[track],
-                "frame": self.frame[vertices].astype(np.int64) + self.frames.first,
+                "frame": self.frames.number[self.frame[vertices]],
                 "time": self.time[vertices],
             },
             copy=False,

@@ -46,7 +46,7 @@ def detections_from_table(
                 f"detections: has {records.length} frames, but the video has {len(video)}; "
                 "give one item for each, with None for a frame that the detector skipped"
             )
-    return frames_of(records, video), as_detections(records, settings.classes), len(records)
+    return frames_of(records, video, omit_empty=True), as_detections(records, settings.classes), len(records)
 
 
 def labels_from_table(rows: pd.DataFrame) -> pd.DataFrame:

@@ -18,13 +18,14 @@ _USUAL_PLACES = {"detections": "det/det.txt, or add a video", "labels": "gt/gt.t
 
 
 def load_detections(
-    source: Source, settings: ReadSettings, frames: Frames | None = None
+    source: Source, settings: ReadSettings, frames: Frames | None = None, omit_empty: bool = False
 ) -> tuple[Frames, pd.DataFrame]:
-    """The frames and `schema.DETECTIONS` of a source. `frames` are those of its video, if it has one."""
+    """The frames and `schema.DETECTIONS` of a source. For the last two arguments, see `frames_of`."""
     records = _read(source, source.detections, "detections", settings, frames)
     fps = settings.fps or source.fps or records.fps
     records = replace(records, fps=fps, length=source.length or records.length)
-    return frames_of(records, frames), pd.DataFrame(as_detections(records, settings.classes), copy=False)
+    frames = frames_of(records, frames, omit_empty)
+    return frames, pd.DataFrame(as_detections(records, settings.classes), copy=False)
 
 
 def load_labels(source: Source, settings: ReadSettings, frames: Frames | None = None) -> pd.DataFrame:

@@ -10,16 +10,19 @@ from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.records import Records
 from tracklace.formats.sampling import sampled_frames
-from tracklace.frames import DEFAULT_FPS, Frames
+from tracklace.frames import DEFAULT_FPS, MAX_FRAMES, Frames
 
 log = logging.getLogger(__name__)
 
+_DENSE_FRAMES = 500_000  # up to this many are all kept; each costs some 200 bytes in a run
+_BLOCK_FRAMES, _BLOCK_SECONDS = 500, 10  # at least this much is kept around a box, so gaps can be filled
 
-def frames_of(records: Records, video: Frames | None = None) -> Frames:
+
+def frames_of(records: Records, video: Frames | None = None, omit_empty: bool = False) -> Frames:
     """The video's frames if there is one, else those of the stated length, else those that the boxes span.
 
-    The boxes' own times come before the video's. Raises `InputError` if the boxes run outside a video or a
-    stated length.
+    The boxes' own times come before the video's. With `omit_empty` and no video, a very long sequence leaves
+    out the frames that are far from any box. Raises `InputError` for boxes past a video or a stated length.
     """
     first, count = records.origin, len(video) if video is not None else records.length
     if count is not None:
@@ -32,16 +35,14 @@ def frames_of(records: Records, video: Frames | None = None) -> Frames:
             raise records.place.error(int(records.frame.argmin()), problem)
     else:
         count = 1
-    frames = video if video is not None else _regular(records, first, count)
-    rows = records.frame - first
+    frames = video if video is not None else _regular(records, first, count, omit_empty)
+    frames = replace(frames, first=first, size=frames.size or records.size, origin=records.origin)
+    rows = frames.index(records.frame)
     if records.time is not None and len(records):
         frames = _with_stated_time(frames, records, rows)
     if not frames.is_timed:
         note_assumed_rate()
-    sampled = sampled_frames(np.bincount(rows, minlength=count))
-    return replace(
-        frames, sampled=sampled, first=first, size=frames.size or records.size, origin=records.origin
-    )
+    return replace(frames, sampled=sampled_frames(np.bincount(rows, minlength=len(frames))))
 
 
 def check_range(records: Records, count: int) -> None:
@@ -71,11 +72,24 @@ def note_assumed_rate() -> None:
     )
 
 
-def _regular(records: Records, first: int, count: int) -> Frames:
+def _regular(records: Records, first: int, count: int, omit_empty: bool) -> Frames:
+    offsets = (
+        _near_boxes(records, first, count) if omit_empty and _DENSE_FRAMES < count <= MAX_FRAMES else None
+    )
     try:
-        return Frames.regular(count, records.fps, first - records.origin)
+        return Frames.regular(count, records.fps, first - records.origin, offsets=offsets)
     except InputError as error:
         raise InputError(f"{records.place.name}: {error}") from None
+
+
+def _near_boxes(records: Records, first: int, count: int) -> Ints | None:
+    """The offsets of the frames in blocks that hold a box or an end, or lie beside such a block."""
+    block = max(_BLOCK_FRAMES, round(_BLOCK_SECONDS * (records.fps or 0)))
+    occupied = np.flatnonzero(np.bincount(np.append(records.frame - first, [0, count - 1]) // block))
+    kept = np.unique(occupied[:, None] + [-1, 0, 1])
+    offsets: Ints = (block * kept[:, None] + np.arange(block)).ravel()
+    offsets = offsets[(offsets >= 0) & (offsets < count)]
+    return offsets if len(offsets) < count else None
 
 
 def _with_stated_time(frames: Frames, records: Records, rows: Ints) -> Frames:
@@ -84,7 +98,7 @@ def _with_stated_time(frames: Frames, records: Records, rows: Ints) -> Frames:
     earliest = np.full(len(frames), np.inf)
     np.minimum.at(earliest, rows, records.time)
     known = np.flatnonzero(earliest < np.inf)
-    growth, steps = np.diff(earliest[known]), np.diff(known)
+    growth, steps = np.diff(earliest[known]), np.diff(frames.number[known])
     if (stalled := growth <= 0).any():
         # A coarse clock, such as one of whole seconds, is right on the frames at which it has just ticked.
         ticks = known[1:][~stalled & (steps <= np.median(steps))]
@@ -94,8 +108,9 @@ def _with_stated_time(frames: Frames, records: Records, rows: Ints) -> Frames:
             )
             raise records.place.error(int(np.argmax(rows == known[growth.argmin() + 1])), problem)
         known = ticks
-    seconds, span = earliest[known], known[-1] - known[0]
+    seconds, stated = earliest[known], frames.number[known]
+    span = stated[-1] - stated[0]
     period = (seconds[-1] - seconds[0]) / span if span else 1 / frames.fps
-    every = np.arange(len(frames))
-    time: Floats = np.interp(every, known, seconds) + period * (every - every.clip(known[0], known[-1]))
+    every = frames.number
+    time: Floats = np.interp(every, stated, seconds) + period * (every - every.clip(stated[0], stated[-1]))
     return replace(frames, time=time, is_timed=frames.is_timed or bool(span) or len(frames) == 1)

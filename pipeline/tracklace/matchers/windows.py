@@ -83,9 +83,7 @@ def _scene_part(scene: ScaledScene, rows: range, vectors: Ints) -> ScaledScene:
     return replace(
         part,
         frame=part.frame - first,
-        frames=replace(
-            frames, time=frames.time[span], sampled=frames.sampled[span], first=frames.first + first
-        ),
+        frames=frames.part(span),
         camera=Camera(camera.warp[span], camera.cut[span]),
         embeddings=Embeddings(embeddings.detection_id[vectors], embeddings.vector[vectors]),
     )

@@ -41,7 +41,7 @@ def tracks_table(scene: ScaledScene, paths: Paths, settings: Settings) -> pd.Dat
     label = _voted_labels(order, track_id, scene.label, scene.confidence, len(scene.label_names))
     columns = {
         "sequence": _text(np.zeros(len(row), np.int8), (scene.name,)),
-        "frame": frame + scene.frames.first,
+        "frame": scene.frames.number[frame],
         "time": scene.true_frames.time[frame] if scene.frames.is_timed else np.full(len(frame), np.nan),
         "track_id": track_id[row].astype(np.int64),
         "label": _text(label[row], scene.label_names),

@@ -64,7 +64,7 @@ def with_boxes(rows: Sequence[Correction], scene: Scene) -> list[Correction]:
 
     def framed(index: int) -> FramedBox:
         shortest = map(float, scene.boxes[index].astype(str))
-        return FramedBox(int(scene.frame[index]) + scene.frames.first, *shortest)
+        return FramedBox(int(scene.frames.number[scene.frame[index]]), *shortest)
 
     bare = [row for row in rows if not row.boxes]
     boxes = {
@@ -87,8 +87,7 @@ def _detections(rows: Sequence[Correction], scene: Scene) -> Ints:
 
 def _find(scene: Scene, box: FramedBox, row: Correction) -> int:
     """The detection at this place; of several that coincide, one with an id of the row, else the surest."""
-    frame = box.frame - scene.frames.first
-    peers = np.arange(*np.searchsorted(scene.frame, [frame, frame + 1]))
+    peers = np.arange(*np.searchsorted(scene.frame, scene.frames.index([box.frame, box.frame + 1])))
     distance = np.abs(scene.boxes[peers] - np.array(box[1:], np.float32)).max(axis=1)
     if not (distance <= SAME_BOX_SIZES * min(box.width, box.height)).any():
         raise row.error(
@@ -100,4 +99,4 @@ def _find(scene: Scene, box: FramedBox, row: Correction) -> int:
 
 def _in_one_frame(scene: Scene, a: int, b: int) -> str:
     first, second = sorted(scene.detection_id[[a, b]])
-    return f"detections {first} and {second} are both in frame {scene.frame[a] + scene.frames.first}"
+    return f"detections {first} and {second} are both in frame {scene.frames.number[scene.frame[a]]}"

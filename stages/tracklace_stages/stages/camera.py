@@ -50,7 +50,7 @@ class WithoutPixels(Step):
         scene = Scene.assemble(source.name, frames, self.outputs.table("detections"))
         from_warps = partial(load_warps, source.warps, frames) if source.warps else None
         camera = camera_motion(scene, self.settings.camera, from_warps=from_warps)
-        return {"camera": camera_table(camera, frames.first)}
+        return {"camera": camera_table(camera, frames.number)}
 
 
 class FromPixels(Step):
@@ -69,7 +69,7 @@ class FromPixels(Step):
         assert source.pixels is not None
         frames, detections = self.once(_detected)
         camera = camera_chunk(source.pixels, frames, chunk, detections, self.settings.camera)
-        return {"camera": camera_table(camera, frames.first + chunk.start)}
+        return {"camera": camera_table(camera, frames.number[chunk.start : chunk.stop])}
 
     def compute(self, source: Source) -> Tables:
         return {"camera": pa.concat_tables(read_arrow(self.part("camera", c)) for c in self.chunks(source))}

@@ -44,7 +44,8 @@ class Import(Step):
     def compute(self, source: Source) -> Tables:
         settings = self.settings.detect
         filmed = _probe(source, settings) if source.pixels else None
-        frames, detections = load_detections(source, settings, filmed)
+        # A file of warps has one for every frame, and counts need them all.
+        frames, detections = load_detections(source, settings, filmed, omit_empty=source.warps is None)
         note_renumbering(self.job, detections)
         return {"frames": frames_table(frames), "detections": detections}
 

@@ -51,7 +51,7 @@ def answer(
         )
     span = _span(name, frames, shapes)
     if len(span) < len(frames):
-        tracks = tracks[tracks["frame"].between(frames.first + span[0], frames.first + span[-1])]
+        tracks = tracks[tracks["frame"].between(frames.number[span[0]], frames.number[span[-1]])]
     as_filmed = Trajectories.from_table(tracks, frames, camera, shapes.anchor)
     _check_on_picture(name, as_filmed, shapes)
 
@@ -105,11 +105,11 @@ def _span(name: str, frames: Frames, shapes: Shapes) -> range:
     if shapes.frame_range is None:
         return range(len(frames))
     first, last = shapes.frame_range
-    span = range(max(first - frames.first, 0), min(last + 1 - frames.first, len(frames)))
+    span = range(*frames.index([first, last + 1]).clip(0, len(frames)))
     if not span:
         raise InputError(
             f"{name}: report.frame_range [{first}, {last}] holds none of its frames; "
-            f"give a first and a last frame between {frames.first} and {frames.first + len(frames) - 1}"
+            f"give a first and a last frame between {frames.first} and {frames.number[-1]}"
         )
     return span
 

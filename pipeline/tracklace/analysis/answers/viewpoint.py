@@ -13,7 +13,7 @@ from tracklace.kernels.compiler import kernel
 
 MAX_ZOOM = 1.05  # a growing picture mostly means a travelling camera, and no 2-D warp undoes its parallax
 _MAX_SHIFT_DIAGONALS = 0.25  # an affine warp approximates a turning camera worse the further it turns
-_LEAST_IN_UNISON = 4  # tracks; fewer may be friends who walk abreast
+_LEAST_IN_UNISON = 4  # tracks in one procession; fewer may be friends who walk abreast
 _UNISON_SHARE = 0.8  # of the tracks, since somebody may walk beside the belt or among the parked cars
 _OWN_TRAVEL_SHARE = 0.1  # of the common travel; people and traffic differ in speed by more
 
@@ -45,9 +45,9 @@ class Viewpoint:
         if not onsets:
             return cls(span, to_reference, None)
         steady_steps, cause = min(onsets)
-        first = paths.frames.first + span.start
-        remedy = f"set report.frame_range to a steady stretch, such as [{first}, {first + steady_steps}]"
-        return cls(span, None, f"at frame {first + steady_steps + 1} {cause}", remedy)
+        first, last, lost = paths.frames.number[span.start + np.array([0, steady_steps, steady_steps + 1])]
+        remedy = f"set report.frame_range to a steady stretch, such as [{first}, {last}]"
+        return cls(span, None, f"at frame {lost} {cause}", remedy)
 
     @classmethod
     def unmeasured(cls, span: range) -> Self:
@@ -73,9 +73,8 @@ def moves(camera: Camera) -> Flags:
 def in_unison(paths: Trajectories) -> bool:
     """Whether the objects travel as one rigid body, which is also how a pan over standing ones looks."""
     vertices = np.flatnonzero(paths.continues & (np.diff(paths.frame, prepend=0) == 1))
-    vertices = vertices[
-        np.bincount(paths.frame[vertices])[paths.frame[vertices]] > 1
-    ]  # the steps that others share
+    is_shared = np.bincount(paths.frame[vertices]) > 1
+    vertices = vertices[is_shared[paths.frame[vertices]]]  # the steps that can be compared with others
     step, track = pd.DataFrame(paths.point[vertices] - paths.point[vertices - 1]), paths.track_of(vertices)
     common = step.groupby(paths.frame[vertices]).transform("median")
 
@@ -86,8 +85,12 @@ def in_unison(paths: Trajectories) -> bool:
 
     together, own = travel(common), travel(step - common)
     jitter = pd.Series(paths.jitter[vertices]).groupby(track).mean().to_numpy()
-    is_rigid = (own < np.maximum(_OWN_TRAVEL_SHARE * together, jitter))[together > 3 * jitter]
-    return bool(is_rigid.sum() >= max(_LEAST_IN_UNISON, _UNISON_SHARE * len(is_rigid)))
+    is_moving = together > 3 * jitter
+    is_rigid = is_moving & (own < np.maximum(_OWN_TRAVEL_SHARE * together, jitter))
+    # Tracks form one procession for as long as the view holds two of them.
+    procession = pd.Series(np.cumsum(~is_shared)[paths.frame[vertices]]).groupby(track).first().to_numpy()
+    longest = np.bincount(procession[is_rigid], minlength=1).max()
+    return bool(longest >= _LEAST_IN_UNISON and is_rigid.sum() >= _UNISON_SHARE * is_moving.sum())
 
 
 def log_zoom(warps: Floats) -> Floats:

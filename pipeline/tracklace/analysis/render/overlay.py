@@ -60,7 +60,7 @@ class Overlay:
         for each, corner, index in zip(track, self._on_canvas(corners[:, 0]).tolist(), colour, strict=True):
             text = f"{paths.track_id[each]} {self._labels[each]}" if with_class else str(paths.track_id[each])
             self._tag(image, text, corner, PALETTE[index])
-        self._tag(image, f"frame {paths.frames.first + frame}", [0, image.shape[0]], (235, 235, 235))
+        self._tag(image, f"frame {paths.frames.number[frame]}", [0, image.shape[0]], (235, 235, 235))
         return image
 
     def _outlines(self, image: Image, vertices: Ints, colour: Ints) -> Flags:

@@ -71,7 +71,7 @@ def add_pictures(
     ends_by_frame = defaultdict(list)
     for link in links:
         for end in link.ends:
-            ends_by_frame[end.frame - paths.frames.first].append(end)
+            ends_by_frame[int(paths.frames.index(end.frame))].append(end)
     backdrop, stretch = "", paths.frames.stretch
     for frame, image in read_frames(pixels, paths.frames, [backdrop_frame, *ends_by_frame]):
         if frame == backdrop_frame:
@@ -89,7 +89,7 @@ def _link(paths: Trajectories, vertices: Ints, nearby: Ints, has_pixels: bool) -
     ends = [
         End(
             detection_id=int(paths.table["detection_id"].iloc[int(paths.table_row[vertex])]),
-            frame=int(paths.frame[vertex]) + paths.frames.first,
+            frame=int(paths.frames.number[paths.frame[vertex]]),
             box=box.round(3).tolist(),
             window=window.round(3).tolist(),
             neighbours=_neighbours(paths, vertex, nearby, window).round(3).tolist(),

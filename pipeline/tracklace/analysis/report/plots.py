@@ -51,7 +51,8 @@ def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> d
 
 def counts_over_time(paths: Trajectories, span: range) -> dict[str, Any]:
     """The mean number of objects in view over runs of frames: in all, and of the commonest classes."""
-    edges = np.unique(np.linspace(span.start, span.stop, _TIME_BINS + 1).astype(int))
+    first, last = paths.frames.number[[span[0], span[-1]]]
+    edges = np.unique(paths.frames.index(np.linspace(first, last + 1, _TIME_BINS + 1).astype(int)))
     bins, names = len(edges) - 1, paths.label.categories
     bin_of_frame = np.repeat(np.arange(bins), np.diff(edges))
     cell = np.repeat(paths.label.codes.astype(np.int64) * bins, np.diff(paths.start))

@@ -42,7 +42,7 @@ def report_sequence(
     shapes = settings.shapes_for(name)
     answers = answer(name, tracks, frames, camera, shapes, camera_from_boxes=camera_from_boxes)
     if not frames.is_timed:  # the page then counts time in frames
-        frames = replace(frames, time=np.arange(frames.first, frames.first + len(frames), dtype=float))
+        frames = replace(frames, time=frames.number.astype(float))
         answers = replace(
             answers, paths=replace(answers.paths, frames=frames, time=frames.time[answers.paths.frame])
         )
@@ -61,7 +61,7 @@ def report_sequence(
         "zone_dwell": answers.tables["zone_dwell"].to_dict("records"),
     }
     detail = {
-        "backdrop": add_pictures(pixels, paths, span.start, links, budget) if pixels and span else None,
+        "backdrop": add_pictures(pixels, paths, span.start, links, budget) if pixels else None,
         "links": links,
         "switches": switched,
         "plots": _plots(answers, shapes, budget) | {"switches": switched},
@@ -71,27 +71,28 @@ def report_sequence(
 
 def _totals(answers: Answers) -> dict[str, float]:
     paths, span = answers.paths, answers.viewpoint.span
-    detections = int(paths.detected.sum())
+    detections, count = int(paths.detected.sum()), int(np.ptp(paths.frames.number[[span[0], span[-1]]])) + 1
     totals: dict[str, float] = {
         "tracks": len(paths.track_id),
         "most_at_once": int(np.bincount(paths.frame).max(initial=0)),
         "detections": detections,
         "filled": len(paths) - detections,
-        "frames": len(span),
+        "frames": count,
     }
-    return totals | {"seconds": len(span) / paths.frames.fps} if paths.frames.is_timed else totals
+    return totals | {"seconds": count / paths.frames.fps} if paths.frames.is_timed else totals
 
 
 def _notes(answers: Answers, budget: Budget, camera_from_boxes: bool) -> list[str]:
     """What a reader must know to read the plots rightly."""
-    viewpoint, first = answers.viewpoint, answers.paths.frames.first
+    viewpoint = answers.viewpoint
     notes = []
     if not answers.paths.frames.is_timed:
         notes.append("The frame rate is unknown, so there are no times or speeds; state it with --fps.")
     if viewpoint.failure:
         notes.append(f"Trajectories show places in the picture, not on the ground: {viewpoint.failure}.")
     elif viewpoint.to_reference is not None:
-        notes.append(f"Camera motion is taken out: places are those in frame {first + viewpoint.span.start}.")
+        first = answers.paths.frames.number[viewpoint.span.start]
+        notes.append(f"Camera motion is taken out: places are those in frame {first}.")
     elif camera_from_boxes:
         notes.append(
             "Without pixels, the camera is taken to be fixed: a smooth pan would not show in the boxes."
@@ -110,7 +111,7 @@ def _plots(answers: Answers, shapes: Shapes, budget: Budget) -> dict[str, Any]:
         "picture": list(paths.picture),
         "is_timed": paths.frames.is_timed,
         "pixel_aspect": paths.frames.pixel_aspect,
-        "time_range": [float(times[0]), float(times[-1]) + 1 / paths.frames.fps] if span else [0, 1],
+        "time_range": [float(times[0]), float(times[-1]) + 1 / paths.frames.fps],
         "counts": counts_over_time(paths, span),
         "shapes": shapes.model_dump(mode="json", include={"lines", "zones", "reference_points"}),
     }
@@ -119,6 +120,6 @@ def _plots(answers: Answers, shapes: Shapes, budget: Budget) -> dict[str, Any]:
 def _switches(switches: pd.DataFrame | None, frames: Frames, span: range) -> list[dict[Hashable, Any]]:
     if switches is None:
         return []
-    in_span = (switches["frame"] - frames.first).between(span.start, span.stop - 1)
+    in_span = switches["frame"].between(frames.number[span[0]], frames.number[span[-1]])
     shown = switches[in_span].head(_MAX_SWITCHES)
-    return shown.assign(time=frames.time[shown["frame"].to_numpy(int) - frames.first]).to_dict("records")
+    return shown.assign(time=frames.time[frames.index(shown["frame"])]).to_dict("records")

@@ -36,7 +36,7 @@ def write(tracks: pd.DataFrame, footage: Footage, path: Path) -> None:
         "videos": [{"id": 1, "name": footage.name, **rate, "first_frame_id": 0, **size}],
         "categories": [{"id": number, "name": label} for number, label in enumerate(labels, start=1)],
     }
-    frame = frames.first - frames.origin + np.arange(len(frames))
+    frame = frames.number - frames.origin
     images = {"id": frame + 1, "frame": frame, "name": _file_names(frame, footage.pixels)}
     extent = "".join(f',"{side}":{pixels}' for side, pixels in size.items())
     columns: dict[str, Any] = box_columns(tracks)

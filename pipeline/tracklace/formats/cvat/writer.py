@@ -27,7 +27,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 def write(tracks: pd.DataFrame, footage: Footage, path: Path) -> None:
     """Write each shape as a keyframe, and end each visible run with an outside one."""
     frames = footage.frames
-    last_frame = frames.first - frames.origin + len(frames) - 1
+    last_frame = frames.first - frames.origin + frames.count - 1
     track, frame = tracks["track_id"].to_numpy(), video_frame(tracks, frames)
     order = np.argsort(track, kind="stable")
     goes_on = same_as_next(track[order]) & same_as_next(frame[order] - np.arange(len(order)))
