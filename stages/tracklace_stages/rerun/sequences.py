@@ -47,7 +47,8 @@ def entering(run: Run, sources: list[Source], mirrored: list[Path]) -> Iterator[
             write_record(job.source, run.out)
             remember(job)
         elif name in earlier:  # its tables stay, but no longer stand for its input
-            write_record(replace(earlier[name], fault=str(run.failures[name])), run.out)
+            fault = f"{run.failures[name]}; then run `tracklace detect` or `track` on it again"
+            write_record(replace(earlier[name], fault=fault), run.out)
 
 
 def _is_within(source: Source, inputs: list[Path]) -> bool:
