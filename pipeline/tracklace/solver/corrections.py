@@ -88,7 +88,8 @@ def _detections(rows: Sequence[Correction], scene: Scene) -> Ints:
 def _find(scene: Scene, box: FramedBox, row: Correction) -> int:
     """The detection at this place; of several that coincide, one with an id of the row, else the surest."""
     peers = np.arange(*np.searchsorted(scene.frame, scene.frames.index([box.frame, box.frame + 1])))
-    distance = np.abs(scene.boxes[peers] - np.array(box[1:], np.float32)).max(axis=1)
+    offset = np.abs(scene.boxes[peers] - np.array(box[1:], np.float32))
+    distance = offset[:, : 2 if scene.is_points else 4].max(axis=1)  # a point's size is only for matching
     if not (distance <= SAME_BOX_SIZES * min(box.width, box.height)).any():
         raise row.error(
             f"{scene.name} no longer has the box at ({box.left:g}, {box.top:g}) in frame {box.frame}; "

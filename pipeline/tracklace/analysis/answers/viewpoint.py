@@ -72,9 +72,10 @@ def moves(camera: Camera) -> Flags:
 
 def in_unison(paths: Trajectories) -> bool:
     """Whether the objects travel as one rigid body, which is also how a pan over standing ones looks."""
-    vertices = np.flatnonzero(paths.continues & (np.diff(paths.frame, prepend=0) == 1))
-    is_shared = np.bincount(paths.frame[vertices]) > 1
-    vertices = vertices[is_shared[paths.frame[vertices]]]  # the steps that can be compared with others
+    sample = paths.frames.sample_index[paths.frame]
+    vertices = np.flatnonzero(paths.continues & (np.diff(sample, prepend=0) <= 1))
+    frame = paths.frame[vertices]
+    vertices = vertices[np.bincount(frame)[frame] > 1]  # the steps that can be compared with others
     step, track = pd.DataFrame(paths.point[vertices] - paths.point[vertices - 1]), paths.track_of(vertices)
     common = step.groupby(paths.frame[vertices]).transform("median")
 
@@ -88,7 +89,8 @@ def in_unison(paths: Trajectories) -> bool:
     is_moving = together > 3 * jitter
     is_rigid = is_moving & (own < np.maximum(_OWN_TRAVEL_SHARE * together, jitter))
     # Tracks form one procession for as long as the view holds two of them.
-    procession = pd.Series(np.cumsum(~is_shared)[paths.frame[vertices]]).groupby(track).first().to_numpy()
+    breaks = np.cumsum(np.bincount(sample[vertices]) == 0)
+    procession = pd.Series(breaks[sample[vertices]]).groupby(track).first().to_numpy()
     longest = np.bincount(procession[is_rigid], minlength=1).max()
     return bool(longest >= _LEAST_IN_UNISON and is_rigid.sum() >= _UNISON_SHARE * is_moving.sum())
 
