@@ -112,7 +112,7 @@ def test_a_video_gives_the_commands_tracks(video, tmp_path, given):
         ({"detections": None}, "give detections, or video="),
         ({"detections": "street.mp4"}, "give a video as video="),
         ({"detector": red_square}, "detector: cannot apply, as detections are given"),
-        ({"detector": "background"}, "detect.detector: cannot apply"),
+        ({"settings": {"detect": {"detector": "background"}}}, "detect.detector: cannot apply"),
         ({"settings": {"detect": {"min_score": 0.5}}}, "detect.min_score: cannot apply"),
         ({"settings": {"embed": {"backbone": "timm/resnet18"}}}, "embed.backbone: .* there is no video"),
         ({"settings": {"evaluate": {"classes": "car"}}}, "evaluate.classes: .*track does not use it"),

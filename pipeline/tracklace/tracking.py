@@ -31,6 +31,7 @@ from tracklace.solver import solve
 from tracklace.storage.locations import local_copy, reach
 from tracklace.vision import whole_video
 
+_DEFAULTS = Settings()
 _STAGES = ("detect", "camera", "embed", "graph", "classify", "solve")
 _FOR_DETECTORS = [f"detect.{key}" for key in DetectSettings.model_fields.keys() - ReadSettings.model_fields]
 _FOR_FILES = ("detect.frame_stride", "detect.image_ids_are_frames")
@@ -73,10 +74,11 @@ def track(
     Raises:
         InputError: An argument or a setting cannot be used; the message says why.
     """
+    settings = _DEFAULTS if settings is None else Settings.parse(settings)
+    _refuse_what_cannot_apply(settings, detections, video, detector, embeddings, camera)
     function = detector if callable(detector) else None
-    stated = {"fps": fps, "image_size": size, "detector": None if function else detector and str(detector)}
-    settings = _with_detect(Settings.parse(settings), stated)
-    _refuse_what_cannot_apply(settings, detections, video, function, embeddings, camera)
+    named = None if function or detector is None else str(detector)
+    settings = _with_detect(settings, {"fps": fps, "image_size": size, "detector": named})
     with nullcontext() if video is None else local_copy(reach(str(video))) as pixels:
         name = name or ("sequence" if pixels is None else pixels.name if pixels.is_dir() else pixels.stem)
         frames, columns, rows = _detections(detections, pixels, function, settings.detect, device)
@@ -115,7 +117,7 @@ def _refuse_what_cannot_apply(
     settings: Settings,
     detections: object,
     video: object,
-    function: object,
+    detector: object,
     embeddings: object,
     camera: object,
 ) -> None:
@@ -123,14 +125,16 @@ def _refuse_what_cannot_apply(
         raise InputError("track: give detections, or video=, or both")
     if detections is None and embeddings is not None:
         raise InputError("embeddings: describe your own detections; give those too")
-    if detections is not None and function is not None:
+    if detections is not None and detector is not None:
         raise InputError("detector: cannot apply, as detections are given; leave one of them out")
+    if not settings.model_fields_set:
+        return
     refuse_unused(settings, "tracklace.track", _STAGES)
     refuse(settings, _FOR_FILES, "no file of boxes is read")
     if detections is not None:
         refuse(settings, _FOR_DETECTORS, "detections are given, so no detector runs")
-    if function is not None:
-        refuse(settings, ["detect.detector"], "a function is the detector")
+    if detector is not None:
+        refuse(settings, ["detect.detector"], "a detector is given")
     if not isinstance(detections, pd.DataFrame):
         refuse(settings, ["detect.first_frame"], "only a table has frame numbers of its own")
     if camera is not None:

@@ -29,6 +29,7 @@ WAYS = {
     "thousands commas": lambda text: re.sub(r"1(21[\d.]+)", r'"1,\1"', text),
     "thousands points": lambda text: text.replace(",", ";").replace(".", ",").replace("121", "1.21"),
     "typographic minus": lambda text: text.replace("-", "\N{MINUS SIGN}"),
+    "full-width digits": lambda text: text.replace("0", "\N{FULLWIDTH DIGIT ZERO}"),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.encode("utf-16"),
     "CRLF": lambda text: text.replace("\n", "\r\n"),

@@ -82,6 +82,12 @@ def test_yolo_labels_find_their_pixels(write, found):
     }
 
 
+def test_a_lone_file_in_a_sequence_folder_is_its_detections(write, found):
+    for name, content in {"seqinfo.ini": "", "points.csv": "frame,x,y\n0,1,2\n", "gmc.txt": WARPS}.items():
+        write(f"dish/{name}", content)
+    assert found(".") == {"dish": ["dish/points.csv", "dish/gmc.txt"]}
+
+
 def test_thumbnails_do_not_hide_a_video(write, found):
     for name in ("clip.mp4", "shot1.png", "shot2.png"):
         write(name)

@@ -35,13 +35,14 @@ def test_the_sixth_field_is_a_score_or_an_id(write, detections_in, labels_in, ta
 
 
 @pytest.mark.parametrize(
-    ("name", "first_frame", "origin"), [("clip_2", 0, 1), ("000002", 0, 0), ("000002", 1, 1)]
+    ("name", "first_frame", "origin"),
+    [("clip_2", 0, 1), ("000002", 0, 0), ("000002", 1, 1), ("000001", 0, 1)],
 )
 def test_the_videos_first_frame(write, detections_in, name, first_frame, origin):
     frames, found = detections_in(
         write(f"labels/{name}.txt", LINE).parent, image_size=SIZE, first_frame=first_frame
     )
-    assert (found["frame"][0], frames.origin) == (2, origin)
+    assert (found["frame"][0], frames.origin) == (int(name[-1]), origin)
 
 
 def test_files_named_after_images_take_those_images_frames(write, detections_in):

@@ -118,7 +118,9 @@ def write_submission(folder: Path, sequences: Container[str]) -> Path:
 def _likely_role(layout: Layout) -> Role:
     """By the file's name or its folder's, else by its first line."""
     names = {layout.path.parent.name.lower(), *layout.path.name.lower().split(".")[:-1]}
-    fields = [float(text.replace(",", ".")) if NUMBER.fullmatch(text) else -1 for text in layout.fields]
+    fields = [
+        float(text.replace(",", ".")) if NUMBER.fullmatch(text) else -1 for text in layout.fields if text
+    ]
     is_flagged = len(fields) > _SCORED_FIELDS + 1 and fields[6] in (0, 1) and min(fields[7:]) >= 0
     return "detections" if "det" in names else "labels" if "gt" in names or is_flagged else "tracks"
 

@@ -48,4 +48,4 @@ def parse_numbers(texts: "pd.Series[Any]", name: str, place: Place, decimal_comm
 
 def _is_odd(texts: "pd.Series[Any]", group: str) -> "pd.Series[bool]":
     number = texts.str.fullmatch(NUMBER.pattern, case=False)
-    return texts.notna() & (~number | texts.str.contains(group, regex=False))
+    return texts.notna() & (~number | ~texts.str.isascii() | texts.str.contains(group, regex=False))

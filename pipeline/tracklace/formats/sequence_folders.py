@@ -97,10 +97,13 @@ def _mot_folder(folder: Path, named: dict[str, Path], video: Path | None) -> Sou
     has_images = (
         images and images.is_dir() and any(p.suffix.lower() in IMAGE_SUFFIXES for p in images.iterdir())
     )
+    pixels, detections = images if has_images else video, _boxes_in(named.get("det"))
+    if not (pixels or detections):  # with nothing else to track, a file of boxes can only be the detections
+        detections = _only([path for name, path in named.items() if name != "gmc.txt" and holds_boxes(path)])
     return Source(
         folder.name,
-        pixels=images if has_images else video,
-        detections=_boxes_in(named.get("det")),
+        pixels=pixels,
+        detections=detections,
         labels=_boxes_in(named.get("gt")),
         warps=named.get("gmc.txt"),
         embeddings=_existing(named["det"] / "det.npy") if "det" in named else None,

@@ -14,7 +14,7 @@ MIN_FIELDS = 5  # a frame and a box
 PADDING = " \t\n\x1a\ufeff\xa0"
 
 _DELIMITERS = (";", "\t", "|", ",", " ")  # the comma is late, since it may be a decimal mark
-_MAX_UNIT_ROWS = 3  # TrackMate puts long names, short names and units under its header
+_MAX_UNIT_ROWS = 5  # TrackMate puts three rows under its header, and some may be blank
 _MIN_KNOWN_NAMES = 3  # a title may well hold a word such as "frame" or "time"
 
 

@@ -222,9 +222,12 @@ def _label(values: "pd.Series[Any]", frame: Ints) -> pd.Categorical | None:
 def _track_id(values: "pd.Series[Any]") -> Numbers | None:
     """Ids as they are if they are numbers; names, such as "bee-7", are numbered. None if there are none."""
     codes, distinct = pd.factorize(values)
-    if len(values) and not len(distinct):
+    names = pd.Series(distinct.tolist(), dtype=object)
+    is_blank = (names.astype(str).str.strip() == "").to_numpy(bool)
+    if len(values) and is_blank.all():
         return None
-    ids = pd.to_numeric(pd.Series(distinct.tolist(), dtype=object), errors="coerce").to_numpy()
-    if pd.isna(ids).any():
-        ids = np.arange(1, len(ids) + 1)
-    return np.append(ids, np.nan)[codes] if codes.min(initial=0) < 0 else ids[codes]
+    ids = pd.to_numeric(names, errors="coerce").to_numpy()
+    if pd.isna(ids[~is_blank]).any():
+        ids = np.where(is_blank, np.nan, np.arange(1, len(ids) + 1))
+    numbers: Numbers = np.append(ids, np.nan)[codes] if codes.min(initial=0) < 0 else ids[codes]
+    return numbers

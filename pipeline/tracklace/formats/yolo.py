@@ -141,8 +141,8 @@ def _numbering(files: list[Path], number: Ints, request: Request) -> tuple[Ints,
     if origin != 0 or number.min() == 0:
         return origin + (number - origin) * (stride or 1), origin
     if not all(re.search(r"_[1-9]\d*$", file.stem) for file in files):
-        if number.min() == 1 and number.max() == request.length:
-            return number, 1  # from 0, the last would lie past the video's end
+        if number.min() == 1:  # far likelier than that the first object comes on the second frame
+            return 1 + (number - 1) * (stride or 1), 1
         log.warning("%s: has no frame 0; if its frames count from 1, pass --first-frame 1", files[0].parent)
         return number * (stride or 1), 0
     # Ultralytics counts the frames that it looked at, from clip_1, and looks at the last of each stride.

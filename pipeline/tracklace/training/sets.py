@@ -6,21 +6,20 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from tracklace import formats
 from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
 from tracklace.formats.discovery import discover
-from tracklace.frames import Camera, Embeddings, Frames
+from tracklace.frames import Frames
 from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS
 from tracklace.settings import Settings
-from tracklace.settings.camera import CameraSettings
-from tracklace.settings.embed import EmbedSettings
 from tracklace.sources import Source
 from tracklace.training.labelled import LabelledScene, label_scene
+from tracklace.vision.video import probe
+from tracklace.vision.whole_video import camera_of_video, embed_video
 
 log = logging.getLogger(__name__)
 
@@ -65,40 +64,16 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
     camera = camera_motion(
         scene,
         settings.camera,
-        from_pixels=partial(_camera_from_pixels, pixels, frames, detections, settings.camera)
-        if pixels
-        else None,
+        from_pixels=partial(camera_of_video, pixels, frames, detections, settings.camera) if pixels else None,
         from_warps=partial(formats.load_warps, warps, frames) if warps else None,
     )
     scene = replace(scene, camera=camera)
     if pixels and not len(scene.embeddings.detection_id):
-        scene = replace(scene, embeddings=_embeddings(pixels, scene, settings.embed))
+        scene = replace(scene, embeddings=embed_video(pixels, scene, settings.embed))
     return label_scene(scene, labels)
-
-
-def _camera_from_pixels(
-    pixels: Path, frames: Frames, detections: pd.DataFrame, settings: CameraSettings
-) -> Camera:
-    from tracklace.vision.camera import camera_chunk
-    from tracklace.vision.video import chunks
-
-    parts = [camera_chunk(pixels, frames, each, detections, settings) for each in chunks(frames)]
-    return Camera(np.concatenate([part.warp for part in parts]), np.concatenate([part.cut for part in parts]))
-
-
-def _embeddings(pixels: Path, scene: Scene, settings: EmbedSettings) -> Embeddings:
-    from tracklace.vision.embed import embed_chunk
-    from tracklace.vision.video import chunks
-
-    parts = [embed_chunk(pixels, scene, each, settings) for each in chunks(scene.frames)]
-    parts = [part for part in parts if len(part.detection_id)] or [Embeddings.none()]
-    ids, vectors = [part.detection_id for part in parts], [part.vector for part in parts]
-    return Embeddings(np.concatenate(ids), np.concatenate(vectors))
 
 
 def _video(source: Source, settings: Settings) -> Frames | None:
     if source.pixels is None:
         return None
-    from tracklace.vision.video import probe
-
     return probe(source.pixels, settings.detect.fps or source.fps)
