@@ -28,6 +28,9 @@ detect:
   # Detect in overlapping tiles of this side too, for objects that are small in a large frame. (at
   # least 32)
   tile_pixels: null
+  # The corners [[x, y], ...] of the area to detect in. Unset: all, unless `background` finds an
+  # arena.
+  arena: null
   # A detector's weaker boxes are dropped. Keep it low, since the tracker weighs scores itself. (at
   # least 0.0, below 1.0)
   min_score: 0.1

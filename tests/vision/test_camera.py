@@ -126,6 +126,21 @@ def test_a_cut_is_marked_on_its_first_frame(measure, images, every):
     np.testing.assert_array_equal(camera.warp[10], np.eye(2, 3))
 
 
+@pytest.mark.parametrize("exposure", [1, 0.85])
+def test_a_bright_object_that_enters_a_plain_shot_is_no_cut(measure, exposure):
+    images = plain(110, 10) + plain(round(110 * exposure), 14)
+    for image in images[10:]:
+        image[60:, 100:220] = 250
+    assert is_still(measure(images))
+
+
+def test_a_cut_is_found_between_wide_black_bars(measure):
+    images = shot([0] * 10) + shot([0] * 14, seed=1)
+    for image in images:
+        image[:, :110] = image[:, -110:] = 0
+    assert np.flatnonzero(measure(images).cut).tolist() == [10]
+
+
 def test_a_cut_is_found_under_a_logo(measure):
     images = shot([0] * 10) + shot([0] * 14, seed=1)
     with_object(images, 110, 50, speed=0)

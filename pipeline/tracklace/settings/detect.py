@@ -22,5 +22,7 @@ class DetectSettings(ReadSettings):
     """Scales the detector's input: above 1 finds smaller objects, below 1 is faster."""
     tile_pixels: int | None = Field(default=None, ge=32)
     """Detect in overlapping tiles of this side too, for objects that are small in a large frame."""
+    arena: tuple[tuple[float, float], ...] | None = Field(default=None, min_length=3)
+    """The corners [[x, y], ...] of the area to detect in. Unset: all, unless `background` finds an arena."""
     min_score: float = Field(default=0.1, ge=0.0, lt=1.0)
     """A detector's weaker boxes are dropped. Keep it low, since the tracker weighs scores itself."""

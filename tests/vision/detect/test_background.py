@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import cv2
 import numpy as np
 import pytest
@@ -7,9 +9,11 @@ from tracklace.geometry.boxes import iou_matrix
 from tracklace.schema import BOX
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect import detect_chunk
+from tracklace.vision.detect.background.blobs import area_quartiles, find_blobs
 from tracklace.vision.video import probe
 
 WIDTH, HEIGHT, COUNT = 192, 128, 50
+WHOLE = [(0, 0), (WIDTH, 0), (WIDTH, HEIGHT), (0, HEIGHT)]
 
 
 def scenery(seed, width=WIDTH):
@@ -20,11 +24,11 @@ def walkers(row):
     return np.float32([[5 + 3 * row, 15, 14, 30], [170 - 3 * row, 75, 16, 36]])
 
 
-def film(view_at, boxes_at=walkers, light_at=lambda row, image: image):
+def film(view_at, boxes_at=walkers, light_at=lambda row, image: image, greys=(15, 215)):
     rng, images = np.random.default_rng(0), []
     for row in range(COUNT):
         image = view_at(row).copy()
-        for (left, top, width, height), grey in zip(boxes_at(row).astype(int), (15, 215), strict=False):
+        for (left, top, width, height), grey in zip(boxes_at(row).astype(int), greys, strict=False):
             image[top : top + height, left : left + width] = grey
         images.append(np.clip(light_at(row, image) + rng.normal(0, 2, image.shape), 0, 255).astype(np.uint8))
     return images
@@ -32,8 +36,8 @@ def film(view_at, boxes_at=walkers, light_at=lambda row, image: image):
 
 @pytest.fixture
 def detect(tmp_path, encode):
-    def run(images, chunk=None, **settings):
-        path = encode(tmp_path / "clip.mp4", images, 10, crf="18")
+    def run(images, chunk=None, fps=10, **settings):
+        path = encode(tmp_path / "clip.mp4", images, fps, crf="18")
         settings = DetectSettings(detector="background", **settings)
         return detect_chunk(path, probe(path), chunk or range(len(images)), settings)
 
@@ -83,6 +87,70 @@ def test_flickering_leaves_are_not_objects(detect):
         return view
 
     assert_found(detect(film(windy))[1])
+
+
+def test_someone_who_leans_in_does_not_hide_a_small_animal(detect):
+    def animal(row):
+        return np.float32([[5 + 3 * row, 15, 6, 6]])
+
+    def with_visitor(row):
+        return np.vstack(
+            [animal(row), [[20 + 8 * (row - 42), 50, 90, 78]] if row >= 42 else np.zeros((0, 4))]
+        )
+
+    table = detect(film(lambda _: scenery(0), with_visitor))[1]
+    assert_found(table[table.top < 30], boxes_at=animal, overlap=0.6)
+
+
+def test_marks_that_flicker_in_place_do_not_set_the_scale_of_objects():
+    contrast = np.zeros((20, HEIGHT, WIDTH), np.uint8)
+    contrast[:, 110:116, 20:26] = 100
+    for sample in range(5):  # a car, in a quarter of the samples
+        contrast[sample, 20:60, 30 * sample : 30 * sample + 50] = 100
+    samples = [find_blobs(each, np.full((HEIGHT, WIDTH), 3.0)) for each in contrast]
+    assert area_quartiles(samples, (HEIGHT, WIDTH))[1] == pytest.approx(40 * 50, abs=4)
+
+
+@pytest.mark.parametrize(
+    ("rest", "fps", "chunk"),
+    [
+        (range(10, 40), 10, range(COUNT)),
+        (range(44), 10, range(COUNT)),
+        (range(5, 45), Fraction(1, 10), range(20, 30)),
+    ],
+    ids=["in the middle", "from the start", "for minutes"],
+)
+def test_a_resting_object_stays_an_object(detect, rest, fps, chunk):
+    def resting(row):
+        steps = row - np.clip(row - rest.start, 0, len(rest))
+        return np.float32([[5 + 8 * steps, 40, 14, 20]])
+
+    assert_found(detect(film(lambda _: scenery(0), resting), chunk, fps)[1], chunk, resting)
+
+
+def test_like_objects_that_touch_keep_a_box_each(detect):
+    def passing(row):
+        return np.float32([[5 + 3 * row, 50, 24, 10], [160 - 3 * row, 59, 24, 10]])
+
+    assert_found(
+        detect(film(lambda _: scenery(0), passing, greys=(15, 15)))[1], boxes_at=passing, overlap=0.6
+    )
+
+
+@pytest.mark.parametrize(
+    ("floor", "arena", "count"),
+    [(np.s_[15:115, 50:180], None, 1), (np.s_[15:115, 50:], None, 2), (np.s_[15:115, 50:180], WHOLE, 2)],
+    ids=["closed", "open", "overruled"],
+)
+def test_what_passes_outside_a_closed_arena_is_left_out(detect, floor, arena, count):
+    view = np.full((HEIGHT, WIDTH, 3), 60.0)
+    view[floor] = 160
+
+    def mouse_and_sleeve(row):
+        return np.float32([[55 + 2 * row, 60, 14, 14], [5, 10 * row, 20, 20]])[: 1 + (row < 8)]
+
+    table = detect(film(lambda _: view, mouse_and_sleeve), arena=arena)[1]
+    assert table.groupby("frame").size().tolist() == [count] * 8 + [1] * 42
 
 
 @pytest.mark.parametrize("count", [1, 2, COUNT])

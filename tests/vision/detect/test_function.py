@@ -63,10 +63,11 @@ def test_boxes_and_keypoints_return_to_stored_pixels_with_their_other_columns(de
     assert (found.label, found.tank, found.keypoints.tolist()) == ("fish", "left", [40, 28, 0.5])
 
 
-def test_scores_and_classes_filter_the_results(detect):
+def test_scores_classes_and_an_arena_filter_the_results(detect):
     rows = [[0, 0, 9, 9, 0.9, 0], [9, 0, 19, 9, 0.05, 0], [19, 0, 29, 9, -2, 0], [29, 0, 39, 9, 0.9, 2]]
     assert detect(lambda _: rows)[1].left.tolist() == [0, 19, 29]
     assert detect(lambda _: rows, classes="2")[1].left.tolist() == [29]
+    assert detect(lambda _: rows, arena=[(15, 0), (30, 0), (30, 30)])[1].left.tolist() == [19]
     with pytest.raises(InputError, match="its classes are numbers"):
         detect(lambda _: rows, classes="car")
 

@@ -7,7 +7,9 @@ from tracklace.arrays import Flags, Floats, Image
 
 THUMBNAIL_SIZE = (48, 32)
 CONTEXT_SECONDS, CONTEXT_STEPS = 0.3, 3  # a flash is over within the longer of these
-MIN_CHANGE = 5.0  # mean grey levels; noise and a few moving objects stay below it
+MIN_BACKGROUND_CHANGE = 3.0  # grey levels; noise and compression stay near 1
+MAX_EXPOSURE_STEP = 1.4  # the factor by which a camera may answer a bright or dark object within a step
+BLACK = 20  # grey level, under which a pixel may be a bar beside the picture
 # A cut changes the picture this much more than the steps beside it do; a fast pan changes it all along.
 SUDDENNESS_BESIDE_TRACKED, SUDDENNESS_BESIDE_LOST = 1.25, 2.0
 MIN_LASTING_SHARE = 0.6  # of the change, between any frame before and any after
@@ -22,7 +24,8 @@ def find_cuts(thumbnails: Floats, time: Floats, lost: Flags) -> tuple[Flags, Fla
     """Which steps between thumbnails are cuts, and which might be, given where the background was `lost`."""
     change = np.abs(np.diff(thumbnails, axis=0)).mean(axis=1)
     margin = np.pad(change * np.where(lost, SUDDENNESS_BESIDE_LOST, SUDDENNESS_BESIDE_TRACKED), 1)
-    abrupt = lost & (change > MIN_CHANGE)
+    abrupt = lost.copy()
+    abrupt[lost] = [_changes_background(*thumbnails[step : step + 2]) for step in np.flatnonzero(lost)]
     cuts = abrupt & (change > np.maximum(margin[:-2], margin[2:]))
     for step in np.flatnonzero(cuts):
         early, late = np.searchsorted(time, [time[step] - CONTEXT_SECONDS, time[step + 1] + CONTEXT_SECONDS])
@@ -30,3 +33,12 @@ def find_cuts(thumbnails: Floats, time: Floats, lost: Flags) -> tuple[Flags, Fla
         before, after = thumbnails[start : step + 1], thumbnails[step + 1 : stop]
         cuts[step] = np.abs(before[:, None] - after).mean(axis=2).min() > MIN_LASTING_SHARE * change[step]
     return cuts, abrupt
+
+
+def _changes_background(before: Floats, after: Floats) -> bool:
+    """Whether most of the picture changes, beyond its exposure. Moving objects change only a part."""
+    lit = np.maximum(before, after) > BLACK
+    if not lit.any():
+        return False
+    gain = np.clip(np.median((after[lit] + 1) / (before[lit] + 1)), 1 / MAX_EXPOSURE_STEP, MAX_EXPOSURE_STEP)
+    return bool(np.median(np.abs(after - gain * before)[lit]) > MIN_BACKGROUND_CHANGE)

@@ -49,6 +49,8 @@ def detect_chunk(
         found = _detect_in_samples(path, frames, chunk, detector, settings)
         if isinstance(detector, FunctionDetector):  # whose classes are known only from its results
             classes = settings.classes
+    if settings.arena:
+        found = {index: each.within(settings.arena) for index, each in found.items()}
     return np.isin(chunk, list(found)), _table(found, frames.first, classes, path)
 
 

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from tracklace.arrays import Floats, Image
+from tracklace.vision.detect.background.blobs import Blobs, find_blobs
 
 THUMBNAIL = (48, 36)  # lighting is fitted at this size, where sensor noise has averaged out
 GAIN_DEGREE = 3  # follows a cloud or a lamp, and is too stiff to follow an object
@@ -86,14 +87,18 @@ class Background:
         lit = (Lighting.between(small, thumbnail(image)).apply(rough) for image in images)
         changes = [cv2.addWeighted(a, 1, b, -1, UNCHANGED) for a, b in zip(images, lit, strict=True)]
         usual = _quantile(changes, 0.5)
-        quiet = _quantile([_contrast(change, usual) for change in changes], QUIET_SHARE)
+        quiet = _quantile([contrast(change, usual) for change in changes], QUIET_SHARE)
         noise = cv2.GaussianBlur(quiet.astype(np.float32), (0, 0), 1.5) * QUIET_TO_SIGMA
         still = rough + usual - UNCHANGED
         return cls(still, thumbnail(still), np.maximum(noise, MIN_NOISE))
 
-    def contrast(self, image: Image, lighting: Lighting) -> Image:
-        """(height, width) grey levels by which each pixel differs from the background."""
-        return _contrast(image, lighting.apply(self.still))
+    def lighting(self, image: Image) -> Lighting:
+        """The lighting under which the background looks most like the image."""
+        return Lighting.between(self.small, thumbnail(image))
+
+    def blobs(self, image: Image, lighting: Lighting) -> Blobs:
+        """What differs from the background in an image with this lighting."""
+        return find_blobs(contrast(image, lighting.apply(self.still)), self.noise)
 
 
 def group_views(images: list[Image]) -> list[list[Image]]:
@@ -123,6 +128,6 @@ def _quantile(images: Sequence[Any], share: float) -> Image:
     return cast(Image, value)
 
 
-def _contrast(first: Any, second: Any) -> Image:
+def contrast(first: Any, second: Any) -> Image:
     """The largest difference in any colour channel."""
     return cast(Image, reduce(np.maximum, cv2.split(cv2.absdiff(first, second))))

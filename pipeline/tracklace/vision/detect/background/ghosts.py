@@ -1,0 +1,55 @@
+"""Taking resting objects out of a background.
+
+An object that rests in most samples becomes part of their median. In the other samples it leaves a ghost: a
+blob whose outline is an edge in the background, and not in the frame. Those samples show what lies beneath.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from tracklace.arrays import Flags, Floats, Image
+from tracklace.vision.detect.background.blobs import Blobs, area_quartiles, find_blobs, square
+from tracklace.vision.detect.background.model import Background, contrast, thumbnail
+
+EDGE_RATIO = 2.0  # by which a ghost's outline is sharper in the background than in the frame
+AREA_RATIO = 3.0  # to the typical object, within which a ghost is one of them rather than litter or a shadow
+MIN_SAMPLES = 2  # that show the same ghost; one may be a passing object that hides a marking
+BLUR_PIXELS = 7  # the side of the neighbourhood into which an object's edge bleeds
+
+
+def remove_ghosts(background: Background, images: Sequence[Image]) -> Background:
+    """The background with each resting object replaced by what `images` of the same view show beneath it."""
+    lit = [background.lighting(image).apply(background.still) for image in images]
+    found = [find_blobs(contrast(*pair), background.noise) for pair in zip(images, lit, strict=True)]
+    _, typical, _ = area_quartiles(found, background.noise.shape)
+    total, count = np.zeros_like(background.still), np.zeros(background.noise.shape, np.float32)
+    for image, expected, blobs in zip(images, lit, found, strict=True):
+        blobs = blobs.select((blobs.area > typical / AREA_RATIO) & (blobs.area < typical * AREA_RATIO))
+        ghosts = blobs.select(_are_ghosts(blobs, image, expected))
+        if len(ghosts.blob):
+            mask = cv2.dilate(_mask(ghosts, count.shape), square(BLUR_PIXELS)) > 0
+            total[mask] += image[mask].astype(np.float32) - expected[mask]
+            count += mask
+    still = background.still + total / np.where(count >= MIN_SAMPLES, count, np.inf)[..., None]
+    return replace(background, still=still, small=thumbnail(still))
+
+
+def _are_ghosts(blobs: Blobs, image: Image, expected: Image) -> Flags:
+    x, y = blobs.xy.T
+    is_outline = cv2.erode(_mask(blobs, image.shape[:2]), square(2))[y, x] == 0
+
+    def edge_strength(picture: Image) -> Floats:
+        return blobs.mean(
+            is_outline * cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, square(2))[y, x].max(axis=1)
+        )
+
+    return edge_strength(expected) > EDGE_RATIO * edge_strength(image)
+
+
+def _mask(blobs: Blobs, shape: tuple[int, ...]) -> Image:
+    mask = np.zeros(shape, np.uint8)
+    mask[blobs.xy[:, 1], blobs.xy[:, 0]] = 1
+    return mask

@@ -1,0 +1,50 @@
+"""Splitting the blob of objects that touch, by a Gaussian mixture that starts from the previous frame."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import softmax
+
+from tracklace.arrays import Floats, Ints
+from tracklace.vision.detect.background.blobs import Blobs
+
+MIN_SOURCE_SHARE = 0.5  # of the typical area; a smaller blob is a part of an object
+FIRST_SHARE, FURTHER_SHARE = 0.8, 0.35  # of the same: the least that a first object adds, and a covered one
+ITERATIONS = 8
+MIN_VARIANCE = 1.0  # square pixels
+
+
+def split_touching(blobs: Blobs, previous: Blobs, typical_area: float) -> Blobs:
+    """The blobs, with each one that several of the `previous` frame's have run into divided among them."""
+    previous = previous.select(previous.area >= MIN_SOURCE_SHARE * typical_area).confident(typical_area)
+    capacity = 1 + (blobs.area / typical_area - FIRST_SHARE) // FURTHER_SHARE
+    if len(previous.area) < 2 or capacity.max(initial=0) < 2:
+        return blobs
+    distance, nearest = KDTree(blobs.xy).query(previous.centroid)
+    successor = np.where(distance < np.sqrt(previous.area), blobs.blob[nearest], -1)
+    numbers = blobs.blob.copy()
+    for blob in np.flatnonzero(capacity > 1):
+        sources = np.flatnonzero(successor == blob)
+        sources = sources[np.argsort(-previous.area[sources], kind="stable")][: int(capacity[blob])]
+        if len(sources) > 1:
+            own, seeds = blobs.blob == blob, [previous.xy[previous.blob == source] for source in sources]
+            numbers[own] = numbers.max() + 1 + _mixture_labels(blobs.xy[own], blobs.sigmas[own], seeds)
+    return replace(blobs, blob=np.unique(numbers, return_inverse=True)[1])
+
+
+def _mixture_labels(xy: Ints, weight: Floats, seeds: list[Ints]) -> Ints:
+    """Each weighted pixel's component in an even mixture of Gaussians, fitted by EM from the `seeds`."""
+    mean = np.array([seed.mean(axis=0) for seed in seeds]) + xy.mean(axis=0) - np.vstack(seeds).mean(axis=0)
+    covariance = np.array([np.cov(seed.T, bias=True) for seed in seeds])
+    for _ in range(ITERATIONS):
+        covariance += MIN_VARIANCE * np.eye(2)
+        offset = xy - mean[:, None]  # (components, pixels, 2)
+        mahalanobis = np.einsum("kpi,kij,kpj->kp", offset, np.linalg.inv(covariance), offset)
+        log_density = -0.5 * (mahalanobis + np.log(np.linalg.det(covariance))[:, None])
+        share = weight * softmax(log_density, axis=0) + 1e-9
+        share /= share.sum(axis=1, keepdims=True)
+        mean = share @ xy
+        offset = xy - mean[:, None]
+        covariance = np.einsum("kp,kpi,kpj->kij", share, offset, offset)
+    return np.asarray(log_density.argmax(axis=0))
