@@ -205,6 +205,16 @@ def test_each_camera_of_a_table_is_a_sequence(write, tmp_path, suffix):
     assert seen == {"hall-1": [20], "hall-2": [10, 30]}
 
 
+@pytest.mark.parametrize(("sequences", "names"), [("aaaa", ["all"]), ("aabb", ["all-a", "all-b"])])
+def test_a_camera_that_filled_rows_lack_splits_nothing(write, found, sequences, names):
+    cameras = [sequences[0], None, sequences[2], None]
+    write(
+        "all.csv",
+        pd.DataFrame({"sequence": list(sequences), "camera": cameras, "frame": 0, "x": 1, "y": 2}).to_csv(),
+    )
+    assert list(found("all.csv")) == names
+
+
 def test_a_lone_numbered_image_with_another_kind_of_name_is_no_frame(write, tmp_path):
     frames = [f"cam2_{number}.jpg" for number in (1, 2, 10, 11)]
     for name in (*frames, "cam2_2 (copy).jpg", "Screenshot 2024-05-01.png"):

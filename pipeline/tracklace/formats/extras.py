@@ -20,7 +20,7 @@ Extras = dict[str, "pd.Series[Any]"]
 
 _RENAMED = "input_"  # goes before a name that the tracks use for a column of their own
 _OWN_NAMES = frozenset(TRACKS.names)
-_LEADING_ZERO = r"^[-+]?0\d"  # as in a tag such as 007, which is no number
+_TAG = r"^[-+]?(0\d|\d{20})"  # digits that a number would lose, as in 007
 
 
 def without_clashes(extras: Extras, taken: Iterable[str] = _OWN_NAMES) -> Extras:
@@ -58,7 +58,7 @@ def from_arrow(values: pa.Array | pa.ChunkedArray) -> "pd.Series[Any]":
 def from_text(texts: "pd.Series[Any]", decimal_comma: bool = False) -> "pd.Series[Any]":
     """Whole numbers, other numbers, or true and false, if all the texts are such; else the texts."""
     given = pa.array(texts.str.strip().replace("", None), pa.string())
-    if not pyarrow.compute.any(pyarrow.compute.match_substring_regex(given, _LEADING_ZERO)).as_py():
+    if not pyarrow.compute.any(pyarrow.compute.match_substring_regex(given, _TAG)).as_py():
         plain = pyarrow.compute.replace_substring(given, ",", ".") if decimal_comma else given
         for kind in (pa.int64(), pa.float64(), pa.bool_()):
             try:
@@ -94,14 +94,8 @@ def storable(values: "pd.Series[Any]") -> "pd.Series[Any]":
     """The column as a file can hold it: a mask as COCO's run lengths in JSON, and any other array flat."""
     if values.dtype != object:
         return values
-    cells = (
-        each
-        if getattr(each, "ndim", 0) < 2
-        else _run_lengths(each)
-        if values.name == "mask"
-        else np.ravel(each)
-        for each in values
-    )
+    flatten = _run_lengths if values.name == "mask" else np.ravel
+    cells = (flatten(each) if getattr(each, "ndim", 0) > 1 else each for each in values)
     return as_objects(cells, len(values)).set_axis(values.index)
 
 

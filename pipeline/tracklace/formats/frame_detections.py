@@ -88,7 +88,11 @@ def stack_frames(per_frame: Iterable[Any]) -> tuple[dict[str, Any], int, tuple[i
 
 
 def _are_like_arrays(items: list[Any]) -> bool:
-    return set(map(type, items)) == {np.ndarray} and len({item.shape[1:] for item in items}) == 1
+    return (
+        set(map(type, items)) == {np.ndarray}
+        and items[0].ndim == 2
+        and len({item.shape[1:] for item in items}) == 1
+    )
 
 
 def _joined(frames: list[FrameDetections]) -> dict[str, Any]:

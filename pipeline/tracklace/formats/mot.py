@@ -17,7 +17,7 @@ from tracklace.formats.columns import find_columns
 from tracklace.formats.delimited import read_columns
 from tracklace.formats.files import read_text, unrecognised
 from tracklace.formats.numerals import NUMBER
-from tracklace.formats.records import Records, Request, Role, categorical
+from tracklace.formats.records import Place, Records, Request, Role, categorical
 from tracklace.formats.sniffing import Layout
 from tracklace.formats.writing import Footage, box_columns, filled_score, video_frame, write_rows
 from tracklace.schema import BOX
@@ -41,6 +41,7 @@ CLASSES = {
 _DISTRACTORS = (2, 7, 8, 12)
 _MOT20_DISTRACTORS = (*_DISTRACTORS, 6)
 _FIELDS = ("frame", "id", *BOX, "score", "class", "visibility", "occlusion")
+_NO_HEADER = "if this is not MOTChallenge text, add a header such as frame,left,top,width,height,score"
 _WORD = re.compile(r"[^\W\d]{2}|:")
 _REQUIRED_FIELDS, _SCORED_FIELDS = 6, 7
 _FIELDS_READ = {"detections": _SCORED_FIELDS, "tracks": _SCORED_FIELDS + 1, "labels": len(_FIELDS)}
@@ -58,28 +59,7 @@ def read(layout: Layout, request: Request) -> Records:
     """Read detections, labels or results. Field 2 of detections is ignored."""
     if request.role == "any":
         request = replace(request, role=_likely_role(layout))
-    no_header = "if this is not MOTChallenge text, add a header such as frame,left,top,width,height,score"
-    count = len(layout.fields)
-    if count < _REQUIRED_FIELDS:
-        raise InputError(
-            f"{layout.path}, line {layout.skipped_lines + 1}: {count} fields in place of 6 to 10; {no_header}"
-        )
-    if not layout.has_header and _WORD.search("".join(layout.fields[1:2] + layout.fields[9:-1])):
-        raise unrecognised(layout.path)  # such as VIAME's, with a file's name in field 2 and a species in 10
-    fields = _FIELDS[: min(count, _FIELDS_READ[request.role])]
-    if len(fields) in (_SCORED_FIELDS + 1, len(_FIELDS)) and not NUMBER.fullmatch(
-        layout.fields[len(fields) - 1]
-    ):
-        fields = fields[:-1]  # a name or a remark, which nothing needs
-    types = {
-        name: (at, pa.float64() if name in ("frame", "id") else pa.float32())
-        for at, name in enumerate(fields)
-    }
-    rows, place = read_columns(layout, types)
-    if len(fractional := np.flatnonzero(rows["id"] > np.floor(rows["id"]))):
-        raise place.error(fractional[0], f"field 2 is not an id; {no_header}")
-    if 0 < rows["height"].max() <= 1:
-        raise place.error(0, f"field 6 is never a height in pixels; {no_header}")
+    rows, place = _read_rows(layout, request.role)
     records = Records(
         place,
         place.whole(rows["frame"].to_numpy(), "frame") - 1,
@@ -113,6 +93,28 @@ def write_submission(folder: Path, sequences: Container[str]) -> Path:
             entry.external_attr = 0o644 << 16
             archive.writestr(entry, result.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=1)
     return target
+
+
+def _read_rows(layout: Layout, role: Role) -> tuple[pd.DataFrame, Place]:
+    """The fields that the role needs. Raises `InputError` for text that only resembles MOTChallenge's."""
+    first, count = layout.fields, len(layout.fields)
+    if count < _REQUIRED_FIELDS:
+        line = layout.skipped_lines + 1
+        raise InputError(f"{layout.path}, line {line}: {count} fields in place of 6 to 10; {_NO_HEADER}")
+    words = [text for text in first[1:2] + first[9:-1] if not NUMBER.fullmatch(text)]
+    if not layout.has_header and any(map(_WORD.search, words)):
+        raise unrecognised(layout.path)  # such as VIAME's, with a file's name in field 2 and a species in 10
+    fields = _FIELDS[: min(count, _FIELDS_READ[role])]
+    if fields[-1] in ("class", "occlusion") and not NUMBER.fullmatch(first[len(fields) - 1]):
+        fields = fields[:-1]  # a name or a remark, which nothing needs
+    exact = ("frame", "id")
+    types = {name: (at, pa.float64() if name in exact else pa.float32()) for at, name in enumerate(fields)}
+    rows, place = read_columns(layout, types)
+    if len(fractional := np.flatnonzero(rows["id"] > np.floor(rows["id"]))):
+        raise place.error(fractional[0], f"field 2 is not an id; {_NO_HEADER}")
+    if 0 < rows["height"].max() <= 1:
+        raise place.error(0, f"field 6 is never a height in pixels; {_NO_HEADER}")
+    return rows, place
 
 
 def _likely_role(layout: Layout) -> Role:

@@ -123,8 +123,11 @@ def wanted_columns(names: list[Any], table: str, request: Request) -> dict[str, 
 
 def sequences_of(table: Table) -> "pd.Series[str] | None":
     """Each row's video and camera, if the table holds more than one."""
-    columns = [table.column(at) for at in find_sequence_columns(tuple(table.names))]
-    varied = [each.astype("str").fillna("").str.strip() for each in columns if each.nunique(dropna=False) > 1]
+    columns = [
+        each for at in find_sequence_columns(tuple(table.names)) if (each := table.column(at)).nunique() > 1
+    ]
+    whole = [each for each in columns if not each.hasnans]  # in our tracks, a camera is null on filled rows
+    varied = [each.astype("str").fillna("").str.strip() for each in whole or columns]
     joined = (
         reduce(lambda first, second: (first + "-" + second).rename(str(first.name)), varied)
         if varied
