@@ -87,7 +87,7 @@ def _near_boxes(records: Records, first: int, count: int) -> Ints | None:
     block = max(_BLOCK_FRAMES, round(_BLOCK_SECONDS * (records.fps or 0)))
     occupied = np.flatnonzero(np.bincount(np.append(records.frame - first, [0, count - 1]) // block))
     kept = np.unique(occupied[:, None] + [-1, 0, 1])
-    offsets: Ints = (block * kept[:, None] + np.arange(block)).ravel()
+    offsets: Ints = np.add.outer(block * kept, np.arange(block)).ravel()
     offsets = offsets[(offsets >= 0) & (offsets < count)]
     return offsets if len(offsets) < count else None
 
