@@ -94,12 +94,13 @@ def storable(values: "pd.Series[Any]") -> "pd.Series[Any]":
     """The column as a file can hold it: a mask as COCO's run lengths in JSON, and any other array flat."""
     if values.dtype != object:
         return values
-    flatten = _run_lengths if values.name == "mask" else np.ravel
+    flatten = run_lengths if values.name == "mask" else np.ravel
     cells = (flatten(each) if getattr(each, "ndim", 0) > 1 else each for each in values)
     return as_objects(cells, len(values)).set_axis(values.index)
 
 
-def _run_lengths(mask: NDArray[Any]) -> str:
+def run_lengths(mask: NDArray[Any]) -> str:
+    """A mask as COCO's run-length encoding, in JSON."""
     changes = np.flatnonzero(np.diff(np.ravel(mask, "F").astype(bool), prepend=False))
     return json.dumps({"size": np.shape(mask), "counts": np.diff([0, *changes, np.size(mask)]).tolist()})
 

@@ -153,6 +153,16 @@ def test_what_passes_outside_a_closed_arena_is_left_out(detect, floor, arena, co
     assert table.groupby("frame").size().tolist() == [count] * 8 + [1] * 42
 
 
+def test_a_zone_that_the_animal_sometimes_leaves_is_no_arena(detect):
+    view = np.full((HEIGHT, WIDTH, 3), 90.0)
+    view[15:115, 10:140] = 160
+
+    def mouse(row):
+        return np.float32([[15 + 2 * row if row < 46 else 160, 60, 14, 14]])
+
+    assert_found(detect(film(lambda _: view, mouse))[1], boxes_at=mouse)
+
+
 @pytest.mark.parametrize("count", [1, 2, COUNT])
 def test_an_empty_scene_has_no_objects(detect, count):
     sampled, table = detect(film(lambda _: scenery(0), lambda _: np.zeros((0, 4)), LIGHTS["dusk"])[:count])

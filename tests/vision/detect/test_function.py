@@ -1,5 +1,6 @@
 """A function as the detector, also in tiles."""
 
+import json
 import sys
 from fractions import Fraction
 from types import SimpleNamespace
@@ -61,6 +62,19 @@ def test_boxes_and_keypoints_return_to_stored_pixels_with_their_other_columns(de
     [found] = detect(with_keypoints, **options)[1].itertuples()
     assert (found.left, found.top, found.width, found.height) == (10, 20, 30, 8)
     assert (found.label, found.tank, found.keypoints.tolist()) == ("fish", "left", [40, 28, 0.5])
+
+
+def test_a_mask_is_stored_as_run_lengths_or_else_as_a_polygon_in_the_frame(detect):
+    def with_masks(image):
+        boxes = red_boxes(image)
+        return SimpleNamespace(
+            xyxy=boxes, confidence=None, mask=np.repeat([image[..., 0] > 127], len(boxes), 0)
+        )
+
+    [mask] = map(json.loads, detect(with_masks)[1]["mask"])
+    assert mask["size"] == [64, 96] and sum(mask["counts"][1::2]) == 30 * 8
+    [polygon] = detect(with_masks, [picture([(60, 40, 10, 8)])], tile_pixels=48)[1].polygon
+    assert polygon.tolist() == [60, 40, 60, 47, 69, 47, 69, 40]
 
 
 def test_scores_classes_and_an_arena_filter_the_results(detect):

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from tracklace.arrays import Flags, Ints
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.formats.cleaning import as_detections
-from tracklace.formats.extras import as_objects, storable
+from tracklace.formats.extras import as_objects, run_lengths, storable
 from tracklace.formats.records import Place, Records, categorical
 from tracklace.frames import Frames
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
@@ -92,13 +92,20 @@ def _detect_in_samples(
         found: list[Detected] = []
         with tqdm(desc="detecting", total=len(indices), unit="frame", leave=False, disable=None) as bar:
             while batch := list(islice(images, predictor.batch_size)):
-                found += (each.transformed(scale) for each in predictor.predict(batch))
+                found += (_in_frame(each, scale) for each in predictor.predict(batch))
                 bar.update(len(batch))
         return dict(zip(indices.tolist(), found, strict=True))
 
     found = sample(frames, chunk, settings, detect)
     reliable_side = predictor.reliable_side * scale[0] * math.sqrt(frames.pixel_aspect)
     return discount_small(found, reliable_side, settings.min_score) if reliable_side else found
+
+
+def _in_frame(found: Detected, scale: Floats) -> Detected:
+    """The objects in the frame's pixels, with any masks encoded, since a chunk's would fill the memory."""
+    if (scale != 1).any() or "mask" not in found.extras:
+        return found.transformed(scale)
+    return replace(found, extras={**found.extras, "mask": list(map(run_lengths, found.extras["mask"]))})
 
 
 def _table(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.vision.detect.outlines import largest_contour
 
 _POINT_STRIDES = {"polygon": 2, "keypoints": 3}  # extras that list points, as x, y or as x, y, score
 
@@ -36,19 +37,26 @@ class Detected:
         return np.hstack([self.corners[:, :2], self.corners[:, 2:] - self.corners[:, :2]], dtype=np.float32)
 
     def transformed(self, scale: ArrayLike = 1.0, shift: ArrayLike = 0.0) -> Self:
-        """The same objects with every point (x, y) moved to (x, y) * `scale` + `shift`."""
+        """The same objects with every point (x, y) moved to (x, y) * `scale` + `shift`.
+
+        A mask covers one picture, so it becomes a polygon.
+        """
+        extras = dict(self.extras)
+        if "mask" in extras:
+            extras["polygon"] = [
+                each if each is None else largest_contour(each) for each in extras.pop("mask")
+            ]
 
         def move(values: ArrayLike, stride: int) -> Floats:
             points = np.array(values, np.float32).reshape(-1, stride)
             points[:, :2] = points[:, :2] * scale + shift  # type: ignore[operator]
             return points.reshape(np.shape(values))
 
-        moved = {
-            name: [each if each is None else move(each, stride) for each in self.extras[name]]
-            for name, stride in _POINT_STRIDES.items()
-            if name in self.extras
-        }
-        return replace(self, corners=move(self.corners, 2), extras={**self.extras, **moved})
+        for name in extras.keys() & _POINT_STRIDES:
+            extras[name] = [
+                each if each is None else move(each, _POINT_STRIDES[name]) for each in extras[name]
+            ]
+        return replace(self, corners=move(self.corners, 2), extras=extras)
 
     def clipped(self, window: ArrayLike) -> Self:
         """The boxes cut to the window x1, y1, x2, y2, without those that lie outside it."""

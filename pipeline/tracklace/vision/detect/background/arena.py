@@ -10,7 +10,8 @@ from tracklace.vision.detect.background.blobs import Blobs, square
 
 MIN_PICTURE_SHARE = 0.2  # an arena is what the camera was aimed at; a pond or a screen in a scene is smaller
 MIN_AREA_SHARE = 0.5  # of the largest enclosed region, from which another is an arena of the same kind
-MIN_INSIDE_SHARE, MAX_OUTSIDE_SHARE = 0.9, 0.25  # of the samples, with a confident blob in that place
+MAX_OUTSIDE_SHARE = 0.25  # of the samples, in which something moves outside
+LIKE_AREA_RATIO = 2.0
 
 
 def find_arena(still: Floats, samples: Sequence[Blobs], typical_area: float) -> Flags | None:
@@ -21,11 +22,18 @@ def find_arena(still: Floats, samples: Sequence[Blobs], typical_area: float) -> 
     grey = cv2.GaussianBlur(still.mean(axis=2), (0, 0), 2).clip(0, 255).astype(np.uint8)
     floor = _enclosed(cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1])
     arena = cv2.dilate(floor, square(np.sqrt(typical_area) / 2)) > 0
-    centroids = (blobs.confident(typical_area).centroid.astype(int) for blobs in samples)
-    inside = [arena[xy[:, 1], xy[:, 0]] for xy in centroids]
-    is_occupied = np.mean([each.any() for each in inside]) >= MIN_INSIDE_SHARE
-    is_closed = np.mean([not each.all() for each in inside]) <= MAX_OUTSIDE_SHARE
-    return arena if floor.mean() >= MIN_PICTURE_SHARE and is_occupied and is_closed else None
+    inside, outside, like_outside = np.transpose([_counts(blobs, arena, typical_area) for blobs in samples])
+    is_left = ((inside < np.median(inside)) & (like_outside > 0)).any()  # so its edge is no wall
+    is_closed = np.median(inside) > 0 and np.mean(outside > 0) <= MAX_OUTSIDE_SHARE and not is_left
+    return arena if is_closed and floor.mean() >= MIN_PICTURE_SHARE else None
+
+
+def _counts(blobs: Blobs, arena: Flags, typical_area: float) -> tuple[int, int, int]:
+    """How many confident blobs lie inside the arena, outside it, and outside with about the typical area."""
+    blobs = blobs.confident(typical_area)
+    x, y = blobs.centroid.astype(int).T
+    is_like = np.abs(np.log(blobs.area / typical_area)) < np.log(LIKE_AREA_RATIO)
+    return arena[y, x].sum(), (~arena[y, x]).sum(), (~arena[y, x] & is_like).sum()
 
 
 def _enclosed(regions: Image) -> Image:

@@ -1,5 +1,6 @@
 """From each pixel's contrast with the background to connected blobs, and their boxes and scores."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -99,7 +100,7 @@ def area_quartiles(frames: Sequence[Blobs], shape: tuple[int, ...]) -> Floats:
     if not len(area):
         return np.zeros(3)
     votes = np.concatenate([each.clear_share * each.area**0.5 / np.sum(each.area**0.5) for each in frames])
-    place = np.vstack([blobs.centroid for blobs in frames]) / (SAME_PLACE_SHARE * np.hypot(*shape[:2]))
+    place = np.vstack([blobs.centroid for blobs in frames]) / (SAME_PLACE_SHARE * math.hypot(*shape))
     points = np.column_stack([place, np.log(area) / np.log(SAME_SIZE_RATIO)])
     votes /= KDTree(points).query_ball_point(points, 1, p=np.inf, return_length=True)
     return np.quantile(area.astype(float), [0.25, 0.5, 0.75], weights=votes, method="inverted_cdf")

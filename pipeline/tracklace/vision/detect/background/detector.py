@@ -15,11 +15,7 @@ from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.background.arena import find_arena
 from tracklace.vision.detect.background.blobs import area_quartiles
 from tracklace.vision.detect.background.ghosts import remove_ghosts
-from tracklace.vision.detect.background.model import (
-    MAX_RESIDUAL,
-    Background,
-    group_views,
-)
+from tracklace.vision.detect.background.model import MAX_RESIDUAL, Background, group_views
 from tracklace.vision.detect.background.touching import split_touching
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.selection import wanted_classes

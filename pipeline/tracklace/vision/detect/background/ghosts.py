@@ -42,9 +42,8 @@ def _are_ghosts(blobs: Blobs, image: Image, expected: Image) -> Flags:
     is_outline = cv2.erode(_mask(blobs, image.shape[:2]), square(2))[y, x] == 0
 
     def edge_strength(picture: Image) -> Floats:
-        return blobs.mean(
-            is_outline * cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, square(2))[y, x].max(axis=1)
-        )
+        gradient = cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, square(2))
+        return blobs.mean(is_outline * gradient[y, x].max(axis=1))
 
     return edge_strength(expected) > EDGE_RATIO * edge_strength(image)
 

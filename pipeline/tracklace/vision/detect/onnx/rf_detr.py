@@ -11,8 +11,8 @@ from scipy.special import expit
 from tracklace.arrays import Floats, Image
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.detected import Detected
-from tracklace.vision.detect.onnx.outlines import outline
 from tracklace.vision.detect.onnx.session import Session
+from tracklace.vision.detect.outlines import outline
 from tracklace.vision.detect.predictor import Predictor, Size, refuse_zoom
 from tracklace.vision.detect.selection import UNUSED_CLASS, select_queries, wanted_classes
 

@@ -19,8 +19,8 @@ import numpy as np
 from tracklace.arrays import Flags, Floats, Image
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.detected import Detected, corners_of
-from tracklace.vision.detect.onnx.outlines import outline
 from tracklace.vision.detect.onnx.session import Session
+from tracklace.vision.detect.outlines import outline
 from tracklace.vision.detect.predictor import Predictor, Size, refuse_zoom
 from tracklace.vision.detect.selection import DUPLICATE_IOU, suppress_duplicates, wanted_classes
 
