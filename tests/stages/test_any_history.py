@@ -34,6 +34,7 @@ class Model:
 
     settings: dict
     forbidden: list = field(default_factory=list)  # each the top of an object, and the frame to split it at
+    given: dict = field(default_factory=dict)  # the split that each corrections file has meant
     is_edited: bool = False  # since its input was last read
 
 
@@ -91,8 +92,10 @@ class User:
         if any(model.is_edited for model in self.models.values()):
             self.detect()
         split = self.random.choice([30, 180, 330]), self.random.choice([15, 22, 30])
-        self.models[name].forbidden.append(split)
-        self.cli(self.random.choice(["solve", "report"]), "--out", "o", *corrections(name, [split]))
+        model, given = self.models[name], corrections(name, [split])
+        is_clear = model.given.setdefault(Path("fixes.csv").read_text(), split) == split
+        model.forbidden += [split] * is_clear
+        self.cli(self.random.choice(["solve", "report"]), "--out", "o", *given, status=0 if is_clear else 2)
 
     def command(self):
         line = f"{self.random.choice(COMMANDS)} --out o"
@@ -120,7 +123,7 @@ def results(folder):
     return texts | {name: archive.read(name) for name in archive.namelist()}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, 2, 19])
 def test_any_history_ends_as_a_clean_run(cli, table, seed):
     user = User(seed, cli, table)
     for _ in range(STEPS):

@@ -134,6 +134,15 @@ def test_ids_from_before_the_detections_changed_are_refused(cli, table):
     assert pieces()[4] == (20, 39, 30)
 
 
+def test_ids_that_have_meant_other_boxes_are_refused(cli, table):
+    cli(f"{TRACK} {correct('57,60,forbid')}", table("a.csv"))
+    delete_row("a.csv", 10)
+    cli(f"{TRACK} a.csv")
+    assert "first applied" in cli(f"solve --out o {correct('57,60,forbid')}", status=2).errors[0]
+    cli("solve --out o --set solve.corrections=o/corrections/a.csv")
+    assert ids() == 4
+
+
 def test_old_ids_hold_if_no_box_has_changed_its_id(cli, table):
     cli(TRACK, table("a.csv"))
     option = correct("57,60,forbid")

@@ -1,8 +1,9 @@
 """Keep the user's corrections in the output folder, each tied to its two boxes."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
@@ -46,24 +47,20 @@ def note_renumbering(job: Job, detections: pd.DataFrame) -> None:
 
 
 def _take_in(given: Path | None, origin: str, job: Job) -> None:
-    kept = []
+    kept, stated = [], []
     if job.corrections.exists():
         with local_copy(job.corrections) as copy:
             kept = read_rows(copy)
-    stated = (
-        [replace(row, origin=origin) for row in read_rows(given) if row.is_for(job.source.name)]
-        if given
-        else []
+    if given:
+        stated = [replace(row, origin=origin) for row in read_rows(given) if row.is_for(job.source.name)]
+    scene = cache(
+        lambda: Scene.assemble(job.source.name, job.outputs.frames(), job.outputs.table("detections"))
     )
-    # Ids that have been given before mean the boxes that they meant then.
-    known = {frozenset(row.ids): row.boxes for row in kept}
-    stated = [replace(row, boxes=row.boxes or known.get(frozenset(row.ids))) for row in stated]
-    if all(row.boxes for row in kept + stated) and _merged(kept, stated, origin) == kept:
-        return
-    scene = Scene.assemble(job.source.name, job.outputs.frames(), job.outputs.table("detections"))
-    rows = _merged(_pinned(job, scene, kept, job.corrections), _pinned(job, scene, stated, given), origin)
-    Corrections.of(rows, scene)  # so that rows which cannot hold are not stored
-    update_text(corrections_text(rows), job.corrections)
+    pinned = _pinned(job, scene, kept, job.corrections, [])
+    rows = _merged(pinned, _pinned(job, scene, stated, given, pinned) if given else [], origin)
+    if rows != kept:
+        Corrections.of(rows, scene())  # so that rows which cannot hold are not stored
+        update_text(corrections_text(rows), job.corrections)
 
 
 def _merged(kept: list[Correction], stated: list[Correction], origin: str) -> list[Correction]:
@@ -74,15 +71,28 @@ def _merged(kept: list[Correction], stated: list[Correction], origin: str) -> li
     return list(({(row.pair, row.action): row for row in rows} | new).values())
 
 
-def _pinned(job: Job, scene: Scene, rows: list[Correction], file: Path | None) -> list[Correction]:
-    """The rows with their boxes. Raises `InputError` for bare ids from before the last renumbering."""
-    bare, mark = [row for row in rows if not row.boxes], _renumbering(job)
-    if bare and file and is_local(file) and mark.exists() and file.stat().st_mtime < float(mark.read_text()):
-        raise bare[0].error(
-            f"was saved before the detections of {scene.name} changed, so its ids now name other boxes; "
-            "take them from the present tracks, and save it again"
-        )
-    return with_boxes(rows, scene)
+def _pinned(
+    job: Job, scene: Callable[[], Scene], rows: list[Correction], file: Path, earlier: list[Correction]
+) -> list[Correction]:
+    """The rows of a file, each with its boxes. Raises `InputError` for bare ids that may mean other boxes."""
+    if all(row.boxes for row in rows):
+        return rows
+    known, mark = {frozenset(row.ids): row for row in earlier}, _renumbering(job)
+    if is_local(file) and mark.exists() and file.stat().st_mtime < float(mark.read_text()):
+        if unknown := [row for row in rows if not row.boxes and frozenset(row.ids) not in known]:
+            raise unknown[0].error(
+                f"was saved before the detections of {job.source.name} changed, so its ids now name "
+                "other boxes; take them from the present tracks, and save it again"
+            )
+        return [replace(row, boxes=row.boxes or known[frozenset(row.ids)].boxes) for row in rows]
+    pinned = with_boxes(rows, scene())
+    for row, now in zip(rows, pinned, strict=True):
+        if not row.boxes and known.get(frozenset(row.ids), now).pair != now.pair:
+            raise row.error(
+                "these ids named other boxes when they were first applied; to mean those, use their row of "
+                f"{job.corrections}, and to mean the present ones, name a box beside one of them"
+            )
+    return pinned
 
 
 def _renumbering(job: Job) -> Path:

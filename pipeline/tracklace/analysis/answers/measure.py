@@ -86,7 +86,7 @@ def answer(
         found["visits"] = visits(paths, shapes.zones)
         found["zone_dwell"] = zone_dwell(found["visits"], shapes.zones)
     for table in () if frames.is_timed else found.values():
-        table[table.columns.intersection(TIMED)] = np.nan
+        table[table.columns.intersection([*TIMED])] = np.nan
     return Answers({key: _in_schema(found.get(key), key, name) for key in SCHEMAS}, paths, viewpoint)
 
 
