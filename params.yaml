@@ -58,10 +58,14 @@ graph:
   reidentify_seconds: 0.0
 
 classify:
-  # The method that scores the graph. (`mpn`, `mpn-dense`, `hypergraph`, `sgt`, `flow`, `kalman`)
+  # The method that scores the graph: `mpn`, `mpn-dense`, `hypergraph`, `sgt`, `flow`, `kalman`, or
+  # your own as `module:object`.
   matcher: mpn
   # The matcher's weights: `default`, `simulated`, or a file from `tracklace train`.
   model: default
+  # A column of the detections, such as `track_id`, whose ids from another tracker count as
+  # evidence.
+  id_column: null
   # How `mpn-dense` settles rival edges: `greedy`, by linear programme (`lp`), or by min-cost
   # `flow`. (`greedy`, `lp`, `flow`)
   rounding: flow

@@ -34,7 +34,6 @@ RULES = {
     "A lone box is worth its confidence at most": ("detections/triage.py", "CORROBORATING", "0"),
     "A nearly certain box stays": ("detections/triage.py", "CLEAR_IOU", "0"),
     "Safe links": ("detections/links.py", "MIN_OVERLAP", "2"),
-    "No safe links where they are few": ("detections/links.py", "MIN_LINKED_SHARE", "0"),
     "The hard gate": ("matchers/mpn/gating.py", "GATE_SIZES", "1e6"),
     "Merging overlapping tracklets": ("matchers/mpn/gating.py", "MERGE_IOU", "2"),
     "Splitting at skips": ("matchers/mpn/splitting.py", "SKIP_SCORE", "0"),
@@ -76,12 +75,13 @@ def main():
     parser.add_argument("--only", nargs="+", choices=RULES, default=list(RULES), metavar="NAME")
     arguments = parser.parse_args()
     if arguments.folder.is_file():  # the call from `measure_without`
-        return print(json.dumps(measure(pickle.loads(arguments.folder.read_bytes()))))
+        print(json.dumps(measure(pickle.loads(arguments.folder.read_bytes()))))
+        return
     paths = sorted(path for path in arguments.folder.iterdir() if path.is_dir())
     sets = [load_sets([path], tracklace.Settings()) for path in paths]
     usual, failures = measure(sets)
     print(
-        f"| Without | Mean HOTA | Largest change | Failures of {EASY_SCENES} plain scenes |\n|---|---|---|---|"
+        f"| Without | Mean HOTA | Largest change | Of {EASY_SCENES} plain scenes, wrong |\n|---|---|---|---|"
     )
     print(f"| Nothing | {np.mean(usual):.2f} | | {failures} |", flush=True)
     with tempfile.TemporaryDirectory() as folder:

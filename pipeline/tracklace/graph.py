@@ -1,13 +1,16 @@
 """The graph that every matcher receives and returns."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.scene import Scene
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
 
 _EDGE_COLUMNS = ["source_id", "target_id", "probability"]
 
@@ -54,6 +57,16 @@ class Graph:
             np.append(self.edge_probability[kept], np.full(len(source), probability, np.float32)),
         )
         return replace(edges, node_features=self.node_features)
+
+    def to_torch_geometric(self) -> "Data":
+        """`x` and `edge_attr` hold the probability, 0 for a candidate, and then the features."""
+        import torch
+        from torch_geometric.data import Data
+
+        nodes = np.column_stack([self.node_probability, *self.node_features.values()])
+        edges = np.column_stack([self.edge_probability, *self.edge_features.values()])
+        pairs = np.stack([self.source, self.target]).astype(np.int64)
+        return Data(*map(torch.from_numpy, (nodes, pairs, edges)))
 
     def to_tables(self, scene: Scene) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The nodes and the edges, named by `detection_id`. A candidate's probability is missing."""

@@ -27,7 +27,7 @@ class Paths:
 
     def regrouped(self, identity: Ints, new_probability: Floats) -> Self:
         """The paths through rows of equal `identity`. A new link takes its target's `new_probability`."""
-        successor = _successors(identity)
+        successor = successors(identity)
         linked = np.flatnonzero(successor >= 0)
         target = successor[linked]
         probability = np.full(len(identity), np.nan, np.float32)
@@ -56,7 +56,8 @@ def _identities(kept: Flags, successor: Ints) -> Ints:
 
 
 @kernel
-def _successors(identity: Ints) -> Ints:
+def successors(identity: Ints) -> Ints:
+    """(n,) int32 the next row of each row's identity, or -1. An identity of -1 is nobody's."""
     successor, following = np.full(len(identity), -1, np.int32), np.full(identity.max() + 1, -1, np.int32)
     for row in range(len(identity) - 1, -1, -1):
         if identity[row] >= 0:

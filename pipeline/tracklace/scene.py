@@ -1,7 +1,7 @@
 """One sequence's detections as the arrays that the graph, the matchers and the solver work on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from tracklace.errors import InputError
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.geometry.box_index import BoxIndex, index_boxes
 from tracklace.kernels.compiler import kernel
-from tracklace.schema import geometry, has_points
+from tracklace.schema import extra_names, geometry, has_points
 from tracklace.scores import UNSCORED, is_informative, on_one_scale
 
 MAX_BOXES_PER_FRAME = 10_000
@@ -34,6 +34,7 @@ class Scene:
     label: Ints  # (n,) int32 index into `label_names`
     label_names: tuple[str, ...]
     is_points: bool = False  # whether the detections are positions without a size
+    extras: Mapping[str, Any] = field(default_factory=dict)  # the other columns and their `detection_id`
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -51,7 +52,7 @@ class Scene:
 
         Without `camera`, the camera is still. Raises `InputError` for a frame with too many boxes.
         """
-        label, names = label_codes(detections)
+        (label, names), extras = label_codes(detections), extra_names(detections)
         return cls(
             name,
             frames,
@@ -64,6 +65,7 @@ class Scene:
             label,
             names,
             has_points(detections),
+            {name: detections[name] for name in (*extras, "detection_id") if extras},
         ).ordered()
 
     def ordered(self) -> Self:

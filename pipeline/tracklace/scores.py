@@ -5,6 +5,7 @@ import numpy as np
 from tracklace.arrays import Floats
 
 UNSCORED = 0.9  # the confidence of a box whose score says nothing
+SURE_CONFIDENCE = 0.7  # above the score cuts that common trackers start tracks from
 _LARGEST_MARGIN = 12.0  # logits and SVM margins stay below this; scores above it are percentages or counts
 _STRAY_SHARE = 0.01  # so few scores do not decide the scale: they are slips, or stand for "unknown"
 _LEAST_FOR_STRAY = 10  # among this many scores, one may be a stray

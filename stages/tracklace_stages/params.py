@@ -8,6 +8,7 @@ from typing import Any, Self
 from tracklace.errors import InputError
 from tracklace.models.shipped import weights_path
 from tracklace.settings import Settings
+from tracklace.settings.classify import MATCHERS
 from tracklace.settings.detect import BACKGROUND
 from tracklace.settings.embed import HISTOGRAMS, NO_BACKBONE
 from tracklace.storage.locations import is_local, locate
@@ -17,11 +18,13 @@ Assignment = tuple[str, Any]  # "section.key" and its value
 
 CORRECTIONS = "solve.corrections"
 DETECTOR = "detect", "detector"
+MATCHER = "classify", "matcher"
 
 # The settings that may name a file or folder, each with the words that it reads as something else.
 FILE_SETTINGS = {
     DETECTOR: (BACKGROUND,),
     ("embed", "backbone"): (HISTOGRAMS, NO_BACKBONE),
+    MATCHER: MATCHERS,
     ("classify", "model"): ("default", "simulated"),
     ("solve", "corrections"): (),
 }
@@ -77,7 +80,7 @@ def parse_assignment(text: str) -> Assignment:
 
 def named_files(section: str, key: str, value: str | None) -> list[Path]:
     """The files and folders that one of the `FILE_SETTINGS` points to, once it has been read."""
-    if (section, key) == DETECTOR:
+    if (section, key) in (DETECTOR, MATCHER):
         return detector_files(value or "")
     return [Path(value)] if value and Path(value).is_absolute() else []
 
@@ -114,4 +117,4 @@ def _located(assignment: Assignment) -> Assignment:
         return assignment
     if is_local(path := locate(value)) and path.exists():
         value = str(path)
-    return name, located(value) if (section, key) == DETECTOR else value
+    return name, located(value) if (section, key) in (DETECTOR, MATCHER) else value

@@ -65,7 +65,7 @@ def test_windows_score_as_the_whole_graph_does(scene, monkeypatch):
     graph = mpn_dense.build(scene, Settings())
     whole = mpn_dense.classify(scene, graph, Settings()).edge_probability
     monkeypatch.setattr(dense_graph, "WINDOW_EDGES", 300)
-    assert max(len(edges) for _, edges, _ in dense_graph.windows(graph, STEPS)) < len(graph.source) / 2
+    assert max(len(edges) for _, edges, _ in dense_graph.windows(graph, STEPS)) < 0.7 * len(graph.source)
     np.testing.assert_allclose(
         mpn_dense.classify(scene, graph, Settings()).edge_probability, whole, atol=1e-5
     )

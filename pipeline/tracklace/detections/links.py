@@ -9,7 +9,6 @@ from tracklace.scene import ScaledScene
 
 MIN_OVERLAP = 0.57
 MIN_LEAD = 0.34  # over any rival at either end
-MIN_LINKED_SHARE = 0.2  # below this, objects outrun their boxes between frames and overlaps are chance
 
 
 def unambiguous_links(scene: ScaledScene, class_group: Ints, min_iou: float, min_lead: float) -> Ints:
@@ -24,7 +23,6 @@ def unambiguous_links(scene: ScaledScene, class_group: Ints, min_iou: float, min
 
 def safe_links(scene: ScaledScene, class_group: Ints | None = None) -> Ints:
     """The `unambiguous_links` that are right so often that no network needs to score them."""
-    links = unambiguous_links(
+    return unambiguous_links(
         scene, class_groups(scene) if class_group is None else class_group, MIN_OVERLAP, MIN_LEAD
     )
-    return links if np.count_nonzero(links >= 0) >= MIN_LINKED_SHARE * len(scene) else np.full_like(links, -1)

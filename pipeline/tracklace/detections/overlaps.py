@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.geometry.box_index import STRIP, BoxIndex, boxes_from, strip_start
 from tracklace.geometry.boxes import box_at, buffered, intersection, iou
 from tracklace.geometry.warps import apply_warp, as_float32, compose_warps
@@ -12,6 +12,7 @@ from tracklace.kernels.compiler import kernel
 from tracklace.kernels.lanes import LANES, counting, load, padded, where
 from tracklace.kernels.top_k import TopTwo, empty_top_two, keep_best, no_best, offer_to_block, update_best
 from tracklace.scene import ScaledScene, Scene
+from tracklace.scores import SURE_CONFIDENCE
 
 SAME_BOX = 0.85  # IoU above which two boxes of a frame are one, whatever their scores
 
@@ -49,12 +50,13 @@ def crowding(scene: Scene, priority: Floats, class_group: Ints | None = None) ->
 
 
 def repeats(scene: Scene) -> Ints:
-    """(labels, labels) how often a box is repeated further right, with an IoU over `SAME_BOX`."""
-    return _count_repeats(scene.boxes, scene.frame, scene.label, len(scene.label_names))
+    """(labels, labels) how often two boxes coincide by `SAME_BOX`, unless the detector is sure of both."""
+    is_sure = scene.confidence >= SURE_CONFIDENCE
+    return _count_repeats(scene.boxes, scene.frame, is_sure, scene.label, len(scene.label_names))
 
 
 @kernel
-def _count_repeats(boxes: Floats, frame: Ints, label: Ints, labels: int) -> Ints:
+def _count_repeats(boxes: Floats, frame: Ints, is_sure: Flags, label: Ints, labels: int) -> Ints:
     counts = np.zeros((labels, labels), np.int64)
     for a in range(len(boxes)):
         b = a + 1
@@ -63,7 +65,8 @@ def _count_repeats(boxes: Floats, frame: Ints, label: Ints, labels: int) -> Ints
             and frame[b] == frame[a]
             and boxes[b, 0] - boxes[a, 0] < (1 - SAME_BOX) * boxes[a, 2]
         ):
-            counts[label[a], label[b]] += iou(box_at(boxes, a), box_at(boxes, b)) > SAME_BOX
+            if not (is_sure[a] and is_sure[b]):
+                counts[label[a], label[b]] += iou(box_at(boxes, a), box_at(boxes, b)) > SAME_BOX
             b += 1
     return counts
 

@@ -51,7 +51,10 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> dict[str
         table = pd.DataFrame({name: values[colliding] for name, values in columns.items()}, index=colliding)
         best_first = table.sort_values("score", ascending=False, kind="stable")
         kept[best_first.index[best_first.duplicated(["frame", *records.geometry, "label"])]] = False
-    columns |= {name: values.array for name, values in without_clashes(records.extras).items()}
+    ids, extras = records.track_id, records.extras
+    if ids is not None and (ids > 0).any():
+        extras = {"track_id": pd.Series(np.nan_to_num(ids, nan=-1).astype(np.int64)), **extras}
+    columns |= {name: values.array for name, values in without_clashes(extras).items()}
     return columns if kept.all() else {name: values[kept] for name, values in columns.items()}
 
 

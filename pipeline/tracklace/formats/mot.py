@@ -56,9 +56,11 @@ def recognises_header(layout: Layout) -> bool:
 
 
 def read(layout: Layout, request: Request) -> Records:
-    """Read detections, labels or results. Field 2 of detections is ignored."""
+    """Read detections, labels or results."""
+    has_ids = True
     if request.role == "any":
         request = replace(request, role=_likely_role(layout))
+        has_ids = request.role != "detections"
     rows, place = _read_rows(layout, request.role)
     records = Records(
         place,
@@ -66,7 +68,7 @@ def read(layout: Layout, request: Request) -> Records:
         tuple(rows[side].to_numpy() for side in BOX),
         frame_shift=1,
         score=rows["score"].to_numpy() if "score" in rows else None,
-        track_id=None if request.role == "detections" else rows["id"].to_numpy(),
+        track_id=rows["id"].to_numpy() if has_ids else None,
     )
     if request.role == "labels":
         return _with_classes(records, rows, layout.path, request.sequence)

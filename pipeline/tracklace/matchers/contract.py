@@ -1,19 +1,22 @@
 """What a matcher provides, and the two stages that call it."""
 
 from functools import partial
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from tracklace.detections.scale import scaled
+from tracklace.errors import InputError
 from tracklace.graph import Graph
+from tracklace.matchers.input_ids import with_input_ids
 from tracklace.matchers.rests import with_rests
 from tracklace.matchers.windows import in_windows
 from tracklace.scene import ScaledScene, Scene
 from tracklace.settings import Settings
-from tracklace.settings.classify import MatcherName
+from tracklace.storage.user_code import FunctionName
 
 
+@runtime_checkable
 class Matcher(Protocol):
-    """The functions of a matcher's module. A learned one also has a recipe in `tracklace.training`."""
+    """The functions of a matcher's module or object. A learned one also has a `training.Recipe`."""
 
     def build(self, scene: ScaledScene, settings: Settings) -> Graph:
         """The graph that the method starts from."""
@@ -22,7 +25,7 @@ class Matcher(Protocol):
         """A graph with a probability on every node and edge."""
 
 
-def matcher_named(name: MatcherName) -> Matcher:
+def matcher_named(name: str) -> Matcher:
     """Import a matcher on demand, since some need libraries that are slow to load."""
     match name:
         case "mpn":
@@ -49,6 +52,11 @@ def matcher_named(name: MatcherName) -> Matcher:
             from tracklace.matchers import kalman
 
             return kalman
+        case _:
+            own = (named := FunctionName.parse(name)) and named.load()
+            if not isinstance(own, Matcher):
+                raise InputError(f"{name}: is not a matcher; name an object with `build` and `classify`")
+            return own
 
 
 def build_graph(scene: Scene, settings: Settings) -> Graph:
@@ -61,4 +69,6 @@ def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     """The classify stage."""
     matcher, scene = matcher_named(settings.classify.matcher), scaled(scene)
     graph = in_windows(scene, graph, partial(matcher.classify, settings=settings), settings.graph)
+    if settings.classify.id_column and len(scene):
+        graph = with_input_ids(scene, graph, settings.classify.id_column)
     return with_rests(scene, graph, settings.graph)

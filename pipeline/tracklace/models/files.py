@@ -50,7 +50,7 @@ class Model:
 def write_model(model: Model, path: Path, matcher: str) -> None:
     """Write the model, whole or not at all."""
     stamp = {
-        "matcher": matcher,
+        "matcher": Path(matcher).name,  # without the folder of the user's own
         "format": MODEL_FORMAT_VERSION,
         "features": model.features,
         "shape": model.shape,
@@ -72,7 +72,7 @@ def read_model(path: Path, matcher: str) -> Model:
         ) from error
     if stamp["format"] > MODEL_FORMAT_VERSION:
         raise InputError(f"{path}: written by a newer tracklace; upgrade to use it")
-    if stamp["matcher"] != matcher:
+    if stamp["matcher"] != Path(matcher).name:
         raise InputError(f"{path}: holds weights for {stamp['matcher']}; add --matcher {stamp['matcher']}")
     if stamp["format"] == 1:
         stamp |= json.loads(_FORMAT_1.read_bytes())

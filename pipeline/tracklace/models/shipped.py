@@ -15,7 +15,6 @@ def weights_path(matcher: str, model: str) -> Path:
     path = _SHIPPED / shipped[model] if model in shipped else Path(model)
     if not path.is_file():
         names = [name for name, file in shipped.items() if (_SHIPPED / file).is_file()]
-        raise InputError(
-            f"{model}: no such model for {matcher}; use {', '.join(names)} or a file from `tracklace train`"
-        )
+        choices = " or ".join([*names, "a file from `tracklace train`"])
+        raise InputError(f"{model}: no such model for {matcher}; use {choices}")
     return path

@@ -7,10 +7,9 @@ from tracklace.detections.scale import scaled
 from tracklace.graph import Graph
 from tracklace.refinement.table import tracks_table
 from tracklace.scene import Scene
+from tracklace.scores import SURE_CONFIDENCE
 from tracklace.settings import Settings
 from tracklace.solver.flow import cheapest_paths
-
-SURE_CONFIDENCE = 0.7  # above the score cuts that common trackers start tracks from
 
 
 def solve(scene: Scene, graph: Graph, settings: Settings) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from tracklace.tracking import track_scene
 from tracklace.training.augment import excerpt
 from tracklace.training.dataset import mix_scenes
 from tracklace.training.labelled import LabelledScene, labelled_span
-from tracklace.training.recipes.contract import RECIPES
+from tracklace.training.recipes.contract import recipe_named
 from tracklace.training.sets import load_sets
 from tracklace.training.simulated_appearance import with_simulated_embeddings
 from tracklace.training.simulator.detection import detect_perfectly
@@ -40,9 +40,7 @@ def train(
 
     When fine-tuning, returns the scores "before" and "after" on frames that training did not see.
     """
-    name = settings.classify.matcher
-    if not (recipe := RECIPES.get(name)):
-        raise InputError(f"{name} has no weights to train; choose a learned matcher with --matcher")
+    recipe = recipe_named(name := settings.classify.matcher)
     if simulated_only == bool(set_dirs):
         raise InputError("give either folders of labelled sequences or --simulated")
     weights = weights_path(name, start) if start else None

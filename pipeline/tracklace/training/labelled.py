@@ -8,6 +8,7 @@ import pandas as pd
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.geometry.boxes import Box, box_at, iou
 from tracklace.kernels.compiler import inlined, kernel
+from tracklace.paths import successors
 from tracklace.scene import Scene
 from tracklace.schema import BOX
 
@@ -27,6 +28,10 @@ class LabelledScene:
     scene: Scene
     labels: pd.DataFrame  # `schema.LABELS`, with track ids from 0
     identity: Ints  # (n,) each detection's track id, `FALSE_BOX` or `UNJUDGED`; one box per id and frame
+
+    def links(self, source: Ints, target: Ints) -> Flags:
+        """For each pair of rows, whether the second is the next detection of the first's object."""
+        return np.asarray(successors(self.identity.clip(min=-1))[source] == target)
 
 
 def label_scene(scene: Scene, labels: pd.DataFrame) -> LabelledScene:

@@ -100,7 +100,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_matching(parser: argparse.ArgumentParser) -> None:
-    matchers = "mpn (default), mpn-dense, hypergraph, sgt, flow or kalman"
+    matchers = "mpn (default), mpn-dense, hypergraph, sgt, flow, kalman, or module:object"
     parser.add_argument("--matcher", dest="classify.matcher", metavar="NAME", help=matchers)
     parser.add_argument("--model", dest="classify.model", metavar="FILE", help="weights, or `simulated`")
 

@@ -13,7 +13,7 @@ from tracklace.sources import Source
 from tracklace.storage.cache import Cache
 from tracklace.storage.locations import forget_listings, local_copy
 from tracklace.storage.tables import read_notes
-from tracklace.vision.detector_names import FunctionName
+from tracklace.storage.user_code import FunctionName
 from tracklace_stages.params import FILE_SETTINGS, named_files
 
 STAGES = (*dict.fromkeys(WRITTEN_BY.values()), "report")

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 
+from tracklace.detections.scale import scaled
 from tracklace.frames import Frames
 from tracklace.matchers.mpn.schedule import ROUNDS
 from tracklace.matchers.mpn.tracklet_graph import build_tracklet_graph
+from tracklace.scene import Scene
+from tracklace.schema import DETECTIONS
 from tracklace.settings.graph import GraphSettings
 from tracklace.training.labelled import FALSE_BOX
 from tracklace.training.recipes.linker_samples import OVERSHOOT_WEIGHT, targets
@@ -15,11 +18,14 @@ from tracklace.training.recipes.linker_samples import OVERSHOOT_WEIGHT, targets
         (25, 5, [0.1, 0.7, 2.5, 5, 2, 5]),
         (25, 1, [0.1, 0.7, 1, 1, 1, 1]),
         (5, 5, [0.5, 0.9, 2.5, 5, 2, 5]),
+        (0.01, None, [0.5, 0.9, 2.5, 5, 2, 5]),  # matched as if at 5 fps
+        (240, None, [2.5 / 60, 0.7, 2.5, 20, 2, 20]),  # and at 60, so that five true seconds are twenty
     ],
 )
 def test_the_longest_skip_of_each_round(fps, max_gap_seconds, expected):
-    frames, settings = Frames.regular(100, fps), GraphSettings(max_gap_seconds=max_gap_seconds)
-    assert [each.gate(frames, settings).seconds for each in ROUNDS] == pytest.approx(expected)
+    scene = scaled(Scene.assemble("empty", Frames.regular(100, fps), DETECTIONS.empty_table().to_pandas()))
+    settings = GraphSettings(max_gap_seconds=max_gap_seconds)
+    assert [each.gate(scene, settings).seconds for each in ROUNDS] == pytest.approx(expected)
 
 
 def test_only_the_next_tracklet_of_an_object_is_a_target(linked):

@@ -177,7 +177,7 @@ def test_a_process_that_outlives_an_edit_runs_the_new_code(project, detect):
 
 @pytest.mark.parametrize(
     ("name", "problem"),
-    [("own:fnid", "no function fnid"), ("onw:find", "no module onw"), ("own_broken:find", "line 1: ")],
+    [("own:fnid", "nothing called fnid"), ("onw:find", "no module onw"), ("own_broken:find", "line 1: ")],
 )
 def test_a_function_that_is_not_there_is_refused(project, detect, name, problem):
     project(**{"own.py": "find = print", "own_broken.py": "def find("})

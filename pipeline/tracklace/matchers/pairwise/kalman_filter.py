@@ -22,6 +22,7 @@ VELOCITY_NOISE_SCALE = 1.0
 SPEED_SCALE = 3.0
 TAIL_DEGREES = 1.5  # of Student's t: partly hidden boxes err far more often than a normal law allows
 
+FAST_SWERVE = 0.1  # in each sample, of an object with a large scale: half of its step
 RECENT_SHARE = 0.15  # of each box, in a track's running means
 LEAST_SIZE_SHARE = 0.5  # a shrinking box is not forecast to vanish
 
@@ -101,6 +102,10 @@ def predict(state: State, observations: Observations, start: int, stop: int) -> 
         )
         state.covariance[axis] += t * (spread + velocity_noise / 2)
         state.velocity_variance[axis] += velocity_noise
+    # The noise was measured on the whole video, in which a ball that bounces may be the only fast object.
+    samples = observations.sample_index[stop] - observations.sample_index[start]
+    for axis in range(2):
+        state.variance[axis] += samples * (FAST_SWERVE * (1 - 1 / state.scale)) ** 2
 
 
 @inlined

@@ -17,6 +17,7 @@ from tracklace.formats.extras import as_objects, run_lengths, storable
 from tracklace.formats.records import Place, Records, categorical
 from tracklace.frames import Frames
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
+from tracklace.storage.user_code import FunctionName, file_states
 from tracklace.vision.detect.background.detector import detect_moving
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.function import DetectorFunction, FunctionDetector
@@ -24,7 +25,7 @@ from tracklace.vision.detect.predictor import Detector
 from tracklace.vision.detect.sampling import sample
 from tracklace.vision.detect.scores import discount_small
 from tracklace.vision.detect.tiles import tiled_predictor
-from tracklace.vision.detector_names import FunctionName, detector_files, file_states, is_onnx, located
+from tracklace.vision.detector_names import detector_files, is_onnx, located
 from tracklace.vision.video import read_frames
 
 
