@@ -21,10 +21,12 @@ def test_six_to_ten_fields_give_the_box_on_frame_zero(write, detections_in, tail
     np.testing.assert_equal(found["score"][0], 0.5 if tail else np.nan)
 
 
-def test_a_per_frame_index_in_field_two_is_ignored(write, detections_in):
+def test_a_per_frame_index_in_field_two_is_only_carried_along(write, detections_in):
     rows = "1,{},10,20,30,40,0.5\n1,{},90,20,30,40,0.5\n2,{},11,20,30,40,0.5\n"
     indexed = detections_in(write("a.txt", rows.format(1, 2, 1)))[1]
-    assert indexed.equals(detections_in(write("b.txt", rows.format(-1, -1, -1)))[1])
+    assert indexed.drop(columns="input_track_id").equals(
+        detections_in(write("b.txt", rows.format(-1, -1, -1)))[1]
+    )
 
 
 @pytest.mark.parametrize("content", ["", "\n\n", "\ufeff"])

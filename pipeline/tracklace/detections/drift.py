@@ -5,8 +5,9 @@ further in a frame than half their spacing.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Ints
 from tracklace.camera.steps import warps_from_steps
 from tracklace.detections.neighbours import Neighbours
 from tracklace.frames import Camera
@@ -32,7 +33,9 @@ def drifting_camera(scene: Scene, neighbours: Neighbours) -> Camera | None:
 
 
 @kernel
-def _median_steps(neighbours: Neighbours, frame_start: Ints, frames: Ints) -> tuple[Floats, float, float]:
+def _median_steps(
+    neighbours: Neighbours, frame_start: Ints, frames: Ints
+) -> tuple[NDArray[np.complex128], float, float]:
     """Each frame's median step as a complex number, or NaN; the pixels moved along with it, and in all."""
     drift, along, moving = np.full(len(frames), np.nan + 0j), 0.0, 0.0
     for k, frame in enumerate(frames):
