@@ -37,6 +37,19 @@ def test_fine_tuning_learns_a_detectors_habits(labelled_folder, tmp_path, monkey
     assert scores["after"]["HOTA"] > scores["before"]["HOTA"] + 3
 
 
+@pytest.mark.parametrize("files", [["gt"], ["gt", "det"]])
+def test_labelled_points_can_be_tuned_on(tmp_path, monkeypatch, files):
+    monkeypatch.setattr(fit, "FINE_TUNING_BOXES", 5_000)
+    monkeypatch.setattr(mpn, "MIN_STEPS", 3)
+    rows = "".join(f"{k},{i},{20 + 2 * k},{50 + 60 * i}\n" for k in range(100) for i in range(3))
+    for name in files:
+        (tmp_path / "dots" / name).mkdir(parents=True)
+        (tmp_path / "dots" / name / f"{name}.csv").write_text("frame,id,x,y\n" + rows)
+    (tmp_path / "dots" / "seqinfo.ini").write_text("[Sequence]\nframeRate=25\n")
+    scores = fit.train([tmp_path / "dots"], tmp_path / "tuned", settings=Settings(), start="default")
+    assert scores["before"]["HOTA"] == pytest.approx(100) == scores["after"]["HOTA"]
+
+
 def test_a_seed_fixes_the_weights(monkeypatch):
     monkeypatch.setattr(mpn, "MIN_STEPS", 3)
     scenes = training_scenes([], seed=0, boxes=8_000)

@@ -28,7 +28,7 @@ def drifting_camera(scene: Scene, neighbours: Neighbours) -> Camera | None:
         return None
     steps = np.column_stack([np.ones(len(drift)), np.interp(np.arange(len(drift)), known, drift[known])])
     warp = scene.camera.warp.copy()
-    warp[:, :, 2] += warps_from_steps(len(warp), sampled, steps)[:, :, 2]
+    warp[:, :, 2] += warps_from_steps(len(warp), sampled, steps.astype(complex))[:, :, 2]
     return Camera(warp, scene.camera.cut)
 
 

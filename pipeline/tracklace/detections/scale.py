@@ -54,10 +54,8 @@ def _with_rulers(scene: Scene, boxes: Floats, scale: Floats, spacing: Floats) ->
     if scene.is_points and frames.size and len(scene):
         width, height = (round(side + boxes[0, 2]) for side in frames.size)
         frames = replace(frames, size=(width, height))
-    own = {field.name: getattr(scene, field.name) for field in fields(scene)} | {
-        "boxes": boxes,
-        "frames": frames,
-    }
+    own = {field.name: getattr(scene, field.name) for field in fields(scene)}
+    own.update(boxes=boxes, frames=frames)
     return ScaledScene(**own, scale=scale, spacing=spacing, pace=pace, true_frames=scene.frames)
 
 

@@ -133,7 +133,7 @@ def _redetected_clip(rng: Generator, sequence: LabelledScene) -> LabelledScene:
     )
     frames = replace(clip.scene.frames, sampled=np.ones(len(clip.scene.frames), bool))
     labels = augment.shrunk(rng, clip.labels) if rng.random() < SHRUNK_SHARE else clip.labels
-    if rng.random() < POINT_SHARE:
+    if clip.scene.is_points or rng.random() < POINT_SHARE:
         clip = redetect(rng, clip.scene.name, labels, frames, clip.scene.camera, draw_family(rng, 0.5, 0.7))
         return augment.as_points(rng, clip)
     return augment.degraded(rng, redetect(rng, clip.scene.name, labels, frames, clip.scene.camera))

@@ -1,7 +1,6 @@
 """`tracklace train`: from labelled folders to a model file."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +11,9 @@ from tracklace.models import checkpoints
 from tracklace.models.shipped import weights_path
 from tracklace.settings import Settings
 from tracklace.tracking import track_scene
-from tracklace.training.augment import excerpt
+from tracklace.training.augment import as_points, excerpt
 from tracklace.training.dataset import mix_scenes
-from tracklace.training.labelled import LabelledScene, labelled_span
+from tracklace.training.labelled import LabelledScene, label_scene, labelled_span
 from tracklace.training.recipes.contract import recipe_named
 from tracklace.training.sets import load_sets
 from tracklace.training.simulated_appearance import with_simulated_embeddings
@@ -86,7 +85,8 @@ def _split(sequences: list[LabelledScene]) -> tuple[list[LabelledScene], list[La
             end = excerpt(sequence, span[split:])
             if not len(sequence.scene):
                 frames, camera = end.scene.frames, end.scene.camera
-                end = replace(end, scene=detect_perfectly(end.labels, frames, camera))
+                end = label_scene(detect_perfectly(end.labels, frames, camera), end.labels)
+                end = as_points(np.random.default_rng(0), end) if sequence.scene.is_points else end
             ends.append(end)
     return starts, ends
 

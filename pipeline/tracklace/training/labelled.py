@@ -44,8 +44,12 @@ def label_scene(scene: Scene, labels: pd.DataFrame) -> LabelledScene:
     labels = labels[inside].sort_values("frame", kind="stable", ignore_index=True)
     labels["track_id"] = pd.factorize(labels["track_id"])[0]
     judged = labels[labels["counts"] | labels["distractor"]]
+    boxes = scene.boxes
+    if scene.is_points and len(judged):  # each stands for a box of the labels' usual size
+        size = np.median(label_boxes(judged)[:, 2:], axis=0)
+        boxes = boxes + np.append(-size / 2, size)
     identity = _assign(
-        scene.boxes,
+        boxes,
         pd.Series(scene.score).rank(pct=True).fillna(0).to_numpy(np.float32, copy=True),
         scene.frame_start,
         label_boxes(judged),

@@ -6,15 +6,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from tracklace import formats
+from tracklace.analysis.metrics.distances import match_distances
 from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
 from tracklace.formats.discovery import discover
 from tracklace.frames import Frames
 from tracklace.scene import Scene
-from tracklace.schema import DETECTIONS
+from tracklace.schema import DETECTIONS, POINT, has_points
 from tracklace.settings import Settings
 from tracklace.sources import Source
 from tracklace.training.labelled import LabelledScene, label_scene
@@ -60,6 +62,11 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
         frames, detections = formats.load_detections(source, settings.detect, video)
     scene = Scene.assemble(name, frames, detections, embeddings=formats.load_embeddings(source, detections))
     labels = formats.load_labels(source, settings.detect, frames)
+    if has_points(labels):
+        labels, scene = (
+            _as_squares(labels, settings),
+            replace(scene, is_points=scene.is_points or not len(scene)),
+        )
     pixels, warps = source.pixels if len(scene) else None, source.warps
     camera = camera_motion(
         scene,
@@ -71,6 +78,13 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
     if pixels and not len(scene.embeddings.detection_id):
         scene = replace(scene, embeddings=embed_video(pixels, scene, settings.embed))
     return label_scene(scene, labels)
+
+
+def _as_squares(labels: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Labelled points as squares, since training tells which detection is which object by overlap."""
+    side = np.median(match_distances(labels, settings.evaluate.match_distance_pixels))
+    corners = labels[POINT] - side / 2
+    return labels.drop(columns=POINT).assign(left=corners["x"], top=corners["y"], width=side, height=side)
 
 
 def _video(source: Source, settings: Settings) -> Frames | None:
