@@ -29,7 +29,8 @@ def predict(model, images=(WIDE,), device="cpu", **settings):
 def test_yolo_sees_letterboxed_rgb_and_its_boxes_return_to_the_picture(tmp_path, height, width, shape, zoom):
     image = np.zeros((height, width, 3), np.uint8)
     image[8:24, 12:20, 0] = image[:4, :4, 2] = 255
-    model = red_spot_yolo(tmp_path / "m.onnx", shape, imgsz=[64, 64], stride=32)
+    description = "Ultralytics YOLOv8n model trained on ua-detrac.yaml"
+    model = red_spot_yolo(tmp_path / "m.onnx", shape, imgsz=[64, 64], stride=32, description=description)
     found = predict(model, [image], zoom=zoom)
     np.testing.assert_allclose(found.corners, [[12, 8, 20, 24]], atol=0.51)
     assert (found.label.tolist(), found.score.tolist()) == (["spot"], [pytest.approx(0.9)])

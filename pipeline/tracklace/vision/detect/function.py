@@ -37,9 +37,8 @@ class FunctionDetector:
 
     def _call(self, image: Image, settings: DetectSettings) -> Detected:
         function: Any = self.function
-        if hasattr(function, "overrides") and hasattr(
-            function, "predictor"
-        ):  # an Ultralytics model takes BGR
+        is_ultralytics = hasattr(function, "overrides") and hasattr(function, "predictor")
+        if is_ultralytics:  # which takes BGR
             result = function(np.ascontiguousarray(image[..., ::-1]), conf=settings.min_score, verbose=False)
         else:
             result = function(image)

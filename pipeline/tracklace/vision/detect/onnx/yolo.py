@@ -32,7 +32,7 @@ class Yolo:
 
     def __init__(self, session: Session) -> None:
         self.session, self.task = session, session.metadata.get("task", "detect")
-        kind = session.metadata.get("head", "") + session.metadata.get("description", "")
+        kind = session.metadata.get("head") or session.metadata.get("description", "").partition(" model")[0]
         if self.task not in ("detect", "obb", "pose", "segment") or "detr" in kind.lower():
             raise session.refusal("is not a YOLO that finds objects")
         names = self._stated("names", {})
@@ -53,19 +53,15 @@ class Yolo:
         bounds = np.multiply(self.session.size or self._stated("imgsz", [640, 640])[::-1], settings.zoom)
         width, height = (max(1, round(side * min(bounds / size))) for side in size)
         stride = self._stated("stride", 32)
-        canvas = self.session.size or (
-            math.ceil(width / stride) * stride,
-            math.ceil(height / stride) * stride,
-        )
+        canvas = self.session.size or (width + -width % stride, height + -height % stride)
         left, top = (canvas[0] - width) // 2, (canvas[1] - height) // 2
         scale = np.divide(size, (width, height))
 
         def letterbox(image: Image) -> Floats:
             padded = np.full((canvas[1], canvas[0], 3), PADDING_GREY, np.uint8)
             padded[top : top + height, left : left + width] = cv2.resize(image, (width, height))
-            return (
-                cv2.cvtColor(padded, cv2.COLOR_RGB2GRAY) if self.session.is_grey else padded
-            ) / np.float32(255)
+            pixels = cv2.cvtColor(padded, cv2.COLOR_RGB2GRAY) if self.session.is_grey else padded
+            return pixels / np.float32(255)
 
         def predict(images: Sequence[Image]) -> list[Detected]:
             outputs = self.session.run(list(map(letterbox, images)))
@@ -77,10 +73,8 @@ class Yolo:
     def _decode(self, outputs: list[Floats], canvas: Size, wanted: Flags, min_score: float) -> Detected:
         """The objects in one picture, in the pixels of the network's input."""
         table, prototypes = outputs[0], outputs[-1]
-        own_count = {"obb": 1, "pose": math.prod(self.keypoint_shape), "segment": len(prototypes)}.get(
-            self.task, 0
-        )
-        is_decoded = self._is_decoded(table, own_count)
+        own_counts = {"obb": 1, "pose": math.prod(self.keypoint_shape), "segment": len(prototypes)}
+        is_decoded = self._is_decoded(table, own_counts.get(self.task, 0))
         if is_decoded:
             box, score, classes, own = table[:, :4], table[:, 4], table[:, 5].astype(int), table[:, 6:]
         else:
