@@ -186,6 +186,35 @@ def test_a_car_that_drove_off_does_not_lend_its_id_to_the_next():
     assert_right(table, tracked(table, 10))
 
 
+def test_rest_in_the_picture_of_a_moving_camera_is_no_rest():
+    table = together(
+        *(boxes(k, np.full(40, 600), 400, (150, 90), frame=200 * k + np.arange(40)) for k in range(2))
+    )
+    warps = np.tile([[1.0, 0, 5], [0, 1, 0]], (240, 1, 1))
+    assert_right(table, tracklace.track(table.drop(columns="truth"), 10, camera=warps))
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1])
+def test_the_points_of_one_frame_are_all_kept(unit):
+    table = pd.DataFrame(
+        {"frame": 0, "x": unit * np.arange(30), "y": 0.0, "score": np.linspace(0.8, 0.9, 30)}
+    )
+    assert len(tracklace.track(table, 30)) == 30
+
+
+def test_map_coordinates_that_would_lose_their_digits_are_refused():
+    table = pd.DataFrame({"frame": range(50), "x": 431_000.0, "y": 5_411_000 + 0.3 * np.arange(50)})
+    with pytest.raises(tracklace.InputError, match="subtract an origin"):
+        tracklace.track(table, 30)
+
+
+@pytest.mark.parametrize(("weak", "strong"), [(-9, 14), (2, 20), (10, 90)])
+def test_scores_on_another_scale(weak, strong):
+    table = together(ball(9), *walkers())
+    clutter = boxes(8, np.random.default_rng(0).uniform(0, 1280, 150), 650, 30).assign(score=weak)
+    assert_right(table, tracked(together(table.assign(score=table["score"] * strong), clutter)), 0.98)
+
+
 def test_a_joint_blob_is_no_third_object():
     t = np.arange(200)
     pair = together(boxes(0, 340 + 3 * t, 350, (60, 24)), boxes(1, 940 - 3 * t, 370, (60, 24)))

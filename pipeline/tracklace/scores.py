@@ -6,7 +6,8 @@ from tracklace.arrays import Floats
 
 UNSCORED = 0.9  # the confidence of a box whose score says nothing
 SURE_CONFIDENCE = 0.7  # above the score cuts that common trackers start tracks from
-_LARGEST_MARGIN = 12.0  # logits and SVM margins stay below this; scores above it are percentages or counts
+_LARGEST_MARGIN = 12.0  # logits and SVM margins stay below this, or reach well below zero too
+_LEAST_PERCENT = 50.0  # that the best of percentages reach; other scores are divided by their highest
 _STRAY_SHARE = 0.01  # so few scores do not decide the scale: they are slips, or stand for "unknown"
 _LEAST_FOR_STRAY = 10  # among this many scores, one may be a stray
 
@@ -42,7 +43,9 @@ def _to_unit_range(scores: Floats) -> Floats:
     low, high = _usual_range(scores)
     if low >= 0 and high <= 1:
         return scores.clip(0, 1)
-    if high <= _LARGEST_MARGIN:
+    if high <= _LARGEST_MARGIN or -low > high / 4:
         return 0.5 + 0.5 * np.tanh(scores / 2)  # the logistic function, without overflow
     floor = min(low, 0.0)
-    return ((scores - floor) / np.float32(max(high, 100.0) - floor)).clip(0, 1)
+    return ((scores - floor) / np.float32((100 if _LEAST_PERCENT <= high <= 100 else high) - floor)).clip(
+        0, 1
+    )

@@ -149,6 +149,15 @@ def test_no_edge_is_longer_than_the_setting_allows(settings):
     assert (scene.time[graph.target] - scene.time[graph.source]).max() <= 0.3
 
 
+def test_an_edge_to_a_box_that_another_window_set_aside_is_ignored():
+    table, settings = walkers(), Settings()
+    graph = build_graph(scene := scene_of(table), settings)
+    graph.node_probability[[31, 61]] = 0
+    tracks = solve(scene, classify(scene, graph, settings), settings).dropna(subset="detection_id")
+    kept = table[~table["detection_id"].isin(scene.detection_id[[31, 61]])]
+    assert {frozenset(ids) for _, ids in tracks.groupby("track_id")["detection_id"]} == true_groups(kept)
+
+
 def test_graphs_survive_their_tables(settings):
     table = walkers(6).query("not (who == 2 and 15 <= frame < 25)")
     scene = scene_of(table, embeddings=embeddings_of(table))

@@ -38,7 +38,8 @@ def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
     object is found among slow ones.
     """
     left, top, right, bottom = scene.image_bounds()
-    label = padded(np.where(scene.confidence >= MIN_CONFIDENCE, scene.label, np.int32(-1)))
+    least = min(MIN_CONFIDENCE, scene.confidence.max() / 2)
+    label = padded(np.where(scene.confidence >= least, scene.label, np.int32(-1)))
     farthest = np.hypot(right - left, bottom - top) / 2 + _TINY  # stands in where there is no rival
     found = _mutual_nearest(scene.index, scene.next_sampled, scene.camera.warp, label, farthest)
     _unlink_chance(found, scene.boxes, short_step)

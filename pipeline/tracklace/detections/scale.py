@@ -25,6 +25,7 @@ SAMPLE_RATES = (5.0, 60.0)  # a second: the range that real training footage cov
 POINT_SPACING_SHARE = 0.5  # the boxes of neighbouring points then seldom overlap,
 POINT_STEPS = 25.0  # and those of points far apart stay small enough for their steps to be told apart
 _SAMPLES = 2000  # for a steady quantile
+_UNKNOWN_SPACING = 1e-3  # of the extent, where no two successive frames show it
 _OCTAVES = 256  # of box size that a float32 holds
 
 
@@ -35,7 +36,9 @@ def scaled(scene: Scene) -> ScaledScene:
     if not len(scene):
         return _with_rulers(scene, scene.boxes, np.ones(0, np.float32), np.ones(0, np.float32))
     neighbours, boxes = nearest_neighbours(scene, USUAL_STEP), scene.boxes
-    usual_spacing = _quantile(neighbours.spacing, 0.5) or 1.0
+    usual_spacing = (
+        _quantile(neighbours.spacing, 0.5) or _UNKNOWN_SPACING * float(np.ptp(boxes[:, :2])) or 1.0
+    )
     spacing = np.where(neighbours.spacing > 0, neighbours.spacing, np.float32(usual_spacing))
     if scene.is_points:
         side = _point_size(neighbours, usual_spacing)
@@ -72,8 +75,8 @@ def _point_size(neighbours: Neighbours, spacing: float) -> float:
 
 def _quantile(values: Floats, share: float) -> float:
     """Of the positive values, judging by a sample; 0 if there are none."""
-    values = values[:: 1 + len(values) // _SAMPLES]
-    values = np.sort(values[values > 0])
+    values = values[values > 0]
+    values = np.sort(values[:: (len(values) // _SAMPLES) | 1])
     return float(values[int(share * len(values))]) if len(values) else 0.0
 
 

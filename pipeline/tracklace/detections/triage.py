@@ -47,6 +47,7 @@ def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     described = box_features(scene, class_group)
     confidence, brief = scene.confidence, scene.frames.is_brief
     distinct = described["iou_above"] / 2 < (USUAL_SUPPRESSION if brief else SAME_BOX)
+    distinct |= scene.is_points and not scene.is_scored  # two particles may well be in one place
     if brief:
         return np.where(distinct, confidence, 0)
     if not distinct.all():  # repeats would cast doubt on the boxes that they repeat

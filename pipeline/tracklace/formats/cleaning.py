@@ -22,6 +22,8 @@ _UNLABELLED = pd.CategoricalDtype(pd.Index([DEFAULT_LABEL], dtype="str"))
 _SPACING = re.compile(r"[\s\x00-\x1f]+")
 _NOT_UNICODE = re.compile("[\ufffd\ud800-\udfff]")
 _MAX_PIXELS = 1e8  # far past any image, and small enough for an area to fit in a float32
+_MAP_COORDINATE = 1e5  # points beyond this may be on a map, where a float32 is coarser than their steps
+_ROUNDING_SHARE = 1e-5  # of their extent, that they may lose
 _MIN_PIXELS = 1e-9  # a smaller side is a zero with a rounding error, and its area would underflow
 _HASH_FACTOR = np.int64(0x2545F4914F6CDD1D)  # any large odd number mixes the bits
 
@@ -147,6 +149,11 @@ def _box(records: Records) -> Floats:
             if abs(side[row]) > _MAX_PIXELS:
                 problem = f"{name} is {side[row]:g}, far outside any image; correct or remove it"
                 raise records.place.error(row, problem)
+    if len(box) == 2 and np.abs(box).max(initial=0) > _MAP_COORDINATE:
+        given = np.array(records.box, float)
+        if np.abs(box - given).max() > _ROUNDING_SHARE * np.ptp(given, axis=1).max():
+            problem = "the points lie too far from 0 to keep their digits; subtract an origin from x and y"
+            raise records.place.error(int(np.abs(given).max(axis=0).argmax()), problem)
     return box
 
 

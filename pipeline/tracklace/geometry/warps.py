@@ -26,7 +26,7 @@ def apply_warp(box: Box, camera: Warp) -> Box:
     """Where an object that stands still appears after the warp. `box` may be of lanes."""
     xx, xy, shift_x, yx, yy, shift_y, zoom = camera
     x, y, width, height = box[0] + 0.5 * box[2], box[1] + 0.5 * box[3], box[2] * zoom, box[3] * zoom
-    x, y = min(max(xx * x + xy * y + shift_x, -1e7), 1e7), min(max(yx * x + yy * y + shift_y, -1e7), 1e7)
+    x, y = min(max(xx * x + xy * y + shift_x, -2e8), 2e8), min(max(yx * x + yy * y + shift_y, -2e8), 2e8)
     return x - 0.5 * width, y - 0.5 * height, width, height
 
 

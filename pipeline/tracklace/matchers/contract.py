@@ -69,6 +69,5 @@ def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     """The classify stage."""
     matcher, scene = matcher_named(settings.classify.matcher), scaled(scene)
     graph = in_windows(scene, graph, partial(matcher.classify, settings=settings), settings.graph)
-    if settings.classify.id_column and len(scene):
-        graph = with_input_ids(scene, graph, settings.classify.id_column)
-    return with_rests(scene, graph, settings.graph)
+    graph, column = with_rests(scene, graph, settings.graph), settings.classify.id_column
+    return with_input_ids(scene, graph, column) if column and len(scene) else graph

@@ -5,6 +5,7 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.classes import class_groups
 from tracklace.geometry.boxes import box_at, iou
+from tracklace.geometry.warps import warp_box
 from tracklace.graph import Graph
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.scene import ScaledScene
@@ -23,8 +24,10 @@ def with_rests(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> Gra
     )
     if not (len(tails) and len(heads)):
         return graph
-    heads = _next_in_place(scene.boxes, scene.time, class_groups(scene), tails, heads)
-    tails, heads = tails[heads >= 0], heads[heads >= 0]
+    heads = heads[np.argsort(scene.boxes[heads, 0], kind="stable")]
+    heads = _next_in_place(scene.boxes, scene.frame, scene.camera.warp, class_groups(scene), tails, heads)
+    heads, latest = np.unique(heads[::-1], return_index=True)  # of several that rested there, the last
+    tails, heads = tails[::-1][latest][heads >= 0], heads[heads >= 0]
     longest = settings.gap(scene.pace) if settings.max_gap_seconds else np.inf
     absence, shot = scene.time[heads] - scene.time[tails], scene.camera.shot
     joined = (
@@ -60,16 +63,19 @@ def _rests(boxes: Floats, time: Floats, end: int, onward: Ints) -> bool:
 
 
 @kernel
-def _next_in_place(boxes: Floats, time: Floats, class_group: Ints, tails: Ints, heads: Ints) -> Ints:
-    """For each tail, the first later head in its place, or -1."""
-    found = np.full(len(tails), -1, np.int32)
+def _next_in_place(
+    boxes: Floats, frame: Ints, warp: Floats, class_group: Ints, tails: Ints, heads: Ints
+) -> Ints:
+    """For each tail, the first later head in its place, or -1. The heads are ordered by left edge."""
+    found, lefts = np.full(len(tails), -1, np.int32), boxes[heads, 0]
     for k, tail in enumerate(tails):
-        for head in heads[np.searchsorted(heads, tail) :]:
-            same = (
-                class_group[head] == class_group[tail]
-                and iou(box_at(boxes, tail), box_at(boxes, head)) > SAME_PLACE
-            )
-            if same and time[head] > time[tail]:
-                found[k] = head
-                break
+        box, first = box_at(boxes, tail), len(boxes)
+        for head in heads[
+            np.searchsorted(lefts, box[0] - box[2] / 2) : np.searchsorted(lefts, box[0] + box[2] / 2)
+        ]:
+            if frame[head] > frame[tail] and class_group[head] == class_group[tail]:
+                first = min(first, head) if iou(box, box_at(boxes, head)) > SAME_PLACE else first
+        # Under a camera that has moved, the same place in the picture is another place.
+        if first < len(boxes) and iou(warp_box(box, warp, frame[tail], frame[first]), box) > SAME_PLACE**2:
+            found[k] = first
     return found

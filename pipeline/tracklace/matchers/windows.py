@@ -11,6 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from tracklace.arrays import Floats, Ints
+from tracklace.detections.classes import class_groups
 from tracklace.frames import Camera, Embeddings
 from tracklace.graph import Graph
 from tracklace.scene import ScaledScene
@@ -26,6 +27,7 @@ def in_windows(scene: ScaledScene, graph: Graph, work: Work, settings: GraphSett
     """What `work(scene, graph)` would give, computed a window at a time."""
     if len(scene) <= WINDOW_BOXES:
         return work(scene, graph)
+    scene = replace(scene, label=class_groups(scene))  # or the windows could group the labels differently
     embedded = scene.rows_of(scene.embeddings.detection_id)
     reach_seconds = settings.gap(scene.pace)
     if len(embedded):

@@ -66,17 +66,18 @@ def read_model(path: Path, matcher: str) -> Model:
         with safe_open(path, "numpy") as file:
             stamp = json.loads((file.metadata() or {})["tracklace"])
             weights = {name: file.get_tensor(name) for name in file.offset_keys()}
-    except (OSError, SafetensorError, KeyError) as error:
+        if stamp["format"] == 1:
+            stamp |= json.loads(_FORMAT_1.read_bytes())
+        model, owner = Model(weights, stamp.get("features", {}), stamp.get("shape", {})), stamp["matcher"]
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
         raise InputError(
             f"{path}: not a tracklace model; give a file written by `tracklace train`"
         ) from error
     if stamp["format"] > MODEL_FORMAT_VERSION:
         raise InputError(f"{path}: written by a newer tracklace; upgrade to use it")
-    if stamp["matcher"] != Path(matcher).name:
-        raise InputError(f"{path}: holds weights for {stamp['matcher']}; add --matcher {stamp['matcher']}")
-    if stamp["format"] == 1:
-        stamp |= json.loads(_FORMAT_1.read_bytes())
-    return Model(weights, stamp["features"], stamp["shape"])
+    if owner != Path(matcher).name:
+        raise InputError(f"{path}: holds weights for {owner}; add --matcher {owner}")
+    return model
 
 
 def misfit(path: Path, matcher: str) -> InputError:

@@ -82,7 +82,8 @@ def timelines(
     # A point is a measurement, and nothing about it says where it was while unseen.
     stated = settings.solve.max_fill_seconds
     fill_seconds = 0 if scene.is_points and stated is None else matching_seconds(stated, scene.pace)
-    for rows in np.array_split(order, len(order) // BATCH_BOXES + 1):
+    starts = np.flatnonzero(paths.successor[order[:-1]] < 0) + 1  # of the tracks, which no batch may split
+    for rows in np.split(order, starts[np.diff(starts // BATCH_BOXES, prepend=0) > 0]):
         yield around, fill_gaps(scene, paths, rows, fill_seconds)
 
 

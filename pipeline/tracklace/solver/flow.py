@@ -46,7 +46,7 @@ def cheapest_paths(scene: ScaledScene, graph: Graph, settings: SolveSettings) ->
     node_cost[graph.node_probability == 0] = np.inf
     path_cost = settings.entry_cost + settings.exit_cost
     edge_cost = cost_of(graph.edge_probability)
-    if settings.max_step_pixels:
+    if settings.max_step_pixels and len(edge_cost):
         edge_cost[step_pixels(scene, graph.source, graph.target) > settings.max_step_pixels] = np.inf
     flow = disjoint_paths(node_cost, graph.source, graph.target, edge_cost, path_cost)
     link_probability = _spread(len(scene), graph.target, graph.edge_probability, flow.chosen, np.nan)

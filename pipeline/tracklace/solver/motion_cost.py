@@ -88,7 +88,7 @@ def step_pixels(scene: ScaledScene, source: Ints, target: Ints) -> Floats:
     start, stop = scene.frame[source], scene.frame[target]
     return np.asarray(
         _measured(scene, source, target)[:, 3]
-        / (stop - start)
+        / (scene.frames.number[stop] - scene.frames.number[start])
         * (scene.camera.shot[start] == scene.camera.shot[stop])
     )
 

@@ -88,17 +88,17 @@ def _start(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> tuple[L
     """The state after the graph's safe links, and its unscored candidates."""
     kept = graph.node_probability > 0
     nodes, detections = detection_features(scene, graph.node_features["box_probability"], kept)
-    node_row, safe = np.cumsum(kept, dtype=np.int32) - 1, graph.is_scored
+    node_row = np.cumsum(kept, dtype=np.int32) - 1
+    between_nodes = kept[graph.source] & kept[graph.target]  # two windows may disagree on a box at their seam
+    safe, candidate = graph.is_scored & between_nodes, ~graph.is_scored & between_nodes
     source, target, chains = node_row[graph.source], node_row[graph.target], unlinked(len(nodes))
     link(chains, nodes, source[safe], target[safe], graph.edge_probability[safe])
     appearance = Appearance.fit(
         nodes, np.where(detections.overlap < CLEAR_IOU, chains.successor, np.int32(-1))
     )
     class_group = graph.node_features["family"][kept].astype(np.int32)
-    return LinkingState(nodes, class_group, detections, appearance, chains, settings), (
-        source[~safe],
-        target[~safe],
-    )
+    state = LinkingState(nodes, class_group, detections, appearance, chains, settings)
+    return state, (source[candidate], target[candidate])
 
 
 def _accept_links(state: LinkingState, tracklet_graph: TrackletGraph, probability: Floats) -> Edges:
