@@ -128,6 +128,15 @@ def test_a_resting_object_stays_an_object(detect, rest, fps, chunk):
     assert_found(detect(film(lambda _: scenery(0), resting), chunk, fps)[1], chunk, resting)
 
 
+def test_a_tail_that_seems_detached_stays_with_its_animal(detect):
+    def body_and_tail(row):
+        return np.float32([[25 + 2 * row, 50, 24, 20], [9 + 2 * row, 58, 16 - 5 * (row % 9 == 8), 4]])
+
+    table = detect(film(lambda _: scenery(0), body_and_tail, greys=(15, 15)))[1]
+    assert_found(table, boxes_at=lambda row: np.float32([[9 + 2 * row, 50, 40, 20]]))
+    assert len(table) == COUNT
+
+
 def test_like_objects_that_touch_keep_a_box_each(detect):
     def passing(row):
         return np.float32([[5 + 3 * row, 50, 24, 10], [160 - 3 * row, 59, 24, 10]])

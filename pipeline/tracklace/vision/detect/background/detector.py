@@ -16,7 +16,7 @@ from tracklace.vision.detect.background.arena import find_arena
 from tracklace.vision.detect.background.blobs import area_quartiles
 from tracklace.vision.detect.background.ghosts import remove_ghosts
 from tracklace.vision.detect.background.model import MAX_RESIDUAL, Background, group_views
-from tracklace.vision.detect.background.touching import split_touching
+from tracklace.vision.detect.background.touching import join_parts, split_touching
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.selection import wanted_classes
 from tracklace.vision.video import read_frames
@@ -65,7 +65,7 @@ def detect_moving(path: Path, frames: Frames, chunk: range, settings: DetectSett
         lighting, view = min(fits, key=lambda fit: fit[0].residual)
         blobs = view.background.blobs(image, lighting)
         if view.is_uniform and previous is not None:
-            blobs = split_touching(blobs, previous, view.typical_area)
+            blobs = split_touching(join_parts(blobs, view.typical_area), previous, view.typical_area)
         previous, score = blobs, blobs.scores(view.typical_area)
         every = Detected(blobs.corners(), score, np.full(len(score), DEFAULT_LABEL))
         found[index] = every[score > settings.min_score].transformed(np.divide(frames.size, size))

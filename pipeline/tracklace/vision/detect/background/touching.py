@@ -1,4 +1,4 @@
-"""Splitting the blob of objects that touch, by a Gaussian mixture that starts from the previous frame."""
+"""One blob for each object, where objects are of one size: parts are joined, and touching objects split."""
 
 from dataclasses import replace
 
@@ -9,14 +9,31 @@ from scipy.special import softmax
 from tracklace.arrays import Floats, Ints
 from tracklace.vision.detect.background.blobs import Blobs
 
-MIN_SOURCE_SHARE = 0.5  # of the typical area; a smaller blob is a part of an object
+MAX_PART_SHARE, MAX_GAP_SHARE = 0.3, 0.4  # of the typical area, and of its square root
+MIN_SOURCE_SHARE = 0.5  # of the typical area, for a blob to count as an object in the next frame's split
 FIRST_SHARE, FURTHER_SHARE = 0.8, 0.35  # of the same: the least that a first object adds, and a covered one
 ITERATIONS = 8
 MIN_VARIANCE = 1.0  # square pixels
 
 
+def join_parts(blobs: Blobs, typical_area: float) -> Blobs:
+    """The blobs, with each small one that lies close to an object, such as a tail, made a part of it."""
+    is_part = (blobs.area < MAX_PART_SHARE * typical_area)[blobs.blob]
+    if is_part.all() or not is_part.any():
+        return blobs
+    distance, nearest = KDTree(blobs.xy[~is_part]).query(blobs.xy[is_part])
+    part, owner = blobs.blob[is_part], blobs.blob[~is_part][nearest]
+    close = np.argsort(-distance)[np.sort(distance)[::-1] < MAX_GAP_SHARE * np.sqrt(typical_area)]
+    numbers = np.arange(len(blobs.area))
+    numbers[part[close]] = owner[close]  # the closest pixel is assigned last
+    return replace(blobs, blob=np.unique(numbers[blobs.blob], return_inverse=True)[1])
+
+
 def split_touching(blobs: Blobs, previous: Blobs, typical_area: float) -> Blobs:
-    """The blobs, with each one that several of the `previous` frame's have run into divided among them."""
+    """The blobs, with each one that several of the `previous` frame's have run into divided among them.
+
+    The division is by a mixture of Gaussians, which starts from those of the previous blobs.
+    """
     previous = previous.select(previous.area >= MIN_SOURCE_SHARE * typical_area).confident(typical_area)
     capacity = 1 + (blobs.area / typical_area - FIRST_SHARE) // FURTHER_SHARE
     if len(previous.area) < 2 or capacity.max(initial=0) < 2:
