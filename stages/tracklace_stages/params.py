@@ -74,7 +74,7 @@ def parse_assignment(text: str) -> Assignment:
     if not equals or "." not in name:
         sections = ", ".join(Settings.model_fields)
         raise InputError(f"--set {text}: write SECTION.KEY=VALUE; the sections are {sections}")
-    is_file = tuple(name.strip().split(".")) in FILE_SETTINGS and value not in ("", "null")
+    is_file = tuple(name.strip().split(".")) in FILE_SETTINGS.keys() - {MATCHER} and value not in ("", "null")
     return name.strip(), value if is_file else _parse_yaml(value.encode(), f"--set {name}")
 
 

@@ -38,7 +38,8 @@ def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
     object is found among slow ones.
     """
     left, top, right, bottom = scene.image_bounds()
-    least = min(MIN_CONFIDENCE, scene.confidence.max() / 2)
+    # Points have no other ruler, so some take part however weak they all are.
+    least = min(MIN_CONFIDENCE, scene.confidence.max() / 2) if scene.is_points else MIN_CONFIDENCE
     label = padded(np.where(scene.confidence >= least, scene.label, np.int32(-1)))
     farthest = np.hypot(right - left, bottom - top) / 2 + _TINY  # stands in where there is no rival
     found = _mutual_nearest(scene.index, scene.next_sampled, scene.camera.warp, label, farthest)

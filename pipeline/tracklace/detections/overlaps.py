@@ -50,7 +50,7 @@ def crowding(scene: Scene, priority: Floats, class_group: Ints | None = None) ->
 
 
 def repeats(scene: Scene) -> Ints:
-    """(labels, labels) how often two boxes coincide by `SAME_BOX`, unless the detector is sure of both."""
+    """(labels, labels) the pairs of boxes that coincide. Those where both are sure count against."""
     is_sure = scene.confidence >= SURE_CONFIDENCE
     return _count_repeats(scene.boxes, scene.frame, is_sure, scene.label, len(scene.label_names))
 
@@ -65,8 +65,8 @@ def _count_repeats(boxes: Floats, frame: Ints, is_sure: Flags, label: Ints, labe
             and frame[b] == frame[a]
             and boxes[b, 0] - boxes[a, 0] < (1 - SAME_BOX) * boxes[a, 2]
         ):
-            if not (is_sure[a] and is_sure[b]):
-                counts[label[a], label[b]] += iou(box_at(boxes, a), box_at(boxes, b)) > SAME_BOX
+            if iou(box_at(boxes, a), box_at(boxes, b)) > SAME_BOX:
+                counts[label[a], label[b]] += -1 if is_sure[a] and is_sure[b] else 1
             b += 1
     return counts
 

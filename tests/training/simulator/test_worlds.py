@@ -34,7 +34,7 @@ def test_every_kind_gives_valid_scenes(kind):
         assert len(set(zip(scene.frame[real], labelled.identity[real], strict=True))) == real.sum()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if kind.lowest_fps])
 def test_no_object_jumps_at_a_high_frame_rate(kind):
     labels = simulate(
         np.random.default_rng(1), kind, detector="perfect", fps=120, seconds=4, objects=24

@@ -78,7 +78,7 @@ def build_tracklet_graph(state: LinkingState, plan: Round, given: Pairs | None =
         )
     # A run of boxes that triage is sure of stays, however unusual its motion: a parked car is a car.
     floor = (1 - nodes["clutter"]) ** 3 * tracklets.length / (tracklets.length + 2)
-    floor = np.maximum(floor, least_real(1 - nodes["weakness"], nodes["overlap"]) * (tracklets.length > 1))
+    floor = np.maximum(floor, least_real(1 - nodes["weakness"], nodes["overlap"]))
     if scene.frames.is_brief:
         floor = np.full(len(nodes), BRIEF_SEQUENCE_PROBABILITY, np.float32)
     return TrackletGraph(squashed(nodes), squashed(edges), source, target, tracklets, chains, plan, floor)
