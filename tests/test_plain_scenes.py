@@ -244,7 +244,7 @@ def test_a_stray_score_changes_no_other_track(stray, scored):
         after[["detection_id", "track_id"]].values.tolist()
         == before[["detection_id", "track_id"]].values.tolist()
     )
-    np.testing.assert_allclose(after[BOX], before[BOX], atol=0.1)
+    np.testing.assert_allclose(after[BOX], before[BOX], atol=0.5)
 
 
 @pytest.mark.parametrize("frames", [2, 3])

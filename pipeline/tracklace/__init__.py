@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tracklace.settings import Settings
     from tracklace.tracking import track
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 __all__ = ["InputError", "Settings", "evaluate", "read", "render", "track", "write"]
 
 _HOMES = {

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds points, extra columns, and frames with stretches left out; format 1 is a subset
 
 BOX = ["left", "top", "width", "height"]
 POINT = ["x", "y"]

@@ -46,7 +46,9 @@ def test_later_stages_go_on_from_stored_tables(stored, cli, stages):
     assert len(pd.read_parquet("outputs/report/crossings")) == 3
 
 
-@pytest.mark.parametrize("matcher", ["mpn", "mpn-dense", "hypergraph", "sgt"])
-def test_models_still_track(stored, cli, matcher):
-    cli(f"track data --out o --matcher {matcher} --model models/{matcher}.safetensors")
-    assert pd.read_parquet("o/tracks").groupby("track_id").size().tolist() == [40, 40, 40]
+def test_models_still_track(stored, cli):
+    models = list(Path("models").iterdir())
+    assert models
+    for model in models:
+        cli(f"track data --out {model.stem} --matcher {model.stem} --model {model}")
+        assert pd.read_parquet(f"{model.stem}/tracks").groupby("track_id").size().tolist() == [40, 40, 40]

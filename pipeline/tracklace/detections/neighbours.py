@@ -6,8 +6,8 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints
 from tracklace.geometry.box_index import BoxIndex, boxes_from, strip_start
-from tracklace.geometry.boxes import box_at
-from tracklace.geometry.warps import Warp, apply_warp, as_float32, compose_warps, shift
+from tracklace.geometry.boxes import Box, box_at
+from tracklace.geometry.warps import apply_warp, compose_warps, shift
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.lanes import LANES, counting, load, padded, where
 from tracklace.kernels.top_k import TopTwo, empty_top_two, keep_best, no_best, offer_to_block, update_best
@@ -55,36 +55,42 @@ def _mutual_nearest(
     rival, spacing = np.zeros(count, np.float32), np.zeros(count, np.float32)
     found = Neighbours(np.full(count, -1, np.int32), np.zeros((count, 2), np.float32), rival, spacing)
     ahead, behind = empty_top_two(count), empty_top_two(count)
+    still = np.empty((np.diff(index.start).max(), 4), np.float32)
     least = np.float32(1 / (farthest * farthest + _TINY))
     for frame, later in enumerate(following):
         if later < 0:
             continue
-        rows, camera = range(index.start[frame], index.start[frame + 1]), compose_warps(warp, frame, later)
+        first, camera = index.start[frame], compose_warps(warp, frame, later)
+        rows = range(first, index.start[frame + 1])
+        for a in rows:  # in a loop of their own, so that no search waits for its box
+            for side, value in enumerate(apply_warp(box_at(index.boxes, a), camera)):
+                still[a - first, side] = value
         for is_first_search in (True, False):
             for b in range(index.start[later], index.start[later + 1]):
                 behind.score[b] = behind.runner_up[b] = 0
             for a in rows:
                 ahead.partner[a] = -1
                 if label[a] >= 0 and found.successor[a] < 0:
-                    _search(index, later, camera, free, a, label[a], ahead, behind)
+                    _search(index, later, box_at(still, a - first), free, a, label[a], ahead, behind)
                     if is_first_search:
                         spacing[a] = 1 / np.sqrt(max(ahead.runner_up[a], least))
             for a in rows:
                 b = ahead.partner[a]
                 if b >= 0 and behind.partner[b] == a:
-                    still = as_float32(apply_warp(box_at(index.boxes, a), camera))
                     found.successor[a], free[b] = b, -1
-                    found.step[a, 0], found.step[a, 1] = shift(still, box_at(index.boxes, b))
+                    found.step[a, 0], found.step[a, 1] = shift(
+                        box_at(still, a - first), box_at(index.boxes, b)
+                    )
                     rival[a] = 1 / np.sqrt(max(ahead.runner_up[a], behind.runner_up[b], least))
     return found
 
 
 @inlined
 def _search(
-    index: BoxIndex, frame: int, camera: Warp, free: Ints, row: int, label: int, ahead: TopTwo, behind: TopTwo
+    index: BoxIndex, frame: int, box: Box, free: Ints, row: int, label: int, ahead: TopTwo, behind: TopTwo
 ) -> None:
     """Score one box against the free ones of a later frame, by the inverse square of their distance."""
-    box, best = as_float32(apply_warp(box_at(index.boxes, row), camera)), no_best()
+    best = no_best()
     start, stop = int(index.start[frame]), int(index.start[frame + 1])
     if stop - start > SEARCHED_ROWS:
         middle = strip_start(index, frame, box[0])

@@ -46,7 +46,8 @@ def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     """`real_probability`, under a given network."""
     described = box_features(scene, class_group)
     confidence, brief = scene.confidence, scene.frames.is_brief
-    distinct = described["iou_above"] / 2 < (USUAL_SUPPRESSION if brief else SAME_BOX)
+    overlap = described["iou_above"] / 2
+    distinct = overlap < (USUAL_SUPPRESSION if brief else SAME_BOX)
     distinct |= scene.is_points and not scene.is_scored  # two particles may well be in one place
     if brief:
         return np.where(distinct, confidence, 0)
@@ -59,12 +60,12 @@ def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     # The network judges scores against the video's own, so in a video of nothing but litter some would pass.
     alone = np.maximum(*described["partner_overlap"].T) < CORROBORATING
     real = np.where(alone, np.minimum(real, confidence), real)
-    return np.maximum(real, least_real(confidence, described["iou_above"] / 2))
+    return np.maximum(real, least_real(confidence, overlap))
 
 
 def least_real(confidence: Floats, overlap: Floats) -> Floats:
     """What a detector's near certainty is worth however the box moves, unless it overlaps another."""
-    return np.where(overlap < CLEAR_IOU, 1 - DOUBT_FACTOR * (1 - confidence), np.float32(0))
+    return (overlap < CLEAR_IOU) * (1 - DOUBT_FACTOR * (1 - confidence))
 
 
 def box_features(scene: ScaledScene, class_group: Ints) -> Records:
@@ -79,9 +80,7 @@ def box_features(scene: ScaledScene, class_group: Ints) -> Records:
         _describe_boxes(
             confidence, log_odds, log_width, log_height, crowd, ahead, behind, scene.is_scored, found
         )
-        found["scale"], found["points"] = 1 - 1 / scene.scale, scene.is_points
-        size = scene.scale * (scene.boxes[:, 2] + scene.boxes[:, 3])
-        found["spacing"] = (scene.spacing - size) / (scene.spacing + size)
+        _describe_rulers(scene.boxes, scene.scale, scene.spacing, scene.is_points, found)
         _follow_chains(confidence, crowd.iou_above, behind, ahead, BEHIND, found)
         _follow_chains(confidence, crowd.iou_above, ahead, behind, AHEAD, found)
     return found
@@ -121,6 +120,14 @@ def _describe_boxes(
         box.aspect = min(max(log_width[row] - usual_width - log_height[row] + usual_height, -1), 1)
         box.video_confidence, box.video_steadiness = 2 * video_confidence - 1, 2 * video_steadiness - 1
         box.video_duplicates, box.video_scored = 2 * video_duplicates, scored
+
+
+@kernel
+def _describe_rulers(boxes: Floats, scale: Floats, spacing: Floats, is_points: bool, found: Records) -> None:
+    for row in range(len(found)):
+        box, size = found[row], scale[row] * (boxes[row, 2] + boxes[row, 3])
+        box.scale, box.points = 1 - 1 / scale[row], is_points
+        box.spacing = (spacing[row] - size) / (spacing[row] + size)
 
 
 @kernel

@@ -30,10 +30,9 @@ class Round(NamedTuple):
 
 EVERY_GAP = float("inf")  # up to `max_gap_seconds`
 ROUNDS = (
-    Round(0.0, 2, 2, 15, 0.85, 0.7, near=True),
-    Round(0.7, 4, 3, 40, 0.75, 0.95),
-    Round(2.5, 8, 4, 50, 0.6, 0.95),
-    Round(EVERY_GAP, 0, 3, 40, 0.5, 0.95, splits=True),
-    Round(2.0, 8, 3, 20, 0.5, 0.95, splits=True),
-    Round(EVERY_GAP, 0, 3, 40, 0.5, 1.0, splits=True),
+    Round(0.0, 2, 2, 6, 0.85, 0.7, near=True),
+    Round(0.7, 4, 3, 16, 0.75, 0.95),
+    Round(2.5, 8, 4, 20, 0.6, 0.95),
+    Round(2.0, 8, 3, 8, 0.5, 0.95, splits=True),
+    Round(EVERY_GAP, 0, 3, 16, 0.5, 1.0, splits=True),
 )
