@@ -65,7 +65,7 @@ def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
 
 def least_real(confidence: Floats, overlap: Floats) -> Floats:
     """What a detector's near certainty is worth however the box moves, unless it overlaps another."""
-    return (overlap < CLEAR_IOU) * (1 - DOUBT_FACTOR * (1 - confidence))
+    return (1 - DOUBT_FACTOR * (1 - confidence)) * (overlap < CLEAR_IOU)
 
 
 def box_features(scene: ScaledScene, class_group: Ints) -> Records:
