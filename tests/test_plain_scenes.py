@@ -90,6 +90,15 @@ def test_parts_on_a_belt_are_no_pan(matcher, jitter):
     assert_right(table, tracked(table, 15, matcher))
 
 
+@pytest.mark.parametrize("standing", [2, 5, 7, 9])
+def test_a_belt_beside_things_that_stand_still(standing):
+    t = np.arange(150)
+    parts = [boxes(k, 130 * t + 40 * k, 2000 * k, 25) for k in range(7)]
+    table = together(*parts, *(boxes(10 + k, 0 * t + 400 * k, -900, (50, 120)) for k in range(standing)))
+    table = table.sample(frac=0.97, random_state=0).reset_index(drop=True)
+    assert_right(table, tracklace.track(table.drop(columns="truth"), 30), 0.95)
+
+
 @every_matcher
 def test_parts_that_move_over_half_their_spacing(matcher):
     rng, frame = np.random.default_rng(0), np.arange(120)

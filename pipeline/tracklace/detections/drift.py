@@ -4,6 +4,8 @@ Matching takes it out as it does the camera's, without asking which of the two i
 further in a frame than half their spacing.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,37 +17,33 @@ from tracklace.kernels.compiler import kernel
 from tracklace.scene import Scene
 
 MIN_LINKS = 4  # in a frame, for their median to be more than one object's step
-TOLERANCE = 0.15  # of the common step, within which an object goes along with it
-UNISON_SHARE = 0.6  # of the moving objects; those that are nearer another's place than their own dissent
+TOLERANCE = 0.15  # of the usual step, within which an object goes along with the others
+UNISON_SHARE = 0.65  # of a frame's links, and of frames; those nearer another's place than their own dissent
 
 
 def drifting_camera(scene: Scene, neighbours: Neighbours) -> Camera | None:
-    """The scene's camera plus the drift, or None unless most objects go along with it."""
-    sampled = np.flatnonzero(scene.frames.sampled)
-    drift, along, moving = _median_steps(neighbours, scene.frame_start, sampled[:-1])
+    """The scene's camera plus the drift, or None unless most objects go along with it most of the time."""
+    sampled, linked = np.flatnonzero(scene.frames.sampled), neighbours.successor >= 0
+    steps = neighbours.step[linked, 0] + 1j * neighbours.step[linked, 1]
+    start = np.searchsorted(scene.frame[linked], sampled)
+    drift = _common_steps(steps, start, TOLERANCE * np.abs(steps).mean())
     known = np.flatnonzero(np.isfinite(drift))
-    if along <= UNISON_SHARE * moving or not len(known):
+    if np.diff(start)[known].sum() <= UNISON_SHARE * len(steps):
         return None
-    steps = np.column_stack([np.ones(len(drift)), np.interp(np.arange(len(drift)), known, drift[known])])
-    warp = scene.camera.warp.copy()
-    warp[:, :, 2] += warps_from_steps(len(warp), sampled, steps.astype(complex))[:, :, 2]
+    drift = np.interp(np.arange(len(drift)), known, drift[known])
+    warp, shifts = scene.camera.warp.copy(), np.column_stack([np.ones(len(drift)), drift]).astype(complex)
+    warp[:, :, 2] += warps_from_steps(len(warp), sampled, shifts)[:, :, 2]
     return Camera(warp, scene.camera.cut)
 
 
 @kernel
-def _median_steps(
-    neighbours: Neighbours, frame_start: Ints, frames: Ints
-) -> tuple[NDArray[np.complex128], float, float]:
-    """Each frame's median step as a complex number, or NaN; the pixels moved along with it, and in all."""
-    drift, along, moving = np.full(len(frames), np.nan + 0j), 0.0, 0.0
-    for k, frame in enumerate(frames):
-        rows = slice(frame_start[frame], frame_start[frame + 1])
-        linked = neighbours.step[rows][neighbours.successor[rows] >= 0]
-        steps = linked[:, 0] + 1j * linked[:, 1]
-        moving += np.abs(steps).sum()
-        if len(steps) >= MIN_LINKS:
-            drift[k] = complex(np.median(steps.real), np.median(steps.imag))
-            along += np.abs(drift[k]) * np.count_nonzero(
-                np.abs(steps - drift[k]) < TOLERANCE * np.abs(drift[k])
-            )
-    return drift, along, moving
+def _common_steps(steps: NDArray[Any], start: Ints, tolerance: float) -> NDArray[np.complex128]:
+    """For each run of complex `steps` from one `start` to the next, their median if most share it, or NaN."""
+    common = np.full(len(start) - 1, np.nan + 0j)
+    for k in range(len(common)):
+        own = steps[start[k] : start[k + 1]]
+        if len(own) >= MIN_LINKS:
+            median = complex(np.median(own.real), np.median(own.imag))
+            if np.mean(np.abs(own - median) < tolerance) >= UNISON_SHARE:
+                common[k] = median
+    return common

@@ -26,7 +26,7 @@ class Neighbours(NamedTuple):
 
     successor: Ints  # its mutual nearest neighbour, or -1
     step: Floats  # (n, 2) pixels to that, less the camera's motion
-    rival: Floats  # pixels to the nearest other choice at either end of that link
+    rival: Floats  # pixels to the nearest other choice at either end of that link; 0 for a second search
     spacing: Floats  # pixels to the second nearest box; 0 if there was no search
 
 
@@ -35,7 +35,7 @@ def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
 
     That is so if the step is under `short_step` box sizes, far shorter than the distance to any rival, or
     much like the step before or after. Boxes left over get a second search among themselves, so that a fast
-    object is found among slow ones.
+    object is found among slow ones. Having no rival there proves nothing, as any two misses would link.
     """
     left, top, right, bottom = scene.image_bounds()
     # Points have no other ruler, so some take part however weak they all are.
@@ -81,7 +81,7 @@ def _mutual_nearest(
                     found.step[a, 0], found.step[a, 1] = shift(
                         box_at(still, a - first), box_at(index.boxes, b)
                     )
-                    rival[a] = 1 / np.sqrt(max(ahead.runner_up[a], behind.runner_up[b], least))
+                    rival[a] = is_first_search / np.sqrt(max(ahead.runner_up[a], behind.runner_up[b], least))
     return found
 
 
