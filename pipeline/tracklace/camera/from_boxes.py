@@ -16,6 +16,7 @@ from tracklace.scene import Scene
 
 SURE_SHARE = 0.7  # of a sure box's confidence; weaker boxes wobble
 MIN_REFERENCES = 3
+SIZING_POINTS = 1000  # beyond two frames of them, that give all the points their size
 STEADY_SECONDS = 0.4  # to either side: a shift's residual is its distance from the mean over this time
 SHAKE_SECONDS = 20.0
 SHAKE_SHARES = (0.2, 0.28)  # of significant steps, from still to moving; fixed cameras stay below the first
@@ -31,7 +32,10 @@ def camera_from_boxes(scene: Scene) -> Camera:
     sampled = np.flatnonzero(scene.frames.sampled)
     if len(sampled) < 2 or len(scene) < 2 * MIN_REFERENCES:
         return Camera.still(len(scene.frames))
-    level, boxes = scene.confidence, scaled(scene).boxes if scene.is_points else scene.boxes
+    level, boxes = scene.confidence, scene.boxes
+    if scene.is_points:
+        some = scene.select(np.arange(len(scene))[: 2 * np.diff(scene.frame_start).max() + SIZING_POINTS])
+        boxes = boxes + scaled(some).boxes[0] * np.array([0, 0, 1, 1], np.float32)
     sure = np.flatnonzero(level >= SURE_SHARE * _sure_level(level))
     everyone = index_boxes(boxes, scene.frame_start[np.append(sampled, sampled[-1] + 1)])
     references = index_boxes(boxes.take(sure, axis=0), np.searchsorted(sure, everyone.start))

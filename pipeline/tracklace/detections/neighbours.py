@@ -17,7 +17,7 @@ MIN_CONFIDENCE = 0.3  # weaker boxes are mostly clutter and duplicates, which wo
 SIZE_RATIO = 1.5  # between the widths, and the heights, of boxes that may show one object
 RIVAL_RATIO = 2.5  # scattered clutter passes this ratio test at one end in 1 case of 2.5 squared
 STEADY_SHARE = 0.3  # of a step: the change from the step before under which the two vouch for each other
-SEARCHED_ROWS = 256  # to either side in order of left edge, which bounds the work in a huge crowd
+SEARCHED_ROWS = 64  # to either side in order of left edge; in a crowd of n, 4 sqrt(n) if that is more
 _TINY = np.float32(1e-12)
 
 
@@ -93,9 +93,9 @@ def _search(
     best = no_best()
     start, stop = int(index.start[frame]), int(index.start[frame + 1])
     if stop - start > SEARCHED_ROWS:
-        middle = strip_start(index, frame, box[0])
-        start += max(middle - SEARCHED_ROWS - start, 0) // LANES * LANES
-        stop = min(stop, middle + SEARCHED_ROWS)
+        middle, reach = strip_start(index, frame, box[0]), max(SEARCHED_ROWS, int(4 * np.sqrt(stop - start)))
+        start += max(middle - reach - start, 0) // LANES * LANES
+        stop = min(stop, middle + reach)
     for block in range(start, stop, LANES):
         rows, others = counting(block), boxes_from(index.sides, block)
         x, y = shift(box, others)

@@ -20,6 +20,7 @@ ANY = pa.large_string()  # read as text, and then as the numbers that it may all
 
 Columns = dict[str, tuple[int, pa.DataType]]  # each column's position and type
 
+_PARSED_AT_ONCE = 1 << 20  # bytes; Arrow gives no less to a thread
 _BLOCK_CHARACTERS = 1 << 22
 
 
@@ -70,7 +71,8 @@ def _parse(body: bytes, layout: Layout, columns: Columns, decimal_comma: bool) -
         names[position] = name
     return pyarrow.csv.read_csv(
         pa.BufferReader(body),
-        pyarrow.csv.ReadOptions(column_names=names),
+        # After an error, a parser thread that is still busy aborts a Python that is ending.
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=len(body) > _PARSED_AT_ONCE),
         pyarrow.csv.ParseOptions(
             delimiter=layout.delimiter,
             newlines_in_values=b'"' in body,
