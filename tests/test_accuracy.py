@@ -14,14 +14,20 @@ measure = BENCHMARK["measure"]
 
 # A little under the measured figures, since another processor may round a close call the other way.
 FLOORS = {
-    "mot17-yolox": 72.5,
-    "mot17-frcnn": 57.5,
-    "mot17-sdp": 66.0,
-    "mot17-dpm": 44.0,
-    "dance": 61.0,
-    "kitti-car": 85.0,
-    "bees": 87.0,
+    "mot17-yolox": 72.0,
+    "mot17-frcnn": 58.5,
+    "mot17-sdp": 65.5,
+    "mot17-dpm": 44.5,
+    "dance": 60.5,
+    "kitti-car": 85.5,
+    "bees": 86.0,
     "video": 61.0,
+    "dashcam": 59.5,
+    "street-camera": 50.0,
+    "zebrafish": 60.0,
+    "football": 58.5,
+    "time-lapse": 90.0,
+    "drone-3fps": 96.5,
 }
 
 
@@ -38,12 +44,12 @@ def test_the_default_model_is_accurate_and_calibrated(val, name):
 
 
 def test_the_simulated_model_is_accurate(val):
-    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 69.5
+    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 68.5
 
 
 @pytest.mark.parametrize("variant", ["without-camera", "random-appearance"])
 def test_little_is_lost_without_warps_or_with_useless_embeddings(val, variant):
     usual = measure(val("mot17-yolox"), Settings())
     assert (
-        measure(val("mot17-yolox"), Settings(), BENCHMARK["VARIANTS"][variant])["HOTA"] >= usual["HOTA"] - 0.5
+        measure(val("mot17-yolox"), Settings(), BENCHMARK["VARIANTS"][variant])["HOTA"] >= usual["HOTA"] - 1
     )

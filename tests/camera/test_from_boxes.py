@@ -53,6 +53,9 @@ def shift_errors(scene, offset):
         pytest.param(STEP * [3, 1], {"speed": 0.1}, id="a group"),
         pytest.param(STEP * [12, 0], {"speed": 0, "noise": 0}, id="a convoy"),
         pytest.param(STEP * [-45, 0], {"speed": 0}, id="a fast belt"),
+        pytest.param(
+            (STEP // 20 % 2).cumsum(axis=0) * [25, 0], {"speed": 0}, id="a belt that stops and starts"
+        ),
         pytest.param(STEP * [2.5, 0.5], {"speed": 0, "noise": 0, "whole_pixels": True}, id="whole pixels"),
         pytest.param(np.maximum(STEP - 70, 0) * [3, 0], {"speed": 0}, id="a group sets off"),
         pytest.param(12 * np.sin(STEP / 5) * [1, 0.5], {"speed": 0.2, "stretch": 0.12}, id="dancers"),

@@ -9,6 +9,7 @@ import numpy as np
 from tracklace.arrays import Flags, Floats
 from tracklace.camera.common_shifts import Shifts, common_shifts
 from tracklace.camera.steps import warps_from_steps
+from tracklace.detections.drift import TOLERANCE
 from tracklace.detections.scale import pace_of, scaled
 from tracklace.frames import Camera
 from tracklace.geometry.box_index import index_boxes
@@ -24,6 +25,7 @@ SIGNIFICANT_RATIO = 6.0  # an F statistic that independent boxes seldom reach; m
 ROUNDING_PIXELS = 0.55  # boxes in whole pixels shake this much in step
 DEFORMATION_SHARE = 0.2  # dancers in unison change shape as they move, which a camera does not make them do
 JUMP_SIZES, JUMP_DEVIATIONS = 0.15, 4.0
+BELT_SHARE = 0.25  # of all steps
 PAN_SIZES_PER_SECOND, PAN_DEVIATIONS = 2.0, 2.0  # a pan that began with a jump lasts while it beats these
 
 
@@ -41,6 +43,8 @@ def camera_from_boxes(scene: Scene) -> Camera:
     references = index_boxes(boxes.take(sure, axis=0), np.searchsorted(sure, everyone.start))
     seconds = np.diff(scene.frames.time[sampled]) * pace_of(scene.frames)
     found = common_shifts(references, everyone, seconds)
+    if _is_belt(found):
+        return Camera.still(len(scene.frames))
 
     steady = _local_mean(found.shift / seconds[:, None], found.references, STEADY_SECONDS, seconds)
     steady *= seconds[:, None]
@@ -55,6 +59,16 @@ def camera_from_boxes(scene: Scene) -> Camera:
     shift = np.where(sudden[:, None], found.shift, shake[:, None] * filtered)
     steps = np.column_stack([np.ones(len(shift)), shift[:, 0] + 1j * shift[:, 1]])
     return Camera(warps_from_steps(len(scene.frames), sampled, steps), np.zeros(len(scene.frames), bool))
+
+
+def _is_belt(found: Shifts) -> bool:
+    """Whether one long shift keeps recurring. Where it stops, or some boxes dissent, it seems to jump."""
+    long = found.shift[np.hypot(*found.shift.T) > JUMP_SIZES * found.size]
+    if len(long) <= BELT_SHARE * len(found.shift):
+        return False
+    usual = np.median(long, axis=0)
+    alike = np.hypot(*(long - usual).T) < TOLERANCE * np.hypot(*usual)
+    return bool(np.count_nonzero(alike) > BELT_SHARE * len(found.shift))
 
 
 def _sure_level(level: Floats) -> float:

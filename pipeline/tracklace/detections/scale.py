@@ -22,6 +22,7 @@ MIN_STEPS = 3  # the scale is that of the third longest, since one or two may be
 LEAP = 5.0  # a step this many times what its chain shows has changed to another object
 CHAINED_SHARE = 0.25  # of the boxes of one size; fewer on chains may be chance, and say less of the rest
 DRIFTING_SCALE = 1.5  # the median scale from which drift is looked for
+DRIFT_GAIN = 0.02  # the further share of boxes that taking it out must chain
 SAMPLE_RATES = (5.0, 60.0)  # a second: the range that real training footage covers
 POINT_SPACING_SHARE = 0.5  # the boxes of neighbouring points then seldom overlap,
 POINT_STEPS = 25.0  # and those of points far apart stay small enough for their steps to be told apart
@@ -46,8 +47,11 @@ def scaled(scene: Scene) -> ScaledScene:
         boxes = boxes + np.array([0, 0, side, side], np.float32)
     scale = _scales(neighbours, boxes)
     if _quantile(scale, 0.5) > DRIFTING_SCALE and (camera := drifting_camera(scene, neighbours)):
-        scene = replace(scene, camera=camera)
-        scale = _scales(nearest_neighbours(scene, USUAL_STEP), boxes)
+        drifted = replace(scene, camera=camera)
+        steadied = nearest_neighbours(drifted, USUAL_STEP)
+        # It sets in motion whatever stands beside the belt, so it must earn its place.
+        if np.mean(steadied.successor >= 0) > np.mean(neighbours.successor >= 0) + DRIFT_GAIN:
+            scene, scale = drifted, _scales(steadied, boxes)
     return _with_rulers(scene, boxes, scale, spacing)
 
 
