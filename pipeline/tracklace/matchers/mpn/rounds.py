@@ -31,6 +31,8 @@ MIN_RUNNER_UP_PROBABILITY = 0.02  # a runner-up less likely than this is forgott
 # A track helps when its boxes are right more often than this; a short one must be surer, as it is a fragment.
 MIN_TRACK_PROBABILITY = 0.4
 SHORT_TRACK_MARGIN = 0.4
+# Real embeddings change more across an occlusion than the simulated ones that training mostly has.
+LAST_CHANCE_ODDS = 3.0
 
 Predict = Callable[[TrackletGraph], tuple[Floats, Floats]]  # P(real) of each node, P(link) of each edge
 
@@ -67,6 +69,8 @@ def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, pr
         tracklet_graph = build_tracklet_graph(state, plan, first_candidates if plan is ROUNDS[0] else None)
         real, probability = predict(tracklet_graph)
         real = np.maximum(real, tracklet_graph.least_real)
+        if state.appearance and plan is ROUNDS[-1]:
+            probability = probability / (probability + (1 - probability) / LAST_CHANCE_ODDS)
         runners_up = runners_up.plus(_accept_links(state, tracklet_graph, probability))
         if plan is not ROUNDS[-1]:
             _drop_false(tracklet_graph, real)
