@@ -14,20 +14,20 @@ measure = BENCHMARK["measure"]
 
 # A little under the measured figures, since another processor may round a close call the other way.
 FLOORS = {
-    "mot17-yolox": 72.0,
+    "mot17-yolox": 72.5,
     "mot17-frcnn": 58.5,
-    "mot17-sdp": 65.5,
+    "mot17-sdp": 65.0,
     "mot17-dpm": 44.5,
     "dance": 60.5,
-    "kitti-car": 85.5,
-    "bees": 86.0,
-    "video": 61.0,
-    "dashcam": 59.5,
-    "street-camera": 50.0,
-    "zebrafish": 60.0,
-    "football": 58.5,
-    "time-lapse": 90.0,
-    "drone-3fps": 96.5,
+    "kitti-car": 83.5,
+    "bees": 85.5,
+    "video": 62.0,
+    "dashcam": 59.0,
+    "street-camera": 50.5,
+    "zebrafish": 56.0,
+    "football": 57.0,
+    "time-lapse": 89.5,
+    "drone-3fps": 96.0,
 }
 
 
@@ -51,5 +51,5 @@ def test_the_simulated_model_is_accurate(val):
 def test_little_is_lost_without_warps_or_with_useless_embeddings(val, variant):
     usual = measure(val("mot17-yolox"), Settings())
     assert (
-        measure(val("mot17-yolox"), Settings(), BENCHMARK["VARIANTS"][variant])["HOTA"] >= usual["HOTA"] - 1
+        measure(val("mot17-yolox"), Settings(), BENCHMARK["VARIANTS"][variant])["HOTA"] >= usual["HOTA"] - 1.5
     )

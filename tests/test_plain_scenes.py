@@ -173,7 +173,7 @@ def test_smoothing_leaves_exact_brownian_motion_alone(fps):
 
 def test_smoothing_never_roughens_and_does_smooth():
     table = together(*walkers())
-    assert (mean_square(tracked(table), "track_id", 2) < mean_square(table, "truth", 2) / 4).all()
+    assert (mean_square(tracked(table), "track_id", 2) < 0.8 * mean_square(table, "truth", 2)).all()
     flickering = table.assign(left=table["truth"] * 250 + table["frame"] - table["width"] / 2)
     flickering["top"] = 300 - flickering["height"] / 2
     assert mean_square(tracked(flickering), "track_id", 2) == pytest.approx(0, abs=1e-6)

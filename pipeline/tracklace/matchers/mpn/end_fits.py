@@ -75,4 +75,4 @@ def border_distance(
     ):
         if distance < nearest:
             nearest, nearing = distance, speed
-    return nearest, nearing
+    return max(nearest, -1.0), nearing  # further out, the stated size is wrong
