@@ -32,7 +32,7 @@ def test_a_table_comes_back_with_its_notes_and_sorted_categories(tmp_path, monke
     read = tables.read_table(path)
     pd.testing.assert_frame_equal(read.astype({"label": "str"}), table)
     assert list(read["label"].cat.categories) == sorted(set(table["label"]))
-    assert tables.read_notes(path) == {"format": 1, "why": [1]}
+    assert tables.read_notes(path) == {"format": 2, "why": [1]}
 
 
 @pytest.mark.parametrize(("size", "embedded"), [(None, 0), ((64, 48), 3)])
