@@ -141,3 +141,10 @@ def test_the_shorter_track_loses_just_the_boxes_that_are_out_of_reach(sketch):
         sketch.run("a", 0, 60) + sketch.run("b", 69, 90)
     ]
     assert sketch.link_probability["b69"] <= 0.25
+
+
+def test_a_leap_of_the_matchers_own_is_undone(sketch):
+    for name, frames, left in [("a", 0, 0), ("b", 0, 200), ("c", 600, 0), ("d", 600, 200)]:
+        sketch.track(name, range(frames, frames + 600), left)
+    sketch.edges["a599", "d600"] = 0.99
+    assert initials(sketch.solve(head_count=2)) == ["ac", "bd"]

@@ -1,6 +1,7 @@
 """Meet a known number of objects by joining tracks, across gaps of any length."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,19 +34,24 @@ def within_head_count(
     corrections: Corrections,
     max_step: float | None,
 ) -> Paths:
-    """At most `count` paths, on which no new link moves over `max_step` pixels a frame.
+    """At most `count` paths, on which no link moves over `max_step` pixels a frame.
 
     That is by default what the video's own tracks show. Raises `InputError` if the corrections leave no way.
     """
     identity = paths.identities()
     if identity.max(initial=-1) < count:
         return paths
-    pieces, allowance = pieces_that_fit(scene, graph, paths, count, corrections)
     longest = max_step or longest_step(scene, paths.successor)
 
     def is_leap(tails: Ints, heads: Ints) -> Flags:
         return step_pixels(scene, tails, heads) > longest
 
+    # A leap of the matcher's own would hand an identity to the wrong object for good.
+    tails = np.flatnonzero((paths.successor >= 0) & ~np.isin(identity, identity[corrections.named]))
+    opened = paths.successor.copy()
+    opened[tails[is_leap(tails, opened[tails])]] = -1
+    paths = paths.regrouped(replace(paths, successor=opened).identities(), paths.link_probability)
+    pieces, allowance = pieces_that_fit(scene, graph, paths, count, corrections)
     cost = _link_cost(scene, paths.successor, pieces, is_leap)
     previous, probability = _chain_apart(pieces, allowance, cost, corrections)
     if previous is None:
