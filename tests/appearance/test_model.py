@@ -6,6 +6,7 @@ import pytest
 
 from tracklace.appearance.model import FEATURES, Appearance
 from tracklace.frames import Embeddings, Frames
+from tracklace.paths import successors
 from tracklace.scene import Scene
 
 FPS, VISIT, PAUSE = 8, 16, 24  # each object is seen for two seconds, then gone for three
@@ -138,6 +139,23 @@ def test_more_views_give_more_evidence():
     np.testing.assert_allclose(whole[:, 2], np.log1p(VISIT), rtol=1e-5)
     np.testing.assert_allclose(single[:, 0], appearance.log_ratio(tails[same], heads[same]), atol=1e-4)
     assert whole[:, 0].mean() > single[:, 0].mean() + 1
+
+
+@pytest.mark.parametrize(("lasts", "persistence"), [(True, 1), (False, 0)], ids=["identity", "pose"])
+def test_only_likeness_that_lasts_from_one_tracklet_to_the_next_counts(lasts, persistence):
+    visits, rng = Visits(), np.random.default_rng(0)
+    looks = rng.standard_normal((4, 10, 64))[0 if lasts else visits.visit, visits.who]
+    fitted = visits.fit(looks + rng.standard_normal(looks.shape))
+    checked = fitted.checked(visits.successor, successors(visits.who.astype(np.int32)))
+    assert checked.calibration.persistence == pytest.approx(persistence, abs=0.15)
+    assert visits.ratios(checked)[0].min() > -1
+    assert lasts or visits.ratios(fitted)[0].min() < -2
+
+
+def test_tracklets_that_are_not_yet_linked_leave_the_calibration_as_it_is():
+    visits = Visits()
+    fitted = visits.fit(visits.vectors())
+    assert fitted.checked(visits.successor, visits.successor).calibration == fitted.calibration
 
 
 def test_lookalikes_are_the_returns_within_the_window():

@@ -2,9 +2,10 @@
 
 Cosines are taken as normal, with one spread, around `stranger` for two objects and a lift above it for one.
 The lift is smaller when either embedding rests on few clear views, and fades with the time between them.
+Where it fades faster than it should, as when it comes from heading or background, all of it is discounted.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,7 @@ MIN_SEPARATION = 0.7  # in spreads; below it appearance is noise
 MIN_STANDARD_ERRORS = 4.0
 PRIOR_SPREAD, PRIOR_PAIRS = 0.35, 8  # steadies the spread of a video with a handful of objects
 FULL_WEIGHT_SECONDS = 2.0  # views further apart say more about re-appearances, up to this
+PRIOR_RETURNS = 3.0  # the weight of the belief that the lift lasts, in clear pairs with a lift of 1
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Calibration:
     stranger: float
     lift: float
     spread: float
+    persistence: float = 1.0  # the share of the expected lift that this video's objects keep over seconds
 
     @classmethod
     def fit(cls, held_out: Floats, samples: Samples, clarity: Floats, time: Floats) -> Self | None:
@@ -68,11 +71,22 @@ class Calibration:
             return None
         return cls(float(stranger), float(rise / np.average(kept, weights=weight)), float(spread))
 
+    def with_returns(
+        self, cosine: Floats, evidence_a: Floats, evidence_b: Floats, gap_seconds: Floats
+    ) -> Self:
+        """With the persistence that fits these pairs, each of one object, by least squares.
+
+        It is at most 1, since pairs that were linked partly for their appearance flatter it.
+        """
+        expected = self.lift * _kept_share(evidence_a, evidence_b, gap_seconds)
+        share = (expected @ (cosine - self.stranger) + PRIOR_RETURNS) / (expected @ expected + PRIOR_RETURNS)
+        return replace(self, persistence=float(np.clip(share, 0, 1)))
+
     def log_ratio(
         self, cosine: Floats, evidence_a: Floats, evidence_b: Floats, gap_seconds: Floats
     ) -> Floats:
         """In nats, as float32; exactly 0 where either side has no evidence."""
-        lift = self.lift * _kept_share(evidence_a, evidence_b, gap_seconds)
+        lift = self.persistence * self.lift * _kept_share(evidence_a, evidence_b, gap_seconds)
         ratio = lift * (cosine - self.stranger - lift / 2) / (SPREAD_MARGIN * self.spread) ** 2
         return np.asarray(MAX_LOG_RATIO * np.tanh(ratio / MAX_LOG_RATIO), np.float32)
 

@@ -3,14 +3,14 @@
 A ratio means the same whatever made the embeddings, so one trained network serves every embedder.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from tracklace.appearance.calibration import Calibration
 from tracklace.appearance.pooling import NEAR, WHOLE, Views, cosines, pool_embeddings, predecessors
-from tracklace.appearance.samples import sample_tracklets
+from tracklace.appearance.samples import sample_returns, sample_tracklets
 from tracklace.appearance.search import best_pairs
 from tracklace.appearance.space import principal_axes, unit_length, whitened_space
 from tracklace.arrays import Floats, Ints
@@ -73,6 +73,18 @@ class Appearance:
         slot[rows] = np.arange(len(rows))
         return cls(Views(slot, vectors, clarity, time), calibration, scene.time)
 
+    def checked(self, safe: Ints, successor: Ints) -> Self:
+        """Recalibrated to how much of it lasts along chains, into which the `safe` tracklets were linked.
+
+        A safe tracklet ends where its object turns or is covered, so it cannot show that by itself.
+        """
+        tails, heads = sample_returns(safe, successor, self.time)
+        cosine, evidence_a, evidence_b, gap = self._pooled_pairs(successor, tails, heads)
+        calibration = self.calibration.with_returns(
+            cosine[:, NEAR], evidence_a[:, NEAR], evidence_b[:, NEAR], gap
+        )
+        return replace(self, calibration=calibration)
+
     def log_ratio(self, a: Ints, b: Ints) -> Floats:
         """(pairs,) float32 for the single boxes in rows `a` and `b`; 0 where either has no vector."""
         first, second = self.slot[a], self.slot[b]
@@ -85,12 +97,7 @@ class Appearance:
 
         A pair's row is all 0 where either chain has no vector.
         """
-        (tail_rows, a), (head_rows, b) = (np.unique(rows, return_inverse=True) for rows in (tails, heads))
-        before = pool_embeddings(self.views, tail_rows, predecessors(successor))
-        after = pool_embeddings(self.views, head_rows, successor)
-        cosine = cosines(before.direction, after.direction, a, b)
-        evidence_a, evidence_b = before.evidence.take(a, axis=0), after.evidence.take(b, axis=0)
-        gap = (after.time[b] - before.time[a]).astype(np.float32)
+        cosine, evidence_a, evidence_b, gap = self._pooled_pairs(successor, tails, heads)
         ratio = self.calibration.log_ratio(cosine, evidence_a, evidence_b, gap[:, None])
         evidence = np.log1p(np.minimum(evidence_a[:, WHOLE], evidence_b[:, WHOLE]))
         return np.column_stack([ratio[:, WHOLE], ratio[:, NEAR], evidence])
@@ -118,6 +125,17 @@ class Appearance:
         )
         a, b = best_pairs(before, after, first, last, self.calibration, count)
         return tails[a], heads[b]
+
+    def _pooled_pairs(
+        self, successor: Ints, tails: Ints, heads: Ints
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        """The (pairs, 2) cosines of both pools and the evidence on either side, and the seconds between."""
+        (tail_rows, a), (head_rows, b) = (np.unique(rows, return_inverse=True) for rows in (tails, heads))
+        before = pool_embeddings(self.views, tail_rows, predecessors(successor))
+        after = pool_embeddings(self.views, head_rows, successor)
+        cosine = cosines(before.direction, after.direction, a, b)
+        gap = (after.time[b] - before.time[a]).astype(np.float32)
+        return cosine, before.evidence.take(a, axis=0), after.evidence.take(b, axis=0), gap
 
 
 def _embedded_rows(scene: Scene) -> tuple[Ints, Ints]:

@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tracklace.appearance.pooling import predecessors
 from tracklace.arrays import Floats, Ints
 from tracklace.kernels.compiler import kernel
+from tracklace.kernels.top_k import distinct_pairs
 
 MAX_TRACKLETS = 600  # more would barely change the fit, so its cost does not grow with the video
 RUNS = 6  # tracklets are taken in runs, so that some share frames and are known to differ
 MAX_VIEWS = 12  # per tracklet, spread over its length
+MAX_RETURNS = 400  # for each lag
+RETURN_SECONDS = (2.0, 4.0, 8.0)  # by which pose and place have changed
 
 
 class Samples(NamedTuple):
@@ -41,6 +45,17 @@ def sample_tracklets(successor: Ints, rows: Ints) -> Samples:
     view = np.arange(len(tracklet)) - first_view[tracklet]
     place = start[tracklet] + view * (length[tracklet] - 1) // (count[tracklet] - 1)
     return Samples(order[place], tracklet, first_view, count)
+
+
+def sample_returns(safe: Ints, successor: Ints, time: Floats) -> tuple[Ints, Ints]:
+    """Rows (tail, head): the end of a `safe` tracklet, and the start of one seconds later on its chain."""
+    tails, heads = np.flatnonzero((safe < 0) & (successor >= 0)), np.flatnonzero(predecessors(safe) < 0)
+    tails, chain = tails[:: len(tails) // MAX_RETURNS + 1], _first_rows(successor)
+    place = chain * (np.ptp(time) + 2 * max(RETURN_SECONDS)) + time  # the chains, end to end
+    heads = heads[np.argsort(place[heads])]
+    later = np.searchsorted(place[heads], place[tails, None] + RETURN_SECONDS)
+    is_found = np.append(chain[heads], -1)[later] == chain[tails, None]
+    return distinct_pairs((tails[is_found.nonzero()[0]], heads[later[is_found]]))
 
 
 @kernel

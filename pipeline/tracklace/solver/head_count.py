@@ -95,7 +95,9 @@ def _without_leaps(stretches: list[Ints], is_leap: Leaps, named: Ints) -> list[I
 def _link_cost(scene: ScaledScene, successor: Ints, pieces: Pieces, is_leap: Leaps) -> Cost:
     """The price of following each earlier piece with a later one, by motion and by appearance."""
     motion = MotionCost.fit(scene, successor)
-    appearance = Appearance.fit(scene, safe_links(scene)) if scene.embeddings.vector.size else None
+    appearance = None
+    if scene.embeddings.vector.size and (fitted := Appearance.fit(scene, safe := safe_links(scene))):
+        appearance = fitted.checked(safe, successor)
 
     def cost(earlier: Ints, later: Ints) -> Floats:
         tails, heads = pieces.last[earlier], pieces.first[later]

@@ -18,7 +18,7 @@ from tracklace.matchers.mpn.chains import (
     tracklets_of,
     unlinked,
 )
-from tracklace.matchers.mpn.detection_features import detection_features
+from tracklace.matchers.mpn.detection_features import DetectionFeatures, detection_features
 from tracklace.matchers.mpn.reidentification import reidentified
 from tracklace.matchers.mpn.schedule import ROUNDS
 from tracklace.matchers.mpn.splitting import links_to_split
@@ -26,7 +26,7 @@ from tracklace.matchers.mpn.tracklet_graph import LinkingState, Pairs, TrackletG
 from tracklace.scene import ScaledScene
 from tracklace.settings.graph import GraphSettings
 
-CLEAR_IOU = 0.3  # IoU with others; above it, even a safe link may slide onto the wrong object
+SLIDING_IOU = 0.3  # IoU with others; above it, even a safe link may slide onto the wrong object
 MIN_RUNNER_UP_PROBABILITY = 0.02  # a runner-up less likely than this is forgotten
 # A track helps when its boxes are right more often than this; a short one must be surer, as it is a fragment.
 MIN_TRACK_PROBABILITY = 0.4
@@ -56,9 +56,11 @@ class Edges(NamedTuple):
 def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, predict: Predict) -> Graph:
     """Score a graph of safe links and first candidates, which has at least one node."""
     state, first_candidates = _start(scene, graph, settings)
-    chains = state.chains
+    chains, safe = state.chains, _clear_links(state.detections, state.chains)
     runners_up = Edges(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
     for plan in ROUNDS:
+        if state.appearance:
+            state = state._replace(appearance=state.appearance.checked(safe, chains.successor))
         if plan.splits:
             # Unsettled links still lend their history to the ends on either side.
             split = links_to_split(state.detections, chains, state.appearance)
@@ -97,12 +99,15 @@ def _start(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> tuple[L
     safe, candidate = graph.is_scored & between_nodes, ~graph.is_scored & between_nodes
     source, target, chains = node_row[graph.source], node_row[graph.target], unlinked(len(nodes))
     link(chains, nodes, source[safe], target[safe], graph.edge_probability[safe])
-    appearance = Appearance.fit(
-        nodes, np.where(detections.overlap < CLEAR_IOU, chains.successor, np.int32(-1))
-    )
+    appearance = Appearance.fit(nodes, _clear_links(detections, chains))
     class_group = graph.node_features["family"][kept].astype(np.int32)
     state = LinkingState(nodes, class_group, detections, appearance, chains, settings)
     return state, (source[candidate], target[candidate])
+
+
+def _clear_links(detections: DetectionFeatures, chains: Chains) -> Ints:
+    """The successors of the boxes that stand apart from others, and -1 for the rest."""
+    return np.where(detections.overlap < SLIDING_IOU, chains.successor, np.int32(-1))
 
 
 def _accept_links(state: LinkingState, tracklet_graph: TrackletGraph, probability: Floats) -> Edges:
