@@ -114,7 +114,16 @@ report:
   anchor: bottom
   # Report only on frames `[first, last]`, with shapes drawn on the first; all frames by default.
   frame_range: null
-  # For a named sequence, its own set of the keys above, which replaces the shared set.
+  # The length of a time bin. (at least 1, at most 604,800)
+  bin_seconds: 900
+  # When each recording began, as `sequence: "2025-05-01 07:30"`; this overrules the input's own
+  # dates.
+  start_times: {}
+  # The wall clock's zone, such as `Europe/Paris`. Unset: each start's own offset, all year round.
+  time_zone: null
+  # The unit of the speeds at lines, given reference points. (`km/h`, `mph`, `m/s`)
+  speed_unit: km/h
+  # For a named sequence, its own keys from `lines` to `frame_range`, in place of the shared ones.
   sequences: {}
   # How many of each sequence's least certain links the page shows. (at least 0, at most 500)
   doubtful_links: 12

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -91,6 +92,12 @@ class Outputs:
         sampled, is_whole = table["sampled"].to_numpy().copy(), offsets[-1] < len(table)
         return Frames(time, sampled, first, size, origin, is_timed, aspect, None if is_whole else offsets)
 
+    def epoch(self) -> datetime | None:
+        """The date and time at time 0, where the input records it."""
+        stored = read_arrow(self.existing("frames"), ["epoch"])  # absent in 0.1
+        text = stored["epoch"][0].as_py() if stored.num_columns else None
+        return datetime.fromisoformat(text) if text else None
+
     def camera(self) -> Camera:
         """The inverse of `camera_table`."""
         table = read_arrow(self.existing("camera"))
@@ -133,13 +140,16 @@ def schema_of(name: str, table: Table) -> pa.Schema | None:
     return pa.schema([*(for_points(schema) if has_points(table) else schema), *plain])
 
 
-def frames_table(frames: Frames) -> pa.Table:
+def frames_table(frames: Frames, epoch: datetime | None = None) -> pa.Table:
     """A row for each frame. `video_frame` counts from the video's start; an unknown time or size is null."""
     time = frames.time if frames.is_timed else pa.nulls(len(frames), pa.float64())
     columns = {"frame": frames.number, "video_frame": frames.number - frames.origin, "time": time}
     size = [pa.repeat(pa.scalar(side, pa.int32()), len(frames)) for side in frames.size or (None, None)]
     shape = dict(zip(_SIZE, size, strict=True), pixel_aspect=pa.repeat(frames.pixel_aspect, len(frames)))
-    return pa.table(columns | {"sampled": frames.sampled} | shape)
+    dated = pa.repeat(
+        pa.scalar(epoch and epoch.isoformat(), pa.string()), len(frames)
+    )  # text keeps the offset
+    return pa.table(columns | {"sampled": frames.sampled} | shape | {"epoch": dated})
 
 
 def camera_table(camera: Camera, number: Ints) -> pa.Table:

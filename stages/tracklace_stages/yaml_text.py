@@ -19,6 +19,10 @@ class _KeysAsText(SafeConstructor):
             key.tag = "tag:yaml.org,2002:str"
 
 
+# Dates stay text too: some versions of the parser turn one into UTC and drop its offset.
+_KeysAsText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
 def parse_yaml(text: bytes, origin: str) -> Any:
     """The value that the text spells. Raises `InputError`, naming `origin` and the line."""
     yaml = YAML(typ="safe", pure=True)  # the parser that DVC uses, so that both read the same values

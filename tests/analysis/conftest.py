@@ -4,7 +4,7 @@ import pytest
 
 from tracklace.analysis.answers import answer
 from tracklace.frames import Camera, Frames
-from tracklace.settings.report import Shapes
+from tracklace.settings.report import ReportSettings
 
 FPS = 10
 
@@ -35,11 +35,13 @@ def tracks_along():
 def ask():
     """The answer tables for some paths in a 1000 x 600 picture, given the keys of the `report` section."""
 
-    def tables(*paths, labels=None, camera=None, guessed=False, **shapes):
-        frames = Frames.regular(max(map(len, paths)), FPS, size=(1000, 600))
+    def tables(*paths, labels=None, camera=None, guessed=False, frames=None, epoch=None, **keys):
+        frames = frames or Frames.regular(max(map(len, paths)), FPS, size=(1000, 600))
         tracks = _tracks_along(*paths, labels=labels)
         camera = camera or Camera.still(len(frames))
-        return answer("s", tracks, frames, camera, Shapes.parse(shapes), camera_from_boxes=guessed).tables
+        settings = ReportSettings.parse(keys)
+        more = {"camera_from_boxes": guessed, "survey": settings, "epoch": epoch}
+        return answer("s", tracks, frames, camera, settings, **more).tables
 
     return tables
 

@@ -143,9 +143,11 @@ def test_a_fault_of_ours_shows_its_traceback_and_stops_one_sequence(cli, table, 
 
 
 def test_an_input_that_changes_while_it_is_read_is_not_passed_off(cli, table, monkeypatch):
-    load = detect.load_detections
+    load = detect.load_dated_detections
     monkeypatch.setattr(
-        detect, "load_detections", lambda *given, **more: (table("a.csv", seed=1), load(*given, **more))[1]
+        detect,
+        "load_dated_detections",
+        lambda *given, **more: (table("a.csv", seed=1), load(*given, **more))[1],
     )
     assert "changed during" in cli("track --out o --fps 25", table("a.csv"), status=2).errors[0]
     assert not Path("o/detections").exists()

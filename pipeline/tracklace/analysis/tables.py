@@ -1,9 +1,41 @@
-"""The columns of the answer tables. Times are seconds into the sequence, as in the tracks."""
+"""The columns of the answer tables. Times are seconds into the sequence, as in the tracks.
+
+A clock is the date and time of day on the spot, without a zone; it is missing where the start is unknown.
+"""
 
 import pyarrow as pa
 
 _SEQUENCE = ("sequence", pa.string())
 _TRACK = [("track_id", pa.int64()), ("label", pa.string())]
+_CLOCK = pa.timestamp("us")
+_LINE = [("line", pa.string()), ("direction", pa.string())]  # rightward or leftward; downward or upward
+_PAIR = [
+    ("between", pa.string()),  # lines or zones
+    ("origin", pa.string()),
+    ("destination", pa.string()),  # missing for a track that passed only once
+]
+BIN = [
+    ("start_time", pa.float64()),  # before the first frame's, if the recording begins within the bin
+    ("end_time", pa.float64()),
+    ("start_clock", _CLOCK),
+    ("utc_offset_hours", pa.float64()),
+    ("observed_seconds", pa.float64()),
+    ("is_partial", pa.bool_()),
+]
+
+PERIOD = pa.schema(
+    [
+        _SEQUENCE,
+        ("first_frame", pa.int64()),
+        ("last_frame", pa.int64()),
+        ("observed_seconds", pa.float64()),
+        ("start_clock", _CLOCK),
+        ("end_clock", _CLOCK),
+        ("time_zone", pa.string()),
+        ("clock_source", pa.string()),  # setting or input
+        ("camera", pa.string()),  # as in SUMMARY, for the whole period
+    ]
+)
 
 SUMMARY = pa.schema(
     [
@@ -39,21 +71,28 @@ POSITIONS = pa.schema(
 CROSSINGS = pa.schema(
     [
         _SEQUENCE,
-        ("line", pa.string()),
-        ("direction", pa.string()),  # rightward or leftward; downward or upward for a flatter line
+        *_LINE,
         *_TRACK,
         ("frame", pa.int64()),  # the first on the far side
         ("time", pa.float64()),
+        ("clock", _CLOCK),
+        ("pixels_per_second", pa.float64()),
+        ("metres_per_second", pa.float64()),
     ]
 )
 
-LINE_COUNTS = pa.schema(
+LINE_COUNTS = pa.schema([_SEQUENCE, *_LINE, ("label", pa.string()), ("crossings", pa.int64())])
+
+LINE_BINS = pa.schema([_SEQUENCE, *_LINE, ("label", pa.string()), *BIN, ("crossings", pa.int64())])
+
+LINE_SPEEDS = pa.schema(
     [
         _SEQUENCE,
-        ("line", pa.string()),
-        ("direction", pa.string()),
-        ("label", pa.string()),
-        ("crossings", pa.int64()),
+        *_LINE,
+        ("label", pa.string()),  # missing in the row for all classes together
+        ("measured", pa.int64()),  # crossings whose speed is known
+        ("unit", pa.string()),
+        *((statistic, pa.float64()) for statistic in ("mean", "median", "percentile_85", "max")),
     ]
 )
 
@@ -66,6 +105,8 @@ VISITS = pa.schema(
         ("last_frame", pa.int64()),
         ("start_time", pa.float64()),
         ("dwell_seconds", pa.float64()),
+        ("end_time", pa.float64()),
+        ("start_clock", _CLOCK),
     ]
 )
 
@@ -81,14 +122,48 @@ ZONE_DWELL = pa.schema(
     ]
 )
 
-# The columns that are null where the frame rate is unknown.
-TIMED = ("time", "start_time", "duration_seconds", "pixels_per_second", "metres_per_second")
+ZONE_BINS = pa.schema(
+    [_SEQUENCE, ("zone", pa.string()), ("label", pa.string()), *BIN, ("visits", pa.int64())]
+)
+
+TRIPS = pa.schema(
+    [
+        _SEQUENCE,
+        *_PAIR,
+        *_TRACK,
+        ("start_time", pa.float64()),  # on leaving the origin
+        ("start_clock", _CLOCK),
+        ("travel_seconds", pa.float64()),
+    ]
+)
+
+TRIP_COUNTS = pa.schema(
+    [
+        _SEQUENCE,
+        *_PAIR,
+        ("label", pa.string()),
+        ("trips", pa.int64()),
+        ("median_travel_seconds", pa.float64()),
+    ]
+)
+
+TRIP_BINS = pa.schema([_SEQUENCE, *_PAIR, ("label", pa.string()), *BIN, ("trips", pa.int64())])
+
+# The endings of the columns that are null where the frame rate is unknown.
+TIMED = ("time", "_seconds", "_per_second")
 
 SCHEMAS = {
+    "period": PERIOD,
     "summary": SUMMARY,
     "positions": POSITIONS,
     "crossings": CROSSINGS,
     "line_counts": LINE_COUNTS,
+    "line_bins": LINE_BINS,
+    "line_speeds": LINE_SPEEDS,
     "visits": VISITS,
     "zone_dwell": ZONE_DWELL,
+    "zone_bins": ZONE_BINS,
+    "trips": TRIPS,
+    "trip_counts": TRIP_COUNTS,
+    "trip_bins": TRIP_BINS,
 }

@@ -12,7 +12,7 @@ from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera, Frames
 from tracklace.geometry.boxes import Box
 from tracklace.scene import boxes_of
-from tracklace.schema import BOX, POINT, geometry, has_points
+from tracklace.schema import BOX, DEFAULT_LABEL, POINT, geometry, has_points
 from tracklace.settings.report import Anchor
 
 # All that is read of the tracks, which have either `BOX` or `POINT`.
@@ -82,8 +82,9 @@ class Trajectories:
 
     @cached_property
     def label(self) -> "pd.Categorical[str]":
-        """(tracks,) each track's class; the categories are sorted."""
-        return pd.Categorical(self.table["label"].iloc[self.table_row[self.first]].astype(str))
+        """(tracks,) each track's class. The categories are sorted, and never none, so that zeros get rows."""
+        label = pd.Categorical(self.table["label"].iloc[self.table_row[self.first]].astype(str))
+        return label if len(label) else label.add_categories([DEFAULT_LABEL])
 
     @cached_property
     def detected(self) -> Flags:

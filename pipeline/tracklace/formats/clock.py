@@ -1,6 +1,7 @@
 """A table's column of times, as seconds."""
 
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,28 +17,39 @@ _RATE_SLACK = 0.02  # 29.97 is called 30
 _WRONG_UNIT_RATIO = 200  # to the stated period: far above any frame skipping, and below milliseconds' 1,000
 
 
-def read_seconds(values: "pd.Series[Any]", place: Place) -> tuple[Floats, bool]:
+class Times(NamedTuple):
+    """What a column of times says."""
+
+    seconds: Floats
+    has_unit: bool  # whether it is certain that they are seconds
+    epoch: datetime | None = None  # the date and time at 0 seconds
+
+
+def read_times(values: "pd.Series[Any]", place: Place) -> Times:
     """Seconds from numbers, from durations such as 0:01:02.5, or since the earliest of dates.
 
-    Also whether the unit is certain. Raises `InputError` for a value that is none of these.
+    Raises `InputError` for a value that is none of these.
     """
     if values.dtype.kind in "fiu":
         return _from_numbers(place.finite(values.to_numpy(float, na_value=np.nan), "time"), values.name)
     codes, distinct = pd.factorize(values)
     texts = pd.Series(distinct).astype(str).str.strip().str.replace(",", ".")
     is_clock = texts.str.contains(r":|^\d{4}-\d\d-\d\d").any()
+    epoch = None
     if not is_clock:
         seconds = pd.to_numeric(texts, errors="coerce").astype(float)
     elif texts.str.match(r"\d{4}-\d\d-\d\d").any():
         dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
         seconds = (dates - dates.min()).dt.total_seconds()
+        if not dates.hasnans:  # from the text, which has the offset from UTC or shows that there is none
+            epoch = pd.Timestamp(texts.iloc[dates.argmin()]).to_pydatetime(warn=False)
     else:
         seconds = pd.to_timedelta(texts, errors="coerce").dt.total_seconds()
     if seconds.hasnans:
         row = int(np.argmax(codes == seconds.isna().argmax()))
         raise place.error(row, f"time is {values.iloc[row]!r}; write seconds, H:MM:SS.f or an ISO 8601 date")
     numbers = place.finite(np.append(seconds.to_numpy(float), np.nan)[codes], "time")
-    return (numbers, True) if is_clock else _from_numbers(numbers, values.name)
+    return Times(numbers, True, epoch) if is_clock else _from_numbers(numbers, values.name)
 
 
 def refuse_milliseconds(seconds: Floats, frame: Ints, fps: float | None, table: str) -> None:
@@ -65,10 +77,9 @@ def frames_of_times(seconds: Floats) -> Ints:
     return frames[index]
 
 
-def _from_numbers(numbers: Floats, name: object) -> tuple[Floats, bool]:
-    if unit := time_unit(name):
-        return numbers * unit, True
-    for unit in (1, 1e-3, 1e-6, 1e-9):  # a Unix time shows its unit by its size
+def _from_numbers(numbers: Floats, name: object) -> Times:
+    stated = time_unit(name)
+    for unit in [stated] if stated else (1, 1e-3, 1e-6, 1e-9):  # a Unix time shows its unit by its size
         if len(numbers) and _UNIX_SECONDS[0] < numbers[0] * unit < _UNIX_SECONDS[1]:
-            return numbers * unit, True
-    return numbers, False
+            return Times(numbers * unit, True, datetime.fromtimestamp(0, UTC))
+    return Times(numbers * stated, True) if stated else Times(numbers, False)

@@ -1,6 +1,7 @@
 """A sequence's detections, labels or results, whatever their format."""
 
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
@@ -18,14 +19,21 @@ _USUAL_PLACES = {"detections": "det/det.txt, or add a video", "labels": "gt/gt.t
 
 
 def load_detections(
-    source: Source, settings: ReadSettings, frames: Frames | None = None, omit_empty: bool = False
+    source: Source, settings: ReadSettings, frames: Frames | None = None
 ) -> tuple[Frames, pd.DataFrame]:
-    """The frames and `schema.DETECTIONS` of a source. For the last two arguments, see `frames_of`."""
+    """The frames and `schema.DETECTIONS` of a source. `frames` are those of its video."""
+    return load_dated_detections(source, settings, frames)[:2]
+
+
+def load_dated_detections(
+    source: Source, settings: ReadSettings, frames: Frames | None = None, omit_empty: bool = False
+) -> tuple[Frames, pd.DataFrame, datetime | None]:
+    """As `load_detections`, and the date at time 0 where it is stated. For `omit_empty`, see `frames_of`."""
     records = _read(source, source.detections, "detections", settings, frames)
     fps = settings.fps or source.fps or records.fps
     records = replace(records, fps=fps, length=source.length or records.length)
     frames = frames_of(records, frames, omit_empty)
-    return frames, pd.DataFrame(as_detections(records, settings.classes), copy=False)
+    return frames, pd.DataFrame(as_detections(records, settings.classes), copy=False), records.epoch
 
 
 def load_labels(source: Source, settings: ReadSettings, frames: Frames | None = None) -> pd.DataFrame:

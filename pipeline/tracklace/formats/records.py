@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -79,6 +80,7 @@ class Records:
     label: pd.Categorical | None = None
     track_id: Numbers | None = None
     time: Floats | None = None
+    epoch: datetime | None = None  # the date and time at which `time` is 0
     counts: Flags | None = None
     distractor: Flags | None = None
     visibility: Floats | None = None

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Ints
 from tracklace.errors import InputError
 from tracklace.formats import dialects
-from tracklace.formats.clock import frames_of_times, read_seconds, refuse_milliseconds
+from tracklace.formats.clock import Times, frames_of_times, read_times, refuse_milliseconds
 from tracklace.formats.columns import CENTRES, CORNERS, SIZES, find_columns, find_sequence_columns
 from tracklace.formats.extras import Extras, without_clashes
 from tracklace.formats.numerals import parse_numbers
@@ -73,7 +73,7 @@ def read(table: Table, request: Request) -> Records:
     numbers = {
         name: _numbers(each, name, place) for name, each in columns.items() if name not in TEXT_COLUMNS
     }
-    frame, time = _frame_and_time(numbers.get("frame"), columns.get("time"), place, request)
+    frame, times = _frame_and_time(numbers.get("frame"), columns.get("time"), place, request)
     label = _label(columns["label"], frame) if "label" in columns else None
     if label is None:
         wanted.pop("label", None)
@@ -97,7 +97,8 @@ def read(table: Table, request: Request) -> Records:
         score=score,
         label=label,
         track_id=_track_id(columns["track_id"]) if "track_id" in columns else None,
-        time=time,
+        time=times.seconds if times else None,
+        epoch=times.epoch if times else None,
         counts=flags.get("counts"),
         distractor=flags.get("distractor"),
         visibility=numbers.get("visibility"),
@@ -172,18 +173,18 @@ def _is_flag(values: "pd.Series[Any] | None", request: Request) -> bool:
 
 def _frame_and_time(
     numbers: Numbers | None, times: "pd.Series[Any] | None", place: Place, request: Request
-) -> tuple[Ints, Floats | None]:
+) -> tuple[Ints, Times | None]:
     if numbers is not None and (times is None or times.isna().all()):  # as in tracks of an unknown rate
         return place.whole(numbers, "frame"), None
     assert times is not None
     settings = request.settings
-    seconds, has_unit = read_seconds(times, place)
+    seconds, has_unit, _ = stated = read_times(times, place)
     frame = (
         settings.first_frame + frames_of_times(seconds) if numbers is None else place.whole(numbers, "frame")
     )
     if not has_unit and request.role == "detections":
         refuse_milliseconds(seconds, frame, settings.fps, place.name)
-    return frame, seconds
+    return frame, stated
 
 
 def _numbers(values: "pd.Series[Any]", name: str, place: Place) -> Numbers:

@@ -1,8 +1,10 @@
 """Settings of the report stage: the shapes that turn tracks into counts, dwell times and metres."""
 
+from datetime import datetime
 from itertools import combinations
 from math import dist
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -81,6 +83,20 @@ def _fixes_a_plane(points: tuple[ReferencePoint, ...]) -> tuple[ReferencePoint, 
     return points
 
 
+def _as_date_and_time(value: Any) -> datetime:
+    try:
+        return datetime.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError(f"write 2025-05-01 07:30 or 2025-05-01 07:30:15+02:00, not {value!r}") from None
+
+
+def _is_time_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is no time zone; write its IANA name, such as Europe/Paris") from None
+
+
 Line = Annotated[tuple[Point, Point], _written_as("[[x, y], [x, y]]"), AfterValidator(_has_length)]
 Zone = Annotated[tuple[Point, ...], _written_as("[[x, y], [x, y], [x, y], ...]"), AfterValidator(_is_outline)]
 ReferencePoints = Annotated[
@@ -91,6 +107,8 @@ ReferencePoints = Annotated[
 Anchor = Annotated[
     Literal["bottom", "centre"], BeforeValidator(lambda word: "centre" if word == "center" else word)
 ]
+StartTime = Annotated[datetime, BeforeValidator(_as_date_and_time)]
+SpeedUnit = Literal["km/h", "mph", "m/s"]
 
 
 class Shapes(Section):
@@ -109,12 +127,32 @@ class Shapes(Section):
     frame_range: Annotated[tuple[int, int] | None, _written_as("[first, last]")] = None
     """Report only on frames `[first, last]`, with shapes drawn on the first; all frames by default."""
 
+    @property
+    def has_counts(self) -> bool:
+        """Whether there is a line or a zone."""
+        return bool(self.lines or self.zones)
 
-class ReportSettings(Shapes):
+
+class Survey(Section):
+    """How counts are dated, binned and shown, whichever shapes a sequence has."""
+
+    bin_seconds: int = Field(default=900, ge=1, le=7 * 86_400)
+    """The length of a time bin."""
+    start_times: Annotated[dict[str, StartTime], _written_as("{sequence: 2025-05-01 07:30}")] = Field(
+        default={}
+    )
+    """When each recording began, as `sequence: "2025-05-01 07:30"`; this overrules the input's own dates."""
+    time_zone: Annotated[str, AfterValidator(_is_time_zone)] | None = None
+    """The wall clock's zone, such as `Europe/Paris`. Unset: each start's own offset, all year round."""
+    speed_unit: SpeedUnit = "km/h"
+    """The unit of the speeds at lines, given reference points."""
+
+
+class ReportSettings(Survey, Shapes):
     """The `report` section."""
 
     sequences: dict[str, Shapes] = Field(default={})
-    """For a named sequence, its own set of the keys above, which replaces the shared set."""
+    """For a named sequence, its own keys from `lines` to `frame_range`, in place of the shared ones."""
     doubtful_links: int = Field(default=12, ge=0, le=500)
     """How many of each sequence's least certain links the page shows."""
 

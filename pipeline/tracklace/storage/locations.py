@@ -13,7 +13,13 @@ from typing import Any
 from tracklace.errors import InputError
 
 _SECRETS_IN_URL = re.compile(r"://.*:.*@|://.*\?")  # a password, or the query of a signed URL
+_FOLDERS = re.compile(r"""(?<![^\s'"(])(?:\w+:)?[/\\](?:(?![:;] ).)*[/\\]""")
 _COPIES_KEPT = 4  # a worker returns to the same video for chunk after chunk
+
+
+def without_folders(message: str) -> str:
+    """A message for a file that gets mailed: of each absolute path or URL, only the last name is left."""
+    return _FOLDERS.sub("", message)
 
 
 def locate(text: str) -> Path:

@@ -19,7 +19,7 @@ from tracklace_stages.exports import export as exporting
 from tracklace_stages.params import Changes, parse_assignment
 from tracklace_stages.rerun.catch_up import catch_up
 from tracklace_stages.rerun.corrections import take_in
-from tracklace_stages.rerun.job import PAGE, STAGES, UNTRACKED
+from tracklace_stages.rerun.job import PAGE, STAGES, UNTRACKED, WORKBOOK
 from tracklace_stages.rerun.machines import Machines
 from tracklace_stages.rerun.records import read_records
 from tracklace_stages.rerun.run import Run, open_run
@@ -192,6 +192,8 @@ def _score_and_report(run: Run) -> None:
     for name, error in (scoring.failures | earlier).items():
         logger.warning("%s is left out of the %s: %s", name, "report" if name in earlier else "scores", error)
     print(f"Report: {run.out / PAGE}")
+    if (run.out / WORKBOOK).exists():
+        print(f"Workbook: {run.out / WORKBOOK}")
     _print_scores(scores, as_json=False)
 
 

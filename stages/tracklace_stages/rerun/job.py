@@ -20,6 +20,8 @@ STAGES = (*dict.fromkeys(WRITTEN_BY.values()), "report")
 CORRECTIONS_FOLDER = "corrections"
 STATE = ".tracklace"  # inside the output folder: all that is not a result
 METRICS, PLOT, PAGE = "metrics.json", "plots/scores.json", "report/index.html"  # of the whole folder
+WORKBOOK = "report/answers.xlsx"
+SUMMARIES = (METRICS, PLOT, PAGE, WORKBOOK)
 GONE = "file:gone"
 UNTRACKED = "untracked_sure"  # in the metadata of tracks: how many sure detections they leave out
 

@@ -10,7 +10,7 @@ from tracklace.analysis.tables import SCHEMAS
 from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY
 from tracklace.storage.tables import stored_lineage, update_text
-from tracklace_stages.rerun.job import METRICS, PAGE, PLOT, STATE, Job, cache_of
+from tracklace_stages.rerun.job import STATE, SUMMARIES, Job, cache_of
 
 logger = logging.getLogger(__name__)
 
@@ -54,16 +54,16 @@ def remove_outdated_answers(job: Job) -> bool:
     return bool(outdated)
 
 
-def remove_summaries(out: Path) -> None:
-    """Take away the scores and the page of the whole folder."""
-    for name in (METRICS, PLOT, PAGE):
+def remove_summaries(out: Path, names: Iterable[str] = SUMMARIES) -> None:
+    """Take away the scores, the page and the workbook of the whole folder, or those that are named."""
+    for name in names:
         _set_aside_if_edited(out, name)
         (out / name).unlink(missing_ok=True)
 
 
 @contextmanager
 def rewriting(out: Path, name: str) -> Iterator[Path]:
-    """Yield the path of the scores or the page, for the block to write; an edited one is set aside first."""
+    """Yield the path of one of the `SUMMARIES`, for the block to write; an edited one is set aside first."""
     _set_aside_if_edited(out, name)
     yield out / name
     update_text(cache_of(out).content_digest(out / name), out / STATE / "written" / name)

@@ -20,7 +20,7 @@ from tracklace.storage.locations import forget_listings, is_local
 from tracklace.storage.tables import PARTIAL_FILES, write_text
 from tracklace_stages.params import Changes, with_corrections
 from tracklace_stages.rerun.advance import Stage, advance
-from tracklace_stages.rerun.job import METRICS, PAGE, PLOT, STATE, Job, cache_of
+from tracklace_stages.rerun.job import STATE, SUMMARIES, Job, cache_of
 from tracklace_stages.rerun.machines import Machines
 from tracklace_stages.rerun.records import read_records
 from tracklace_stages.rerun.remembered import remember, remembered
@@ -99,7 +99,7 @@ def _claim(out: Path) -> None:
     if out.is_file():
         raise InputError(f"{out}: is a file; give --out a folder")
     if not (out / STATE).exists():
-        for path in (out / METRICS, out / PLOT, out / PAGE):
+        for path in (out / name for name in SUMMARIES):
             if path.exists():
                 raise InputError(f"{path}: a run would replace it; move it away, or choose another folder")
         write_text("*\n", out / STATE / ".gitignore")  # an object store has no folder without a file

@@ -1,11 +1,12 @@
 """The detect stage: import the user's detections, or run a detector over the pixels."""
 
 import logging
+from datetime import datetime, timedelta
 
 import pyarrow as pa
 
-from tracklace.formats import load_detections
 from tracklace.formats.coco import forget_document
+from tracklace.formats.loading import load_dated_detections
 from tracklace.frames import Frames
 from tracklace.outputs import frames_table
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
@@ -45,9 +46,14 @@ class Import(Step):
         settings = self.settings.detect
         filmed = _probe(source, settings) if source.pixels else None
         # A file of warps has one for every frame, and counts need them all.
-        frames, detections = load_detections(source, settings, filmed, omit_empty=source.warps is None)
+        frames, detections, epoch = load_dated_detections(
+            source, settings, filmed, omit_empty=source.warps is None
+        )
         note_renumbering(self.job, detections)
-        return {"frames": frames_table(frames), "detections": detections}
+        return {
+            "frames": frames_table(frames, epoch or _epoch_of_video(source, frames)),
+            "detections": detections,
+        }
 
 
 class Detect(Step):
@@ -83,7 +89,16 @@ class Detect(Step):
         parts = [(frames["sampled"].to_numpy(), detections) for frames, detections in read]
         frames, detections = join_chunks(_probe(source, self.settings.detect), parts)
         note_renumbering(self.job, detections)
-        return {"frames": frames_table(frames), "detections": detections}
+        return {"frames": frames_table(frames, _epoch_of_video(source, frames)), "detections": detections}
+
+
+def _epoch_of_video(source: Source, frames: Frames) -> datetime | None:
+    if source.pixels is None:
+        return None
+    from tracklace.vision.video.stamp import filmed_at
+
+    start = filmed_at(source.pixels)
+    return start and start - timedelta(seconds=frames.time[0])
 
 
 def _probe(source: Source, settings: DetectSettings) -> Frames:

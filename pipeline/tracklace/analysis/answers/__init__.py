@@ -1,4 +1,4 @@
-"""Counts, dwell times, path lengths and speeds, measured on tracks."""
+"""Counts, origins and destinations, dwell times, path lengths and speeds, measured on tracks."""
 
 from tracklace.analysis.answers.measure import Answers, answer
 

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from tracklace.analysis.answers.speeds import speeds
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.arrays import Flags, Floats
-from tracklace.kernels.compiler import kernel
+from tracklace.arrays import Floats
 from tracklace.settings.report import ReferencePoint
 
 _MAX_DEPTH_RATIO = 10.0  # this far beyond the furthest reference point, a pixel covers 100 times the ground
-_SPEED_WINDOW_SECONDS = 1.0  # about a pair of strides, so that gait and jitter cancel
 
 
 def to_metres(pixels: Floats, references: Sequence[ReferencePoint]) -> Floats:
@@ -34,7 +33,7 @@ def positions(paths: Trajectories, metres: Floats) -> pd.DataFrame:
     return paths.identify(np.arange(len(metres))).assign(
         x_metres=metres[:, 0],
         y_metres=metres[:, 1],
-        metres_per_second=_speeds(metres, paths.time, paths.continues),
+        metres_per_second=speeds(paths, metres),
     )
 
 
@@ -43,26 +42,3 @@ def _from_basis(corners: Floats) -> Floats:
     homogeneous = np.vstack([corners.T, np.ones(4)])
     homography: Floats = homogeneous[:, :3] * np.linalg.solve(homogeneous[:, :3], homogeneous[:, 3])
     return homography
-
-
-@kernel
-def _speeds(place: Floats, time: Floats, continues: Flags) -> Floats:
-    """Displacement over a window centred on each vertex, which takes in at least the vertex's neighbours."""
-    speed = np.full(len(place), np.nan)
-    half_window = _SPEED_WINDOW_SECONDS / 2
-    early = late = 0
-    for vertex in range(len(place)):
-        if not continues[vertex]:
-            early = late = vertex
-        while early < vertex - 1 and time[vertex] - time[early] > half_window:
-            early += 1
-        while (
-            late + 1 < len(place)
-            and continues[late + 1]
-            and (late == vertex or time[late + 1] - time[vertex] <= half_window)
-        ):
-            late += 1
-        if late > early and not np.isnan(place[vertex, 0]):
-            distance = np.hypot(place[late, 0] - place[early, 0], place[late, 1] - place[early, 1])
-            speed[vertex] = distance / (time[late] - time[early])
-    return speed

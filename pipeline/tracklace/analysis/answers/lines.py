@@ -11,8 +11,11 @@ from tracklace.kernels.compiler import kernel
 from tracklace.settings.report import Line
 
 
-def crossings(paths: Trajectories, lines: Mapping[str, Line]) -> pd.DataFrame:
-    """`tables.CROSSINGS` without `sequence`, by line and then by time."""
+def crossings(paths: Trajectories, lines: Mapping[str, Line], speeds: Mapping[str, Floats]) -> pd.DataFrame:
+    """`tables.CROSSINGS` without `sequence` and the clock, by line and then by time.
+
+    `speeds` holds the columns of that kind, with a value for each vertex.
+    """
     parts = []
     for name, line in lines.items():
         across, along = _line_coordinates(paths.point, line)
@@ -21,6 +24,7 @@ def crossings(paths: Trajectories, lines: Mapping[str, Line]) -> pd.DataFrame:
         time = paths.time[vertices] - share_after * (paths.time[vertices] - paths.time[vertices - 1])
         direction = np.where(across[vertices] > 0, *directions(line))
         found = paths.identify(vertices).assign(line=name, direction=direction, time=time)
+        found = found.assign(**{column: speed[vertices] for column, speed in speeds.items()})
         parts.append(found.sort_values("time", kind="stable"))
     return pd.concat(parts, ignore_index=True)
 

@@ -2,33 +2,47 @@
 
 import logging
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
+from tracklace.analysis.answers.bins import in_bins, time_bins
+from tracklace.analysis.answers.clock import Clock
 from tracklace.analysis.answers.ground import positions, to_metres
 from tracklace.analysis.answers.lines import crossings, line_counts
+from tracklace.analysis.answers.speeds import line_speeds, speeds
 from tracklace.analysis.answers.summary import summarise
+from tracklace.analysis.answers.trips import PAIR, trip_counts, trips
 from tracklace.analysis.answers.viewpoint import Viewpoint, in_unison, moves
 from tracklace.analysis.answers.zones import visits, zone_dwell
 from tracklace.analysis.tables import SCHEMAS, TIMED
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Frames
-from tracklace.settings.report import Shapes
+from tracklace.settings.report import Shapes, Survey
 
 logger = logging.getLogger(__name__)
 
 _SMALL_PICTURE = 20  # units across; in one so small, a shape within 0 to 1 may be meant
+# For each table of time bins: the totals that it splits, their keys, the events, and their column of times.
+_BINNED = {
+    "line_bins": ("line_counts", ["line", "direction", "label"], "crossings", "time"),
+    "zone_bins": ("zone_dwell", ["zone", "label"], "visits", "start_time"),
+    "trip_bins": ("trip_counts", [*PAIR, "label"], "trips", "start_time"),
+}
+
+Tables = dict[str, pd.DataFrame]  # by the keys of `tables.SCHEMAS`
 
 
 @dataclass(frozen=True)
 class Answers:
     """The tables, and the trajectories that they were measured on."""
 
-    tables: dict[str, pd.DataFrame]  # by the keys of `tables.SCHEMAS`
+    tables: Tables
     paths: Trajectories  # in the reference frame, unless `viewpoint.failure` says why not
     viewpoint: Viewpoint
+    clock: Clock
 
 
 def answer(
@@ -39,16 +53,22 @@ def answer(
     shapes: Shapes,
     *,
     camera_from_boxes: bool = False,
+    survey: Survey | None = None,
+    epoch: datetime | None = None,
 ) -> Answers:
     """Measure a `schema.TRACKS` table. `camera_from_boxes` says that `camera` comes from the boxes alone.
 
+    `epoch` is the date and time at time 0, where the input records it.
     Raises `InputError` rather than give a wrong count: for shapes that are not on the picture, that may not
     stay on one piece of ground, or that measure time where the frame rate is unknown.
     """
-    if not frames.is_timed and (shapes.zones or shapes.reference_points):
+    survey = survey or Survey()
+    if not frames.is_timed and (shapes.zones or shapes.reference_points or name in survey.start_times):
         raise InputError(
-            f"{name}: has no frame rate, which dwell times and speeds need; give it with --fps or detect.fps"
+            f"{name}: has no frame rate, which dwell times, speeds and clocks need; "
+            "give it with --fps or detect.fps"
         )
+    clock = Clock.of(name, frames, survey, epoch)
     span = _span(name, frames, shapes)
     if len(span) < len(frames):
         tracks = tracks[tracks["frame"].between(frames.number[span[0]], frames.number[span[-1]])]
@@ -57,7 +77,7 @@ def answer(
 
     is_unmeasured = camera_from_boxes and bool(moves(camera).any())
     viewpoint = Viewpoint.unmeasured(span) if is_unmeasured else Viewpoint.of(as_filmed, camera, span)
-    has_shapes = bool(shapes.lines or shapes.zones or shapes.reference_points)
+    has_shapes = shapes.has_counts or bool(shapes.reference_points)
     if viewpoint.failure and has_shapes:
         raise InputError(
             f"{name}: {viewpoint.failure}, so lines, zones and reference points do not stay in place; "
@@ -77,17 +97,77 @@ def answer(
 
     metres = to_metres(paths.point, shapes.reference_points) if shapes.reference_points else None
     found = {"summary": summarise(as_filmed, camera, metres, camera_from_boxes)}
+    if span:
+        found["period"] = _period(frames, viewpoint, clock, camera_from_boxes)
     if metres is not None:
         found["positions"] = positions(paths, metres)
     if shapes.lines:
-        found["crossings"] = crossings(paths, shapes.lines)
-        found["line_counts"] = line_counts(found["crossings"], shapes.lines)
+        found |= _at_lines(paths, shapes, found.get("positions"), clock, survey)
     if shapes.zones:
-        found["visits"] = visits(paths, shapes.zones)
-        found["zone_dwell"] = zone_dwell(found["visits"], shapes.zones)
-    for table in () if frames.is_timed else found.values():
-        table[table.columns.intersection([*TIMED])] = np.nan
-    return Answers({key: _in_schema(found.get(key), key, name) for key in SCHEMAS}, paths, viewpoint)
+        visited = visits(paths, shapes.zones)
+        found["visits"] = visited.assign(start_clock=clock.wall_times(visited["start_time"]))
+        found["zone_dwell"] = zone_dwell(visited, shapes.zones)
+    found |= _between(found, shapes, clock)
+    if not frames.is_timed:
+        for table in found.values():
+            table[[column for column in table.columns if column.endswith(TIMED)]] = np.nan
+    elif span and shapes.has_counts:
+        bins = time_bins(name, frames.time[span.start : span.stop], 1 / frames.fps, clock, survey.bin_seconds)
+        found |= {
+            key: in_bins(found[totals], keys, found[events], time, bins, count=events)
+            for key, (totals, keys, events, time) in _BINNED.items()
+            if totals in found
+        }
+    return Answers({key: _in_schema(found.get(key), key, name) for key in SCHEMAS}, paths, viewpoint, clock)
+
+
+def _period(frames: Frames, viewpoint: Viewpoint, clock: Clock, camera_from_boxes: bool) -> pd.DataFrame:
+    first, last = viewpoint.span[0], viewpoint.span[-1]
+    start, end = frames.time[first], frames.time[last] + 1 / frames.fps
+    still = "assumed_fixed" if camera_from_boxes else "fixed"
+    camera = "refused" if viewpoint.failure else still if viewpoint.to_reference is None else "compensated"
+    return pd.DataFrame(
+        {
+            "first_frame": frames.number[first],
+            "last_frame": frames.number[last],
+            "observed_seconds": round(end - start, 3),
+            "start_clock": clock.wall_times([start]),
+            "end_clock": clock.wall_times([end]),
+            "time_zone": clock.zone,
+            "clock_source": clock.source,
+            "camera": camera,
+        }
+    )
+
+
+def _at_lines(
+    paths: Trajectories, shapes: Shapes, placed: pd.DataFrame | None, clock: Clock, survey: Survey
+) -> Tables:
+    """`placed` is the table of positions, given reference points."""
+    in_pixels = speeds(paths, paths.point * paths.frames.stretch.astype(np.float32))
+    in_metres = np.full_like(in_pixels, np.nan) if placed is None else placed["metres_per_second"].to_numpy()
+    crossed = crossings(paths, shapes.lines, {"pixels_per_second": in_pixels, "metres_per_second": in_metres})
+    found = {
+        "crossings": crossed.assign(clock=clock.wall_times(crossed["time"])),
+        "line_counts": line_counts(crossed, shapes.lines),
+    }
+    if paths.frames.is_timed:
+        found["line_speeds"] = line_speeds(crossed, None if placed is None else survey.speed_unit)
+    return found
+
+
+def _between(found: Tables, shapes: Shapes, clock: Clock) -> Tables:
+    """Trips among the lines, and apart from them among the zones, which often cover the lines."""
+    parts = []
+    if len(shapes.lines) > 1:
+        parts.append(trips(found["crossings"], "lines", place="line", arrives="time", leaves="time"))
+    if len(shapes.zones) > 1:
+        parts.append(trips(found["visits"], "zones", place="zone", arrives="start_time", leaves="end_time"))
+    if not parts:
+        return {}
+    travelled = pd.concat(parts, ignore_index=True)
+    travelled["start_clock"] = clock.wall_times(travelled["start_time"])
+    return {"trips": travelled, "trip_counts": trip_counts(travelled)}
 
 
 def _in_schema(table: pd.DataFrame | None, key: str, sequence: str) -> pd.DataFrame:

@@ -12,13 +12,16 @@ from tracklace.settings.report import Zone
 
 
 def visits(paths: Trajectories, zones: Mapping[str, Zone]) -> pd.DataFrame:
-    """`tables.VISITS` without `sequence`, by zone and then by time."""
+    """`tables.VISITS` without `sequence` and the clock, by zone and then by time."""
     parts = []
     for name, corners in zones.items():
         depth = _depth_inside(paths.point, np.array(corners))
         first, last, seconds = _visit_vertices(depth, paths.jitter, paths.time, paths.continues)
         found = paths.identify(first).rename(columns={"frame": "first_frame", "time": "start_time"})
-        found = found.assign(zone=name, last_frame=paths.identify(last)["frame"], dwell_seconds=seconds)
+        ends = paths.identify(last)
+        found = found.assign(
+            zone=name, last_frame=ends["frame"], end_time=ends["time"], dwell_seconds=seconds
+        )
         parts.append(found.sort_values("start_time", kind="stable"))
     return pd.concat(parts, ignore_index=True)
 

@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +12,10 @@ from pydantic_core import to_json
 
 from tracklace.analysis.palette import PALETTE
 from tracklace.analysis.report.budget import MAX_PAGE_BYTES
+from tracklace.storage.locations import without_folders
 from tracklace.storage.tables import atomic_path
 
 logger = logging.getLogger(__name__)
-
-# The folders of an absolute path or a URL. The page gets mailed, so it names only the file.
-_FOLDERS = re.compile(r"""(?<![^\s'"(])(?:\w+:)?[/\\](?:(?![:;] ).)*[/\\]""")
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ def write_report(
     a cause for each sequence that failed.
     """
     sections = list(sections)
-    failures = {name: _FOLDERS.sub("", cause) for name, cause in (failures or {}).items()}
+    failures = {name: without_folders(cause) for name, cause in (failures or {}).items()}
     bodies, page_bytes = [], 0
     for section in sections:
         page_bytes += len(section.html)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from tracklace.analysis.answers import Answers, answer
 from tracklace.analysis.report.budget import Budget
+from tracklace.analysis.report.counts import count_figures
 from tracklace.analysis.report.page import PageSection
 from tracklace.analysis.report.pictures import add_pictures, doubtful_links
 from tracklace.analysis.report.plots import counts_over_time, track_plots
@@ -28,6 +30,7 @@ def report_sequence(
     *,
     sequences: int = 1,
     camera_from_boxes: bool = False,
+    epoch: datetime | None = None,
     pixels: Path | None = None,
     untracked_sure: int | None = None,
     scores: Mapping[str, float] | None = None,
@@ -37,10 +40,19 @@ def report_sequence(
 
     `sequences` is how many will share the page. `scores` and `switches` come from its `Evaluation`,
     and `untracked_sure` from the solver's function of that name.
-    For `camera_from_boxes` and what is raised, see `answer`.
+    For `camera_from_boxes`, `epoch` and what is raised, see `answer`.
     """
     shapes = settings.shapes_for(name)
-    answers = answer(name, tracks, frames, camera, shapes, camera_from_boxes=camera_from_boxes)
+    answers = answer(
+        name,
+        tracks,
+        frames,
+        camera,
+        shapes,
+        camera_from_boxes=camera_from_boxes,
+        survey=settings,
+        epoch=epoch,
+    )
     if not frames.is_timed:  # the page then counts time in frames
         frames = replace(frames, time=frames.number.astype(float))
         answers = replace(
@@ -57,8 +69,7 @@ def report_sequence(
         "untracked_sure": untracked_sure,
         "scores": dict(scores or {}),
         "notes": _notes(answers, budget, camera_from_boxes),
-        "line_counts": answers.tables["line_counts"].to_dict("records"),
-        "zone_dwell": answers.tables["zone_dwell"].to_dict("records"),
+        "counts": count_figures(answers.tables, sequences),
     }
     detail = {
         "backdrop": add_pictures(pixels, paths, span.start, links, budget) if pixels else None,

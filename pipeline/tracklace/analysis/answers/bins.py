@@ -1,0 +1,62 @@
+"""Counts in bins of time, which begin at round times of the wall clock."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tracklace.analysis.answers.clock import Clock
+from tracklace.arrays import Floats
+from tracklace.errors import InputError
+
+_MAX_BINS = 200_000  # over five years of quarter hours; each is a row for every line, direction and class
+_CLOCK_CHANGE = pd.Timedelta(hours=2)  # no zone's summer time is further from its winter time
+
+
+def time_bins(name: str, times: Floats, frame_seconds: float, clock: Clock, bin_seconds: int) -> pd.DataFrame:
+    """The columns `tables.BIN` of the bins from the first to the last of these frames' times.
+
+    Raises `InputError` if there would be too many.
+    """
+    start, end = times[0], times[-1] + frame_seconds
+    if (end - start) / bin_seconds > _MAX_BINS:
+        raise InputError(f"{name}: would have over {_MAX_BINS:,} time bins; raise report.bin_seconds")
+    edges = _edges(clock, start, times[-1], pd.Timedelta(seconds=bin_seconds))
+    observed = np.diff(edges.clip(start, end))
+    return pd.DataFrame(
+        {
+            "start_time": edges[:-1],
+            "end_time": edges[1:],
+            "start_clock": clock.wall_times(edges[:-1]),
+            "utc_offset_hours": clock.utc_offsets(edges[:-1]),
+            "observed_seconds": observed.round(3),
+            "is_partial": observed < np.diff(edges) - frame_seconds / 2,
+        }
+    )
+
+
+def in_bins(
+    totals: pd.DataFrame, keys: Sequence[str], events: pd.DataFrame, time: str, bins: pd.DataFrame, count: str
+) -> pd.DataFrame:
+    """Each row of `totals` in each bin, with the `count` of its events there, matched by `keys`."""
+    groups = totals[list(keys)].astype("str")
+    group = events[list(keys)].astype("str").merge(groups.reset_index(names="group"), how="left")["group"]
+    in_bin = np.searchsorted(bins["start_time"].to_numpy()[1:], events[time].round(6), side="right")
+    counts = np.bincount(group.to_numpy(np.int64) * len(bins) + in_bin, minlength=len(groups) * len(bins))
+    return groups.merge(bins, how="cross").assign(**{count: counts})
+
+
+def _edges(clock: Clock, first: float, last: float, length: pd.Timedelta) -> Floats:
+    """The times at which the clock shows a multiple of `length` since the first midnight, around a span."""
+    span = clock.instants([first, last])
+    begins, ends = span.tz_localize(None)
+    before = begins - (begins - _CLOCK_CHANGE - begins.normalize()) % length - _CLOCK_CHANGE
+    edges = shown = pd.date_range(before, ends + length + _CLOCK_CHANGE, freq=length, unit="us")
+    if span.tz:  # the hour that is repeated in autumn has bins both times
+        summer, winter = (
+            shown.tz_localize(span.tz, ambiguous=np.full(len(shown), is_summer), nonexistent="shift_forward")
+            for is_summer in (True, False)
+        )
+        edges = pd.DatetimeIndex(summer.append(winter).unique().sort_values())
+    low, high = edges.searchsorted(span, side="right")
+    return (edges[low - 1 : high + 1] - clock.epoch).total_seconds().to_numpy()
