@@ -8,7 +8,7 @@ import pandas as pd
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.camera.steps import STILL, Steps, warps_from_steps
 from tracklace.frames import Camera, Frames
-from tracklace.schema import BOX
+from tracklace.scene import boxes_of
 from tracklace.settings.camera import CameraSettings
 from tracklace.vision.camera.cuts import CONTEXT_SECONDS, CONTEXT_STEPS, find_cuts, thumbnail
 from tracklace.vision.camera.flow import BackgroundTracker
@@ -77,7 +77,7 @@ def _boxes_near(frames: Frames, indices: Ints, detections: pd.DataFrame) -> list
     known, starts = np.unique(table["frame"].to_numpy(np.int64) - frames.first, return_index=True)
     if not len(known):
         return [np.zeros((0, 4))] * len(indices)
-    boxes = np.split(table[BOX].to_numpy(np.float64), starts[1:])
+    boxes = np.split(boxes_of(table).astype(np.float64), starts[1:])
     nearest = np.rint(np.interp(indices, known, np.arange(len(known)))).astype(int)
     fresh = np.abs(frames.time[known[nearest]] - frames.time[indices]) <= MASK_SECONDS
     return [boxes[at] if usable else np.zeros((0, 4)) for at, usable in zip(nearest, fresh, strict=True)]
