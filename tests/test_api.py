@@ -203,6 +203,22 @@ def test_render_draws_any_trackers_table(video, tmp_path):
         tracklace.render(OTHER_TRACKER, video, video)
 
 
+def test_points_are_tracked_on_their_video(video):
+    points = TABLE[["frame"]].assign(x=TABLE["x1"] + 10, y=TABLE["y1"] + 10)
+    tracks = tracklace.track(points, video=video, settings={"classify": {"matcher": "flow"}})
+    assert tracks.groupby("track_id")["y"].agg(["size", "mean"]).to_numpy().tolist() == [[20, 18], [20, 70]]
+
+
+@pytest.mark.parametrize("is_points", [False, True])
+def test_render_counts_any_trackers_objects(video, tmp_path, written, is_points):
+    tracks = TABLE.assign(track_id=TABLE["class"] + 1).drop(columns="class")
+    if is_points:
+        tracks = tracks[["frame", "track_id"]].assign(x=tracks["x1"] + 10, y=tracks["y2"])
+    settings = {"report": {"lines": {"gate": [[41, 0], [41, 96]]}}}
+    tracklace.render(tracks, video, tmp_path / "out.mp4", settings=settings)
+    assert written[-3:-1] == ["gate rightward: 2", "gate leftward: 0"]
+
+
 def test_an_oriented_box_is_drawn_as_such(video, tmp_path):
     diamond = OTHER_TRACKER.head(1).assign(
         x1=40, y1=20, x2=100, y2=80, polygon=[[70, 20, 100, 50, 70, 80, 40, 50]]

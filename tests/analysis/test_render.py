@@ -5,16 +5,20 @@ import cv2
 import numpy as np
 import pytest
 
+from tracklace.analysis.answers import answer
 from tracklace.analysis.palette import PALETTE
 from tracklace.analysis.render import render
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Frames
+from tracklace.settings.report import ReportSettings
 
 
 @pytest.fixture
 def rendered(tmp_path):
-    def images(tracks, frames, camera=None, pixels=None):
-        render(tmp_path / "out.mp4", tracks, frames, camera or Camera.still(len(frames)), pixels)
+    def images(tracks, frames, camera=None, pixels=None, **keys):
+        camera, settings = camera or Camera.still(len(frames)), ReportSettings.parse(keys)
+        answers = answer("s", tracks, frames, camera, settings, survey=settings) if keys else None
+        render(tmp_path / "out.mp4", tracks, frames, camera, pixels, answers=answers)
         with av.open(tmp_path / "out.mp4") as video:
             return [frame.to_ndarray(format="rgb24").astype(int) for frame in video.decode()]
 
@@ -88,6 +92,40 @@ def test_a_table_of_unknown_size_gets_a_canvas(tracks_along, rendered, boxes):
     images = rendered(tracks, Frames.regular(2, 0.01, first=50))
     assert len(images) == 2
     assert images[0].shape[1] == (1920 if boxes else 640)
+
+
+def test_counts_go_up_on_the_frames_that_the_tables_name(tracks_along, walk, rendered, written):
+    paths = walk((282, 200), (332, 200)), walk((262, 250), (312, 250)), walk((332, 300), (282, 300))
+    rendered(
+        tracks_along(*paths, labels=["car", "bus", "car"]),
+        Frames.regular(11, 10, size=(640, 360)),
+        lines={"gate": [[300, 150], [300, 350]]},
+        zones={"bay": [[305, 150], [400, 150], [400, 220], [305, 220]]},
+        start_times={"s": "2025-05-01 07:59:59"},
+    )
+
+    def shown(start):
+        return [text.removeprefix(start) for text in written if text.startswith(start)]
+
+    assert shown("gate rightward: ") == ["0"] * 4 + ["1 (car 1)"] * 4 + ["2 (bus 1, car 1)"] * 3
+    assert shown("gate leftward: ") == ["0"] * 7 + ["1 (car 1)"] * 4
+    assert shown("bay visits: ") == ["0"] * 5 + ["1 (car 1)"] * 6
+    assert shown("frame ")[-2:] == ["9   2025-05-01 07:59:59", "10   2025-05-01 08:00:00"]
+    assert written.count("2 bus") == 11
+
+
+def test_a_line_stays_on_its_ground_and_only_while_it_counts(tracks_along, rendered):
+    camera = Camera.still(5)
+    camera.warp[1:, 0, 2] = 20
+    images = rendered(
+        tracks_along([(100, 100)] * 5),
+        Frames.regular(5, 10, size=(640, 360)),
+        camera,
+        lines={"gate": [[300, 150], [300, 350]]},
+        frame_range=[1, 3],
+    )
+    columns = [np.flatnonzero(inked(image[250])) for image in images]
+    assert [round(np.median(each)) if len(each) else None for each in columns] == [None, 300, 320, 340, None]
 
 
 def test_a_failure_leaves_no_file(tmp_path, tracks_along, rendered):

@@ -1,4 +1,4 @@
-"""The workbook and the wall clock, from the command line."""
+"""The workbook, the wall clock and rendered counts, from the command line."""
 
 from datetime import datetime
 from pathlib import Path
@@ -49,6 +49,29 @@ def test_refused_counts_are_not_zeros(cli, table, others):
     for title in ["Sequences", "Line totals", "Lines by time"] if others else ["Sequences"]:
         ((_, cause, *numbers),) = [row for row in sheet(title) if row[0] == "a"]
         assert cause.startswith("REFUSED") and "fractions" in cause and not any(numbers)
+
+
+def test_a_video_never_shows_other_counts_than_the_tables(cli, table, written):
+    movie = Path("o/videos/a.mp4")
+    cli(TRACK, "--fps", 10, table("a.csv"))
+    cli("render --out o")
+    cli("report --out o --set", GATE)
+    assert movie.exists()  # it shows no counts
+
+    cli("render --out o --set", "report.lines={short: [[130, 0], [130, 300]]}")
+    assert written[-3:-1] == ["short rightward: 2", "short leftward: 0"]
+    assert sheet("Line totals")[1] == ("a", "short", "rightward", 2, 2)
+    cli("report --out o --set report.bin_seconds=1")
+    assert movie.exists()
+    assert "shows earlier counts" in cli("report --out o --set", GATE).errors[0]
+    assert not movie.exists()
+
+
+def test_a_video_says_that_its_counts_were_refused(cli, table, written):
+    fractions = "report.lines={gate: [[0.5, 0], [0.5, 1]]}"
+    cli(TRACK, "--fps", 10, "--set", fractions, table("a.csv"), status=2)
+    assert "fractions" in cli("render --out o --set", fractions).errors[0]
+    assert written[-1] == "frame 39   counts refused" and "gate" not in written
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_tables_and_answers(points):
 def test_the_page_and_the_video_mark_the_points(points, cli):
     page = Path("o/report/index.html").read_text()
     assert len(re.findall('<ellipse class="own"', page)) == 24 and "<rect" not in page
-    cli("render --out o")
+    cli("render --out o --set report.lines={} --set report.zones={}")
     with av.open("o/videos/dots.mp4") as video:
         image = next(video.decode()).to_ndarray(format="rgb24")
     np.testing.assert_allclose(image[66, 50], PALETTE[1], atol=60)  # the marker's lower tip

@@ -53,7 +53,7 @@ class Trajectories:
 
         continues = np.ones(len(frame), bool)
         continues[start[:-1]] = False
-        continues[1:] &= ~_long_absences(np.diff(time), continues[1:])
+        continues[1:] &= ~long_absences(np.diff(time), continues[1:])
         if camera.cut.any():
             continues[1:] &= np.diff(camera.shot[frame]) == 0
 
@@ -132,8 +132,8 @@ def _picture(sides: list[Floats], frames: Frames) -> Box:
     return x, y, max(right - x, least), max(bottom - y, least)
 
 
-def _long_absences(step_seconds: Floats, within_track: Flags) -> Flags:
-    """Which steps from one box of a track to its next are too long to guess the way between."""
+def long_absences(step_seconds: Floats, within_track: Flags) -> Flags:
+    """Which steps, from box to box of a track or from frame to frame, are too long to guess what happened."""
     is_long = within_track & (step_seconds > _LONGEST_GUESS_SECONDS)
     if is_long.any():  # the median is costly
         is_long &= step_seconds > _LONGEST_GUESS_STEPS * np.median(step_seconds[within_track])

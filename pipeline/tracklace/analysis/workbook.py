@@ -30,12 +30,8 @@ SHEETS = {
     "line_counts": _Sheet("Line totals", "Crossings of each line, by direction and class.", "crossings"),
     "line_bins": _Sheet("Lines by time", "The same, in time bins.", "crossings"),
     "line_speeds": _Sheet("Speeds", "At each line. The 85th percentile is Excel's PERCENTILE.INC."),
-    "trip_counts": _Sheet(
-        "Origin-destination", "Tracks by the first and the last line, or zone, that they pass."
-    ),
-    "trip_bins": _Sheet(
-        "Origin-destination by time", "The same, by the time of leaving the origin.", "trips"
-    ),
+    "trip_counts": _Sheet("Origin-destination", "Tracks by the first and the last line, or zone, passed."),
+    "trip_bins": _Sheet("Origin-destination by time", "The same, by the time of departure.", "trips"),
     "zone_dwell": _Sheet("Zone totals", "Visits to each zone, and the time spent in it."),
     "zone_bins": _Sheet("Zones by time", "Visits, by the time at which they begin.", "visits"),
     "crossings": _Sheet("Crossings", "Every crossing, with the track and frame to look for in the video."),
@@ -46,7 +42,7 @@ _NOTES = {
     "Shaded rows": "Partial bins: the recording covers only their observed seconds. Nothing is scaled up.",
     "Directions": "As seen in the picture.",
     "No destination": "The track passed only once, so it began or ended on the way.",
-    "Clocks": "Local time on the spot. Times in seconds count from the start of the recording.",
+    "Clocks": "Local time on the spot. Seconds count from the start, or are Unix times as in the input.",
 }
 _HEADINGS = {
     "label": "Class",
@@ -61,7 +57,7 @@ _HEADINGS = {
     "percentile_85": "85th percentile",
 }
 _MISSING = {"label": "all classes", "destination": "(none)"}
-_WIDTHS = (9, 100)  # of a column, in characters
+_MAX_WIDTH = 100  # of a column, in characters
 _FORMATS: dict[str, dict[str, Any]] = {
     "O": {"num_format": "@"},  # so that text stays text even when its cell is edited
     "f": {"num_format": "0.00"},
@@ -148,7 +144,6 @@ def _add_sheets(
 
 def _width(column: "pd.Series[Any]") -> int:
     texts = column.dropna().unique() if column.dtype.kind == "O" else []
-    least = {"M": 19, "f": 12}.get(column.dtype.kind, _WIDTHS[0])
-    return min(
-        max(least, len(str(column.name)) + 2, *map(len, texts)) + 2, _WIDTHS[1]
-    )  # with the filter's button
+    least = {"M": 19, "f": 12}.get(column.dtype.kind, 9)
+    heading = len(str(column.name)) + 2  # with the filter's button
+    return min(max(least, heading, *map(len, texts)) + 2, _MAX_WIDTH)

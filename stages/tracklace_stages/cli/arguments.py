@@ -80,7 +80,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--fps", dest="detect.fps", metavar="F", help="frames a second, if it was unknown or wrong"
     )
     _add_stage_options(report)
-    _add_stage_options(command("render", "draw the tracks on a video", "stage"))
+    _add_stage_options(command("render", "draw the tracks and counts on a video"))
     export = command("export", "write the tracks in other tools' formats")
     export.add_argument(
         "--format", "--export", dest="export", default="mot", metavar="FORMATS", help=_FORMATS_HELP

@@ -60,10 +60,9 @@ def detect(arguments: Namespace) -> None:
 
 
 def stage(arguments: Namespace) -> None:
-    """A later stage, or `render`."""
-    package = "exports" if arguments.command == "render" else "stages"
+    """A later stage."""
     with _reopen(arguments) as run:
-        import_module(f"tracklace_stages.{package}.{arguments.command}").run_stage(run)
+        import_module(f"tracklace_stages.stages.{arguments.command}").run_stage(run)
         if arguments.command == "solve" and run.jobs:
             _print_tracks(run)
 
@@ -99,6 +98,16 @@ def export(arguments: Namespace) -> None:
         exporting.run_stage(run, formats)
         if run.jobs:
             print("Exports:", *(run.out / name for name in formats))
+
+
+def render(arguments: Namespace) -> None:
+    """Draw the folder's videos. New lines or zones renew the report first, so that the two agree."""
+    from tracklace_stages.exports.render import outdates_report, run_stage
+
+    with _reopen(arguments) as run:
+        if outdates_report(run):
+            _score_and_report(run)
+        run_stage(run)
 
 
 def train(arguments: Namespace) -> None:

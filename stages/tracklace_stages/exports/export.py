@@ -12,7 +12,7 @@ from tracklace.formats.exporting import suffix_of, write_tracks
 from tracklace.formats.mot import write_submission
 from tracklace.formats.writing import Footage
 from tracklace.storage.tables import write_text
-from tracklace_stages.rerun.job import STATE, Job, cache_of
+from tracklace_stages.rerun.job import COUNTING, STATE, Job, cache_of
 from tracklace_stages.rerun.records import files_of, read_records
 from tracklace_stages.rerun.removal import set_aside
 from tracklace_stages.rerun.run import Run
@@ -20,6 +20,7 @@ from tracklace_stages.rerun.run import Run
 logger = logging.getLogger(__name__)
 
 VIDEOS = "videos"
+_LEFT_AS_IT_IS = "%s has been edited, so it is left as it is, with the earlier %s"
 
 Entry = dict[str, str]  # a file's name, the key of its tracks, and its digest once it has been written
 
@@ -42,8 +43,8 @@ def run_stage(run: Run, formats: Sequence[str] = ()) -> None:
 
 
 @contextmanager
-def replacing(job: Job, path: Path, key: str) -> Iterator[None]:
-    """Record a file that the block writes from the tracks with this key.
+def replacing(job: Job, path: Path, key: str, **shown: str) -> Iterator[None]:
+    """Record a file that the block writes from the tracks with this key, and what else it shows.
 
     Raises `InputError` rather than replace a file that the user made or edited.
     """
@@ -60,7 +61,14 @@ def replacing(job: Job, path: Path, key: str) -> Iterator[None]:
 
     record(key="")  # first, so that a kill leaves a file that is outdated rather than a stranger's
     yield
-    record(key=key, digest=job.cache.content_digest(path))
+    record(key=key, digest=job.cache.content_digest(path), **shown)
+
+
+def remove_recounted_video(job: Job) -> None:
+    """Remove the sequence's video if it shows counts or a clock by other settings than the job's."""
+    entry = _recorded(job).get(VIDEOS)
+    if entry and entry.get(COUNTING) not in (None, job.counting):
+        _remove_video(job, entry, "counts")
 
 
 def unedited_files(job: Job) -> list[Path]:
@@ -85,15 +93,12 @@ def write_archive(out: Path) -> None:
 def _export(formats: Sequence[str], job: Job) -> list[str]:
     key, wanted = job.lineage(["frames", "tracks"])["solve"], set(formats)
     for folder, entry in _recorded(job).items():
-        path = job.out / folder / entry["file"]
         if entry["key"] == key or folder in wanted:
             continue
-        if _is_edited(job, folder, entry):
-            logger.warning("%s has been edited, so it is left as it is, with the earlier tracks", path)
-        elif folder == VIDEOS:
-            logger.warning("%s shows earlier tracks, so it is removed; `tracklace render` draws it", path)
-            _set_aside_if_unknown(job, path, entry)
-            path.unlink(missing_ok=True)
+        if folder == VIDEOS:
+            _remove_video(job, entry, "tracks")
+        elif _is_edited(job, folder, entry):
+            logger.warning(_LEFT_AS_IT_IS, job.out / folder / entry["file"], "tracks")
         else:
             wanted.add(folder)
     if wanted:
@@ -103,6 +108,16 @@ def _export(formats: Sequence[str], job: Job) -> list[str]:
             with replacing(job, path, key):
                 write_tracks(tracks, Footage(job.source.name, frames, job.source.pixels), name, path)
     return sorted(wanted)
+
+
+def _remove_video(job: Job, entry: Entry, outdated: str) -> None:
+    path = job.out / VIDEOS / entry["file"]
+    if _is_edited(job, VIDEOS, entry):
+        logger.warning(_LEFT_AS_IT_IS, path, outdated)
+    else:
+        logger.warning("%s shows earlier %s, so it is removed; `tracklace render` draws it", path, outdated)
+        _set_aside_if_unknown(job, path, entry)
+        path.unlink(missing_ok=True)
 
 
 def _is_edited(job: Job, folder: str, entry: Entry) -> bool:

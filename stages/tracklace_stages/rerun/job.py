@@ -1,8 +1,10 @@
 """One sequence in one run: all that a worker needs in order to do a stage's work on it."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ WORKBOOK = "report/answers.xlsx"
 SUMMARIES = (METRICS, PLOT, PAGE, WORKBOOK)
 GONE = "file:gone"
 UNTRACKED = "untracked_sure"  # in the metadata of tracks: how many sure detections they leave out
+COUNTING = "counting"  # in the metadata of answers, and the record of a video: `Job.counting`
 
 _CLASS_NAME_FILES = ("labels.txt", "classes.txt", "obj.names")
 
@@ -53,6 +56,14 @@ class Job:
     def corrections(self) -> Path:
         """Where the folder keeps the sequence's corrections."""
         return self.out / CORRECTIONS_FOLDER / f"{self.source.name}.csv"
+
+    @property
+    def counting(self) -> str:
+        """A digest of the settings that decide the counts and the clock which a video shows."""
+        report, name = self.settings.report, self.source.name
+        shapes = report.shapes_for(name).model_dump(include={"lines", "zones", "anchor", "frame_range"})
+        stated = [shapes, report.start_times.get(name), report.time_zone]
+        return sha256(json.dumps(stated, default=str, sort_keys=True).encode()).hexdigest()
 
     def corrections_digest(self) -> str | None:
         """The digest of the sequence's corrections, if it has any."""

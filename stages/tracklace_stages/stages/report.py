@@ -13,7 +13,8 @@ from tracklace.analysis.tables import SCHEMAS
 from tracklace.analysis.trajectories import COLUMNS
 from tracklace.analysis.workbook import SHEETS, write_workbook
 from tracklace.storage.tables import read_arrow, read_notes, write_table
-from tracklace_stages.rerun.job import METRICS, PAGE, UNTRACKED, WORKBOOK, Job
+from tracklace_stages.exports.export import remove_recounted_video
+from tracklace_stages.rerun.job import COUNTING, METRICS, PAGE, UNTRACKED, WORKBOOK, Job
 from tracklace_stages.rerun.removal import clear_tables, remove_summaries, rewriting
 from tracklace_stages.rerun.run import Run
 from tracklace_stages.stages.camera import is_from_boxes
@@ -69,5 +70,8 @@ def _report(job: Job, sequences: int) -> PageSection:
             switches=outputs.table("switches") if scored else None,
         )
     for name, table in tables.items():
-        write_table(table, outputs.path(f"report/{name}"), SCHEMAS[name], {"lineage": lineage})
+        write_table(
+            table, outputs.path(f"report/{name}"), SCHEMAS[name], {"lineage": lineage, COUNTING: job.counting}
+        )
+    remove_recounted_video(job)
     return section

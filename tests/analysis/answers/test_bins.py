@@ -101,6 +101,23 @@ def test_a_frame_range_is_all_that_was_observed(ask):
     assert rightward(tables, "start_time", "observed_seconds", "crossings") == [[10, 5, 1], [20, 10, 0]]
 
 
+def test_a_pause_in_the_recording_was_not_observed(ask):
+    frames = Frames(np.append(np.arange(150), np.arange(380, 500)) / 10, np.ones(270, bool))
+    tables = ask(*crossing_at(1), frames=frames, lines=GATE, bin_seconds=10)
+    assert rightward(tables, "observed_seconds", "is_partial") == [
+        [10, False], [5, True], [0, True], [2, True], [10, False]
+    ]  # fmt: skip
+    assert tables["period"]["observed_seconds"].tolist() == [27]
+
+
+def test_empty_frames_that_are_left_out_were_observed(ask):
+    frames = Frames.regular(300, 10, offsets=np.append(np.arange(20), 299))
+    assert (
+        rightward(ask(*crossing_at(1), frames=frames, lines=GATE, bin_seconds=10), "is_partial")
+        == [[False]] * 3
+    )
+
+
 def test_a_sequence_without_tracks_has_rows_of_zeros(ask):
     tables = ask([[np.nan, np.nan]], frames=Frames.regular(200, 10), lines=GATE, bin_seconds=10)
     assert tables["line_bins"]["crossings"].tolist() == [0] * 4

@@ -1,28 +1,53 @@
 """Counts in bins of time, which begin at round times of the wall clock."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tracklace.analysis.answers.clock import Clock
+from tracklace.analysis.trajectories import long_absences
 from tracklace.arrays import Floats
 from tracklace.errors import InputError
+from tracklace.frames import Frames
 
 _MAX_BINS = 200_000  # over five years of quarter hours; each is a row for every line, direction and class
 _CLOCK_CHANGE = pd.Timedelta(hours=2)  # no zone's summer time is further from its winter time
 
 
-def time_bins(name: str, times: Floats, frame_seconds: float, clock: Clock, bin_seconds: int) -> pd.DataFrame:
-    """The columns `tables.BIN` of the bins from the first to the last of these frames' times.
+class Coverage(NamedTuple):
+    """The stretches of time that some frames show: one, unless the recording pauses."""
+
+    start: Floats  # (stretches,) seconds
+    end: Floats
+    frame_seconds: float  # for which the last frame of a stretch stands
+
+    @classmethod
+    def of(cls, frames: Frames, span: range) -> "Coverage":
+        """Of the frames with these indices."""
+        time, number = frames.time[span.start : span.stop], frames.number[span.start : span.stop]
+        steps = np.diff(time) / np.diff(number)  # empty frames that are left out were observed all the same
+        is_pause = long_absences(steps, np.ones(len(steps), bool))
+        usual = float(steps[~is_pause].mean()) if len(steps) else 1 / frames.fps
+        return cls(time[np.append(True, is_pause)], time[np.append(is_pause, True)] + usual, usual)
+
+    def seconds_before(self, times: Floats) -> Floats:
+        """How much has been observed by each of these times."""
+        so_far = np.append(0, np.cumsum(self.end - self.start)).repeat(2)[1:-1]
+        return np.asarray(np.interp(times, np.column_stack([self.start, self.end]).ravel(), so_far))
+
+
+def time_bins(name: str, coverage: Coverage, clock: Clock, bin_seconds: int) -> pd.DataFrame:
+    """The columns `tables.BIN` of the bins from the first frame to the last.
 
     Raises `InputError` if there would be too many.
     """
-    start, end = times[0], times[-1] + frame_seconds
-    if (end - start) / bin_seconds > _MAX_BINS:
+    first, last = coverage.start[0], coverage.end[-1] - coverage.frame_seconds
+    if (last - first) / bin_seconds > _MAX_BINS:
         raise InputError(f"{name}: would have over {_MAX_BINS:,} time bins; raise report.bin_seconds")
-    edges = _edges(clock, start, times[-1], pd.Timedelta(seconds=bin_seconds))
-    observed = np.diff(edges.clip(start, end))
+    edges = _edges(clock, first, last, pd.Timedelta(seconds=bin_seconds))
+    observed = np.diff(coverage.seconds_before(edges))
     return pd.DataFrame(
         {
             "start_time": edges[:-1],
@@ -30,7 +55,7 @@ def time_bins(name: str, times: Floats, frame_seconds: float, clock: Clock, bin_
             "start_clock": clock.wall_times(edges[:-1]),
             "utc_offset_hours": clock.utc_offsets(edges[:-1]),
             "observed_seconds": observed.round(3),
-            "is_partial": observed < np.diff(edges) - frame_seconds / 2,
+            "is_partial": observed < np.diff(edges) - min(coverage.frame_seconds, bin_seconds) / 2,
         }
     )
 

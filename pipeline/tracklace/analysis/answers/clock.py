@@ -58,8 +58,9 @@ class Clock:
 
     def wall_times(self, seconds: ArrayLike) -> pd.DatetimeIndex:
         """What a clock on the spot showed at these times; NaT where that is unknown."""
-        shown = self.instants(seconds).tz_localize(None)
-        return shown if self.source else pd.DatetimeIndex(np.full(len(shown), "NaT", "datetime64[us]"))
+        if self.source is None:
+            return pd.DatetimeIndex(np.full(np.shape(seconds), "NaT", "datetime64[us]"))
+        return self.instants(seconds).tz_localize(None)
 
     def utc_offsets(self, seconds: ArrayLike) -> Floats:
         """Hours by which `wall_times` are ahead of UTC; NaN where the zone is unknown."""

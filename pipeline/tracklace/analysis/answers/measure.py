@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from tracklace.analysis.answers.bins import in_bins, time_bins
+from tracklace.analysis.answers.bins import Coverage, in_bins, time_bins
 from tracklace.analysis.answers.clock import Clock
 from tracklace.analysis.answers.ground import positions, to_metres
 from tracklace.analysis.answers.lines import crossings, line_counts
@@ -42,6 +42,7 @@ class Answers:
     tables: Tables
     paths: Trajectories  # in the reference frame, unless `viewpoint.failure` says why not
     viewpoint: Viewpoint
+    shapes: Shapes
     clock: Clock
 
 
@@ -97,8 +98,6 @@ def answer(
 
     metres = to_metres(paths.point, shapes.reference_points) if shapes.reference_points else None
     found = {"summary": summarise(as_filmed, camera, metres, camera_from_boxes)}
-    if span:
-        found["period"] = _period(frames, viewpoint, clock, camera_from_boxes)
     if metres is not None:
         found["positions"] = positions(paths, metres)
     if shapes.lines:
@@ -108,31 +107,30 @@ def answer(
         found["visits"] = visited.assign(start_clock=clock.wall_times(visited["start_time"]))
         found["zone_dwell"] = zone_dwell(visited, shapes.zones)
     found |= _between(found, shapes, clock)
+    if span:
+        coverage = Coverage.of(frames, span)
+        found["period"] = _period(frames, viewpoint, coverage, clock, camera_from_boxes)
+        if frames.is_timed and shapes.has_counts:
+            found |= _binned(found, time_bins(name, coverage, clock, survey.bin_seconds))
     if not frames.is_timed:
         for table in found.values():
             table[[column for column in table.columns if column.endswith(TIMED)]] = np.nan
-    elif span and shapes.has_counts:
-        bins = time_bins(name, frames.time[span.start : span.stop], 1 / frames.fps, clock, survey.bin_seconds)
-        found |= {
-            key: in_bins(found[totals], keys, found[events], time, bins, count=events)
-            for key, (totals, keys, events, time) in _BINNED.items()
-            if totals in found
-        }
-    return Answers({key: _in_schema(found.get(key), key, name) for key in SCHEMAS}, paths, viewpoint, clock)
+    tables = {key: _in_schema(found.get(key), key, name) for key in SCHEMAS}
+    return Answers(tables, paths, viewpoint, shapes, clock)
 
 
-def _period(frames: Frames, viewpoint: Viewpoint, clock: Clock, camera_from_boxes: bool) -> pd.DataFrame:
-    first, last = viewpoint.span[0], viewpoint.span[-1]
-    start, end = frames.time[first], frames.time[last] + 1 / frames.fps
+def _period(
+    frames: Frames, viewpoint: Viewpoint, coverage: Coverage, clock: Clock, camera_from_boxes: bool
+) -> pd.DataFrame:
     still = "assumed_fixed" if camera_from_boxes else "fixed"
     camera = "refused" if viewpoint.failure else still if viewpoint.to_reference is None else "compensated"
     return pd.DataFrame(
         {
-            "first_frame": frames.number[first],
-            "last_frame": frames.number[last],
-            "observed_seconds": round(end - start, 3),
-            "start_clock": clock.wall_times([start]),
-            "end_clock": clock.wall_times([end]),
+            "first_frame": frames.number[viewpoint.span[0]],
+            "last_frame": frames.number[viewpoint.span[-1]],
+            "observed_seconds": coverage.seconds_before(coverage.end[-1:]).round(3),
+            "start_clock": clock.wall_times(coverage.start[:1]),
+            "end_clock": clock.wall_times(coverage.end[-1:]),
             "time_zone": clock.zone,
             "clock_source": clock.source,
             "camera": camera,
@@ -168,6 +166,14 @@ def _between(found: Tables, shapes: Shapes, clock: Clock) -> Tables:
     travelled = pd.concat(parts, ignore_index=True)
     travelled["start_clock"] = clock.wall_times(travelled["start_time"])
     return {"trips": travelled, "trip_counts": trip_counts(travelled)}
+
+
+def _binned(found: Tables, bins: pd.DataFrame) -> Tables:
+    return {
+        key: in_bins(found[totals], keys, found[events], time, bins, count=events)
+        for key, (totals, keys, events, time) in _BINNED.items()
+        if totals in found
+    }
 
 
 def _in_schema(table: pd.DataFrame | None, key: str, sequence: str) -> pd.DataFrame:

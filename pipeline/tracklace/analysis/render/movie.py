@@ -1,6 +1,6 @@
-"""Tracks drawn over their video, as an MP4 that plays in a browser."""
+"""Tracks and counts drawn over their video, as an MP4 that plays in a browser."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import repeat
 from pathlib import Path
@@ -11,6 +11,9 @@ import pandas as pd
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from tqdm import tqdm
 
+from tracklace.analysis.answers import Answers
+from tracklace.analysis.render.canvas import WHITE, Canvas
+from tracklace.analysis.render.counters import Counters
 from tracklace.analysis.render.overlay import Overlay
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Image
@@ -28,15 +31,23 @@ _ENCODER_OPTIONS = {"preset": "ultrafast", "crf": "25", "x264-params": "deblock=
 
 
 def render(
-    path: Path, tracks: pd.DataFrame, frames: Frames, camera: Camera, pixels: Path | None = None
+    path: Path,
+    tracks: pd.DataFrame,
+    frames: Frames,
+    camera: Camera,
+    pixels: Path | None = None,
+    *,
+    answers: Answers | None = None,
+    caption: str = "",
 ) -> None:
     """Write H.264 with one frame for each of `frames`, at its own time; on a plain canvas without `pixels`.
 
+    `answers` adds its shapes, counts and clock. `caption` follows each frame's number.
     Raises `InputError` for a sequence without frames, or a video that does not decode.
     """
     if not len(frames):
         raise InputError(f"{path}: the sequence has no frames, so there is nothing to render")
-    paths = Trajectories.from_table(tracks, frames, camera, "bottom")
+    paths = Trajectories.from_table(tracks, frames, camera, answers.shapes.anchor if answers else "bottom")
     extent = paths.picture[2:] * frames.stretch
     scale = float(np.clip(extent.max(), *_LONGER_SIDE_PIXELS) / extent.max())
     width, height = (max(1, round(side * scale)) for side in extent)
@@ -44,13 +55,36 @@ def render(
     images: Iterable[Image] = repeat(np.full((height, width, 3), _CANVAS_RGB, np.uint8), len(frames))
     if pixels is not None:
         images = (image for _, image in read_frames(pixels, frames, range(len(frames)), size=(width, height)))
-    overlay = Overlay(paths, camera, scale * frames.stretch)
-    drawn = (overlay.draw(_with_even_sides(image), index) for index, image in enumerate(images))
+    canvas = Canvas(paths.picture, scale * frames.stretch)
+    drawn = _drawn(map(_with_even_sides, images), paths, camera, canvas, answers, caption)
     with (
         atomic_path(path) as partial,
         tqdm(drawn, path.stem, len(frames), unit="frame", disable=None) as progress,
     ):
         _encode(partial, progress, frames, (width + width % 2, height + height % 2))
+
+
+def _drawn(
+    images: Iterable[Image],
+    paths: Trajectories,
+    camera: Camera,
+    canvas: Canvas,
+    answers: Answers | None,
+    caption: str,
+) -> Iterator[Image]:
+    frames, overlay = paths.frames, Overlay(paths, camera, canvas)
+    counters = answers and Counters(answers, canvas, max(frames.fps, _MIN_FPS))
+    clocks = answers.clock.wall_times(frames.time) if answers and answers.clock.source else None
+    for index, image in enumerate(images):
+        if counters:
+            counters.draw_shapes(image, index)
+        overlay.draw(image, index)
+        if counters:
+            counters.draw_counts(image, index)
+        clock = "" if clocks is None else f"{clocks[index]:%Y-%m-%d %H:%M:%S}"
+        text = "   ".join(filter(None, [f"frame {frames.number[index]}", clock, caption]))
+        canvas.tag(image, text, [0, image.shape[0]], WHITE)
+        yield image
 
 
 def _with_even_sides(image: Image) -> Image:

@@ -1,67 +1,60 @@
-"""Boxes, ids and trails, drawn on one frame at a time."""
+"""Boxes, ids, classes and trails, drawn on one frame at a time."""
 
-import cv2
 import numpy as np
 
 from tracklace.analysis.palette import PALETTE
+from tracklace.analysis.render.canvas import Canvas
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Image, Ints
 from tracklace.frames import Camera
 from tracklace.geometry.warps import warp_box
 from tracklace.kernels.compiler import kernel
-from tracklace.schema import has_points
+from tracklace.schema import DEFAULT_LABEL, has_points
 
 _TRAIL_SECONDS = 2.0
 _TRAIL_POINTS = 16
 _DASHES_PER_SIDE = 4
 _MAX_TAGS_WITH_CLASS = 60  # in a thicker crowd, longer tags would hide the picture
-_FAR_PIXELS = 20_000  # OpenCV takes 32-bit coordinates, and long over a line that is far outside
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 _DIAMOND = np.array([[0, -1], [1, 0], [0, 1], [-1, 0], [0, -1]])  # the marker of a point
 _MARKER_PENS = 6  # its radius, in line widths
-_INK = (15, 18, 25)
 
 
 class Overlay:
     """Solid boxes were detected, thin ones lie between sampled frames, and dashed ones are hidden."""
 
-    def __init__(self, paths: Trajectories, camera: Camera, scale: Floats) -> None:
-        """`scale` holds the canvas pixels for each stored pixel, in x and in y."""
-        self._paths, self._camera, self._scale = paths, camera, scale
+    def __init__(self, paths: Trajectories, camera: Camera, canvas: Canvas) -> None:
+        self._paths, self._camera, self._canvas = paths, camera, canvas
         self._by_frame = np.argsort(paths.frame, kind="stable")
         self._frame_start = np.searchsorted(paths.frame[self._by_frame], np.arange(len(paths.frames) + 1))
         self._hidden = (paths.table["source"] == "hidden").to_numpy(bool)[paths.table_row]
-        self._pen = max(1, round(max(paths.picture[2:] * scale) / 1000))
         self._polygons = paths.table["polygon"].to_numpy() if "polygon" in paths.table else None
         self._labels = np.asarray(paths.label)
 
-    def draw(self, image: Image, frame: int) -> Image:
-        """Draw the frame with this index on `image`, and return it."""
-        paths, pen = self._paths, self._pen
+    def draw(self, image: Image, frame: int) -> None:
+        """Draw the frame with this index on `image`."""
+        paths, canvas = self._paths, self._canvas
         vertices = self._by_frame[self._frame_start[frame] : self._frame_start[frame + 1]]
         track = paths.track_of(vertices)
         colour = paths.track_id[track] % len(PALETTE)
         boxes = paths.boxes(vertices)
         corners = boxes[:, None, :2] + boxes[:, None, 2:] * _SQUARE
         if has_points(paths.table):
-            corners += _DIAMOND * _MARKER_PENS * pen / self._scale
+            corners += _DIAMOND * _MARKER_PENS * canvas.pen / canvas.scale
         trails = _trails(vertices, paths.point, paths.frame, paths.time, paths.continues, self._camera.warp)
         detected, hidden = paths.detected[vertices], self._hidden[vertices]
         between = ~detected & ~hidden
 
-        self._lines(image, trails, colour, 2 * pen)
+        self._lines(image, trails, colour, 2)
         outlined = self._outlines(image, vertices, colour)
-        self._lines(image, corners[detected & ~outlined], colour[detected & ~outlined], 2 * pen)
-        self._lines(image, corners[between], colour[between], pen)
-        self._lines(image, _dashes(corners[hidden]), colour[hidden].repeat(4 * _DASHES_PER_SIDE), pen)
+        self._lines(image, corners[detected & ~outlined], colour[detected & ~outlined], 2)
+        self._lines(image, corners[between], colour[between], 1)
+        self._lines(image, _dashes(corners[hidden]), colour[hidden].repeat(4 * _DASHES_PER_SIDE), 1)
 
-        with_class = len(paths.label.categories) > 1 and len(vertices) <= _MAX_TAGS_WITH_CLASS
-        for each, corner, index in zip(track, self._on_canvas(corners[:, 0]).tolist(), colour, strict=True):
+        with_class = list(paths.label.categories) != [DEFAULT_LABEL] and len(vertices) <= _MAX_TAGS_WITH_CLASS
+        for each, corner, index in zip(track, canvas.place(corners[:, 0]).tolist(), colour, strict=True):
             text = f"{paths.track_id[each]} {self._labels[each]}" if with_class else str(paths.track_id[each])
-            self._tag(image, text, corner, PALETTE[index])
-        self._tag(image, f"frame {paths.frames.number[frame]}", [0, image.shape[0]], (235, 235, 235))
-        return image
+            canvas.tag(image, text, corner, PALETTE[index])
 
     def _outlines(self, image: Image, vertices: Ints, colour: Ints) -> Flags:
         """Draw the polygons, oriented boxes among them, of those vertices that have one; and say which do."""
@@ -71,28 +64,13 @@ class Overlay:
         outlined: Flags = np.array([np.ndim(cell) and np.size(cell) for cell in cells]) > 0
         for at in np.flatnonzero(outlined):
             points = np.reshape(cells[at], (-1, 2))
-            self._lines(image, np.vstack([points, points[:1]])[None], colour[[at]], 2 * self._pen)
+            self._lines(image, np.vstack([points, points[:1]])[None], colour[[at]], 2)
         return outlined
 
-    def _lines(self, image: Image, lines: Floats, colour: Ints, thickness: int) -> None:
+    def _lines(self, image: Image, lines: Floats, colour: Ints, pens: int) -> None:
         """Draw (n, points, 2) lines, with one call for each colour."""
-        placed = self._on_canvas(lines)
         for index in np.unique(colour):
-            cv2.polylines(image, list(placed[colour == index]), False, PALETTE[index], thickness, cv2.LINE_AA)
-
-    def _on_canvas(self, points: Floats) -> Ints:
-        scaled = (points - np.array(self._paths.picture[:2])) * self._scale
-        return np.ascontiguousarray(scaled.round().clip(-_FAR_PIXELS, _FAR_PIXELS), np.int32)
-
-    def _tag(self, image: Image, text: str, corner: list[int], colour: tuple[int, int, int]) -> None:
-        """Text on a patch of colour that stands on `corner`, moved into the picture if need be."""
-        size, margin = 0.25 + 0.17 * self._pen, 1 + self._pen
-        (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
-        left, bottom = max(corner[0], 0), max(corner[1], height + 2 * margin)
-        cv2.rectangle(
-            image, (left, bottom - height - 2 * margin), (left + width + 2 * margin, bottom), colour, -1
-        )
-        cv2.putText(image, text, (left + margin, bottom - margin), _FONT, size, _INK, 1, cv2.LINE_AA)
+            self._canvas.stroke(image, lines[colour == index], PALETTE[index], pens)
 
 
 def _dashes(outlines: Floats) -> Floats:
