@@ -1,5 +1,6 @@
-"""`tracklace train`: from labelled folders to a model file."""
+"""`tracklace train`: from folders of footage to a model file."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,14 +16,18 @@ from tracklace.training.augment import as_points, excerpt
 from tracklace.training.dataset import mix_scenes
 from tracklace.training.labelled import LabelledScene, label_scene, labelled_span
 from tracklace.training.recipes.contract import recipe_named
-from tracklace.training.sets import load_sets
+from tracklace.training.sets import load_footage, load_sets
 from tracklace.training.simulated_appearance import with_simulated_embeddings
 from tracklace.training.simulator.detection import detect_perfectly
+
+log = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.2  # the end of each sequence, when fine-tuning
 FINE_TUNING_BOXES = 1_000_000
 FINE_TUNING_SIMULATED_SHARE = 0.4  # with less, the model fits one sequence at the cost of the next
 FINE_TUNING_REDETECTED_SHARE = 0.1
+SELF_TRAINING_BOXES = 300_000
+SELF_TRAINING_REDETECTED_SHARE = 0.8  # a simulated detector makes hard cases out of tracks that were easy
 APPEARANCE_SHARE = 0.45  # of clips without embeddings, those that get simulated ones
 
 
@@ -37,30 +42,30 @@ def train(
 ) -> dict[str, dict[str, float]]:
     """Train the matcher that `settings` names, from nothing or from the model `start`, and write it to `out`.
 
-    When fine-tuning, returns the scores "before" and "after" on frames that training did not see.
+    Fine-tuning `mpn` also learns from unlabelled footage and output folders, which are model-labelled.
+    When fine-tuning, returns the scores "before" and "after" on labelled frames that training did not see.
     """
     recipe = recipe_named(name := settings.classify.matcher)
     if simulated_only == bool(set_dirs):
-        raise InputError("give either folders of labelled sequences or --simulated")
+        raise InputError("give either footage or --simulated")
     weights = weights_path(name, start) if start else None
-    sequences = load_sets(set_dirs, settings)
+    if start:
+        settings = _with_model(settings, start)
+    sequences = (load_footage if start and name == "mpn" else load_sets)(set_dirs, settings)
     held_out: list[LabelledScene] = []
     if start and sequences:
-        sequences, held_out = _split(sequences)
-        clips = mix_scenes(
-            sequences,
-            seed,
-            boxes=FINE_TUNING_BOXES,
-            simulated_share=FINE_TUNING_SIMULATED_SHARE,
-            redetected_share=FINE_TUNING_REDETECTED_SHARE,
-        )
+        labelled, held_out = _split([each for each in sequences if not each.is_model_labelled])
+        model_labelled = [each for each in sequences if each.is_model_labelled]
+        clips = _fine_tuning_clips(labelled, model_labelled, seed)
     else:
         clips = mix_scenes(sequences, seed, boxes=recipe.boxes)
+    if not clips:
+        raise InputError("the footage has too few frames to learn from; give more of it")
     # Scored first, since `out` may be the very file that training starts from.
-    scores = {"before": _score(held_out, settings, start)} if start and held_out else {}
+    scores = {"before": _score(held_out, settings)} if held_out else {}
     model = recipe.train(with_appearance(clips, seed), seed=seed, start=weights)
     checkpoints.save(model, out, name)
-    return scores | {"after": _score(held_out, settings, str(out.absolute()))} if scores else {}
+    return scores | {"after": _score(held_out, _with_model(settings, str(out.absolute())))} if scores else {}
 
 
 def with_appearance(clips: list[LabelledScene], seed: int) -> list[LabelledScene]:
@@ -72,6 +77,30 @@ def with_appearance(clips: list[LabelledScene], seed: int) -> list[LabelledScene
         else clip
         for clip in clips
     ]
+
+
+def _fine_tuning_clips(
+    labelled: list[LabelledScene], model_labelled: list[LabelledScene], seed: int
+) -> list[LabelledScene]:
+    clips = []
+    if labelled:
+        clips += mix_scenes(
+            labelled,
+            seed,
+            boxes=FINE_TUNING_BOXES,
+            simulated_share=FINE_TUNING_SIMULATED_SHARE,
+            redetected_share=FINE_TUNING_REDETECTED_SHARE,
+        )
+    if model_labelled:
+        log.info("%d sequences are model-labelled, and so are not scored", len(model_labelled))
+        clips += mix_scenes(
+            model_labelled,
+            seed,
+            boxes=SELF_TRAINING_BOXES,
+            simulated_share=0,
+            redetected_share=SELF_TRAINING_REDETECTED_SHARE,
+        )
+    return clips
 
 
 def _split(sequences: list[LabelledScene]) -> tuple[list[LabelledScene], list[LabelledScene]]:
@@ -91,7 +120,10 @@ def _split(sequences: list[LabelledScene]) -> tuple[list[LabelledScene], list[La
     return starts, ends
 
 
-def _score(sequences: list[LabelledScene], settings: Settings, model: str) -> dict[str, float]:
-    settings = settings.model_copy(update={"classify": settings.classify.model_copy(update={"model": model})})
+def _with_model(settings: Settings, model: str) -> Settings:
+    return settings.model_copy(update={"classify": settings.classify.model_copy(update={"model": model})})
+
+
+def _score(sequences: list[LabelledScene], settings: Settings) -> dict[str, float]:
     evaluations = [metrics.evaluate(track_scene(each.scene, settings), each.labels) for each in sequences]
     return metrics.pool(evaluations).scores()

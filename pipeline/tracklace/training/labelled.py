@@ -1,6 +1,7 @@
 """A scene together with the truth about it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from tracklace.schema import BOX
 
 FALSE_BOX = -1  # belongs to no object, or repeats a better box of one
 UNJUDGED = -2  # lies on a distractor or outside the labelled frames, so it is neither right nor wrong
+# A column that only model-labelled tracks have: whether the object may go on under another track id.
+OPEN_ENDED = "open_ended"
 
 MATCH_IOU = 0.5  # as in the CLEAR and identity metrics
 SCORE_WEIGHT = 1.0  # of the score's rank: a strong box beats a weak duplicate that fits a little better
@@ -32,6 +35,20 @@ class LabelledScene:
     def links(self, source: Ints, target: Ints) -> Flags:
         """For each pair of rows, whether the second is the next detection of the first's object."""
         return np.asarray(successors(self.identity.clip(min=-1))[source] == target)
+
+    @property
+    def is_model_labelled(self) -> bool:
+        """Whether the labels are a tracker's own tracks."""
+        return OPEN_ENDED in self.labels
+
+    @cached_property
+    def open_spans(self) -> Floats:
+        """(2, tracks + 1) first and last frame of each `OPEN_ENDED` track; else NaN, as for `FALSE_BOX`."""
+        spans = np.full((2, self.labels["track_id"].nunique() + 1), np.nan)
+        if self.is_model_labelled:
+            ends = self.labels[self.labels[OPEN_ENDED]].groupby("track_id")["frame"].agg(["min", "max"])
+            spans[:, ends.index] = ends.T
+        return spans
 
 
 def label_scene(scene: Scene, labels: pd.DataFrame) -> LabelledScene:

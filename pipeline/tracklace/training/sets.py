@@ -1,7 +1,8 @@
-"""Labelled sequences on disk, read for training."""
+"""Sequences on disk, read for training."""
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,16 +15,22 @@ from tracklace.analysis.metrics.distances import match_distances
 from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
 from tracklace.formats.discovery import discover
+from tracklace.formats.output_folders import MARK
 from tracklace.frames import Frames
+from tracklace.outputs import Outputs, sequence_of
 from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS, POINT, has_points
 from tracklace.settings import Settings
 from tracklace.sources import Source
+from tracklace.tracking import track_scene
 from tracklace.training.labelled import LabelledScene, label_scene
+from tracklace.training.model_labels import sure_tracks
 from tracklace.vision.video import probe
-from tracklace.vision.whole_video import camera_of_video, embed_video
+from tracklace.vision.whole_video import camera_of_video, detect_video, embed_video
 
 log = logging.getLogger(__name__)
+
+Found = tuple[Path, Source]  # a sequence, and the folder of its set
 
 
 def load_sets(set_dirs: Sequence[Path], settings: Settings) -> list[LabelledScene]:
@@ -34,39 +41,86 @@ def load_sets(set_dirs: Sequence[Path], settings: Settings) -> list[LabelledScen
     """
     sequences = []
     for path in map(Path, set_dirs):
-        found = [(folder, source) for folder in _sets_in(path) for source in discover([folder])]
-        for _, source in found:
-            source.check()
+        found = [] if is_output_folder(path) else sources_in(path)
         loaded = [_load(folder, source, settings) for folder, source in found if source.labels is not None]
-        loaded = [sequence for sequence in loaded if sequence.labels["counts"].any()]
-        if not loaded:
-            raise InputError(f"{path}: has no labels to train on; put each sequence's in its gt/ folder")
-        if len(loaded) < len(found):
-            log.warning("%s: left out %d sequences that have no labels", path, len(found) - len(loaded))
-        sequences += loaded
+        advice = "put each sequence's in its gt/ folder, or let mpn learn without them, with --from default"
+        sequences += _with_objects(path, loaded, len(found), f"has no labels to train on; {advice}")
     return sequences
 
 
+def load_footage(paths: Sequence[Path], settings: Settings) -> list[LabelledScene]:
+    """As `load_sets`, but a sequence without labels is tracked with `settings`, and so model-labelled.
+
+    A path may also be an output folder, whose tracks are then the labels of its detections.
+    """
+    sequences = []
+    for path in paths:
+        if is_output_folder(path):
+            loaded = [_load_tracked(outputs, settings) for outputs in tracked_in(path)]
+        else:
+            loaded = [_load(*found, settings) for found in [*sources_in(path), *_beside_the_sets(path)]]
+        advice = "check that `tracklace track` finds objects in it"
+        sequences += _with_objects(path, loaded, len(loaded), f"has no labels and no tracks; {advice}")
+    return sequences
+
+
+def sources_in(path: Path) -> list[Found]:
+    """The sequences at a path; where it is a folder of sets, those of the sets that have labels."""
+    found = [(folder, source) for folder in _sets_in(path) or [path] for source in discover([folder])]
+    for _, source in found:
+        source.check()
+    return found
+
+
+def is_output_folder(path: Path) -> bool:
+    """Whether `track` wrote to this folder. Labelled sequences that lie among its results prevail."""
+    if not (path / MARK).exists():
+        return False
+    with suppress(InputError):  # it holds only results
+        return not any(source.labels for source in discover([path]))
+    return True
+
+
+def tracked_in(folder: Path) -> list[Outputs]:
+    """The sequences of an output folder that have tracks."""
+    return [Outputs(folder, sequence_of(file)) for file in sorted(folder.glob("tracks/[!.]*.parquet"))]
+
+
 def _sets_in(path: Path) -> list[Path]:
-    return sorted({labels.parents[1] for labels in path.glob("*/*/gt")}) or [path]
+    return sorted({labels.parents[1] for labels in path.glob("*/*/gt")})
+
+
+def _beside_the_sets(path: Path) -> list[Found]:
+    """The sequences in a folder of sets that `sources_in` leaves out."""
+    sets = set(_sets_in(path))
+    return [
+        (path, source)
+        for source in (discover([path]) if sets else [])
+        if sets.isdisjoint((source.labels or source.detections or source.pixels or path).parents)
+    ]
+
+
+def _with_objects(path: Path, loaded: list[LabelledScene], found: int, fault: str) -> list[LabelledScene]:
+    loaded = [sequence for sequence in loaded if sequence.labels["counts"].any()]
+    if not loaded:
+        raise InputError(f"{path}: {fault}")
+    if len(loaded) < found:
+        log.warning("%s: left out %d sequences that have no labels", path, found - len(loaded))
+    return loaded
 
 
 def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
+    source.check()
     folder = folder.resolve()
     set_name = folder.parent.name if source.name in (folder.name, folder.stem) else folder.name
-    name, video = f"{set_name}/{source.name}", _video(source, settings)
-    if source.detections is None:  # the labels then say what the frames are
-        frames = formats.load_detections(replace(source, detections=source.labels), settings.detect, video)[0]
-        detections: pd.DataFrame = DETECTIONS.empty_table().to_pandas()
-    else:
-        frames, detections = formats.load_detections(source, settings.detect, video)
-    scene = Scene.assemble(name, frames, detections, embeddings=formats.load_embeddings(source, detections))
-    labels = formats.load_labels(source, settings.detect, frames)
-    if has_points(labels):
-        labels, scene = (
-            _as_squares(labels, settings),
-            replace(scene, is_points=scene.is_points or not len(scene)),
-        )
+    frames, detections = _detections(source, settings)
+    if _runs_detector(source, settings):
+        source = replace(source, detections=None, embeddings=None)  # the vectors are of other boxes
+    embeddings = formats.load_embeddings(source, detections)
+    scene = Scene.assemble(f"{set_name}/{source.name}", frames, detections, embeddings=embeddings)
+    labels = formats.load_labels(source, settings.detect, frames) if source.labels else None
+    if labels is not None and has_points(labels) and not len(scene):
+        scene = replace(scene, is_points=True)
     pixels, warps = source.pixels if len(scene) else None, source.warps
     camera = camera_motion(
         scene,
@@ -77,17 +131,37 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
     scene = replace(scene, camera=camera)
     if pixels and not len(scene.embeddings.detection_id):
         scene = replace(scene, embeddings=embed_video(pixels, scene, settings.embed))
-    return label_scene(scene, labels)
+    if labels is None:
+        labels = sure_tracks(track_scene(scene, settings), frames)
+    return label_scene(scene, _as_boxes(labels, settings))
 
 
-def _as_squares(labels: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Labelled points as squares, since training tells which detection is which object by overlap."""
-    side = np.median(match_distances(labels, settings.evaluate.match_distance_pixels))
+def _load_tracked(outputs: Outputs, settings: Settings) -> LabelledScene:
+    scene = replace(outputs.scene(), name=f"{outputs.folder.name}/{outputs.name}")
+    return label_scene(scene, _as_boxes(sure_tracks(outputs.table("tracks"), scene.frames), settings))
+
+
+def _runs_detector(source: Source, settings: Settings) -> bool:
+    """As in `track`, but only without labels, from which detections are simulated instead."""
+    is_wanted = source.detections is None or settings.detect.detector is not None
+    return source.labels is None and source.pixels is not None and is_wanted
+
+
+def _detections(source: Source, settings: Settings) -> tuple[Frames, pd.DataFrame]:
+    video = probe(source.pixels, settings.detect.fps or source.fps) if source.pixels else None
+    if source.pixels and video and _runs_detector(source, settings):
+        log.info("detecting objects in %s; an output folder of `track` would save this", source.pixels)
+        return detect_video(source.pixels, video, settings.detect, "auto", None)
+    if source.detections is None:  # the labels then say what the frames are
+        frames = formats.load_detections(replace(source, detections=source.labels), settings.detect, video)[0]
+        return frames, DETECTIONS.empty_table().to_pandas()
+    return formats.load_detections(source, settings.detect, video)
+
+
+def _as_boxes(labels: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Labelled points become squares, since training tells which detection is which object by overlap."""
+    if not has_points(labels):
+        return labels
+    side = np.median(match_distances(labels, settings.evaluate.match_distance_pixels)) if len(labels) else 0
     corners = labels[POINT] - side / 2
     return labels.drop(columns=POINT).assign(left=corners["x"], top=corners["y"], width=side, height=side)
-
-
-def _video(source: Source, settings: Settings) -> Frames | None:
-    if source.pixels is None:
-        return None
-    return probe(source.pixels, settings.detect.fps or source.fps)

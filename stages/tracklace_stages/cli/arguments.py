@@ -49,13 +49,16 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--json", action="store_true", help="print the pooled scores as JSON, in percent")
     _add_stage_options(evaluate)
 
-    train = command("train", "train a matcher, or fine-tune one on your labels")
-    train.add_argument("sets", nargs="*", metavar="SET_DIR", help="a folder of labelled sequences")
+    train = command("train", "train a matcher, or fine-tune one on your footage, labelled or not")
+    train.add_argument(
+        "sets", nargs="*", metavar="FOOTAGE", help="any input of `track`, or its output folder"
+    )
     train.add_argument("--out", required=True, metavar="FILE", help="where to write the weights")
     train.add_argument("--matcher", dest="classify.matcher", metavar="NAME", help="which one (default: mpn)")
     train.add_argument("--from", dest="start", metavar="FILE", help="fine-tune it, `default` or `simulated`")
     train.add_argument("--seed", type=int, default=0, metavar="N", help="of all random choices (default: 0)")
     train.add_argument("--simulated", action="store_true", help="learn from simulated scenes alone")
+    _add_reading(train, but="detector")
     _add_settings(train)
 
     command("init", "make a DVC project for your own videos").add_argument("folder", metavar="DIR")
@@ -89,14 +92,15 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_reading(parser: argparse.ArgumentParser) -> None:
+def _add_reading(parser: argparse.ArgumentParser, but: str = "") -> None:
     for key, value, text in (
         ("fps", "F", "frames a second; overrules the input's own rate"),
         ("detector", "NAME", "a Hugging Face id or folder, FILE.onnx, module:function, or `background`"),
         ("classes", "A,B", "track only these labels"),
         ("first_frame", "N", "the number that a plain table gives to the video's first frame (default: 0)"),
     ):
-        parser.add_argument(f"--{key.replace('_', '-')}", dest=f"detect.{key}", metavar=value, help=text)
+        if key != but:
+            parser.add_argument(f"--{key.replace('_', '-')}", dest=f"detect.{key}", metavar=value, help=text)
 
 
 def _add_matching(parser: argparse.ArgumentParser) -> None:

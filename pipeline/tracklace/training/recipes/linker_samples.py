@@ -19,8 +19,13 @@ PIECE_EDGES = 700  # large graphs are cut up, so that a batch holds many scenes
 PIECES = 2  # and only a few pieces are kept, so that crowds and early rounds do not swamp the rest
 
 
-def targets(tracklet_graph: TrackletGraph, identity: Ints) -> tuple[Floats, Floats, Floats, Floats]:
-    """Targets and weights for the nodes, then for the edges, given each box's true identity."""
+def targets(
+    tracklet_graph: TrackletGraph, identity: Ints, open_spans: Floats | None = None
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Targets and weights for the nodes, then for the edges, given each box's true identity.
+
+    `open_spans` are a `LabelledScene`'s. One such track may go on as a later one, so that edge has no weight.
+    """
     tracklets, chains, source, target = (
         tracklet_graph.tracklets,
         tracklet_graph.chains,
@@ -48,12 +53,16 @@ def targets(tracklet_graph: TrackletGraph, identity: Ints) -> tuple[Floats, Floa
     shorter = np.minimum(tracklets.length[source], tracklets.length[target])
     at_stake = 0.3 + 2 * shorter / (shorter + 10)
     weight = at_stake * np.where(same & ~link, overshoot, 1) * ((before >= 0) | (after >= 0))
+    if open_spans is not None:
+        weight[open_spans[1, before] < open_spans[0, after]] = 0
     return real / np.maximum(judged, 1), 3 * judged / (judged + 10), link.astype(np.float32), weight
 
 
-def pieces(tracklet_graph: TrackletGraph, identity: Ints, rng: np.random.Generator) -> Iterator[Data]:
+def pieces(
+    tracklet_graph: TrackletGraph, identity: Ints, open_spans: Floats, rng: np.random.Generator
+) -> Iterator[Data]:
     """Stretches of the graph in time. Nodes that lose an edge to the cut, and their edges, do not count."""
-    real, node_weight, link, edge_weight = targets(tracklet_graph, identity)
+    real, node_weight, link, edge_weight = targets(tracklet_graph, identity, open_spans)
     source, target = tracklet_graph.source, tracklet_graph.target
     bounds = np.linspace(0, len(real), len(source) // PIECE_EDGES + 2).astype(int)
     for piece in rng.permutation(len(bounds) - 1)[:PIECES]:

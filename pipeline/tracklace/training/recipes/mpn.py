@@ -47,6 +47,7 @@ NEAR_EPOCHS = 6
 MIN_STEPS = 60
 LEARNING_RATE = 6e-3
 FINE_TUNING_RATE = 1.5e-3
+SELF_TRAINING_RATE = 6e-4  # where all is model-labelled
 # The share of the way back that the linker goes at the end. It costs little gain, and other clips lose less.
 FINE_TUNING_RETREAT = 0.25
 
@@ -69,8 +70,10 @@ class MpnRecipe:
         if start:
             checkpoints.load(model, start, "mpn")
         initial = [weights.detach().clone() for weights in linker.parameters()]
-        rate = FINE_TUNING_RATE if start else LEARNING_RATE
-        train_triage(triage, scenes, rng, rate)
+        # From model-labelled boxes, triage and the refiner would learn only to repeat themselves.
+        judged = [labelled for labelled in scenes if not labelled.is_model_labelled]
+        rate = LEARNING_RATE if not start else FINE_TUNING_RATE if judged else SELF_TRAINING_RATE
+        train_triage(triage, judged, rng, rate)
         rater = triage.compiled()
         graphs = [(labelled, first_graph(rater, labelled)) for labelled in scenes]
         graphs = [(labelled, graph) for labelled, graph in graphs if graph.node_probability.any()]
@@ -80,6 +83,7 @@ class MpnRecipe:
             train_linker(linker, True, samples[True], min(epochs, NEAR_EPOCHS), rng, rate)
             train_linker(linker, False, samples[False], epochs, rng, rate)
         del samples
+        graphs = [(labelled, graph) for labelled, graph in graphs if not labelled.is_model_labelled]
         train_refiner(refiner, linker.compiled(), graphs, rng, rate)
         if start:
             for weights, before in zip(linker.parameters(), initial, strict=True):
@@ -117,7 +121,7 @@ def linker_samples(
     samples: dict[bool, list[Data]] = {True: [], False: []}  # by whether the round is a near one
 
     def predict(tracklet_graph: TrackletGraph) -> tuple[Floats, Floats]:
-        samples[tracklet_graph.plan.near].extend(pieces(tracklet_graph, identity, rng))
+        samples[tracklet_graph.plan.near].extend(pieces(tracklet_graph, identity, labelled.open_spans, rng))
         if linker is not None:
             return mpn.predict(linker, tracklet_graph)
         real, _, link, _ = targets(tracklet_graph, identity)

@@ -1,0 +1,25 @@
+"""A tracker's own tracks as labels, so that a model can learn from footage that nobody has labelled."""
+
+import numpy as np
+import pandas as pd
+
+from tracklace.frames import Frames
+from tracklace.schema import geometry
+from tracklace.training.labelled import OPEN_ENDED
+
+SURE_LINK_PROBABILITY = 0.9
+
+
+def sure_tracks(tracks: pd.DataFrame, frames: Frames) -> pd.DataFrame:
+    """`schema.TRACKS` as labels, cut at every doubtful link into pieces that are `OPEN_ENDED`."""
+    tracks = tracks.sort_values(["track_id", "frame"], ignore_index=True)
+    is_doubtful = tracks["link_probability"] < SURE_LINK_PROBABILITY
+    return tracks[geometry(tracks)].assign(
+        frame=frames.first + frames.index(tracks["frame"]),  # training knows of no stretches left out
+        track_id=(is_doubtful | (tracks["track_id"].diff() != 0)).cumsum(),
+        label=tracks["label"].astype(str),
+        counts=True,
+        distractor=False,
+        visibility=np.float32(np.nan),
+        **{OPEN_ENDED: is_doubtful.groupby(tracks["track_id"]).transform("any")},
+    )
