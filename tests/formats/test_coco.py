@@ -72,6 +72,14 @@ def test_each_video_of_a_file_is_a_sequence(write):
     assert found == {"_._north": [0], "south": [1]}
 
 
+def test_no_video_is_lost_to_another_of_its_name(write):
+    content = document([{"frame_id": 0, "video_id": video} for video in range(3)])
+    content["videos"] = [{"id": video, "name": name} for video, name in enumerate(["gate-2", "gate", "gate"])]
+    sources = discover([write("all.json", json.dumps(content))])
+    found = [formats.load_detections(source, ReadSettings())[1]["left"].tolist() for source in sources]
+    assert sorted(found) == [[0], [1], [2]]
+
+
 @pytest.mark.parametrize(
     ("change", "problem"),
     [

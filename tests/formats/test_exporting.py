@@ -11,12 +11,20 @@ import pyarrow.csv
 import pytest
 
 from tracklace import InputError, formats
+from tracklace.formats.exporting import suffix_of, write_tracks
 from tracklace.formats.mot import write_submission
+from tracklace.formats.writing import Footage
 from tracklace.frames import Frames
 from tracklace.schema import BOX
 
 FRAMES = Frames.regular(12, 25, size=(1920, 1080))
 AWKWARD = ("=1+1", "'=x", "<script>é \"a\", 'b' & $left", "@home")
+
+
+def export(tracks, frames, name, format, folder, pixels=None):
+    path = folder / f"{name}{suffix_of(format)}"
+    write_tracks(tracks, Footage(name, frames, pixels), format, path)
+    return path
 
 
 @pytest.mark.parametrize("format", formats.EXPORT_FORMATS)
@@ -28,7 +36,7 @@ def test_a_round_trip_keeps_every_box_and_frame(
 ):
     tracks = random_tracks(seed, first)
     frames = replace(FRAMES, first=first, origin=origin)
-    path = formats.export(tracks.sample(frac=1, random_state=seed), frames, "clip", format, tmp_path)
+    path = export(tracks.sample(frac=1, random_state=seed), frames, "clip", format, tmp_path)
     frame = tracks["frame"] - (0 if format == "csv" else origin)
     for back in (formats.read_results(path), labels_in(path)):
         back = back.sort_values(["frame", "track_id"])
@@ -44,26 +52,26 @@ def test_a_round_trip_keeps_every_box_and_frame(
 @pytest.mark.parametrize("format", formats.EXPORT_FORMATS)
 @pytest.mark.parametrize("rows", [0, 1])
 def test_no_boxes_or_one(tmp_path, random_tracks, format, rows):
-    path = formats.export(random_tracks(0).head(rows), FRAMES, "clip", format, tmp_path)
+    path = export(random_tracks(0).head(rows), FRAMES, "clip", format, tmp_path)
     assert len(formats.read_results(path)) == rows
 
 
 @pytest.mark.parametrize("format", ["coco", "cvat", "csv"])
 def test_awkward_names_stay_text(tmp_path, random_tracks, format):
-    path = formats.export(random_tracks(0, labels=AWKWARD), FRAMES, "=<é> 'x'", format, tmp_path)
+    path = export(random_tracks(0, labels=AWKWARD), FRAMES, "=<é> 'x'", format, tmp_path)
     assert set(formats.read_results(path)["label"]) == set(AWKWARD)
 
 
 def test_kitti_gets_only_the_types_that_its_tools_take(tmp_path, random_tracks):
     tracks = random_tracks(0).head(5).assign(label=["person", "bicycle", "CAR", "object", AWKWARD[2]])
-    lines = formats.export(tracks, FRAMES, "clip", "kitti", tmp_path).read_text().splitlines()
+    lines = export(tracks, FRAMES, "clip", "kitti", tmp_path).read_text().splitlines()
     assert [line.split()[2] for line in lines] == ["Pedestrian", "Cyclist", "Car", "Misc", "Misc"]
 
 
 @pytest.mark.parametrize("format", formats.EXPORT_FORMATS)
 def test_points_stay_points(tmp_path, random_tracks, format):
     tracks = random_tracks(0).drop(columns=["width", "height"]).rename(columns={"left": "x", "top": "y"})
-    back = formats.read_results(formats.export(tracks, FRAMES, "clip", format, tmp_path))
+    back = formats.read_results(export(tracks, FRAMES, "clip", format, tmp_path))
     assert "width" not in back
     columns = ["frame", "track_id", "x", "y"]
     np.testing.assert_allclose(back.sort_values(columns[:2])[columns], tracks[columns], atol=1e-3)
@@ -71,7 +79,7 @@ def test_points_stay_points(tmp_path, random_tracks, format):
 
 def test_coco_names_the_real_images(write, tmp_path, random_tracks):
     names = [write(f"frames/é{number:03}.png").name for number in range(12)]
-    path = formats.export(random_tracks(0), FRAMES, "clip", "coco", tmp_path, pixels=tmp_path / "frames")
+    path = export(random_tracks(0), FRAMES, "clip", "coco", tmp_path, pixels=tmp_path / "frames")
     assert [image["file_name"] for image in json.loads(path.read_bytes())["images"]] == names
 
 
@@ -95,22 +103,20 @@ def test_extras_reach_each_format_that_has_a_place_for_them(
     tmp_path, carrying, detections_in, format, polygon
 ):
     tracks = carrying(polygon=np.float32(polygon), mass=2.5, **{"=tag, <b>": AWKWARD[2], "note": "=1+1"})
-    path = formats.export(tracks, FRAMES, "clip", format, tmp_path)
+    path = export(tracks, FRAMES, "clip", format, tmp_path)
     first = detections_in(path)[1].iloc[0]
     np.testing.assert_allclose(first["polygon"], polygon, atol=0.02)
     assert first[["mass", "=tag, <b>", "note"]].tolist() == [2.5, AWKWARD[2], "=1+1"]
 
 
 def test_cvat_turns_an_oriented_box_also_on_a_filled_row(tmp_path, carrying):
-    path = formats.export(carrying(polygon=np.float32(DIAMOND)), FRAMES, "clip", "cvat", tmp_path)
+    path = export(carrying(polygon=np.float32(DIAMOND)), FRAMES, "clip", "cvat", tmp_path)
     assert [box.get("rotation") for box in ElementTree.parse(path).iter("box")] == ["45.00"] * 3
 
 
 def test_coco_takes_keypoints_and_masks(tmp_path, carrying):
     tracks = carrying(keypoints=np.float32([1, 2, 0.9]), mask=np.array([[1, 0, 0], [1, 0, 1]], bool))
-    first, filled = json.loads(formats.export(tracks, FRAMES, "c", "coco", tmp_path).read_bytes())[
-        "annotations"
-    ]
+    first, filled = json.loads(export(tracks, FRAMES, "c", "coco", tmp_path).read_bytes())["annotations"]
     assert first["keypoints"] == [1, 2, 0.9]
     assert first["segmentation"] == {"size": [2, 3], "counts": [0, 2, 3, 1]}
     assert not filled.keys() & {"keypoints", "segmentation", "attributes"}
@@ -118,16 +124,14 @@ def test_coco_takes_keypoints_and_masks(tmp_path, carrying):
 
 def test_no_cell_of_a_csv_file_is_a_formula(tmp_path, random_tracks):
     tracks = random_tracks(0, labels=("=1+1", "-x", "+x", "@x")).assign(sequence="=cmd()")
-    rows = list(
-        csv.DictReader(formats.export(tracks, FRAMES, "clip", "csv", tmp_path).read_text().splitlines())
-    )
+    rows = list(csv.DictReader(export(tracks, FRAMES, "clip", "csv", tmp_path).read_text().splitlines()))
     assert {row["label"] for row in rows} == {"'=1+1", "'-x", "'+x", "'@x"}
     assert {row["sequence"] for row in rows} == {"'=cmd()"}
 
 
 def test_mot_results_are_what_trackeval_takes(tmp_path, random_tracks):
     tracks = random_tracks(0)
-    rows = np.loadtxt(formats.export(tracks, FRAMES, "clip", "mot", tmp_path), delimiter=",")
+    rows = np.loadtxt(export(tracks, FRAMES, "clip", "mot", tmp_path), delimiter=",")
     assert rows[:, 0].tolist() == (tracks["frame"] + 1).tolist()
     assert (rows[:, 6] > 0).all()
     assert (rows[:, 7:] == -1).all()
@@ -135,13 +139,13 @@ def test_mot_results_are_what_trackeval_takes(tmp_path, random_tracks):
 
 def test_cvat_ends_each_visible_run_with_an_outside_box(tmp_path, random_tracks):
     tracks = random_tracks(0).head(4).assign(track_id=1, frame=[2, 3, 7, 11])
-    boxes = ElementTree.parse(formats.export(tracks, FRAMES, "clip", "cvat", tmp_path)).iter("box")
+    boxes = ElementTree.parse(export(tracks, FRAMES, "clip", "cvat", tmp_path)).iter("box")
     outside = {int(box.get("frame")): int(box.get("outside")) for box in boxes}
     assert outside == {2: 0, 3: 0, 4: 1, 7: 0, 8: 1, 11: 0}
 
 
 def test_the_submission_holds_each_result_at_its_root(tmp_path, random_tracks):
-    paths = [formats.export(random_tracks(0), FRAMES, name, "mot", tmp_path) for name in ("b", "a")]
+    paths = [export(random_tracks(0), FRAMES, name, "mot", tmp_path) for name in ("b", "a")]
     (tmp_path / "notes.txt").write_text("not a result")
     with zipfile.ZipFile(write_submission(tmp_path, {"a", "b"})) as archive:
         assert archive.namelist() == ["a.txt", "b.txt"]
@@ -149,7 +153,7 @@ def test_the_submission_holds_each_result_at_its_root(tmp_path, random_tracks):
 
 
 def test_a_failed_export_leaves_the_earlier_file_whole(tmp_path, random_tracks, monkeypatch):
-    path = formats.export(random_tracks(0), FRAMES, "clip", "mot", tmp_path)
+    path = export(random_tracks(0), FRAMES, "clip", "mot", tmp_path)
     before = path.read_bytes()
 
     def fill_the_disk(table, file, options):
@@ -158,11 +162,11 @@ def test_a_failed_export_leaves_the_earlier_file_whole(tmp_path, random_tracks, 
 
     monkeypatch.setattr(pyarrow.csv, "write_csv", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
-        formats.export(random_tracks(1), FRAMES, "clip", "mot", tmp_path)
+        export(random_tracks(1), FRAMES, "clip", "mot", tmp_path)
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_bytes() == before
 
 
 def test_an_unknown_format_lists_the_known_ones(tmp_path, random_tracks):
     with pytest.raises(InputError, match="choose from mot, kitti, coco, cvat, csv"):
-        formats.export(random_tracks(0), FRAMES, "clip", "voc", tmp_path)
+        export(random_tracks(0), FRAMES, "clip", "voc", tmp_path)

@@ -6,8 +6,10 @@ import pytest
 
 from tracklace import InputError, formats
 from tracklace.formats.discovery import discover
+from tracklace.formats.exporting import write_tracks
 from tracklace.formats.in_memory import detections_from_table
 from tracklace.formats.timeline import note_assumed_rate
+from tracklace.formats.writing import Footage
 from tracklace.frames import Frames
 from tracklace.scene import Scene
 from tracklace.schema import BOX, DETECTIONS, for_points
@@ -160,7 +162,8 @@ def test_first_frame_aligns_a_table_with_its_video_its_labels_and_exports(write,
     frames, found = detections_in(path, video, first_frame=101)
     assert (frames.first, frames.size, frames.time.tolist()) == (101, (64, 48), video.time.tolist())
 
-    result = formats.export(found.assign(track_id=1), frames, "clip", "mot", tmp_path / "mot")
+    result = tmp_path / "clip.txt"
+    write_tracks(found.assign(track_id=1), Footage("clip", frames), "mot", result)
     assert [line.split(",")[0] for line in result.read_text().split()] == ["1", "3"]
     labels = formats.load_labels(Source("clip", labels=result), ReadSettings(first_frame=101), frames)
     assert labels["frame"].tolist() == [101, 103]

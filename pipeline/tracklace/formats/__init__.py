@@ -4,13 +4,12 @@ Each format's reader returns `records.Records`; `cleaning` and `timeline` make t
 """
 
 from tracklace.formats.embeddings import load_embeddings
-from tracklace.formats.exporting import EXPORT_FORMATS, export
+from tracklace.formats.exporting import EXPORT_FORMATS
 from tracklace.formats.loading import load_detections, load_labels, load_results, read_results
 from tracklace.formats.warps import load_warps
 
 __all__ = [
     "EXPORT_FORMATS",
-    "export",
     "load_detections",
     "load_embeddings",
     "load_labels",

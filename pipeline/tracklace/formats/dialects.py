@@ -10,7 +10,7 @@ import pandas as pd
 
 from tracklace.arrays import Floats
 from tracklace.formats.columns import has_geometry
-from tracklace.formats.extras import as_objects
+from tracklace.formats.extras import as_objects, from_sparse
 from tracklace.formats.records import Place
 
 _NESTED = ("box", "segments", "keypoints")
@@ -71,17 +71,15 @@ def _numbers(table: pd.DataFrame, names: list[str]) -> Floats:
 def _from_ultralytics(table: pd.DataFrame, place: Place) -> pd.DataFrame:
     """`box` has two corners, or four if it is oriented; `segments` and `keypoints` have a list an axis."""
     nested = [name for name in _NESTED if name in table]
-    corners, shapes = np.empty((len(table), 4)), dict[str, Any]()
+    corners, shapes = np.empty((len(table), 4)), dict[int, dict[str, Floats]]()
     for row, cells in enumerate(table[nested].itertuples(index=False)):
         try:
             corners[row], found = _shapes(dict(zip(nested, map(_parsed, cells), strict=True)))
         except (AttributeError, KeyError, TypeError, ValueError):
             raise place.error(row, "box is not of the form {'x1': 1, 'y1': 2, 'x2': 3, 'y2': 4}") from None
-        for name, points in found.items():
-            if name not in shapes:
-                shapes[name] = np.full(len(table), None, object)
-            shapes[name][row] = points.astype(np.float32).ravel()
-    return table.drop(columns=nested).assign(**dict(zip(_CORNERS, corners.T, strict=True)), **shapes)
+        shapes[row] = {name: points.astype(np.float32).ravel() for name, points in found.items()}
+    box = dict(zip(_CORNERS, corners.T, strict=True))
+    return table.drop(columns=nested).assign(**box, **from_sparse(shapes, len(table)))
 
 
 def _parsed(cell: Any) -> Any:

@@ -27,9 +27,8 @@ def load_embeddings(source: Source, detections: pd.DataFrame) -> Embeddings:
     ids = detections["detection_id"].to_numpy(np.int64)
     if source.embeddings is not None:
         path, vectors = source.embeddings, _read_array(source.embeddings)
-        if not _is_every_row(ids, vectors) and len(vectors) != (
-            count := _box_count(source.detections, source)
-        ):
+        count = len(ids) if _is_every_row(ids, vectors) else _box_count(source.detections, source)
+        if len(vectors) != count:
             raise InputError(
                 f"{path}: has {len(vectors):,} vectors, but {source.detections.name} has {count:,} boxes; "
                 "give one for each, in the same order"

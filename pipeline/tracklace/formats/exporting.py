@@ -7,7 +7,6 @@ import pandas as pd
 from tracklace.errors import InputError
 from tracklace.formats import coco, cvat, kitti, mot, table_files
 from tracklace.formats.writing import Footage
-from tracklace.frames import Frames
 from tracklace.storage.tables import atomic_path
 
 _WRITERS = {
@@ -18,15 +17,6 @@ _WRITERS = {
     "csv": (".csv", table_files.write_csv),
 }
 EXPORT_FORMATS = tuple(_WRITERS)
-
-
-def export(
-    tracks: pd.DataFrame, frames: Frames, name: str, format: str, folder: Path, pixels: Path | None = None
-) -> Path:
-    """Write one sequence's tracks to `folder/<name>.<suffix>`, and return that path."""
-    target = folder / f"{name}{suffix_of(format)}"
-    write_tracks(tracks, Footage(name, frames, pixels), format, target)
-    return target
 
 
 def write_tracks(tracks: pd.DataFrame, footage: Footage, format: str, target: Path) -> None:

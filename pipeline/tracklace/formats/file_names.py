@@ -1,6 +1,8 @@
 """Frame numbers from the names of images and label files."""
 
 import re
+from collections.abc import Collection
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,13 @@ def split_number(stem: str) -> tuple[str, str]:
 def safe_name(text: str) -> str:
     """A video's name as a file can have it."""
     return re.sub(r'^\.|[\\/:*?"<>|\x00-\x1f]', "_", text)[:120]
+
+
+def free_name(text: str, taken: Collection[str]) -> str:
+    """The `safe_name` of a file's next video, with a number if an earlier one has `taken` it."""
+    name = safe_name(text)
+    numbered = (f"{name}-{number}" for number in count(len(taken)))
+    return next(each for each in chain([name], numbered) if each not in taken)
 
 
 def rows_among_images(stems: list[str], pixels: Path | None) -> Ints | None:

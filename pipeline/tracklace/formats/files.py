@@ -75,6 +75,11 @@ def open_parquet(path: Path) -> Iterator[pyarrow.parquet.ParquetFile]:
             raise InputError(f"{path}: is not a whole Parquet file; write or copy it again") from None
 
 
+def broken_json(path: Path, line: int, problem: object) -> InputError:
+    """The error for JSON that does not parse."""
+    return InputError(f"{path}, line {line}: the JSON is broken or cut off ({problem}); write it again")
+
+
 def unrecognised(name: Path | str, hint: str = "") -> InputError:
     """The error for a file in a format that no reader knows."""
     return InputError(

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from tracklace.errors import InputError
 from tracklace.formats.extras import from_json
-from tracklace.formats.files import HEAD_BYTES, read_text, unrecognised
+from tracklace.formats.files import HEAD_BYTES, broken_json, read_text, unrecognised
 
 _LIST = re.compile(r"\s*\[[\s\[\],]*\{")
 _COCO_RESULT = re.compile(r'"bbox"\s*:')
@@ -25,9 +24,7 @@ def read_rows(path: Path) -> pd.DataFrame:
     try:
         rows = json.loads(read_text(path))
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}, line {error.lineno}: the JSON is broken or cut off ({error.msg}); write it again"
-        ) from None
+        raise broken_json(path, error.lineno, error.msg) from None
     except RecursionError:
         raise unrecognised(path) from None
     try:

@@ -2,16 +2,13 @@
 
 from pathlib import Path
 
+from tracklace.formats.exporting import EXPORT_FORMATS, suffix_of
+from tracklace.outputs import WRITTEN_BY
+
 MARK = ".tracklace"  # an output folder holds this
 
-_TABLES = ("frames", "detections", "camera", "embeddings", "graph", "scored", "tracks", "switches")
-_SUFFIXES = dict.fromkeys(_TABLES, ".parquet") | {
-    "mot": ".txt",
-    "kitti": ".txt",
-    "coco": ".json",
-    "cvat": ".xml",
-    "csv": ".csv",
-}
+_SUFFIXES = {table.partition("/")[0]: ".parquet" for table in WRITTEN_BY}  # by folder
+_SUFFIXES |= {format: suffix_of(format) for format in EXPORT_FORMATS}
 _WHOLLY_OURS = ("report", "plots", "corrections", "removed", "metrics.json")
 
 

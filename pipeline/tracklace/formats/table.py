@@ -129,12 +129,10 @@ def sequences_of(table: Table) -> "pd.Series[str] | None":
     ]
     whole = [each for each in columns if not each.hasnans]  # in our tracks, a camera is null on filled rows
     varied = [each.astype("str").fillna("").str.strip() for each in whole or columns]
-    joined = (
-        reduce(lambda first, second: (first + "-" + second).rename(str(first.name)), varied)
-        if varied
-        else None
-    )
-    return None if joined is None else joined.replace("", "unnamed")
+    if not varied:
+        return None
+    joined = reduce(lambda first, second: first + "-" + second, varied)
+    return joined.rename(str(varied[0].name)).replace("", "unnamed")
 
 
 def _one_sequence(table: Table, sequences: "pd.Series[str]", request: Request) -> Records:

@@ -11,18 +11,8 @@ from tracklace.formats.scope import Scope
 BENCHMARK = "visdrone"
 CLASSES = (
     IGNORE_REGION,
-    *(
-        "pedestrian",
-        "people",
-        "bicycle",
-        "car",
-        "van",
-        "truck",
-        "tricycle",
-        "awning-tricycle",
-        "bus",
-        "motor",
-    ),
+    *("pedestrian", "people", "bicycle", "car", "van"),
+    *("truck", "tricycle", "awning-tricycle", "bus", "motor"),
     IGNORE_REGION,  # "others", which the toolkit takes for regions too
 )
 

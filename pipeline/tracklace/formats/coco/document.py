@@ -17,7 +17,7 @@ import pandas as pd
 from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.extras import Extras, from_sparse
-from tracklace.formats.files import read_utf8, system_errors, unrecognised
+from tracklace.formats.files import broken_json, read_utf8, system_errors, unrecognised
 from tracklace.formats.records import LARGEST_WHOLE
 
 MAX_BYTES = 2_500_000_000  # 12 million boxes as we export them, which take about 4 GB to read
@@ -218,10 +218,7 @@ def _decoded(path: Path, layout: Any) -> Any:
             elif "surrogate" in str(error) and _LONE_SURROGATE.search(text):
                 text = _LONE_SURROGATE.sub(rb"\\ufffd", text)
             else:
-                line = text.count(b"\n", 0, stop) + 1
-                raise InputError(
-                    f"{path}, line {line}: the JSON is broken or cut off ({error}); write it again"
-                ) from None
+                raise broken_json(path, text.count(b"\n", 0, stop) + 1, error) from None
 
 
 def _batches(texts: list[msgspec.Raw], path: Path) -> Iterator[tuple[slice, list[_Annotation]]]:

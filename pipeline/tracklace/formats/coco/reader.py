@@ -10,7 +10,7 @@ from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
 from tracklace.formats.coco import document
 from tracklace.formats.coco.document import Annotations, Ids, Image, Listing, Video
-from tracklace.formats.file_names import frames_of_names, safe_name
+from tracklace.formats.file_names import frames_of_names, free_name
 from tracklace.formats.files import system_errors
 from tracklace.formats.records import IGNORE_REGION, Place, Records, Request, categorical
 from tracklace.formats.scope import Scope, as_runs
@@ -85,8 +85,7 @@ def _videos(listing: Listing) -> dict[str, Video]:
     ids = dict.fromkeys(image.video_id for image in listing.images if image.video_id is not None)
     videos: dict[str, Video] = {}
     for video in (listed.get(each) or Video(each) for each in ids):
-        name = safe_name(str(video.name or video.file_name or f"video-{video.id}"))
-        videos[f"{name}-{len(videos)}" if name in videos else name] = video
+        videos[free_name(str(video.name or video.file_name or f"video-{video.id}"), videos)] = video
     return videos
 
 
@@ -139,9 +138,7 @@ def _frames_of_images(
     images: list[Image], video: Video, is_cvat: bool, pixels: Path | None, name: str
 ) -> Ints:
     place = Place(name, lambda row: f"image {images[row].id!r}")
-    if (
-        images[0].frame_index is not None
-    ):  # TAO's, from 0; beside it, a frame_id counts only the listed images
+    if images[0].frame_index is not None:  # TAO's, from 0; its frame_id counts only the listed images
         return place.whole(document.as_numbers([image.frame_index for image in images]), "frame_index")
     if images[0].frame_id is not None:
         frame = place.whole(document.as_numbers([image.frame_id for image in images]), "frame_id")

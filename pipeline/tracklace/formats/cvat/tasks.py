@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from tracklace.formats.file_names import safe_name
+from tracklace.formats.file_names import free_name
 from tracklace.formats.scope import Run
 
 
@@ -32,9 +32,9 @@ def read_tasks(meta: Element) -> dict[str, Task]:
         filtered = re.search(r"step\s*=\s*([1-9]\d*)", element.findtext(".//frame_filter", ""))
         step = int(filtered[1]) if filtered else 1
         labelled = (start, stop, step) if stop else None
-        name = safe_name(element.findtext("name") or f"task-{_number(element, 'id')}")
-        task = Task(_number(element, "id"), labelled, (width, height) if width and height else None, offset)
-        tasks[f"{name}-{len(tasks)}" if name in tasks else name] = task
+        name = free_name(element.findtext("name") or f"task-{_number(element, 'id')}", tasks)
+        size = (width, height) if width and height else None
+        tasks[name] = Task(_number(element, "id"), labelled, size, offset)
         offset += start + step * len(range(start, stop + 1, step))
     return tasks
 
