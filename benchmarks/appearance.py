@@ -12,9 +12,9 @@ import pandas as pd
 
 from tracklace.analysis.metrics import evaluate, pool
 from tracklace.appearance.model import Appearance
-from tracklace.appearance.pooling import predecessors
 from tracklace.detections.links import safe_links
 from tracklace.frames import Embeddings
+from tracklace.paths import predecessors
 from tracklace.settings import Settings
 from tracklace.tracking import track_scene
 from tracklace.training.labelled import LabelledScene

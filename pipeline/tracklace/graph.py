@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.kernels.top_k import pair_keys
 from tracklace.scene import Scene
 
 if TYPE_CHECKING:
@@ -45,11 +46,7 @@ class Graph:
         """A scored graph with these edges added. Each replaces any that joins the same two boxes."""
         if not len(source):
             return self
-        keys, new = (
-            tail.astype(np.int64) << 32 | head
-            for tail, head in ((self.source, self.target), (source, target))
-        )
-        kept = ~np.isin(keys, new)
+        kept = ~np.isin(pair_keys(self.source, self.target), pair_keys(source, target))
         edges = self.scored(
             self.node_probability,
             np.append(self.source[kept], source),
@@ -95,3 +92,8 @@ class Graph:
             others(edges, _EDGE_COLUMNS),
             others(nodes, ["detection_id", "probability"]),
         )
+
+
+def with_odds_times(probability: Floats, ratio: Floats | float) -> Floats:
+    """The probabilities, with their odds multiplied by a positive likelihood `ratio`."""
+    return np.asarray(probability / (probability + (1 - probability) / ratio), np.float32)

@@ -63,3 +63,13 @@ def successors(identity: Ints) -> Ints:
         if identity[row] >= 0:
             successor[row], following[identity[row]] = following[identity[row]], row
     return successor
+
+
+@kernel
+def predecessors(successor: Ints) -> Ints:
+    """The inverse of `successor`."""
+    predecessor = np.full(len(successor), -1, successor.dtype)
+    for row in range(len(successor)):
+        if successor[row] >= 0:
+            predecessor[successor[row]] = row
+    return predecessor

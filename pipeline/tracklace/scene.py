@@ -14,7 +14,7 @@ from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.geometry.box_index import BoxIndex, index_boxes
 from tracklace.kernels.compiler import kernel
 from tracklace.schema import extra_names, geometry, has_points
-from tracklace.scores import UNSCORED, is_informative, on_one_scale
+from tracklace.scores import UNSCORED, on_one_scale
 
 MAX_BOXES_PER_FRAME = 10_000
 
@@ -97,14 +97,18 @@ class Scene:
         return self.frames.time[self.frame]
 
     @cached_property
+    def _scaled_score(self) -> Floats | None:
+        return on_one_scale(self.score)
+
+    @property
     def is_scored(self) -> bool:
         """Whether the scores rank the boxes."""
-        return is_informative(self.score)
+        return self._scaled_score is not None
 
     @cached_property
     def confidence(self) -> Floats:
         """(n,) float32 the scores in 0..1, whatever the detector's scale."""
-        return on_one_scale(self.score) if self.is_scored else np.full(len(self), UNSCORED, np.float32)
+        return np.full(len(self), UNSCORED, np.float32) if self._scaled_score is None else self._scaled_score
 
     @cached_property
     def frame_start(self) -> Ints:

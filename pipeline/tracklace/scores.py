@@ -12,22 +12,20 @@ _STRAY_SHARE = 0.01  # so few scores do not decide the scale: they are slips, or
 _LEAST_FOR_STRAY = 10  # among this many scores, one may be a stray
 
 
-def on_one_scale(scores: Floats) -> Floats:
-    """(n,) float32 in 0..1, in the order of informative scores, whatever scale they came on."""
-    known = np.isfinite(scores)
-    if known.all():
-        return _to_unit_range(scores)
+def on_one_scale(scores: Floats) -> Floats | None:
+    """(n,) float32 in 0..1, in the order of the scores, whatever scale they came on.
+
+    None if they do not rank the boxes, being absent, constant, or flags of 0 and 1.
+    """
+    is_known = np.isfinite(scores)
+    known = scores[is_known]
+    low, high = _usual_range(known)
+    usual = known[(known >= low) & (known <= high)]
+    if not (len(usual) > 0 and usual.min() < usual.max() and ((usual != 0) & (usual != 1)).any()):
+        return None
     scaled = np.full(len(scores), UNSCORED, np.float32)
-    scaled[known] = _to_unit_range(scores[known])
+    scaled[is_known] = _to_unit_range(known, low, high)
     return scaled
-
-
-def is_informative(scores: Floats) -> bool:
-    """Whether scores rank the boxes, rather than being absent, constant, or flags of 0 and 1."""
-    scores = scores[np.isfinite(scores)]
-    low, high = _usual_range(scores)
-    scores = scores[(scores >= low) & (scores <= high)]
-    return bool(len(scores) > 0 and scores.min() < scores.max() and ((scores != 0) & (scores != 1)).any())
 
 
 def _usual_range(scores: Floats) -> tuple[float, float]:
@@ -39,8 +37,7 @@ def _usual_range(scores: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _to_unit_range(scores: Floats) -> Floats:
-    low, high = _usual_range(scores)
+def _to_unit_range(scores: Floats, low: float, high: float) -> Floats:
     if low >= 0 and high <= 1:
         return scores.clip(0, 1)
     if high <= _LARGEST_MARGIN or -low > high / 4:

@@ -9,12 +9,13 @@ from typing import ClassVar, Self
 import numpy as np
 
 from tracklace.appearance.calibration import Calibration
-from tracklace.appearance.pooling import NEAR, WHOLE, Views, cosines, pool_embeddings, predecessors
+from tracklace.appearance.pooling import NEAR, WHOLE, Views, cosines, pool_embeddings
 from tracklace.appearance.samples import sample_returns, sample_tracklets
 from tracklace.appearance.search import best_pairs
 from tracklace.appearance.space import principal_axes, unit_length, whitened_space
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.overlaps import crowding
+from tracklace.paths import predecessors
 from tracklace.scene import Scene
 
 FEATURES = (

@@ -43,16 +43,6 @@ def pool_embeddings(views: Views, ends: Ints, step: Ints) -> PooledEmbeddings:
 
 
 @kernel
-def predecessors(successor: Ints) -> Ints:
-    """The inverse of `successor`."""
-    predecessor = np.full(len(successor), -1, successor.dtype)
-    for row in range(len(successor)):
-        if successor[row] >= 0:
-            predecessor[successor[row]] = row
-    return predecessor
-
-
-@kernel
 def cosines(first: Floats, second: Floats, a: Ints, b: Ints) -> Floats:
     """(pairs, 2) between the directions `first[a]` and `second[b]`, without copying them."""
     found = np.empty((len(a), 2), np.float32)

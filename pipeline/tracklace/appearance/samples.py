@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracklace.appearance.pooling import predecessors
 from tracklace.arrays import Floats, Ints
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.top_k import distinct_pairs
+from tracklace.paths import predecessors
 
 MAX_TRACKLETS = 600  # more would barely change the fit, so its cost does not grow with the video
 RUNS = 6  # tracklets are taken in runs, so that some share frames and are known to differ

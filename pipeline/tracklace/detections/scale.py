@@ -14,6 +14,7 @@ from tracklace.detections.drift import drifting_camera
 from tracklace.detections.neighbours import Neighbours, nearest_neighbours
 from tracklace.frames import Frames
 from tracklace.kernels.compiler import inlined, kernel
+from tracklace.paths import predecessors
 from tracklace.scene import ScaledScene, Scene
 
 USUAL_STEP = 0.2  # box sizes: a step that leaves an IoU of about 0.65, which is enough for a safe link
@@ -97,12 +98,12 @@ def _scales(neighbours: Neighbours, boxes: Floats) -> Floats:
 def _own_scales(neighbours: Neighbours, boxes: Floats) -> tuple[Floats, Ints]:
     """The scale that each box's chain shows, and how many links that chain has."""
     successor, step, count = neighbours.successor, neighbours.step, len(boxes)
-    predecessor, links = np.full(count, -1, np.int32), np.zeros(count, np.int32)
+    predecessor, links = predecessors(successor), np.zeros(count, np.int32)
     longest = np.ones((count, MIN_STEPS), np.float32)  # steps within reach, as multiples of the usual one
     ratio = np.zeros(count, np.float32)
     for row, after in enumerate(successor):
         if after >= 0:
-            predecessor[after], usual = row, USUAL_STEP**2 * boxes[row, 2] * boxes[row, 3]
+            usual = USUAL_STEP**2 * boxes[row, 2] * boxes[row, 3]
             square = step[row, 0] ** 2 + step[row, 1] ** 2
             if square > usual and usual > 0:
                 ratio[row] = np.sqrt(square / usual)

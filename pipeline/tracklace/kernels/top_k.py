@@ -120,9 +120,14 @@ def listed_pairs(of_tail: TopK, of_head: TopK) -> tuple[Ints, Ints]:
     )
 
 
+def pair_keys(tail: Ints, head: Ints) -> Ints:
+    """One int64 for each pair, which sorts as the pairs do."""
+    return tail.astype(np.int64) << 32 | head
+
+
 def distinct_pairs(*groups: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
     """The (tail, head) pairs of all the groups, each once and in order."""
     # `np.unique` hashes first, which on millions of keys takes many times as long as this sort.
-    keys = np.sort(np.concatenate([tail.astype(np.int64) << 32 | head for tail, head in groups]))
+    keys = np.sort(np.concatenate([pair_keys(*group) for group in groups]))
     keys = keys[np.diff(keys, prepend=-1) > 0]
     return keys >> 32, keys & 0xFFFFFFFF

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.errors import InputError
-from tracklace.graph import Graph
+from tracklace.graph import Graph, with_odds_times
 from tracklace.paths import successors
 from tracklace.scene import Scene
 
@@ -35,7 +35,4 @@ def with_input_ids(scene: Scene, graph: Graph, column: str) -> Graph:
     ratio = np.select(
         [np.minimum(before, after) < 0, before == after, differs], [1, AGREEING, CONTRADICTING], 1
     )
-    weighed = graph.edge_probability * ratio
-    return replace(
-        graph, edge_probability=(weighed / (weighed + 1 - graph.edge_probability)).astype(np.float32)
-    )
+    return replace(graph, edge_probability=with_odds_times(graph.edge_probability, ratio))

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from tracklace.appearance.model import Appearance
-from tracklace.appearance.pooling import predecessors
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.classes import class_groups
 from tracklace.detections.links import unambiguous_links
@@ -15,6 +14,7 @@ from tracklace.detections.overlaps import crowding
 from tracklace.matchers.pairwise.kalman_filter import Dynamics, Observations
 from tracklace.matchers.pairwise.noise import Noise, measure_noise
 from tracklace.matchers.pairwise.running_embeddings import RunningEmbeddings, update_embeddings
+from tracklace.paths import predecessors
 from tracklace.scene import ScaledScene
 
 CONFIDENT = 0.5  # P(real) from which a box takes part in steady links
