@@ -57,6 +57,13 @@ def assert_right(table, tracks, least_share=1.0):
     assert (shared.sum(axis=1) / given).min() >= least_share
 
 
+def test_a_dart_keeps_its_id_where_no_animal_comes_or_goes():
+    t = np.arange(120)
+    fish = [boxes(k, 150 + 2 * t, 100 + 130 * k, (40, 12)) for k in range(1, 5)]
+    table = together(*fish, boxes(0, 150 + 2 * t, 100 + 40 * (t >= 60), (40, 12)))
+    assert_right(table, tracked(table))
+
+
 def ball(truth, frames=150):
     t = np.arange(frames)
     return boxes(truth, 40 + np.abs(33 * t % 2400 - 1200), 60 + np.abs(9 * t % 1200 - 600), 14, score=0.75)

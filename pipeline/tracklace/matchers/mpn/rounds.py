@@ -7,8 +7,9 @@ import numpy as np
 
 from tracklace.appearance.model import Appearance
 from tracklace.arrays import Flags, Floats, Ints
-from tracklace.graph import Graph
+from tracklace.graph import Graph, with_odds_times
 from tracklace.kernels.compiler import kernel
+from tracklace.kernels.top_k import pair_keys
 from tracklace.matchers.mpn.chains import (
     Chains,
     Tracklets,
@@ -33,6 +34,11 @@ MIN_TRACK_PROBABILITY = 0.4
 SHORT_TRACK_MARGIN = 0.4
 # Real embeddings change more across an occlusion than the simulated ones that training mostly has.
 LAST_CHANCE_ODDS = 3.0
+# The networks expect objects to come and go. In a tank or an arena they do not, so an end is seldom the end.
+CLOSED_ODDS = 10.0
+CLOSED_SHARE = 0.9  # of the sampled frames, which show the full number of objects
+MIN_CLOSED_FRAMES = 30  # in fewer, nothing need come or go anywhere
+FULL_QUANTILE = 0.98  # of the frames' numbers of boxes; the few above it have a false one
 
 Predict = Callable[[TrackletGraph], tuple[Floats, Floats]]  # P(real) of each node, P(link) of each edge
 
@@ -58,6 +64,7 @@ def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, pr
     state, first_candidates = _start(scene, graph, settings)
     chains, safe = state.chains, _clear_links(state.detections, state.chains)
     runners_up = Edges(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
+    is_closed = _is_closed(state.nodes)
     for plan in ROUNDS:
         if state.appearance:
             state = state._replace(appearance=state.appearance.checked(safe, chains.successor))
@@ -72,12 +79,16 @@ def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, pr
         real, probability = predict(tracklet_graph)
         real = np.maximum(real, tracklet_graph.least_real)
         if state.appearance and plan is ROUNDS[-1]:
-            probability = probability / (probability + (1 - probability) / LAST_CHANCE_ODDS)
+            probability = with_odds_times(probability, LAST_CHANCE_ODDS)
+        if is_closed and plan not in ROUNDS[:2]:  # the first rounds make only the links that are sure anyway
+            probability = with_odds_times(probability, CLOSED_ODDS)
         runners_up = runners_up.plus(_accept_links(state, tracklet_graph, probability))
         if plan is not ROUNDS[-1]:
             _drop_false(tracklet_graph, real)
 
     tracks, real = _score_tracks(chains, tracklet_graph.tracklets, real)
+    if is_closed:  # a lone box there is an object that its own track has stepped over
+        real[tracks.length == 1] = 0
     if state.appearance and settings.reidentify_seconds:
         runners_up = _with_returns(
             runners_up, Edges(*reidentified(state, tracks.last[real > 0], tracks.first[real > 0]))
@@ -108,6 +119,13 @@ def _start(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> tuple[L
 def _clear_links(detections: DetectionFeatures, chains: Chains) -> Ints:
     """The successors of the boxes that stand apart from others, and -1 for the rest."""
     return np.where(detections.overlap < SLIDING_IOU, chains.successor, np.int32(-1))
+
+
+def _is_closed(nodes: ScaledScene) -> bool:
+    """Whether the same number of objects, more than one, is nearly always in view."""
+    counts = np.diff(nodes.frame_start)[nodes.frames.sampled]
+    full = np.quantile(counts, FULL_QUANTILE, method="higher")
+    return bool(len(counts) >= MIN_CLOSED_FRAMES and full > 1 and np.mean(counts == full) >= CLOSED_SHARE)
 
 
 def _accept_links(state: LinkingState, tracklet_graph: TrackletGraph, probability: Floats) -> Edges:
@@ -146,7 +164,7 @@ def _needed(length: Ints) -> Floats:
 
 def _with_returns(runners_up: Edges, offers: Edges) -> Edges:
     """Where a pair is in both, the probability from appearance alone replaces the network's."""
-    known, offered = ((edges.tail.astype(np.int64) << 32) + edges.head for edges in (runners_up, offers))
+    known, offered = (pair_keys(edges.tail, edges.head) for edges in (runners_up, offers))
     return runners_up.where(~np.isin(known, offered)).plus(offers)
 
 
