@@ -31,6 +31,9 @@ detect:
   # The corners [[x, y], ...] of the area to detect in. Unset: all, unless `background` finds an
   # arena.
   arena: null
+  # Only for `background`: the [least, greatest] area of one object. Unset: any, unless one is
+  # found.
+  area_range_pixels: null
   # A detector's weaker boxes are dropped. Keep it low, since the tracker weighs scores itself. (at
   # least 0.0, below 1.0)
   min_score: 0.1

@@ -21,6 +21,7 @@ from tracklace.formats.extras import with_extras
 from tracklace.formats.in_memory import detections_from_table
 from tracklace.frames import Camera, Embeddings, Frames, flattens
 from tracklace.matchers import build_graph, classify
+from tracklace.refinement.heading import with_headings
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.settings.applying import refuse, refuse_unused
@@ -97,7 +98,7 @@ def track(
             scene = replace(scene, embeddings=whole_video.embed_video(pixels, scene, settings.embed, device))
     if settings.solve.corrections:
         check_sequences(Path(settings.solve.corrections), [name])
-    return with_extras(track_scene(scene, settings), columns)
+    return with_headings(with_extras(track_scene(scene, settings), columns))
 
 
 def track_scene(scene: Scene, settings: Settings) -> pd.DataFrame:

@@ -18,6 +18,8 @@ from tracklace.schema import TRACKS, extra_names
 
 Extras = dict[str, "pd.Series[Any]"]
 
+MEASURES = ("centroid_x", "centroid_y", "area_pixels", "axis_degrees")  # of a blob, from `background`
+
 _RENAMED = "input_"  # goes before a name that the tracks use for a column of their own
 _OWN_NAMES = frozenset(TRACKS.names)
 _TAG = r"^[-+]?(0\d|\d{20})"  # digits that a number would lose, as in 007

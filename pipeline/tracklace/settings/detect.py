@@ -1,6 +1,6 @@
 """Settings of the detect stage."""
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 
 from tracklace.settings.reading import ReadSettings
 
@@ -24,5 +24,14 @@ class DetectSettings(ReadSettings):
     """Detect in overlapping tiles of this side too, for objects that are small in a large frame."""
     arena: tuple[tuple[float, float], ...] | None = Field(default=None, min_length=3)
     """The corners [[x, y], ...] of the area to detect in. Unset: all, unless `background` finds an arena."""
+    area_range_pixels: tuple[NonNegativeFloat, PositiveFloat] | None = None
+    """Only for `background`: the [least, greatest] area of one object. Unset: any, unless one is found."""
     min_score: float = Field(default=0.1, ge=0.0, lt=1.0)
     """A detector's weaker boxes are dropped. Keep it low, since the tracker weighs scores itself."""
+
+    @field_validator("area_range_pixels")
+    @classmethod
+    def _is_ordered(cls, areas: tuple[float, float] | None) -> tuple[float, float] | None:
+        if areas and areas[0] >= areas[1]:
+            raise ValueError(f"give the least area and then a greater one, not {list(areas)}")
+        return areas

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 from tracklace.formats.extras import with_extras
 from tracklace.outputs import SCENE_TABLES
+from tracklace.refinement.heading import with_headings
 from tracklace.schema import extra_names
 from tracklace.solver import solve, untracked_sure
 from tracklace.sources import Source
@@ -44,4 +45,4 @@ class Solve(Step):
             tracks = solve(scene, self.outputs.graph(scene), with_corrections(self.settings, corrections))
         self.findings[UNTRACKED] = int(untracked_sure(scene, tracks))
         carried = ["detection_id", *extra_names(self.outputs.columns("detections"))]
-        return {"tracks": with_extras(tracks, self.outputs.table("detections", carried))}
+        return {"tracks": with_headings(with_extras(tracks, self.outputs.table("detections", carried)))}

@@ -9,7 +9,9 @@ from tracklace.geometry.boxes import iou_matrix
 from tracklace.schema import BOX
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect import detect_chunk
-from tracklace.vision.detect.background.blobs import area_quartiles, find_blobs
+from tracklace.vision.detect.background.blobs import find_blobs, median_area
+from tracklace.vision.detect.background.ghosts import remove_ghosts
+from tracklace.vision.detect.background.model import Background
 from tracklace.vision.video import probe
 
 WIDTH, HEIGHT, COUNT = 192, 128, 50
@@ -108,7 +110,7 @@ def test_marks_that_flicker_in_place_do_not_set_the_scale_of_objects():
     for sample in range(5):  # a car, in a quarter of the samples
         contrast[sample, 20:60, 30 * sample : 30 * sample + 50] = 100
     samples = [find_blobs(each, np.full((HEIGHT, WIDTH), 3.0)) for each in contrast]
-    assert area_quartiles(samples, (HEIGHT, WIDTH))[1] == pytest.approx(40 * 50, abs=4)
+    assert median_area(samples, (HEIGHT, WIDTH)) == pytest.approx(40 * 50, abs=4)
 
 
 @pytest.mark.parametrize(
@@ -126,6 +128,15 @@ def test_a_resting_object_stays_an_object(detect, rest, fps, chunk):
         return np.float32([[5 + 8 * steps, 40, 14, 20]])
 
     assert_found(detect(film(lambda _: scenery(0), resting), chunk, fps)[1], chunk, resting)
+
+
+def test_an_object_that_rests_in_half_of_the_samples_is_not_taken_for_noise():
+    images = np.full((21, HEIGHT, WIDTH, 3), 170, np.uint8)
+    for sample, image in enumerate(images):
+        left = 20 + 14 * max(sample - 10, 0)
+        image[40:60, left : left + 12] = 110 if sample == 10 else 50  # blurred as it sets off
+    background = remove_ghosts(Background.fit(list(images)), list(images))
+    assert background.blobs(images[0]).area.tolist() == [pytest.approx(20 * 12, abs=4)]
 
 
 def test_a_tail_that_seems_detached_stays_with_its_animal(detect):

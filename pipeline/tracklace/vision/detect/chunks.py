@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.formats.cleaning import as_detections
-from tracklace.formats.extras import as_objects, run_lengths, storable
+from tracklace.formats.extras import MEASURES, as_objects, run_lengths, storable
 from tracklace.formats.records import Place, Records, categorical
 from tracklace.frames import Frames
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
@@ -124,4 +124,6 @@ def _table(
         for name, values in every.extras.items()
     }
     records = Records(place, frame, tuple(every.boxes.T), score=every.score, label=label, extras=extras)
-    return pd.DataFrame(as_detections(records, classes)).astype({"label": "str"})
+    untyped = set() if len(every) else extras.keys() & MEASURES  # no rows show that they are numbers
+    types = {"label": "str", **dict.fromkeys(untyped, "float32")}
+    return pd.DataFrame(as_detections(records, classes)).astype(types)

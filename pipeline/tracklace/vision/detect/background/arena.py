@@ -29,11 +29,15 @@ def find_arena(still: Floats, samples: Sequence[Blobs], typical_area: float) -> 
 
 
 def _counts(blobs: Blobs, arena: Flags, typical_area: float) -> tuple[int, int, int]:
-    """How many confident blobs lie inside the arena, outside it, and outside with about the typical area."""
+    """How many objects are inside the arena; and the confident blobs outside, in all and of like area."""
     blobs = blobs.confident(typical_area)
     x, y = blobs.centroid.astype(int).T
     is_like = np.abs(np.log(blobs.area / typical_area)) < np.log(LIKE_AREA_RATIO)
-    return arena[y, x].sum(), (~arena[y, x]).sum(), (~arena[y, x] & is_like).sum()
+    return (
+        blobs.members(typical_area).clip(min=1) @ arena[y, x],
+        (~arena[y, x]).sum(),
+        (~arena[y, x] & is_like).sum(),
+    )
 
 
 def _enclosed(regions: Image) -> Image:

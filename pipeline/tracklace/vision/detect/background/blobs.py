@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -22,6 +22,8 @@ MIN_AREA_PIXELS = 9
 FRAGMENT_SHARE = 0.15  # of the typical object's area, at which a blob is as likely a scrap as an object
 SAME_PLACE_SHARE, SAME_SIZE_RATIO = 0.025, 3.0  # of the frame's diagonal; between areas
 
+AreaRange = tuple[float, float]  # the least and the greatest
+
 
 @dataclass(frozen=True)
 class Blobs:
@@ -29,17 +31,37 @@ class Blobs:
 
     xy: Ints  # (pixels, 2)
     sigmas: Floats  # (pixels,) contrast with the background, over the pixel's noise
+    depth: Floats  # (pixels,) distance to the background
     blob: Ints  # (pixels,)
+
+    @classmethod
+    def concatenate(cls, frames: Sequence[Self]) -> Self:
+        """The blobs of all the frames, numbered in turn."""
+        firsts = np.cumsum([0] + [len(each.area) for each in frames])
+        parts = [(each.xy, each.sigmas, each.depth, each.blob + firsts[k]) for k, each in enumerate(frames)]
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @cached_property
     def area(self) -> Ints:
         """(blobs,) pixels."""
         return np.bincount(self.blob)
 
-    @property
+    @cached_property
     def centroid(self) -> Floats:
         """(blobs, 2)."""
         return np.column_stack([self.mean(coordinate) for coordinate in self.xy.T])
+
+    @cached_property
+    def thickness(self) -> Floats:
+        """(blobs,) the mean depth."""
+        return self.mean(self.depth)
+
+    @property
+    def covariance(self) -> Floats:
+        """(blobs, 2, 2) of the pixels, weighted by their squared depth so that a tail counts for little."""
+        weight = self.depth**2 / self.mean(self.depth**2)[self.blob]
+        offset = [position - self.mean(weight * position)[self.blob] for position in self.xy.T]
+        return np.array([[self.mean(weight * a * b) for a in offset] for b in offset]).T
 
     @property
     def clear_share(self) -> Floats:
@@ -50,14 +72,30 @@ class Blobs:
         """(blobs,) each blob's mean of a value of its pixels."""
         return np.bincount(self.blob, values) / self.area
 
+    def share_in(self, region: Flags) -> Floats:
+        """(blobs,) the share of the area that lies in a (height, width) region."""
+        return self.mean(region[self.xy[:, 1], self.xy[:, 0]])
+
+    def members(self, typical_area: float) -> Ints:
+        """(blobs,) how many typical objects each one's area makes."""
+        return np.rint(self.area / typical_area).astype(int)
+
     def confident(self, typical_area: float) -> Self:
         """Only the blobs that are more likely objects than not."""
         return self.select(self.scores(typical_area) > 0.5)
 
+    def within(self, area_range: AreaRange) -> Self:
+        """Only the blobs from the least to the greatest area."""
+        return self.select((self.area >= area_range[0]) & (self.area <= area_range[1]))
+
     def select(self, kept: Flags) -> Self:
         """Only these blobs, numbered anew."""
+        if kept.all():
+            return self
         pixels, numbers = kept[self.blob], np.cumsum(kept) - 1
-        return replace(self, xy=self.xy[pixels], sigmas=self.sigmas[pixels], blob=numbers[self.blob[pixels]])
+        return type(self)(
+            self.xy[pixels], self.sigmas[pixels], self.depth[pixels], numbers[self.blob[pixels]]
+        )
 
     def corners(self) -> Floats:
         """(blobs, 4) x1, y1, x2, y2, without each blob's thin ends."""
@@ -79,31 +117,45 @@ class Blobs:
 
 def find_blobs(contrast: Image, noise: Floats) -> Blobs:
     """From each pixel's difference from the background, and its noise, both in grey levels."""
-    sigmas, (height, width) = contrast / noise, contrast.shape
-    strongest = cv2.dilate(cv2.blur(contrast, (3, 3)), square(NEARBY_SHARE * min(height, width)))
-    mask = (sigmas > FAINT_SIGMAS) & (contrast > np.float32(EDGE_SHARE) * strongest)
-    mask = cv2.medianBlur(mask.view(np.uint8), 3)
-    closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, square(GAP_SHARE * min(height, width)))
-    y, x = np.divmod(np.flatnonzero(mask.view(bool)), width)
-    numbers = np.unique(cv2.connectedComponents(closed)[1][y, x], return_inverse=True)[1]
-    blobs = Blobs(np.column_stack([x, y]), sigmas[y, x], numbers)
+    side = min(contrast.shape)
+    strongest = cv2.dilate(cv2.blur(contrast, (3, 3)), square(NEARBY_SHARE * side))
+    mask = (contrast > FAINT_SIGMAS * noise) & (contrast > cv2.convertScaleAbs(strongest, alpha=EDGE_SHARE))
+    mask, gap = cv2.medianBlur(mask.view(np.uint8), 3), square(GAP_SHARE * side)
+    y, x = np.divmod(np.flatnonzero(mask.view(bool)), mask.shape[1])
+
+    left, top, width, height = cv2.boundingRect(mask)  # the rest is done only where there is something
+    right, bottom = left + width + len(gap), top + height + len(gap)
+    left, top = max(left - len(gap), 0), max(top - len(gap), 0)
+    mask, pixels = mask[top:bottom, left:right], (y - top, x - left)
+    parts = cv2.connectedComponents(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, gap))[1][pixels]
+    depth = cv2.distanceTransform(mask, cv2.DIST_L2, 3)[pixels].clip(max=side)
+    numbers = np.unique(parts, return_inverse=True)[1]
+    blobs = Blobs(np.column_stack([x, y]), contrast[y, x] / noise[y, x], depth, numbers)
     return blobs.select((blobs.area >= MIN_AREA_PIXELS) & (blobs.clear_share > 0))
 
 
-def area_quartiles(frames: Sequence[Blobs], shape: tuple[int, ...]) -> Floats:
-    """(3,) weighted quartiles of the areas of the objects in these frames; zeros if there are none.
+def median_area(frames: Sequence[Blobs], shape: tuple[int, ...]) -> float:
+    """Of the objects in these frames, by their `votes`; 0 if there are none."""
+    area = np.concatenate([blobs.area for blobs in frames])
+    return weighted_median(area, votes(frames, shape)) if len(area) else 0.0
+
+
+def votes(frames: Sequence[Blobs], shape: tuple[int, ...]) -> Floats:
+    """How much each blob of these frames says about what is typical.
 
     Each frame has one vote, so that something large that is seldom in view does not set the scale. Its blobs
     share the vote by width, and with like blobs in the same place, so that scraps and flicker do not either.
     """
     area = np.concatenate([blobs.area for blobs in frames])
-    if not len(area):
-        return np.zeros(3)
-    votes = np.concatenate([each.clear_share * each.area**0.5 / np.sum(each.area**0.5) for each in frames])
+    share = np.concatenate([each.clear_share * each.area**0.5 / np.sum(each.area**0.5) for each in frames])
     place = np.vstack([blobs.centroid for blobs in frames]) / (SAME_PLACE_SHARE * math.hypot(*shape))
     points = np.column_stack([place, np.log(area) / np.log(SAME_SIZE_RATIO)])
-    votes /= KDTree(points).query_ball_point(points, 1, p=np.inf, return_length=True)
-    return np.quantile(area.astype(float), [0.25, 0.5, 0.75], weights=votes, method="inverted_cdf")
+    return np.asarray(share / KDTree(points).query_ball_point(points, 1, p=np.inf, return_length=True))
+
+
+def weighted_median(values: Floats | Ints, weights: Floats) -> float:
+    """The lowest value with half of the weight at or below it."""
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
 def square(side: float) -> Image:

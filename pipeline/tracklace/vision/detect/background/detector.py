@@ -1,9 +1,8 @@
 """Background subtraction over a chunk of frames."""
 
 import logging
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -12,11 +11,10 @@ from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.schema import DEFAULT_LABEL
 from tracklace.settings.detect import DetectSettings
-from tracklace.vision.detect.background.arena import find_arena
-from tracklace.vision.detect.background.blobs import area_quartiles
-from tracklace.vision.detect.background.ghosts import remove_ghosts
-from tracklace.vision.detect.background.model import MAX_RESIDUAL, Background, group_views
-from tracklace.vision.detect.background.touching import join_parts, split_touching
+from tracklace.vision.detect.background.blobs import Blobs, find_blobs
+from tracklace.vision.detect.background.measures import measures
+from tracklace.vision.detect.background.model import MAX_RESIDUAL, Lighting, contrast, group_views, thumbnail
+from tracklace.vision.detect.background.view import View
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.selection import wanted_classes
 from tracklace.vision.video import read_frames
@@ -27,28 +25,7 @@ WORKING_PIXELS = 960 * 540  # larger frames are scaled down to this
 WINDOW_SECONDS, WINDOW_SAMPLES = 90, 41  # from which a chunk's background is made
 DISTANT_SECONDS = 90 * 2.0 ** np.arange(6)  # before and after, for what lies beneath a long rest
 MIN_VIEW_SAMPLES = 3  # the fewest of which a median can outvote an object
-UNIFORM_RATIO = 1.5  # between the quartiles of area; a shoal has 1.2, and people in perspective over 2
-
-
-@dataclass(frozen=True)
-class View:
-    """What one fixed view looks like, and what moves in it."""
-
-    background: Background
-    typical_area: float  # of an object, in pixels
-    is_uniform: bool  # whether the objects are of one size, so that a blob's area tells how many it holds
-
-    @classmethod
-    def fit(cls, images: list[Image], distant: list[Image], finds_arena: bool) -> Self:
-        """From frames of the view, and `distant` ones that may show another."""
-        background = Background.fit(images)
-        alike = [image for image in distant if background.lighting(image).residual <= MAX_RESIDUAL]
-        background = remove_ghosts(background, images + alike)
-        samples = [background.blobs(image, background.lighting(image)) for image in images]
-        small, area, large = area_quartiles(samples, background.noise.shape)
-        if finds_arena and (arena := find_arena(background.still, samples, area)) is not None:
-            background = replace(background, noise=np.where(arena, background.noise, np.inf))
-        return cls(background, area, 0 < large <= UNIFORM_RATIO * small)
+RELIGHT_LEVELS, RELIGHT_SHARE = 2.0, 0.1  # lighting is fitted anew once this share has changed by so much
 
 
 def detect_moving(path: Path, frames: Frames, chunk: range, settings: DetectSettings) -> dict[int, Detected]:
@@ -57,29 +34,51 @@ def detect_moving(path: Path, frames: Frames, chunk: range, settings: DetectSett
     wanted_classes([DEFAULT_LABEL], settings)
     scale = min(1.0, settings.zoom * np.sqrt(WORKING_PIXELS / np.prod(frames.size)))
     size = max(1, round(frames.size[0] * scale)), max(1, round(frames.size[1] * scale))
-    views, previous, found = _views(path, frames, chunk, size, settings.arena is None), None, {}
-    for index, image in read_frames(path, frames, chunk, size=size):
-        fits = [(view.background.lighting(image), view) for view in views]
-        if not (fits := [fit for fit in fits if fit[0].residual <= MAX_RESIDUAL]):
-            continue
-        lighting, view = min(fits, key=lambda fit: fit[0].residual)
-        blobs = view.background.blobs(image, lighting)
-        if view.is_uniform and previous is not None:
-            blobs = split_touching(join_parts(blobs, view.typical_area), previous, view.typical_area)
-        previous, score = blobs, blobs.scores(view.typical_area)
-        every = Detected(blobs.corners(), score, np.full(len(score), DEFAULT_LABEL))
-        found[index] = every[score > settings.min_score].transformed(np.divide(frames.size, size))
+    pixel = np.divide(frames.size, size)  # the sides of a working pixel, in the frame's
+    stated, area = settings.area_range_pixels, pixel.prod()
+    area_range = stated and (stated[0] / area, stated[1] / area)
+    samples = _samples(path, frames, chunk, size)
+    views = [View.fit(images, distant, settings.arena is None, area_range) for images, distant in samples]
+    previous, found, oversized = None, {}, 0
+    for index, blobs, view in _foreground(read_frames(path, frames, chunk, size=size), views):
+        blobs, population = view.objects(blobs, previous), view.population
+        is_oversized = view.oversized(blobs)
+        oversized += bool(is_oversized.any())
+        previous = blobs = blobs.select(~is_oversized & (blobs.area >= population.area_range[0]))
+        score = population.scores(blobs)
+        every = Detected(blobs.corners(), score, np.full(len(score), DEFAULT_LABEL), measures(blobs, pixel))
+        found[index] = every[score > settings.min_score].transformed(pixel)
 
+    where = f"of frames {chunk.start} to {chunk.stop - 1}"
+    if oversized and not stated:
+        problem = f"{path}: something far larger than the usual objects is left out in {oversized} {where}"
+        logger.warning("%s; to track it, set detect.area_range_pixels", problem)
     if skipped := len(chunk) - len(found):
-        problem = f"{path}: the view is not fixed in {skipped} of frames {chunk.start} to {chunk.stop - 1}"
+        problem = f"{path}: the view is not fixed in {skipped} {where}"
         if skipped > len(chunk) / 2:
             raise InputError(f"{problem}; `background` needs a fixed camera, so choose another --detector")
         logger.warning("%s, so `background` skipped those", problem)
     return found
 
 
-def _views(path: Path, frames: Frames, chunk: range, size: tuple[int, int], finds_arena: bool) -> list[View]:
-    """The views in frames spread over the chunk and the time around it."""
+def _foreground(images: Iterable[tuple[int, Image]], views: list[View]) -> Iterator[tuple[int, Blobs, View]]:
+    """The blobs of each frame that shows one of the views. Most frames are lit as the one before."""
+    fitted = None
+    for index, image in images:
+        seen = thumbnail(image)
+        if fitted is None or np.mean(np.abs(seen - fitted) > RELIGHT_LEVELS) > RELIGHT_SHARE:
+            fits = [(Lighting.between(view.background.small, seen), view) for view in views]
+            if not (fits := [fit for fit in fits if fit[0].residual <= MAX_RESIDUAL]):
+                continue
+            lighting, view = min(fits, key=lambda fit: fit[0].residual)
+            fitted, lit = seen, lighting.apply(view.background.still)
+        yield index, find_blobs(contrast(image, lit), view.background.noise), view
+
+
+def _samples(
+    path: Path, frames: Frames, chunk: range, size: tuple[int, int]
+) -> Iterator[tuple[list[Image], list[Image]]]:
+    """For each view, its frames from the chunk and the time around it; and distant frames of any view."""
     start, stop = frames.time[chunk.start], frames.time[chunk.stop - 1]
     length = min(max(WINDOW_SECONDS, stop - start), frames.time[-1] - frames.time[0])
     start = np.clip((start + stop - length) / 2, frames.time[0], frames.time[-1] - length)
@@ -88,5 +87,4 @@ def _views(path: Path, frames: Frames, chunk: range, size: tuple[int, int], find
     images = dict(read_frames(path, frames, np.r_[near, far], size=size))
     window = [images.pop(index) for index in np.unique(near).tolist()]
     enough = min(MIN_VIEW_SAMPLES, len(window))
-    groups = (group for group in group_views(window) if len(group) >= enough)
-    return [View.fit(group, list(images.values()), finds_arena) for group in groups]
+    yield from ((group, list(images.values())) for group in group_views(window) if len(group) >= enough)

@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 
 from tracklace.arrays import Flags, Floats, Image
-from tracklace.vision.detect.background.blobs import Blobs, area_quartiles, find_blobs, square
+from tracklace.vision.detect.background.blobs import FRAGMENT_SHARE, Blobs, find_blobs, median_area, square
 from tracklace.vision.detect.background.model import Background, contrast, thumbnail
 
 EDGE_RATIO = 2.0  # by which a ghost's outline is sharper in the background than in the frame
-AREA_RATIO = 3.0  # to the typical object, within which a ghost is one of them rather than litter or a shadow
+MAX_AREA_SHARE = 3.0  # of the typical object's; a ghost may be just part of one, but a larger is a shadow
 MIN_SAMPLES = 2  # that show the same ghost; one may be a passing object that hides a marking
 BLUR_PIXELS = 7  # the side of the neighbourhood into which an object's edge bleeds
 
@@ -24,10 +24,10 @@ def remove_ghosts(background: Background, images: Sequence[Image]) -> Background
     """The background with each resting object replaced by what `images` of the same view show beneath it."""
     lit = [background.lighting(image).apply(background.still) for image in images]
     found = [find_blobs(contrast(*pair), background.noise) for pair in zip(images, lit, strict=True)]
-    _, typical, _ = area_quartiles(found, background.noise.shape)
+    typical = median_area(found, background.noise.shape)
     total, count = np.zeros_like(background.still), np.zeros(background.noise.shape, np.float32)
     for image, expected, blobs in zip(images, lit, found, strict=True):
-        blobs = blobs.select((blobs.area > typical / AREA_RATIO) & (blobs.area < typical * AREA_RATIO))
+        blobs = blobs.within((FRAGMENT_SHARE * typical, MAX_AREA_SHARE * typical))
         ghosts = blobs.select(_are_ghosts(blobs, image, expected))
         if len(ghosts.blob):
             mask = cv2.dilate(_mask(ghosts, count.shape), square(BLUR_PIXELS)) > 0

@@ -37,7 +37,8 @@ _FIELDS = _gain_fields()
 
 def thumbnail(image: Image | Floats) -> Floats:
     """(3, pixels) colours at the size at which lighting is fitted."""
-    return np.asarray(cv2.resize(image, THUMBNAIL, interpolation=cv2.INTER_AREA), float).reshape(-1, 3).T
+    coarse = cv2.resize(image, (8 * THUMBNAIL[0], 8 * THUMBNAIL[1]))  # averaging by a whole factor is faster
+    return np.asarray(cv2.resize(coarse, THUMBNAIL, interpolation=cv2.INTER_AREA), float).reshape(-1, 3).T
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,10 @@ class Background:
         lit = (Lighting.between(small, thumbnail(image)).apply(rough) for image in images)
         changes = [cv2.addWeighted(a, 1, b, -1, UNCHANGED) for a, b in zip(images, lit, strict=True)]
         usual = _quantile(changes, 0.5)
-        quiet = _quantile([contrast(change, usual) for change in changes], QUIET_SHARE)
-        noise = cv2.GaussianBlur(quiet.astype(np.float32), (0, 0), 1.5) * QUIET_TO_SIGMA
+        # Where an object rests for half of the time, the median may be neither it nor the floor.
+        levels = usual, _quantile(changes, 0.25), _quantile(changes, 0.75)
+        quiet = [_quantile([contrast(change, level) for change in changes], QUIET_SHARE) for level in levels]
+        noise = cv2.GaussianBlur(np.min(quiet, axis=0).astype(np.float32), (0, 0), 1.5) * QUIET_TO_SIGMA
         still = rough + usual - UNCHANGED
         return cls(still, thumbnail(still), np.maximum(noise, MIN_NOISE))
 
@@ -96,9 +99,9 @@ class Background:
         """The lighting under which the background looks most like the image."""
         return Lighting.between(self.small, thumbnail(image))
 
-    def blobs(self, image: Image, lighting: Lighting) -> Blobs:
-        """What differs from the background in an image with this lighting."""
-        return find_blobs(contrast(image, lighting.apply(self.still)), self.noise)
+    def blobs(self, image: Image) -> Blobs:
+        """What differs from the background in an image, under its lighting."""
+        return find_blobs(contrast(image, self.lighting(image).apply(self.still)), self.noise)
 
 
 def group_views(images: list[Image]) -> list[list[Image]]:

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import softmax
 
 from tracklace.arrays import Floats, Ints
 from tracklace.vision.detect.background.blobs import Blobs
+from tracklace.vision.detect.background.mixture import Mixture
+from tracklace.vision.detect.background.population import PAIR_RATIO, Population
 
 MAX_PART_SHARE, MAX_GAP_SHARE = 0.3, 0.4  # of the typical area, and of its square root
 MIN_SOURCE_SHARE = 0.5  # of the typical area, for a blob to count as an object in the next frame's split
 FIRST_SHARE, FURTHER_SHARE = 0.8, 0.35  # of the same: the least that a first object adds, and a covered one
-ITERATIONS = 8
-MIN_VARIANCE = 1.0  # square pixels
+MAX_MEMBER_SHARE = 2.0  # of the same, for each member; a blob with more holds something else, like a hand
 
 
 def join_parts(blobs: Blobs, typical_area: float) -> Blobs:
@@ -29,39 +29,47 @@ def join_parts(blobs: Blobs, typical_area: float) -> Blobs:
     return replace(blobs, blob=np.unique(numbers[blobs.blob], return_inverse=True)[1])
 
 
-def split_touching(blobs: Blobs, previous: Blobs, typical_area: float) -> Blobs:
-    """The blobs, with each one that several of the `previous` frame's have run into divided among them.
+def split_touching(blobs: Blobs, previous: Blobs | None, population: Population) -> Blobs:
+    """The blobs, with each that holds several objects divided among them.
 
-    The division is by a mixture of Gaussians, which starts from those of the previous blobs.
+    A blob holds those of the `previous` frame that have run into it. Any that the head count still lacks are
+    in the blobs with the most area to spare.
     """
-    previous = previous.select(previous.area >= MIN_SOURCE_SHARE * typical_area).confident(typical_area)
-    capacity = 1 + (blobs.area / typical_area - FIRST_SHARE) // FURTHER_SHARE
-    if len(previous.area) < 2 or capacity.max(initial=0) < 2:
+    size = blobs.area / population.typical_area
+    capacity = 1 + (size - FIRST_SHARE) // FURTHER_SHARE
+    if population.variances is None or capacity.max(initial=0) < 2:
         return blobs
-    distance, nearest = KDTree(blobs.xy).query(previous.centroid)
-    successor = np.where(distance < np.sqrt(previous.area), blobs.blob[nearest], -1)
+    seeds = _seeds(blobs, capacity, previous, population)
+    members = np.maximum([len(each) for each in seeds], size >= MIN_SOURCE_SHARE)
+    while members.sum() < population.head_count and (size - members).max() >= PAIR_RATIO - 1:
+        members[(size - members).argmax()] += 1
     numbers = blobs.blob.copy()
-    for blob in np.flatnonzero(capacity > 1):
-        sources = np.flatnonzero(successor == blob)
-        sources = sources[np.argsort(-previous.area[sources], kind="stable")][: int(capacity[blob])]
-        if len(sources) > 1:
-            own, seeds = blobs.blob == blob, [previous.xy[previous.blob == source] for source in sources]
-            numbers[own] = numbers.max() + 1 + _mixture_labels(blobs.xy[own], blobs.sigmas[own], seeds)
+    for blob in np.flatnonzero((members > 1) & (size < MAX_MEMBER_SHARE * members)):
+        own = blobs.blob == blob
+        mixture = Mixture(blobs.xy[own], blobs.depth[own], population.variances)
+        numbers[own] = numbers.max() + 1 + mixture.divide(seeds[blob], members[blob])
     return replace(blobs, blob=np.unique(numbers, return_inverse=True)[1])
 
 
-def _mixture_labels(xy: Ints, weight: Floats, seeds: list[Ints]) -> Ints:
-    """Each weighted pixel's component in an even mixture of Gaussians, fitted by EM from the `seeds`."""
-    mean = np.array([seed.mean(axis=0) for seed in seeds]) + xy.mean(axis=0) - np.vstack(seeds).mean(axis=0)
-    covariance = np.array([np.cov(seed.T, bias=True) for seed in seeds])
-    for _ in range(ITERATIONS):
-        covariance += MIN_VARIANCE * np.eye(2)
-        offset = xy - mean[:, None]  # (components, pixels, 2)
-        mahalanobis = np.einsum("kpi,kij,kpj->kp", offset, np.linalg.inv(covariance), offset)
-        log_density = -0.5 * (mahalanobis + np.log(np.linalg.det(covariance))[:, None])
-        share = weight * softmax(log_density, axis=0) + 1e-9
-        share /= share.sum(axis=1, keepdims=True)
-        mean = share @ xy
-        offset = xy - mean[:, None]
-        covariance = np.einsum("kp,kpi,kpj->kij", share, offset, offset)
-    return np.asarray(log_density.argmax(axis=0))
+def _seeds(
+    blobs: Blobs, capacity: Floats, previous: Blobs | None, population: Population
+) -> list[list[Ints]]:
+    """For each blob with room for several, the pixels of the largest `previous` objects that lie on it.
+
+    Without a head count there may be larger kinds of object, and a blob with one of those has none.
+    """
+    seeds: list[list[Ints]] = [[] for _ in capacity]
+    if previous is None:
+        return seeds
+    typical_area, room = population.typical_area, np.where(capacity > 1, capacity, 0)
+    previous = previous.within((MIN_SOURCE_SHARE * typical_area, np.inf)).confident(typical_area)
+    distance, nearest = KDTree(blobs.xy, balanced_tree=False).query(previous.centroid)
+    for source in np.argsort(-previous.area, kind="stable"):
+        blob = blobs.blob[nearest[source]]
+        if distance[source] >= np.sqrt(previous.area[source]):
+            continue
+        if previous.area[source] > PAIR_RATIO * typical_area and not population.head_count:
+            room[blob] = 0
+        if len(seeds[blob]) < room[blob]:
+            seeds[blob].append(previous.xy[previous.blob == source])
+    return seeds
