@@ -45,7 +45,8 @@ camera:
 
 embed:
   # What describes a box: `histograms`, the id or folder of a timm or transformers model, or `none`.
-  backbone: histograms
+  # Unset: the appearance head of a tuned detector, else `histograms`.
+  backbone: null
   # Whether colour and texture histograms join a network's features; a ReID network can do without.
   add_histograms: true
   # At most this many frames a second have their boxes described; fewer is cheaper and less sure.

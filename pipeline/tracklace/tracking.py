@@ -31,6 +31,7 @@ from tracklace.settings.reading import ReadSettings
 from tracklace.solver import solve
 from tracklace.storage.locations import local_copy, reach
 from tracklace.vision import whole_video
+from tracklace.vision.tuned import embed_settings
 
 _DEFAULTS = Settings()
 _STAGES = ("detect", "camera", "embed", "graph", "classify", "solve")
@@ -95,7 +96,8 @@ def track(
             )
             scene = replace(scene, camera=camera_motion(scene, settings.camera, from_pixels=from_pixels))
         if pixels and vectors is None:
-            scene = replace(scene, embeddings=whole_video.embed_video(pixels, scene, settings.embed, device))
+            vectors = whole_video.embed_video(pixels, scene, embed_settings(settings), device)
+            scene = replace(scene, embeddings=vectors)
     if settings.solve.corrections:
         check_sequences(Path(settings.solve.corrections), [name])
     return with_headings(with_extras(track_scene(scene, settings), columns))

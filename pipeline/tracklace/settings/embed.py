@@ -10,8 +10,9 @@ HISTOGRAMS, NO_BACKBONE = "histograms", "none"
 class EmbedSettings(Section):
     """The `embed` section."""
 
-    backbone: str = Field(default=HISTOGRAMS, min_length=1)
-    """What describes a box: `histograms`, the id or folder of a timm or transformers model, or `none`."""
+    backbone: str | None = Field(default=None, min_length=1)
+    """What describes a box: `histograms`, the id or folder of a timm or transformers model, or `none`.
+    Unset: the appearance head of a tuned detector, else `histograms`."""
 
     add_histograms: bool = True
     """Whether colour and texture histograms join a network's features; a ReID network can do without."""

@@ -25,6 +25,7 @@ from tracklace.sources import Source
 from tracklace.tracking import track_scene
 from tracklace.training.labelled import LabelledScene, label_scene
 from tracklace.training.model_labels import sure_tracks
+from tracklace.vision.tuned import embed_settings
 from tracklace.vision.video import probe
 from tracklace.vision.whole_video import camera_of_video, detect_video, embed_video
 
@@ -130,7 +131,7 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
     )
     scene = replace(scene, camera=camera)
     if pixels and not len(scene.embeddings.detection_id):
-        scene = replace(scene, embeddings=embed_video(pixels, scene, settings.embed))
+        scene = replace(scene, embeddings=embed_video(pixels, scene, embed_settings(settings)))
     if labels is None:
         labels = sure_tracks(track_scene(scene, settings), frames)
     return label_scene(scene, _as_boxes(labels, settings))

@@ -49,15 +49,18 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--json", action="store_true", help="print the pooled scores as JSON, in percent")
     _add_stage_options(evaluate)
 
-    train = command("train", "train a matcher, or fine-tune one on your footage, labelled or not")
+    train = command("train", "train a matcher, or tune a matcher or a detector on your footage")
     train.add_argument(
         "sets", nargs="*", metavar="FOOTAGE", help="any input of `track`, or its output folder"
     )
-    train.add_argument("--out", required=True, metavar="FILE", help="where to write the weights")
+    train.add_argument("--out", required=True, metavar="FILE", help="the weights; a folder for a detector")
     train.add_argument("--matcher", dest="classify.matcher", metavar="NAME", help="which one (default: mpn)")
     train.add_argument("--from", dest="start", metavar="FILE", help="fine-tune it, `default` or `simulated`")
     train.add_argument("--seed", type=int, default=0, metavar="N", help="of all random choices (default: 0)")
     train.add_argument("--simulated", action="store_true", help="learn from simulated scenes alone")
+    train.add_argument("--detector", metavar="NAME", help="tune this Hugging Face id or folder instead")
+    train.add_argument("--steps", type=int, metavar="N", help="of a detector (default: 400; on a GPU 4000)")
+    train.add_argument("--device", metavar="NAME", help="for a detector: auto, cpu, cuda, cuda:N or mps")
     _add_reading(train, but="detector")
     _add_settings(train)
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -111,7 +112,14 @@ def render(arguments: Namespace) -> None:
 
 
 def train(arguments: Namespace) -> None:
-    """Train or fine-tune a matcher, and print what it scores on held-out data."""
+    """Train a matcher or, with `--detector`, a detector."""
+    (_tune_detector if arguments.detector else _train_matcher)(arguments)
+
+
+def _train_matcher(arguments: Namespace) -> None:
+    """Prints what a fine-tuned model scores on held-out labels."""
+    if arguments.steps is not None or arguments.device:
+        raise InputError("train: --steps and --device are for a detector; add --detector, or leave them out")
     settings, out = _changes(arguments).applied(), reach(arguments.out)
     if out.is_dir():
         raise InputError(f"{out}: is a folder; give --out a file such as model.safetensors")
@@ -125,6 +133,26 @@ def train(arguments: Namespace) -> None:
         scores = fit.train(sets, partial, settings=settings, **options)
     _print_table(scores)
     print(f"Model: {out}")
+
+
+def _tune_detector(arguments: Namespace) -> None:
+    if arguments.start or arguments.simulated or getattr(arguments, "classify.matcher"):
+        raise InputError("train: --from, --simulated and --matcher are for a matcher; tune it in another run")
+    if not arguments.sets:
+        raise InputError("train: give labelled videos, or an output folder of `track`")
+    if arguments.steps is not None and arguments.steps < 1:
+        raise InputError(f"--steps {arguments.steps}: give a whole number from 1")
+    settings, out = _changes(arguments).applied(), reach(arguments.out)
+    device = arguments.device or os.environ.get("TRACKLACE_DEVICE") or "auto"
+    from tracklace.training.detector.footage import load_videos
+    from tracklace.training.detector.tuning import tune_detector
+
+    with ExitStack() as copies:
+        sets = [copies.enter_context(local_copy(reach(text))) for text in arguments.sets]
+        videos = load_videos(sets, settings, read_records)
+        options = {"zoom": settings.detect.zoom, "steps": arguments.steps, "seed": arguments.seed}
+        tune_detector(videos, arguments.detector, out, device=device, **options)
+    print(f"Detector: {out}")
 
 
 def init(arguments: Namespace) -> None:

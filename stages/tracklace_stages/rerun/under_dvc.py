@@ -20,6 +20,7 @@ from typing import Any
 from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY
 from tracklace.settings.detect import DEFAULT_DETECTOR
+from tracklace.settings.embed import HISTOGRAMS
 from tracklace.storage.cache import files_in, remove
 from tracklace.storage.code import package_digest, package_files
 from tracklace.storage.locations import relative_path
@@ -108,7 +109,7 @@ def _link_installed(run: Run) -> None:
     if not (folder := Path(INSTALLED)).is_dir():
         return
     settings = run.changes.applied()
-    models = settings.detect.detector or DEFAULT_DETECTOR, settings.embed.backbone
+    models = settings.detect.detector or DEFAULT_DETECTOR, settings.embed.backbone or HISTOGRAMS
     targets = [PACKAGES[0] / "__init__.py", *filter(None, map(revision_file, models))]
     if not {"site-packages", "dist-packages"} & set(PACKAGES[0].parts):
         targets += [file for package in PACKAGES for file in package_files(package)]

@@ -11,6 +11,7 @@ from tracklace.sources import Source
 from tracklace.storage.tables import read_arrow
 from tracklace.vision import video
 from tracklace.vision.revisions import revision
+from tracklace.vision.tuned import embed_settings
 from tracklace_stages.rerun.job import Lineage
 from tracklace_stages.rerun.run import Run
 from tracklace_stages.rerun.step import Step, Tables
@@ -29,11 +30,11 @@ class Embed(Step):
         return ["pixels", "detections", "embeddings"] if self._has_imported_boxes() else ["pixels"]
 
     def uses(self) -> Lineage:
-        commit = revision(self.settings.embed.backbone) if self.job.source.pixels else None
+        commit = revision(self.settings.embed.backbone or HISTOGRAMS) if self.job.source.pixels else None
         return {"backbone_revision": commit} if commit else {}
 
     def wants_gpu(self) -> bool:
-        return self.settings.embed.backbone != HISTOGRAMS
+        return embed_settings(self.settings).backbone not in (None, HISTOGRAMS)
 
     def chunks(self, source: Source) -> list[range]:
         can_embed = source.pixels is not None and self.settings.embed.backbone != NO_BACKBONE
@@ -45,7 +46,7 @@ class Embed(Step):
 
         assert source.pixels is not None
         embeddings = embed_chunk(
-            source.pixels, self.once(_scene), chunk, self.settings.embed, self.job.device
+            source.pixels, self.once(_scene), chunk, embed_settings(self.settings), self.job.device
         )
         return {"embeddings": embeddings_table(embeddings)}
 

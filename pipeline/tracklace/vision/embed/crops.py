@@ -66,13 +66,13 @@ def _crops(path: Path, scene: Scene) -> Iterator[Image]:
 
 
 def _describe(crops: list[Image], settings: EmbedSettings, device: str) -> Floats:
-    parts = []
-    if settings.backbone == HISTOGRAMS or settings.add_histograms:
+    parts, name = [], settings.backbone or HISTOGRAMS
+    if name == HISTOGRAMS or settings.add_histograms:
         parts.append(histograms(_resized(crops, CROP_SIZE)))
-    if settings.backbone != HISTOGRAMS:
+    if name != HISTOGRAMS:
         from tracklace.vision.embed.backbone import load_backbone
 
-        backbone = load_backbone(settings.backbone, device)
+        backbone = load_backbone(name, device)
         parts.append(NETWORK_WEIGHT * backbone.describe(_resized(crops, backbone.network.size)))
     return np.hstack(parts, dtype=np.float32)
 

@@ -1,4 +1,4 @@
-"""Loading a timm or transformers image model."""
+"""Loading a timm or transformers image model, or a tuned detector's appearance head."""
 
 import json
 from collections.abc import Callable
@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 import torch
 
+from tracklace.vision.detect.hub.network import load_detector
+from tracklace.vision.embed.head import CROP_SIZE, AppearanceHead, backbone_of, stripe_features
 from tracklace.vision.embed.histograms import STRIPES, centre_weights
 from tracklace.vision.pretrained import from_transformers, loading
+from tracklace.vision.tuned import has_head
 
 IMAGENET_CLASSES = 1000
 EARLY_STRIDE = 8  # a classifier's later stages learn to ignore what tells one person from another
@@ -34,6 +37,8 @@ class Network(NamedTuple):
 def load_network(name: str) -> Network:
     """The image model with this Hub id or folder. Raises `InputError` if it does not load whole."""
     with loading(f"embed.backbone {name!r}", _ADVICE):
+        if has_head(name):
+            return _from_tuned_detector(Path(name))
         folder = Path(name) if Path(name).is_dir() else _download(name)
         config = json.loads((folder / "config.json").read_bytes())
         return _from_transformers(folder) if "model_type" in config else _from_timm(folder)
@@ -46,6 +51,18 @@ def _download(name: str) -> Path:
     if all(isinstance(path, str) for path in cached):  # once downloaded, no request is made
         return Path(str(cached[0])).parent
     return Path(snapshot_download(name, allow_patterns=["*.json", "model*.safetensors"]))
+
+
+def _from_tuned_detector(folder: Path) -> Network:
+    detector, processor = load_detector(str(folder))
+    backbone, head = backbone_of(detector), AppearanceHead.load(folder)
+
+    def embedded(pixels: torch.Tensor) -> torch.Tensor:
+        return torch.as_tensor(head(stripe_features(backbone, pixels)))
+
+    mean = processor.image_mean if processor.do_normalize else [0.0] * 3
+    std = processor.image_std if processor.do_normalize else [1.0] * 3
+    return Network(torch.nn.ModuleList([backbone, head]), embedded, CROP_SIZE, mean, std)
 
 
 def _from_timm(folder: Path) -> Network:

@@ -35,7 +35,7 @@ class Network:
     def __init__(self, name: str, device: str) -> None:
         self.name, self.device = name, choose_device(device)
         self.dtype = fast_dtype(self.device)
-        self.model, self.processor = _load(name)
+        self.model, self.processor = load_detector(name)
         config = self.model.config
         self.class_names = np.array([config.id2label.get(n, str(n)) for n in range(max(config.id2label) + 1)])
         # DETR trains "no object" with a tenth of the weight, which multiplies every object's odds by ten.
@@ -79,7 +79,7 @@ class Network:
         return list(zip(boxes.numpy(), scores.numpy(), strict=True))
 
 
-def _load(name: str) -> tuple[Any, Any]:
+def load_detector(name: str) -> tuple[Any, Any]:
     """The model and its image processor. Raises `InputError` if `name` is not a whole detector."""
     with loading(f"detector {name!r}", _ADVICE):
         from transformers import AutoModelForObjectDetection as Detector

@@ -1,0 +1,1 @@
+"""Tuning a transformers detector, together with an appearance head on its backbone."""

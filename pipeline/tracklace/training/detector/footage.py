@@ -1,0 +1,86 @@
+"""Videos with their labelled boxes, from labelled sequences or from the tracks of an output folder."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from tracklace import formats
+from tracklace.errors import InputError
+from tracklace.frames import Frames
+from tracklace.schema import BOX, has_points
+from tracklace.settings import Settings
+from tracklace.sources import Source
+from tracklace.storage.locations import local_copy
+from tracklace.training.model_labels import sure_tracks
+from tracklace.training.sets import is_output_folder, sources_in, tracked_in
+from tracklace.vision.video import probe
+
+log = logging.getLogger(__name__)
+
+MIN_VISIBILITY = 0.2  # a detector cannot learn to find what it cannot see
+
+Recorded = Callable[[Path], Mapping[str, Source]]  # the inputs of an output folder, by sequence
+
+
+class LabelledVideo(NamedTuple):
+    """What a detector learns from."""
+
+    pixels: Path
+    frames: Frames
+    objects: (
+        pd.DataFrame
+    )  # `frame` as an index of `frames`, `track_id`, `label`, and a box within the picture
+
+
+def load_videos(paths: Sequence[Path], settings: Settings, recorded: Recorded) -> list[LabelledVideo]:
+    """Every sequence that has pixels and boxes to learn. Raises `InputError` for a path that has none."""
+    videos = []
+    for path in paths:
+        found = _tracked(path, recorded(path)) if is_output_folder(path) else _labelled(path, settings)
+        if not (usable := [video for video in found if len(video.objects)]):
+            raise InputError(
+                f"{path}: has no video with labelled boxes; put each one's labels in its gt/ folder, "
+                "or give an output folder of `tracklace track`"
+            )
+        videos += usable
+    return videos
+
+
+def _labelled(path: Path, settings: Settings) -> Iterator[LabelledVideo]:
+    for _, source in sources_in(path):
+        if source.pixels and source.labels:
+            frames = probe(source.pixels, settings.detect.fps or source.fps)
+            yield _video(source.pixels, frames, formats.load_labels(source, settings.detect, frames))
+        else:
+            log.warning(
+                "%s is left out, as it has no %s", source.name, "labels" if source.pixels else "video"
+            )
+
+
+def _tracked(folder: Path, sources: Mapping[str, Source]) -> Iterator[LabelledVideo]:
+    for outputs in tracked_in(folder):
+        if not (pixels := sources.get(outputs.name, Source(outputs.name)).pixels):
+            log.warning("%s is left out, as it has no video", outputs.name)
+            continue
+        with local_copy(pixels) as copy:
+            filmed, frames = probe(copy), outputs.frames()
+        if (len(filmed), filmed.size) != (len(frames), frames.size):
+            raise InputError(f"{pixels}: has changed since it was tracked; run `tracklace track` again")
+        log.info("%s is model-labelled", outputs.name)
+        yield _video(pixels, frames, sure_tracks(outputs.table("tracks"), frames))
+
+
+def _video(pixels: Path, frames: Frames, labels: pd.DataFrame) -> LabelledVideo:
+    if has_points(labels):
+        raise InputError(f"{pixels}: is labelled with points; a detector needs boxes")
+    assert frames.size is not None
+    labels = labels[labels["counts"] & ~(labels["visibility"] < MIN_VISIBILITY)]
+    objects = labels[["track_id", "label"]].assign(frame=labels["frame"] - frames.first)
+    for start, extent, limit in zip(BOX[:2], BOX[2:], frames.size, strict=True):
+        objects[start] = labels[start].clip(0, limit)
+        objects[extent] = (labels[start] + labels[extent]).clip(0, limit) - objects[start]
+    is_seen = (objects[BOX[2:]].min(axis=1) >= 1) & frames.sampled[objects["frame"]]
+    return LabelledVideo(pixels, frames, objects[is_seen])

@@ -1,0 +1,136 @@
+"""`tracklace train --detector`, on tiny random detectors."""
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import transformers as tf
+from tests.vision.detect.test_detect import save_random
+
+import tracklace
+from tracklace.training.detector import tuning
+from tracklace.training.detector.examples import draw_examples
+from tracklace.training.detector.footage import load_videos
+from tracklace.training.detector.joint import DIMENSIONS, JointModel
+from tracklace.vision.embed.backbone import Backbone
+
+COLOURS = {"ant": (250, 40, 40), "bee": (40, 250, 250)}
+
+
+def blocks(folder, frames=range(12)):
+    """A sequence of two blocks that pass each other, each of a class of its own."""
+    rows = []
+    for name in ("img1", "gt"):
+        Path(folder, name).mkdir(parents=True)
+    for index, time in enumerate(frames):
+        image = np.full((96, 160, 3), 60, np.uint8)
+        for track, (label, colour) in enumerate(COLOURS.items()):
+            left, top = (10 + 8 * time, 8) if track else (110 - 8 * time, 52)
+            image[top : top + 36, round(left) : round(left) + 32] = colour
+            rows.append((index, track, label, round(left), top, 32, 36))
+        cv2.imwrite(f"{folder}/img1/{index + 1:06d}.png", image[..., ::-1])
+    labels = pd.DataFrame(rows, columns=["frame", "id", "label", "left", "top", "width", "height"])
+    labels.to_csv(f"{folder}/gt/gt.csv", index=False)
+    Path(folder, "seqinfo.ini").write_text("[Sequence]\nframeRate=5\n")
+    return Path(folder)
+
+
+def joint_model(family, is_frozen=True):
+    detector, processor = save_random(family, "tiny")
+    videos = load_videos([blocks("seen")], tracklace.Settings(), lambda _: {})
+    examples = draw_examples(videos, 3, processor, 1.0, np.random.default_rng(0))
+    return JointModel(detector, processor, examples, is_frozen), examples
+
+
+def widths(out):
+    return set(pd.read_parquet(f"{out}/embeddings")["vector"].map(len))
+
+
+def test_new_classes_are_found_in_unseen_frames_and_described_by_the_head(cli, monkeypatch):
+    monkeypatch.setattr(tuning, "DETECTOR_RATE", 2e-3)  # the weights are random
+    save_random("deformable-detr", "tiny")
+    blocks("seen"), blocks("unseen", np.arange(11) + 0.5)
+    cli("train seen --detector tiny --out tuned --steps 200 --device cpu")
+    cli("track unseen --detector tuned --out o")
+    assert json.loads(cli("evaluate o unseen --json").out)["IDF1"] > 50  # from 0
+    assert set(pd.read_parquet("o/tracks")["label"]) == set(COLOURS)
+
+    [with_head] = widths("o")
+    cli("track unseen --detector tuned --out o --set embed.backbone=histograms")
+    assert widths("o") == {with_head - DIMENSIONS}
+
+
+@pytest.mark.parametrize("family", ["detr", "deformable-detr", "rt-detr-v2-padded", "d-fine"])
+def test_the_folder_is_an_ordinary_one_and_gives_what_training_saw(family):
+    model, examples = joint_model(family)
+    backbone = [weights.clone() for weights in model.backbone.parameters()]
+    tuning._optimise(model, examples)
+    tuning._save(model, Path("tuned"))
+    assert all(map(torch.equal, backbone, model.backbone.parameters()))
+
+    loaded = tf.AutoModelForObjectDetection.from_pretrained("tuned", use_safetensors=True)
+    assert loaded.config.id2label == {0: "ant", 1: "bee"}
+    inputs = model._inputs([examples[0].picture], examples[0].layout)
+    torch.testing.assert_close(loaded(**inputs).logits, model.detector(**inputs).logits)
+    vectors = Backbone("tuned", "cpu").describe(examples[0].views[0].crops)
+    np.testing.assert_allclose(vectors, model.head(model._stripes(examples[0])[0]).detach(), atol=0.1)
+
+
+def test_both_losses_reach_a_backbone_that_is_not_frozen():
+    model, examples = joint_model("detr", is_frozen=False)
+    first = next(model.backbone.parameters())
+    for loss in (model.detection_loss, model.association_loss):
+        assert torch.autograd.grad(loss(examples[0]), first)[0].abs().sum() > 0
+
+
+def test_the_association_loss_is_high_for_swapped_identities():
+    model, [example, *_] = joint_model("detr")
+    right = model.association_loss(example)
+    example.views[0] = example.views[0]._replace(track_id=example.views[0].track_id[::-1])
+    assert right < 0.5 < 3 < model.association_loss(example)
+
+
+def test_a_class_that_is_seen_once_is_among_few_examples():
+    with Path(blocks("seen"), "gt/gt.csv").open("a") as labels:
+        labels.write("7,9,wasp,-10,80,30,30\n")
+    videos = load_videos([Path("seen")], tracklace.Settings(), lambda _: {})
+    examples = draw_examples(videos, 2, save_random("detr", "tiny")[1], 1.0, np.random.default_rng(0))
+    [wasp] = np.concatenate([each.boxes[each.label == "wasp"] for each in examples])
+    assert wasp * [160, 96, 160, 96] == pytest.approx([0, 80, 20, 16])  # the part within the picture
+
+
+def test_an_output_folder_teaches_and_the_zoom_is_stored(cli, video):
+    save_random("detr", "tiny")
+    cli(f"track {video('block.mp4')} --detector background --out o")
+    errors = cli("train o --detector tiny --out tuned --steps 2 --set detect.zoom=1.5").errors
+    assert any("block is model-labelled" in line for line in errors)
+    assert tf.AutoImageProcessor.from_pretrained("tuned").size["shortest_edge"] == 144
+    cli("train o --detector tuned --out tuned --steps 2")
+
+    video("block.mp4", frames=30)
+    assert "has changed" in cli("train o --detector tiny --out tuned", status=2).errors[-1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("seen --detector tiny --out tiny", "other than a tuned detector"),
+        ("seen --detector tiny --out tuned", "no convolutional backbone"),
+        ("seen --detector background --out tuned", "transformers"),
+        ("seen --detector tiny --out tuned --from default", "for a matcher"),
+        ("seen --detector tiny --out tuned --steps 0", "--steps 0"),
+        ("seen --out tuned --steps 5", "for a detector"),
+        ("walk.csv --detector tiny --out tuned", "no video with labelled boxes"),
+        ("--detector tiny --out tuned", "give labelled videos"),
+    ],
+)
+def test_what_cannot_be_tuned_is_refused(cli, table, stamps, line, message):
+    save_random("yolos", "tiny")
+    blocks("seen"), table("walk.csv")
+    before = stamps(".", "**/*")
+    assert message in cli(f"train {line}", status=2).errors[-1]
+    assert stamps(".", "**/*") == before
