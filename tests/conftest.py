@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -23,3 +24,30 @@ def written(monkeypatch):
         cv2, "putText", lambda image, text, *more: (texts.append(text), put_text(image, text, *more))
     )
     return texts
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser, tmp_path):
+    """A tab in which no script may fail or reach beyond this machine. Leaves a screenshot in `tmp_path`."""
+    tab, faults, own = (
+        browser.new_page(viewport={"width": 1280, "height": 800}),
+        [],
+        ("http://127.0.0.1:", "file:"),
+    )
+    tab.set_default_timeout(180_000)  # the first run compiles kernels
+    tab.on("pageerror", faults.append)
+    tab.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+    yield tab
+    tab.screenshot(path=tmp_path / "page.png", full_page=True)
+    tab.close()
+    assert faults == []

@@ -32,6 +32,7 @@ WRITTEN_BY = {
     "switches": "evaluate",
 }
 _SCHEMAS = {"detections": DETECTIONS, "tracks": TRACKS}
+CORRECTIONS_FOLDER = "corrections"
 SCENE_TABLES = ("frames", "detections", "camera", "embeddings")
 
 _ESCAPE = "+"
@@ -57,6 +58,11 @@ class Outputs:
         if not _HIDDEN.match(self.name) or (self.name[0] != _ESCAPE and path.exists()):  # as 0.1 named it
             return path
         return path.with_name(_ESCAPE + path.name)
+
+    @property
+    def corrections(self) -> Path:
+        """Where the folder keeps the sequence's corrections."""
+        return self.folder / CORRECTIONS_FOLDER / f"{self.name}.csv"
 
     def rename_hidden_tables(self) -> None:
         """Give the tables that version 0.1 wrote under a hidden name their present one."""

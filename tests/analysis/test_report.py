@@ -2,8 +2,6 @@ import base64
 import html
 import json
 import re
-import shutil
-import subprocess
 from dataclasses import replace
 
 import cv2
@@ -11,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tracklace.analysis.metrics import evaluate
 from tracklace.analysis.report import report_sequence, write_report
-from tracklace.formats.corrections import read_rows
+from tracklace.formats.corrections import Entry
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import ReportSettings
 
@@ -30,6 +29,10 @@ def section_of(tracks, name="s", settings=None, **more):
 def plots_of(section):
     data = re.search(r'<script type="application/json">(.*)</script>', section.html)[1]
     return json.loads(data, parse_constant=pytest.fail)
+
+
+def picture(url):
+    return cv2.imdecode(np.frombuffer(base64.b64decode(url.split(",")[1]), np.uint8), cv2.IMREAD_COLOR_RGB)
 
 
 @pytest.fixture
@@ -61,10 +64,8 @@ def test_anamorphic_video_has_true_pictures_and_speeds(tmp_path, tracks_along, w
     )
     assert tables["summary"]["pixels_per_second"].tolist() == pytest.approx([100, 50])
     assert plots_of(section)["pixel_aspect"] == 2
-    backdrop, crop = (
-        cv2.imdecode(np.frombuffer(base64.b64decode(jpeg), np.uint8), cv2.IMREAD_COLOR)
-        for jpeg in re.findall(r'image/jpeg;base64,(.*?)"', section.html)[:2]
-    )
+    backdrop = picture(re.search(r'<img src="(.*?)"', section.html)[1])
+    crop = picture(plots_of(section)["links"][0][0]["url"])
     assert backdrop.shape[1] / backdrop.shape[0] == pytest.approx(640 / 360, abs=0.01)
     assert crop.shape[1] / crop.shape[0] == pytest.approx(1, abs=0.03)
 
@@ -76,12 +77,9 @@ def test_the_most_doubtful_link_comes_first_with_crops_of_its_detections(tmp_pat
         cv2.imwrite(tmp_path / f"{frame}.png", image)
     section = section_of(tracks, settings={"doubtful_links": 3}, pixels=tmp_path)
     assert re.findall(r"p = ([\d.]+)", section.html) == ["0.50", "0.99", "0.99"]
-    ends = re.findall(r'<image href=".*?,(.*?)".*?frame (\d+)<br>detection (\d+)', section.html, re.S)[:2]
-    assert [end[1:] for end in ends] == [("3", "103"), ("7", "107")]
-    for encoded, frame, _ in ends:
-        jpeg = base64.b64decode(encoded)
-        crop = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
-        np.testing.assert_allclose(crop[32, 32], [100 + 9 * int(frame), 0, 0], atol=5)
+    assert re.findall(r"frame (\d+)<br>detection (\d+)", section.html)[:2] == [("3", "103"), ("7", "107")]
+    for end, frame in zip(plots_of(section)["links"][0], (3, 7), strict=True):
+        np.testing.assert_allclose(picture(end["url"])[32, 32], [100 + 9 * frame, 0, 0], atol=5)
 
 
 @pytest.mark.parametrize(("sequences", "width"), [(60, 640), (300, 572)])
@@ -147,43 +145,45 @@ def test_past_the_size_limit_sequences_keep_their_figures(tracks, page_of, monke
     section = section_of(tracks, scores={"HOTA": 50.0})
     monkeypatch.setattr("tracklace.analysis.report.page.MAX_PAGE_BYTES", 1.5 * len(section.html))
     page = page_of(section, section, section)
-    assert (page.count("<h2>Trajectories"), page.count("<dt>HOTA")) == (1, 3)
+    assert (page.count("<h2>Trajectories"), page.count("<dt>HOTA</dt><dd>50.0")) == (1, 3)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_in_a_browser_clicks_make_a_corrections_file(tmp_path, tracks, page_of):
-    clicks = """<script>
-      overview[1].click();
-      const shown = document.querySelector("section:not([hidden])");
-      const get = (name) => shown.querySelector(name);
-      get("[data-action=forbid]").click();
-      get("[data-track]").click();
-      get(".join input").value = 2;
-      get(".join button").click();
-      const drawn = [...shown.querySelectorAll("canvas")].map(
-        (plot) => plot.getContext("2d").getImageData(0, 0, plot.width, plot.height).data.some(Boolean));
-      document.body.textContent = JSON.stringify({drawn, csv: document.querySelector("textarea").value});
-    </script></body>"""
-    page = page_of(section_of(tracks[:0], "empty"), section_of(tracks, AWKWARD))
-    (tmp_path / "clicked.html").write_text(page.replace("</body>", clicks), encoding="utf-8")
-    flags = "headless no-sandbox disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync dump-dom enable-logging=stderr"
-    command = [
-        "chromium",
-        *(f"--{flag}" for flag in flags.split()),
-        f"--user-data-dir={tmp_path / 'profile'}",
-    ]
-    browser = subprocess.run(
-        [*command, (tmp_path / "clicked.html").as_uri()], capture_output=True, encoding="utf-8", timeout=120
+def test_the_page_lists_the_corrections_and_explains_its_scores(tracks, page_of):
+    scores = evaluate(tracks, tracks.assign(counts=True, distractor=False)).scores()
+    corrections = [Entry(range(1), AWKWARD, 3)]
+    page = page_of(section_of(tracks, scores=scores, corrections=corrections, arena=((0, 0), (9, 0), (0, 9))))
+    listed = re.search(r'<ol class="scroll corrections">(.*?)</ol>', page, re.S)[1]
+    assert "arena" in listed and AWKWARD in html.unescape(listed) and AWKWARD not in listed
+    assert set(scores) <= set(re.findall(r"<dt>(\w+)</dt><dd>[A-Z]", page))
+    assert "Corrections" not in page_of(section_of(tracks))
+
+
+def test_crops_of_many_tracks_take_few_frames(tmp_path, tracks, monkeypatch):
+    track, age = np.divmod(np.arange(2000), 50)
+    many = tracks.iloc[np.ones(len(track), int)].assign(track_id=track + 1, frame=5 * track + age)
+    asked = []
+
+    def read_frames(pixels, frames, indices):
+        asked.append(indices)
+        return ((index, np.zeros((360, 640, 3), np.uint8)) for index in indices)
+
+    monkeypatch.setattr("tracklace.analysis.report.pictures.read_frames", read_frames)
+    strips = plots_of(section_of(many, settings={"doubtful_links": 0}, pixels=tmp_path))["strips"]
+    assert len(strips) == 40 and all(shown["url"] for strip in strips.values() for shown in strip)
+    assert len(asked) == 1 and len(asked[0]) <= 9
+
+
+def test_in_a_browser_a_track_shows_its_crops(tmp_path, tracks, page_of, page):
+    for frame in range(17):
+        cv2.imwrite(tmp_path / f"{frame}.png", np.full((360, 640, 3), 10 * frame, np.uint8))
+    page_of(section_of(tracks[:0], "empty"), section_of(tracks, AWKWARD, pixels=tmp_path))
+    page.goto((tmp_path / "index.html").as_uri())
+    page.get_by_role("button", name=AWKWARD).click()
+    shown = page.locator("section:not([hidden])")
+    shown.locator(".gallery button").last.click()
+    assert AWKWARD in shown.locator(".facts").inner_text()
+    assert shown.locator(".strip image").count() == 4 and shown.locator(".doubt image").count() == 22
+    is_drawn = (
+        "(plot) => plot.getContext('2d').getImageData(0, 0, plot.width, plot.height).data.some(Boolean)"
     )
-    assert "Uncaught" not in browser.stderr
-    result = json.loads(html.unescape(re.search(r"<body>(.*?)\s*</body>", browser.stdout, re.S)[1]))
-    assert result["drawn"] == [True] * 4
-
-    (tmp_path / "corrections.csv").write_text(result["csv"], encoding="utf-8")
-    rows = read_rows(tmp_path / "corrections.csv")
-    assert [(*row.ids, row.action) for row in rows] == [
-        (103, 107, "forbid"),
-        (110, 111, "link"),
-    ]
-    assert all(row.is_for(AWKWARD) and row.sequence[0] != "=" for row in rows)
+    assert [plot.evaluate(is_drawn) for plot in shown.locator("canvas").all()] == [True] * 4

@@ -10,7 +10,8 @@ from tracklace.frames import Frames
 from tracklace.graph import Graph
 from tracklace.scene import Scene
 from tracklace.settings.solve import SolveSettings
-from tracklace.solver.flow import cheapest_paths
+from tracklace.solver.corrections import Corrections
+from tracklace.solver.solution import Solution
 
 
 @dataclass
@@ -43,11 +44,9 @@ class Sketch:
         source, target = np.array([[row[a], row[b]] for a, b in self.edges], np.int32).reshape(-1, 2).T
         real = np.float32([0 if name in self.set_aside else 0.9 for name in names])
         graph = Graph.scored(real, source, target, np.float32(list(self.edges.values())))
-        if corrections:
-            lines = [f"{self.id_of(a)},{self.id_of(b)},{verb}" for verb, a, b in map(str.split, corrections)]
-            (self.folder / "fix.csv").write_text("\n".join(["source_id,target_id,action", *lines]))
-            settings["corrections"] = str(self.folder / "fix.csv")
-        paths = cheapest_paths(scene, graph, SolveSettings(**settings))
+        lines = [f"{self.id_of(a)},{self.id_of(b)},{verb}" for verb, a, b in map(str.split, corrections)]
+        (file := self.folder / "fix.csv").write_text("\n".join(["source_id,target_id,action", *lines]))
+        paths = Solution(scene, graph, SolveSettings(**settings)).paths(Corrections.read(file, scene))
 
         linked = np.flatnonzero(paths.successor >= 0)
         ahead = paths.successor[linked]

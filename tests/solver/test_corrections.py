@@ -63,6 +63,7 @@ def test_a_file_may_have_nothing_to_say(read, text):
         (",1,5,link\n\n,5,11,link", "line 4: detections 1 and 11 are both in frame 1, yet"),
         (",1,3,forbid\n,1,2,link\n,2,3,link", "line 2: detections 1 and 3 are forbidden here but linked"),
         (",1,2,merge", "line 2: action is 'merge'"),
+        (",1,,label", "line 2: names no class"),
         (",1.5,2,link", "line 2: source_id is '1.5'"),
         (",1,,link", "line 2: target_id is ''"),
         (",1,2", "line 2: 3 fields in place of 4"),

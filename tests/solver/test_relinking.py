@@ -65,6 +65,26 @@ def test_corrections_that_already_hold_change_nothing(sketch):
     assert sketch.solve("link a2 a20", "forbid a4 b9") == sketch.solve()
 
 
+def test_a_row_acts_on_the_tracks_that_the_rows_before_it_left(sketch):
+    sketch.track("a", range(20), 0)
+    assert sketch.solve("forbid a9 a10", "delete a15 a15") == [sketch.run("a", 0, 10)]
+    assert sketch.solve("delete a15 a15", "forbid a9 a10") == []
+
+
+def test_a_deletion_reaches_from_one_box_to_the_other_and_can_be_taken_back(sketch):
+    sketch.track("a", range(20), 0)
+    assert sketch.solve("link a2 a12", "delete a10 a19", head_count=1) == [sketch.run("a", 0, 10)]
+    assert sketch.solve("delete a0 a19", "keep a7 a7") == [sketch.run("a", 0, 20)]
+
+
+def test_a_dropped_track_is_kept_whole_across_its_gaps(sketch):
+    sketch.track("a", range(20), 0)
+    sketch.track("x", [3, 4, 8, 9], 100)
+    sketch.track("y", range(5), 200)
+    sketch.set_aside = {"x3", "x4", "x8", "x9", *sketch.run("y", 0, 5)}
+    assert sketch.solve("keep x4 x4") == [sketch.run("a", 0, 20), ["x3", "x4", "x8", "x9"]]
+
+
 @pytest.mark.parametrize("head_count", [None, 4])
 def test_random_corrections_hold_or_are_refused(random_sketch, head_count):
     obeyed = 0

@@ -1,6 +1,5 @@
 """A table of frame, x and y goes through every command, and gains no size on the way."""
 
-import re
 from pathlib import Path
 
 import av
@@ -45,9 +44,12 @@ def test_tables_and_answers(points):
     assert pd.read_parquet("o/report/visits")["dwell_seconds"].tolist() == pytest.approx([1, 4 / 3, 2])
 
 
-def test_the_page_and_the_video_mark_the_points(points, cli):
-    page = Path("o/report/index.html").read_text()
-    assert len(re.findall('<ellipse class="own"', page)) == 24 and "<rect" not in page
+def test_the_page_marks_the_points(points, page):
+    page.goto(Path("o/report/index.html").resolve().as_uri())
+    assert (page.locator("ellipse.own").count(), page.locator("rect").count()) == (24, 0)
+
+
+def test_the_video_marks_the_points(points, cli):
     cli("render --out o --set report.lines={} --set report.zones={}")
     with av.open("o/videos/dots.mp4") as video:
         image = next(video.decode()).to_ndarray(format="rgb24")

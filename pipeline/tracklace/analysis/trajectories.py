@@ -58,7 +58,7 @@ class Trajectories:
             continues[1:] &= np.diff(camera.shot[frame]) == 0
 
         sides = [table[side].to_numpy(np.float32)[order] for side in geometry(table)]
-        picture = _picture(sides, frames)
+        picture = picture_of(sides, frames)
         if has_points(table):
             jitter = point_jitter(point := np.stack(sides, axis=1), track, continues)
         else:
@@ -122,8 +122,8 @@ class Trajectories:
         )
 
 
-def _picture(sides: list[Floats], frames: Frames) -> Box:
-    """`sides` are the columns of the boxes or the points."""
+def picture_of(sides: list[Floats], frames: Frames) -> Box:
+    """The picture, or else a box around all. `sides` are the columns of the boxes or the points."""
     if frames.size or not len(sides[0]):
         return (0, 0, *(frames.size or (640, 360)))
     x, y = (min(float(low.min()), 0) for low in sides[:2])

@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,12 +18,22 @@ from tracklace.formats.records import Place
 from tracklace.formats.sniffing import is_blank, sniff
 
 COLUMNS = ("sequence", "source_id", "target_id", "action")
-OPTIONAL_COLUMNS = ("source_box", "target_box", "origin", "note")
-ACTIONS = ("link", "forbid")
+OPTIONAL_COLUMNS = ("source_box", "target_box", "origin", "note", "label", "answer")
+PAIR_ACTIONS = ("link", "forbid")  # the others may leave out their target
+ACTIONS = (*PAIR_ACTIONS, "delete", "keep", "label")
 MAX_BYTES = 4_000_000  # some 40,000 rows with their boxes
 
 _ID = re.compile(r"(\d{1,18})([.,]0*)?")
 _FORMULA = re.compile(r"^(?=[=+\-@])")  # a spreadsheet would run a text that starts so
+_ESCAPED_FORMULA = re.compile(r"^'(?=[=+\-@])")
+_WORDS = {
+    "link": "Detections {} and {} show one object",
+    "forbid": "Detections {} and {} show different objects",
+    "delete": "Deleted the track of detection {}",
+    "keep": "Kept the track of detection {}",
+    "label": "The track of detection {} is of class {label}",
+}
+_UNSAVED = Place("corrections", lambda _: "a new row")
 
 
 class FramedBox(NamedTuple):
@@ -41,17 +52,29 @@ class Correction:
 
     ids: tuple[int, int] = field(compare=False)  # detection ids
     action: str
-    boxes: tuple[FramedBox, FramedBox] | None  # where given, these count and the ids only break ties
-    origin: str
-    note: str
-    sequence: str = field(compare=False)  # empty where the file gives none
-    place: Place = field(compare=False)
-    position: int = field(compare=False)
+    boxes: tuple[FramedBox, FramedBox] | None = None  # where given, these count and the ids only break ties
+    origin: str = ""
+    note: str = ""
+    label: str = ""  # the class that a `label` row gives
+    answer: str = ""  # successive rows that share this are one answer of the review app
+    sequence: str = field(default="", compare=False)  # empty where the file gives none
+    place: Place = field(default=_UNSAVED, compare=False)
+    position: int = field(default=0, compare=False)
 
     @property
     def pair(self) -> frozenset[FramedBox]:
         """The boxes, in no order."""
         return frozenset(self.boxes or ())
+
+    @property
+    def statement(self) -> Hashable:
+        """The same for two rows that say the same."""
+        return self.pair, self.action, self.label
+
+    @property
+    def subject(self) -> Hashable:
+        """The same for a row and its opposite."""
+        return self.pair if self.action in PAIR_ACTIONS else self.statement
 
     def is_for(self, sequence: str) -> bool:
         """Whether the row names no sequence or this one, with or without a spreadsheet's apostrophe."""
@@ -60,6 +83,25 @@ class Correction:
     def error(self, problem: str) -> InputError:
         """The error that names this row's file and line."""
         return self.place.error(self.position, problem)
+
+
+class Entry(NamedTuple):
+    """One thing that the user did: an answer in the review app, or a row of a file."""
+
+    rows: range  # positions among the corrections
+    text: str
+    frame: int | None  # where to look, if its rows have their boxes
+
+
+def history(rows: Sequence[Correction]) -> list[Entry]:
+    """The corrections as the user gave them, in order."""
+    entries = []
+    for _, group in groupby(range(len(rows)), lambda place: rows[place].answer or place):
+        places = list(group)
+        row = rows[places[0]]
+        frame = row.boxes[1].frame if row.boxes else None
+        entries.append(Entry(range(places[0], places[-1] + 1), _in_words(row), frame))
+    return entries
 
 
 def read_rows(path: Path) -> list[Correction]:
@@ -75,21 +117,13 @@ def read_rows(path: Path) -> list[Correction]:
     table, place = read_columns(layout, {key: (names.index(key), TEXT) for key in keys if key in names})
     rows = []
     for index, values in enumerate(table.reindex(columns=keys).itertuples(index=False)):
-        fields = ["" if pd.isna(value) else value.strip() for value in values]
-        sequence, source, target, action, source_box, target_box, origin, note = fields
-        if not any(fields[: len(COLUMNS)]) or action.lower() == "action":  # a header again, in joined files
-            continue
-        try:
-            ids = _id("source_id", source), _id("target_id", target)
-            has_boxes = source_box or target_box
-            boxes = (_box("source_box", source_box), _box("target_box", target_box)) if has_boxes else None
-            if action.lower() not in ACTIONS:
-                raise ValueError(f"action is {action!r}; write link or forbid")
-        except ValueError as error:
-            raise place.error(index, str(error)) from None
-        rows.append(
-            Correction(ids, action.lower(), boxes, origin, _FORMULA.sub("'", note), sequence, place, index)
-        )
+        fields = dict(zip(keys, ("" if pd.isna(value) else value.strip() for value in values), strict=True))
+        # A header may come again, in joined files.
+        if any(fields[key] for key in COLUMNS) and fields["action"].lower() != "action":
+            try:
+                rows.append(_correction(fields, place, index))
+            except ValueError as error:
+                raise place.error(index, str(error)) from None
     return rows
 
 
@@ -99,7 +133,8 @@ def corrections_text(rows: Iterable[Correction]) -> str:
     writer.writerow([*COLUMNS[1:], *OPTIONAL_COLUMNS])
     for row in rows:
         boxes = (" ".join(map(str, box)) for box in row.boxes or ())
-        writer.writerow([*row.ids, row.action, *boxes, row.origin, row.note])
+        label, answer = (_FORMULA.sub("'", words) for words in (row.label, row.answer))
+        writer.writerow([*row.ids, row.action, *boxes, row.origin, row.note, label, answer])
     return text.getvalue()
 
 
@@ -111,6 +146,39 @@ def check_sequences(path: Path, sequences: Collection[str]) -> None:
         if row.sequence and not any(map(row.is_for, sequences)):
             known = ", ".join(map(repr, sorted(sequences)[:5])) + (", ..." if len(sequences) > 5 else "")
             raise row.error(f"there is no sequence {row.sequence!r}; write one of {known}")
+
+
+def _in_words(row: Correction) -> str:
+    if row.answer and row.note:
+        return row.note
+    said = _WORDS[row.action].format(*row.ids, label=row.label)
+    return f"{said}: {row.note}" if row.note else said
+
+
+def _correction(fields: dict[str, str], place: Place, position: int) -> Correction:
+    action, label = fields["action"].lower(), _ESCAPED_FORMULA.sub("", fields["label"])
+    if action not in ACTIONS:
+        raise ValueError(f"action is {fields['action']!r}; write one of {', '.join(ACTIONS)}")
+    if action == "label" and not label:
+        raise ValueError("names no class; write it in a label column")
+    if action not in PAIR_ACTIONS and not fields["target_id"]:
+        fields = fields | {"target_id": fields["source_id"], "target_box": fields["source_box"]}
+    source, target = (_id(key, fields[key]) for key in ("source_id", "target_id"))
+    boxes = None
+    if fields["source_box"] or fields["target_box"]:
+        boxes = _box("source_box", fields["source_box"]), _box("target_box", fields["target_box"])
+    return Correction(
+        (source, target),
+        action,
+        boxes,
+        origin=fields["origin"],
+        note=_FORMULA.sub("'", fields["note"]),
+        label=label if action == "label" else "",
+        answer=fields["answer"],
+        sequence=fields["sequence"],
+        place=place,
+        position=position,
+    )
 
 
 def _id(column: str, text: str) -> int:

@@ -3,30 +3,62 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tracklace.arrays import Ints
-from tracklace.formats.corrections import Correction, FramedBox, read_rows
+from tracklace.arrays import Flags, Ints
+from tracklace.errors import InputError
+from tracklace.formats.corrections import PAIR_ACTIONS, Correction, FramedBox, read_rows
 from tracklace.scene import Scene
 
 SAME_BOX_SIZES = 0.05  # a side may move this far, as when the detector runs on another device
 
 
+class ContradictionError(InputError):
+    """Rows that cannot all hold."""
+
+    def __init__(self, message: str, rows: Sequence[int] = (), frame: int | None = None) -> None:
+        super().__init__(message)
+        self.rows = sorted(rows)  # their positions; without any one of them, the rest would hold
+        self.frame = frame  # the number of the frame in which one object would have two boxes, if any
+
+
 @dataclass(frozen=True)
 class Corrections:
-    """Boxes that must share an id, and pairs that must not, as indices into a scene's detections."""
+    """The rows of a corrections file, with their boxes as indices into a scene's detections."""
 
-    groups: tuple[Ints, ...] = ()  # each in order of time, with at most one box of any frame
-    forbidden: Ints = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # (pairs, 2)
-    pairs: Ints = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # of every row, in their order
+    rows: tuple[Correction, ...] = ()
+    pairs: Ints = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # (rows, 2), earlier box first
+    groups: tuple[Ints, ...] = ()  # that must share an id; each in order of time, with one box of a frame
+
+    @cached_property
+    def actions(self) -> NDArray[np.str_]:
+        """(rows,) the action of each."""
+        return np.array([row.action for row in self.rows], str)
+
+    @cached_property
+    def forbidden(self) -> Ints:
+        """(pairs, 2) the boxes that must not share an id."""
+        forbidden: Ints = self.pairs[self.actions == "forbid"]
+        return forbidden
 
     @cached_property
     def named(self) -> Ints:
         """The detections that any correction names, in order."""
         return np.unique(self.pairs)
+
+    def starts_with(self, earlier: "Corrections") -> bool:
+        """Whether these only add rows to the earlier ones."""
+        count = len(earlier.rows)
+        return self.rows[:count] == earlier.rows and np.array_equal(self.pairs[:count], earlier.pairs)
+
+    def among(self, kept: Flags) -> Self:
+        """The same, with groups that hold only these boxes."""
+        return replace(self, groups=tuple(group[kept[group]] for group in self.groups if kept[group].any()))
 
     @classmethod
     def read(cls, path: Path, scene: Scene) -> Self:
@@ -36,46 +68,64 @@ class Corrections:
     @classmethod
     def of(cls, rows: Sequence[Correction], scene: Scene) -> Self:
         """Raises `InputError`, naming the file and the line, for a row that cannot hold."""
-        pairs = _detections(rows, scene)
+        if not rows:
+            return cls()
+        pairs = np.sort(_detections(rows, scene))
+        links = np.flatnonzero([row.action == "link" for row in rows])
+
+        def contradiction(index: int, problem: str, ends: Sequence[int], links: Ints) -> ContradictionError:
+            first, second = scene.frames.number[scene.frame[list(ends)]].tolist()
+            involved = {index, *links[_chain(pairs[links], *ends)].tolist()}
+            message = str(rows[index].error(problem))
+            return ContradictionError(message, list(involved), first if first == second else None)
+
         groups: dict[int, dict[int, int]] = {}  # for each detection, its group's detections by frame
-        for row, (a, b) in zip(rows, pairs.tolist(), strict=True):
+        for index, (row, (a, b)) in enumerate(zip(rows, pairs.tolist(), strict=True)):
             ours, theirs = (groups.setdefault(end, {scene.frame[end]: end}) for end in (a, b))
-            if scene.frame[a] == scene.frame[b]:
+            if row.action in PAIR_ACTIONS and scene.frame[a] == scene.frame[b]:
                 raise row.error(f"{_in_one_frame(scene, a, b)}; name boxes of different frames")
             if row.action == "link" and ours is not theirs:
                 smaller, larger = sorted((ours, theirs), key=len)
                 for frame, member in smaller.items():
                     if larger.setdefault(frame, member) != member:
-                        clash = _in_one_frame(scene, larger[frame], member)
-                        raise row.error(f"{clash}, yet the links give them one id; remove a link")
+                        clash = larger[frame], member
+                        problem = f"{_in_one_frame(scene, *clash)}, yet the links give them one id"
+                        raise contradiction(index, f"{problem}; remove a link", clash, links[links <= index])
                     groups[member] = larger
 
-        for row, (a, b) in zip(rows, pairs.tolist(), strict=True):
+        for index, (row, (a, b)) in enumerate(zip(rows, pairs.tolist(), strict=True)):
             if row.action == "forbid" and groups[a] is groups[b]:
-                pair = f"detections {row.ids[0]} and {row.ids[1]}"
-                raise row.error(f"{pair} are forbidden here but linked elsewhere; remove one")
+                problem = f"detections {row.ids[0]} and {row.ids[1]} are forbidden here but linked elsewhere"
+                raise contradiction(index, f"{problem}; remove one", (a, b), links)
         distinct = {id(group): group for group in groups.values() if len(group) > 1}.values()
         linked = tuple(map(np.array, sorted(sorted(group.values()) for group in distinct)))
-        return cls(linked, pairs[np.array([row.action == "forbid" for row in rows], bool)], pairs)
+        return cls(tuple(rows), pairs, linked)
 
 
 def with_boxes(rows: Sequence[Correction], scene: Scene) -> list[Correction]:
     """The rows, where those with only ids gain their boxes. Raises `InputError` for an unknown id."""
-
-    def framed(index: int) -> FramedBox:
-        shortest = map(float, scene.boxes[index].astype(str))
-        return FramedBox(int(scene.frames.number[scene.frame[index]]), *shortest)
-
     bare = [row for row in rows if not row.boxes]
-    boxes = {
-        row.ids: (framed(a), framed(b)) for row, (a, b) in zip(bare, _detections(bare, scene), strict=True)
-    }
+    ends = zip(bare, _detections(bare, scene), strict=True)
+    boxes = {row.ids: (_framed(scene, a), _framed(scene, b)) for row, (a, b) in ends}
     return [replace(row, boxes=row.boxes or boxes[row.ids]) for row in rows]
+
+
+def correction(scene: Scene, action: str, a: int, b: int, label: str = "") -> Correction:
+    """The row that says this of two of the scene's boxes."""
+    ids = int(scene.detection_id[a]), int(scene.detection_id[b])
+    return Correction(ids, action, (_framed(scene, a), _framed(scene, b)), label=label)
+
+
+def _framed(scene: Scene, index: int) -> FramedBox:
+    shortest = map(float, scene.boxes[index].astype(str))
+    return FramedBox(int(scene.frames.number[scene.frame[index]]), *shortest)
 
 
 def _detections(rows: Sequence[Correction], scene: Scene) -> Ints:
     """(rows, 2) the index of each end: by its box if the row gives that, else by its id."""
-    pairs = scene.rows_of(np.array([row.ids for row in rows], np.int64).ravel()).reshape(-1, 2)
+    pairs: Ints = np.array([row.ids for row in rows], np.int64).reshape(-1, 2)
+    if not all(row.boxes for row in rows):
+        pairs = scene.rows_of(pairs.ravel()).reshape(-1, 2)
     for row, ends in zip(rows, pairs, strict=True):
         if row.boxes:
             ends[:] = [_find(scene, box, row) for box in row.boxes]
@@ -87,7 +137,9 @@ def _detections(rows: Sequence[Correction], scene: Scene) -> Ints:
 
 def _find(scene: Scene, box: FramedBox, row: Correction) -> int:
     """The detection at this place; of several that coincide, one with an id of the row, else the surest."""
-    peers = np.arange(*np.searchsorted(scene.frame, scene.frames.index([box.frame, box.frame + 1])))
+    peers = np.arange(
+        *scene.frame_start[scene.frames.index([box.frame, box.frame + 1]).clip(0, len(scene.frames))]
+    )
     offset = np.abs(scene.boxes[peers] - np.array(box[1:], np.float32))
     distance = offset[:, : 2 if scene.is_points else 4].max(axis=1)  # a point's size is only for matching
     if not (distance <= SAME_BOX_SIZES * min(box.width, box.height)).any():
@@ -96,6 +148,14 @@ def _find(scene: Scene, box: FramedBox, row: Correction) -> int:
             "remove this row, or restore the detections that it was made for"
         )
     return int(peers[np.lexsort([~np.isin(scene.detection_id[peers], row.ids), distance])[0]])
+
+
+def _chain(links: Ints, start: int, end: int) -> list[int]:
+    """The positions of the fewest of these (n, 2) links that lead from one box to the other."""
+    import networkx
+
+    graph = networkx.Graph((a, b, {"position": place}) for place, (a, b) in enumerate(links.tolist()))
+    return [graph.edges[step]["position"] for step in pairwise(networkx.shortest_path(graph, start, end))]
 
 
 def _in_one_frame(scene: Scene, a: int, b: int) -> str:

@@ -1,6 +1,5 @@
 """Round probabilities to the cheapest set of disjoint paths, exactly."""
 
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,11 +14,7 @@ from tracklace.settings.solve import SolveSettings
 from tracklace.solver.blobs import without_joint_blobs
 from tracklace.solver.conflicts import winning_edges
 from tracklace.solver.contraction import certain_edges, contract
-from tracklace.solver.corrections import Corrections
-from tracklace.solver.head_count import within_head_count
 from tracklace.solver.motion_cost import step_pixels
-from tracklace.solver.numbering import numbered_like
-from tracklace.solver.relinking import corrected
 
 # No probability counts as surer than this, so that one saturated score cannot outweigh all the others.
 MIN_PROBABILITY = 1e-6
@@ -38,10 +33,7 @@ class Flow(NamedTuple):
 
 
 def cheapest_paths(scene: ScaledScene, graph: Graph, settings: SolveSettings) -> Paths:
-    """The likeliest paths through a scored graph, then the user's corrections and head count.
-
-    Raises `InputError` for corrections that cannot be read or cannot hold.
-    """
+    """The likeliest paths through a scored graph."""
     node_cost = cost_of(graph.node_probability) * np.float32(settings.detection_weight)
     node_cost[graph.node_probability == 0] = np.inf
     path_cost = settings.entry_cost + settings.exit_cost
@@ -50,20 +42,7 @@ def cheapest_paths(scene: ScaledScene, graph: Graph, settings: SolveSettings) ->
         edge_cost[step_pixels(scene, graph.source, graph.target) > settings.max_step_pixels] = np.inf
     flow = disjoint_paths(node_cost, graph.source, graph.target, edge_cost, path_cost)
     link_probability = _spread(len(scene), graph.target, graph.edge_probability, flow.chosen, np.nan)
-    paths = without_joint_blobs(scene, Paths(flow.kept, flow.successor, link_probability))
-
-    def limited(paths: Paths, corrections: Corrections) -> Paths:
-        count, max_step = settings.head_count, settings.max_step_pixels
-        return within_head_count(scene, graph, paths, count, corrections, max_step) if count else paths
-
-    uncorrected = limited(paths, Corrections())
-    given = Corrections.read(Path(settings.corrections), scene) if settings.corrections else Corrections()
-    if not len(given.pairs):
-        return uncorrected
-    break_even = 0.5 - 0.5 * np.tanh(path_cost / 2)  # the probability at which an edge pays for itself
-    return numbered_like(
-        uncorrected, limited(corrected(scene, graph, paths, given, break_even), given), given
-    )
+    return without_joint_blobs(scene, Paths(flow.kept, flow.successor, link_probability))
 
 
 def cost_of(probability: Floats) -> Floats:

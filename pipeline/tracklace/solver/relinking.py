@@ -1,11 +1,14 @@
 """Edit paths so that they obey the user's corrections, and change as little else as possible.
 
-The tracks that a correction names are split into tracklets wherever a link may be wrong. Boxes that must
-share an id are joined. Then each link is restored, surest first, unless that would put two boxes of one
+Rows take effect in order, each on the tracks that the user saw when giving it. For a link or a forbidden pair
+that does not hold yet, the tracks concerned are split into tracklets wherever a link may be wrong. Boxes that
+must share an id are joined. Then each link is restored, surest first, unless that would put two boxes of one
 frame, or a forbidden pair, on one track. So the corrections hold however they interact.
 """
 
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,12 +17,15 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.geometry.boxes import iou_matrix
 from tracklace.graph import Graph
-from tracklace.paths import Paths, rows_by_identity
+from tracklace.paths import Paths
 from tracklace.scene import ScaledScene
 from tracklace.solver.corrections import Corrections
+from tracklace.solver.draft import Draft
+from tracklace.solver.dropped import dropped_paths
 from tracklace.solver.motion_cost import MotionCost
 
 EXCHANGE_PROBABILITY = 0.5  # the other half of a swap is inferred, so it stays among the doubtful links
+LINK_WEIGHT = 2.5  # of a link's log-odds beside the cost of its motion, whose three axes are not independent
 
 
 class Rank(IntEnum):
@@ -40,117 +46,124 @@ class Link(NamedTuple):
     target: int
 
 
-def corrected(
-    scene: ScaledScene, graph: Graph, paths: Paths, corrections: Corrections, least: float
-) -> Paths:
-    """The paths after the corrections. A loose end may take a runner-up edge likelier than `least`."""
-    identity = _with_linked_boxes(scene, paths.identities(), corrections)
-    paths = paths.regrouped(identity, np.ones(len(scene), np.float32))
-    links = _links_to_retry(scene, paths, rows_by_identity(identity), identity, corrections)
-    broken = np.array([link.source for link in links if link.rank != Rank.NEW], np.int64)
-    successor = paths.successor.copy()
-    successor[broken] = -1
-    tracks = _Tracklets(scene, Paths(paths.kept, successor, paths.link_probability).identities(), corrections)
-    for group in corrections.groups:
-        for row in group[1:]:
-            tracks.join(group[0], row)
+class Relinker:
+    """Applies corrections to `paths`. A loose end may take a runner-up edge likelier than `least`."""
 
-    new_probability = np.ones(len(scene), np.float32)
-    loose = np.isin(graph.source, broken) | np.isin(graph.target, paths.successor[broken])
-    loose &= (graph.edge_probability > least) & paths.kept[graph.source] & paths.kept[graph.target]
-    runners_up = zip(1 - graph.edge_probability[loose], graph.source[loose], graph.target[loose], strict=True)
-    for rank, error, source, target in sorted([*links, *(Link(Rank.NEW, *edge) for edge in runners_up)]):
-        if rank != Rank.NEW:
-            tracks.join(source, target)
-        elif tracks.end_to_start(source, target) and tracks.join(source, target):
-            new_probability[target] = 1 - error
+    def __init__(self, scene: ScaledScene, graph: Graph, paths: Paths, least: float) -> None:
+        self.scene, self.graph, self.start, self.least = scene, graph, paths, least
+        self.draft: Draft | None = None
+        self.applied = Corrections()
 
-    paths = paths.regrouped(tracks.identity, new_probability)
-    for group in corrections.groups:
-        paths.link_probability[group[1:][paths.successor[group[:-1]] == group[1:]]] = 1
-    return paths
+    @cached_property
+    def motion_cost(self) -> MotionCost:
+        """How the uncorrected tracks move."""
+        return MotionCost.fit(self.scene, self.start.successor)
 
+    @cached_property
+    def _dropped(self) -> Paths:
+        return dropped_paths(self.scene, self.graph, self.start.kept)
 
-class _Tracklets:
-    """Pieces of tracks, which can be joined only in ways that the frames and the corrections allow."""
+    @cached_property
+    def _runners_up(self) -> Ints:
+        graph = self.graph
+        is_other = self.start.successor[graph.source] != graph.target
+        return np.flatnonzero(is_other & (graph.edge_probability > self.least))
 
-    def __init__(self, scene: ScaledScene, identity: Ints, corrections: Corrections) -> None:
-        self.frame, self.identity, self.forbidden = scene.frame, identity, corrections.forbidden
-        self.rows = rows_by_identity(identity)
+    def paths(self, corrections: Corrections) -> Paths:
+        """The corrected paths. Where the rows only add to those of the last call, the rest are not redone."""
+        return self.edited(corrections).paths()
 
-    def end_to_start(self, source: int, target: int) -> bool:
-        return bool(
-            self.rows[self.identity[source]][-1] == source and self.rows[self.identity[target]][0] == target
-        )
+    def edited(self, corrections: Corrections) -> Draft:
+        """The tracks after the corrections, dropped ones included. The next call may change them."""
+        done = len(self.applied.rows)
+        draft, self.draft = self.draft, None
+        if draft is None or not corrections.starts_with(self.applied):
+            draft, done = Draft.of(self.scene, self.start, self._dropped), 0
+        for index in range(done, len(corrections.rows)):
+            self._apply(draft, corrections, index)
+        self.draft, self.applied = draft, corrections
+        return draft
 
-    def join(self, source: int, target: int) -> bool:
-        a, b = sorted(self.identity[[source, target]])
-        rows = np.sort(np.concatenate([self.rows[a], self.rows[b]]), kind="stable")
-        first, second = self.identity[self.forbidden.T]
-        forbidden = ((first == a) & (second == b)) | ((first == b) & (second == a))
-        if forbidden.any() or not np.diff(self.frame[rows]).all():
-            return False
-        self.identity[self.rows.pop(b)], self.rows[a] = a, rows
-        return True
+    def _apply(self, draft: Draft, corrections: Corrections, index: int) -> None:
+        action, (a, b) = corrections.rows[index].action, corrections.pairs[index]
+        if action in ("delete", "keep"):
+            draft.set_kept(a, b, action == "keep")
+        elif action == "forbid":
+            draft.forbidden = np.vstack([draft.forbidden, (a, b)])
+            if draft.track[a] == draft.track[b]:
+                self._relink(draft, [a], [])
+        elif action == "link":
+            draft.linked = np.vstack([draft.linked, (a, b)])
+            draft.bring_back(a, b)
+            draft.bring_back(b, a)
+            if draft.track[a] != draft.track[b]:
+                self._relink(draft, [a, b], list(self._switch(draft, a, b)))
+            if draft.before[b] == a:
+                draft.probability[b] = 1
 
+    def _relink(self, draft: Draft, boxes: list[int], switches: list[Link]) -> None:
+        """Rebuild the tracks of these boxes."""
+        tracks = np.unique(draft.track[boxes])
+        linked, named = draft.linked_within(tracks), draft.named()
+        doubtful = [
+            link for track in tracks for link in self._links_to_retry(draft, draft.rows[track], named)
+        ]
+        retried = {link.source: link for link in doubtful + switches if link.rank != Rank.NEW}.values()
+        new = [link for link in switches if link.rank == Rank.NEW] + self._offers(draft, retried)
+        for link in retried:
+            draft.split_before(link.target)
+        for a, b in linked:
+            draft.join(a, b)
+        for rank, error, source, target in sorted([*retried, *new]):
+            if rank != Rank.NEW or draft.end_to_start(source, target):
+                draft.join(source, target, 1 - error)
 
-def _with_linked_boxes(scene: ScaledScene, identity: Ints, corrections: Corrections) -> Ints:
-    """Bring back linked boxes that were set aside. Each takes the place of its track's box in that frame."""
-    named, unused = set(corrections.named.tolist()), identity.max() + 1
-    for group in corrections.groups:
-        tracked = group[identity[group] >= 0]
-        for row in group[identity[group] < 0]:
-            identity[row], unused = unused, unused + 1
-            if len(tracked):
-                track = identity[tracked[np.abs(tracked - row).argmin()]]
-                peers = np.arange(*scene.frame_start[scene.frame[row] :][:2])
-                for rival in set(peers[identity[peers] == track].tolist()) - named:
-                    identity[row], identity[rival] = track, -1
-    return identity
-
-
-def _links_to_retry(
-    scene: ScaledScene, paths: Paths, tracks: dict[int, Ints], identity: Ints, corrections: Corrections
-) -> list[Link]:
-    """The links of the named tracks that may be wrong, and the new links that complete a swap."""
-    motion_cost = MotionCost.fit(scene, paths.successor)
-    error = np.nan_to_num(1 - paths.link_probability, nan=1)
-    strength = np.log(np.clip((1 - error) / (error + 1e-6), 1, None))  # what it costs to break a link
-    ranks: dict[int, Rank] = {}  # by the link's source
-    for track, places in rows_by_identity(identity[corrections.named]).items():
-        rows = tracks[track]
-        named = np.searchsorted(rows, corrections.named[places])
-        beside = np.concatenate([named[named > 0] - 1, named[named < len(rows) - 1]])
-        ranks |= dict.fromkeys(rows[beside].tolist(), Rank.BESIDE_NAMED_BOX)
-        for start, stop in pairwise(named):
+    def _links_to_retry(self, draft: Draft, rows: Ints, named: Ints) -> Iterator[Link]:
+        """A track's links on either side of each named box, and the weakest from one such box to the next."""
+        places = np.searchsorted(rows, np.unique(named[draft.track[named] == draft.track[rows[0]]]))
+        for place in np.concatenate([places[places > 0], places[places < len(rows) - 1] + 1]):
+            yield _link_into(draft, rows[place], Rank.BESIDE_NAMED_BOX)
+        for start, stop in pairwise(places):
             source, target = rows[start:stop], rows[start + 1 : stop + 1]
-            weakest = (strength[target] - motion_cost.cost(source, target)).argmin()
-            ranks[source[weakest]] = Rank.WEAKEST_BETWEEN_NAMED_BOXES
+            weakest = (_strength(draft, target) - self.motion_cost.cost(source, target)).argmin()
+            yield _link_into(draft, target[weakest], Rank.WEAKEST_BETWEEN_NAMED_BOXES)
 
-    exchanges = []
-    for a, b in (pair for group in corrections.groups for pair in pairwise(group)):
-        if identity[a] != identity[b]:
-            leaving, entering = tracks[identity[a]], tracks[identity[b]]
-            left, entered = _switch_point(motion_cost, strength, leaving, entering, a, b)
-            breaks = [*leaving[:-1][left : left + 1], *entering[:entered][-1:]]
-            ranks |= dict.fromkeys(breaks, Rank.AT_SWITCH)
-            if len(breaks) == 2 and _touch(scene, breaks[1], leaving[left + 1]):
-                exchanges.append(Link(Rank.NEW, 1 - EXCHANGE_PROBABILITY, breaks[1], leaving[left + 1]))
-    ahead = paths.successor
-    return [Link(rank, error[ahead[row]], row, ahead[row]) for row, rank in ranks.items()] + exchanges
+    def _switch(self, draft: Draft, a: int, b: int) -> Iterator[Link]:
+        """The links to break where the identity likeliest switches between two boxes, and any swap."""
+        leaving, entering, frame = draft.rows[draft.track[a]], draft.rows[draft.track[b]], self.scene.frame
+        left = np.flatnonzero((leaving >= a) & (frame[leaving] < frame[b]))
+        source = leaving[left]
+        target = entering[np.searchsorted(frame[entering], frame[source], side="right")]
+        broken = np.append(_strength(draft, leaving[1:]), 0)[left] + _strength(draft, target)
+        best = (
+            self.motion_cost.cost(source, target) + np.log(frame[target] - frame[source]) + broken
+        ).argmin()
+        onward, behind = leaving[left[best] + 1 :][:1], draft.before[target[best]]
+        yield from (_link_into(draft, row, Rank.AT_SWITCH) for row in onward)
+        if behind >= 0:
+            yield _link_into(draft, target[best], Rank.AT_SWITCH)
+            if len(onward) and _touch(self.scene, behind, onward[0]):
+                yield Link(Rank.NEW, 1 - EXCHANGE_PROBABILITY, behind, onward[0])
+
+    def _offers(self, draft: Draft, broken: Iterable[Link]) -> list[Link]:
+        """The runners-up of these links."""
+        graph, edges = self.graph, self._runners_up
+        sources, targets = np.array([(link.source, link.target) for link in broken]).reshape(-1, 2).T
+        edges = edges[np.isin(graph.source[edges], sources) | np.isin(graph.target[edges], targets)]
+        edges = edges[draft.kept[graph.source[edges]] & draft.kept[graph.target[edges]]]
+        return [
+            Link(Rank.NEW, 1 - graph.edge_probability[k], graph.source[k], graph.target[k]) for k in edges
+        ]
 
 
-def _switch_point(
-    motion_cost: MotionCost, strength: Floats, leaving: Ints, entering: Ints, a: int, b: int
-) -> tuple[int, int]:
-    """Where the identity most likely switches between box `a` and box `b`, as an index into each track."""
-    frame = motion_cost.scene.frame
-    left = np.flatnonzero((leaving >= a) & (frame[leaving] < frame[b]))
-    entered = np.searchsorted(frame[entering], frame[leaving[left]], side="right")
-    broken = np.append(strength[leaving[1:]], 0)[left] + strength[entering[entered]]
-    source, target = leaving[left], entering[entered]
-    best = (motion_cost.cost(source, target) + np.log(frame[target] - frame[source]) + broken).argmin()
-    return left[best], entered[best]
+def _link_into(draft: Draft, row: int, rank: Rank) -> Link:
+    return Link(rank, 1 - draft.probability[row], draft.before[row], row)
+
+
+def _strength(draft: Draft, rows: Ints) -> Floats:
+    """What it costs to break the link into each box; 0 where there is none."""
+    probability = np.nan_to_num(draft.probability[rows])
+    return np.asarray(LINK_WEIGHT * np.log(np.clip(probability / (1 - probability + 1e-6), 1, None)))
 
 
 def _touch(scene: ScaledScene, source: int, target: int) -> bool:

@@ -1,9 +1,13 @@
 """A tracker's own tracks as labels, so that a model can learn from footage that nobody has labelled."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
+from tracklace.arrays import Ints
 from tracklace.frames import Frames
+from tracklace.scene import Scene
 from tracklace.schema import geometry
 from tracklace.training.labelled import OPEN_ENDED
 
@@ -23,3 +27,13 @@ def sure_tracks(tracks: pd.DataFrame, frames: Frames) -> pd.DataFrame:
         visibility=np.float32(np.nan),
         **{OPEN_ENDED: is_doubtful.groupby(tracks["track_id"]).transform("any")},
     )
+
+
+def vouched_for(tracks: pd.DataFrame, scene: Scene, groups: Iterable[Ints]) -> pd.DataFrame:
+    """The tracks without doubt from the first to the last box of each group that the user has linked."""
+    probability = tracks["link_probability"].copy()
+    for group in groups:
+        linked = tracks[tracks["detection_id"].isin(scene.detection_id[group])]
+        between = tracks["frame"].between(linked["frame"].min(), linked["frame"].max(), inclusive="right")
+        probability[between & tracks["track_id"].isin(linked["track_id"])] = 1
+    return tracks.assign(link_probability=probability)

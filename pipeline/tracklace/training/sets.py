@@ -14,6 +14,7 @@ from tracklace import formats
 from tracklace.analysis.metrics.distances import match_distances
 from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
+from tracklace.formats.corrections import read_rows
 from tracklace.formats.discovery import discover
 from tracklace.formats.output_folders import MARK
 from tracklace.frames import Frames
@@ -21,10 +22,11 @@ from tracklace.outputs import Outputs, sequence_of
 from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS, POINT, has_points
 from tracklace.settings import Settings
+from tracklace.solver.corrections import Corrections
 from tracklace.sources import Source
 from tracklace.tracking import track_scene
 from tracklace.training.labelled import LabelledScene, label_scene
-from tracklace.training.model_labels import sure_tracks
+from tracklace.training.model_labels import sure_tracks, vouched_for
 from tracklace.vision.tuned import embed_settings
 from tracklace.vision.video import probe
 from tracklace.vision.whole_video import camera_of_video, detect_video, embed_video
@@ -139,7 +141,10 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
 
 def _load_tracked(outputs: Outputs, settings: Settings) -> LabelledScene:
     scene = replace(outputs.scene(), name=f"{outputs.folder.name}/{outputs.name}")
-    return label_scene(scene, _as_boxes(sure_tracks(outputs.table("tracks"), scene.frames), settings))
+    tracks, file = outputs.table("tracks"), outputs.corrections
+    if file.exists():
+        tracks = vouched_for(tracks, scene, Corrections.of(read_rows(file), scene).groups)
+    return label_scene(scene, _as_boxes(sure_tracks(tracks, scene.frames), settings))
 
 
 def _runs_detector(source: Source, settings: Settings) -> bool:

@@ -86,6 +86,12 @@ def build_parser() -> argparse.ArgumentParser:
         "--fps", dest="detect.fps", metavar="F", help="frames a second, if it was unknown or wrong"
     )
     _add_stage_options(report)
+    review = command("review", "check and correct the tracks on the video, in a browser")
+    review.add_argument("--out", default="outputs", metavar="DIR", help="output folder (default: outputs)")
+    review.add_argument("--no-browser", action="store_true", help="only print the address")
+    review.add_argument(
+        "--port", type=int, default=0, metavar="N", help="on 127.0.0.1 (default: any free one)"
+    )
     _add_stage_options(command("render", "draw the tracks and counts on a video"))
     export = command("export", "write the tracks in other tools' formats")
     export.add_argument(

@@ -92,6 +92,13 @@ def report(arguments: Namespace) -> None:
             _score_and_report(run)
 
 
+def review(arguments: Namespace) -> None:
+    """Serve the review app until Ctrl-C."""
+    from tracklace_stages.review.server import serve
+
+    serve(reach(arguments.out), arguments.port, opens_browser=not arguments.no_browser)
+
+
 def export(arguments: Namespace) -> None:
     """Write the folder's tracks in other formats."""
     formats = exporting.parse_formats(arguments.export)

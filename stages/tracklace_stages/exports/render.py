@@ -31,7 +31,7 @@ def outdates_report(run: Run) -> bool:
 
 def _render(job: Job) -> None:
     key = job.lineage(["frames", "camera", "tracks"], ["pixels"])["solve"]
-    outputs, name, settings = job.outputs, job.source.name, job.settings.report
+    outputs, name, settings = job.outputs, job.source.name, job.report_settings()
     tracks, frames, camera = (
         outputs.table("tracks", [*COLUMNS, "polygon"]),
         outputs.frames(),

@@ -32,6 +32,19 @@ def take_in(run: Run, is_project: bool) -> None:
     run.map("corrections", work, is_light=lambda _: not given)
 
 
+def stored_rows(job: Job) -> list[Correction]:
+    """The folder's corrections of a sequence."""
+    if not job.corrections.exists():
+        return []
+    with local_copy(job.corrections) as copy:
+        return [row for row in read_rows(copy) if row.is_for(job.source.name)]
+
+
+def pinned_rows(job: Job, scene: Scene) -> list[Correction]:
+    """The `stored_rows`, each with its boxes, even if it was added by hand."""
+    return _pinned(job, lambda: scene, stored_rows(job), job.corrections, [])
+
+
 def note_renumbering(job: Job, detections: pd.DataFrame) -> None:
     """Before `detections` replace the stored ones: record the time, if any id passes to another box."""
     if stored_lineage(job.outputs.path("detections")):
@@ -47,10 +60,7 @@ def note_renumbering(job: Job, detections: pd.DataFrame) -> None:
 
 
 def _take_in(given: Path | None, origin: str, job: Job) -> None:
-    kept, stated = [], []
-    if job.corrections.exists():
-        with local_copy(job.corrections) as copy:
-            kept = read_rows(copy)
+    kept, stated = stored_rows(job), []
     if given:
         stated = [replace(row, origin=origin) for row in read_rows(given) if row.is_for(job.source.name)]
     scene = cache(
@@ -65,10 +75,10 @@ def _take_in(given: Path | None, origin: str, job: Job) -> None:
 
 def _merged(kept: list[Correction], stated: list[Correction], origin: str) -> list[Correction]:
     """Rows keep their places, on which the ids of new tracks depend."""
-    new = {(row.pair, row.action): row for row in stated}
-    by_pair = {row.pair: row for row in stated}
-    rows = [by_pair.get(row.pair, row) for row in kept if row.pair in by_pair or not (origin and row.origin)]
-    return list(({(row.pair, row.action): row for row in rows} | new).values())
+    new = {row.subject: row for row in stated}
+    rows = [new.get(row.subject, row) for row in kept if row.subject in new or not (origin and row.origin)]
+    known = {row.statement for row in rows}
+    return rows + [row for row in stated if row.statement not in known]
 
 
 def _pinned(

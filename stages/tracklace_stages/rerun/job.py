@@ -9,18 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from tracklace.errors import InputError
+from tracklace.formats.drawing import Drawing
 from tracklace.outputs import WRITTEN_BY, Outputs
 from tracklace.settings import Settings
+from tracklace.settings.report import ReportSettings
 from tracklace.sources import Source
-from tracklace.storage.cache import Cache
+from tracklace.storage.cache import Cache, digest
 from tracklace.storage.locations import forget_listings, local_copy
 from tracklace.storage.tables import read_notes
 from tracklace.storage.user_code import FunctionName
 from tracklace_stages.params import FILE_SETTINGS, named_files
 
 STAGES = (*dict.fromkeys(WRITTEN_BY.values()), "report")
-CORRECTIONS_FOLDER = "corrections"
 STATE = ".tracklace"  # inside the output folder: all that is not a result
+LOCK = f"{STATE}/lock"  # held by whatever writes in the folder
 METRICS, PLOT, PAGE = "metrics.json", "plots/scores.json", "report/index.html"  # of the whole folder
 WORKBOOK = "report/answers.xlsx"
 SUMMARIES = (METRICS, PLOT, PAGE, WORKBOOK)
@@ -55,19 +57,33 @@ class Job:
     @property
     def corrections(self) -> Path:
         """Where the folder keeps the sequence's corrections."""
-        return self.out / CORRECTIONS_FOLDER / f"{self.source.name}.csv"
+        return self.outputs.corrections
 
     @property
     def counting(self) -> str:
         """A digest of the settings that decide the counts and the clock which a video shows."""
-        report, name = self.settings.report, self.source.name
+        report, name = self.report_settings(), self.source.name
         shapes = report.shapes_for(name).model_dump(include={"lines", "zones", "anchor", "frame_range"})
         stated = [shapes, report.start_times.get(name), report.time_zone]
         return sha256(json.dumps(stated, default=str, sort_keys=True).encode()).hexdigest()
 
     def corrections_digest(self) -> str | None:
-        """The digest of the sequence's corrections, if it has any."""
-        return self.cache.content_digest(self.corrections) if self.corrections.exists() else None
+        """The digest of the sequence's corrections and its drawn arena, if it has either."""
+        rows = self.cache.content_digest(self.corrections) if self.corrections.exists() else None
+        return digest([rows, arena]) if (arena := self.drawing().arena) else rows
+
+    @property
+    def drawing_file(self) -> Path:
+        """Where the folder keeps what was drawn on the sequence's picture."""
+        return self.corrections.with_suffix(".json")
+
+    def drawing(self) -> Drawing:
+        """What was drawn in the review app."""
+        return Drawing.read(self.drawing_file)
+
+    def report_settings(self) -> ReportSettings:
+        """The `report` settings, with the drawn shapes among the sequence's."""
+        return self.drawing().merged_into(self.settings.report, self.source.name)
 
     def portable_settings(self, sections: Iterable[str]) -> dict[str, Any]:
         """These sections as a dict, with each file named by its content and not its place, or as `GONE`."""

@@ -20,7 +20,7 @@ from tracklace.storage.locations import forget_listings, is_local
 from tracklace.storage.tables import PARTIAL_FILES, write_text
 from tracklace_stages.params import Changes, with_corrections
 from tracklace_stages.rerun.advance import Stage, advance
-from tracklace_stages.rerun.job import STATE, SUMMARIES, Job, cache_of
+from tracklace_stages.rerun.job import LOCK, STATE, SUMMARIES, Job, cache_of
 from tracklace_stages.rerun.machines import Machines
 from tracklace_stages.rerun.records import read_records
 from tracklace_stages.rerun.remembered import remember, remembered
@@ -107,7 +107,7 @@ def _claim(out: Path) -> None:
 
 @contextmanager
 def _locked(out: Path) -> Iterator[None]:
-    lock = FileLock(out / STATE / "lock")
+    lock = FileLock(out / LOCK)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from tracklace.errors import InputError
-from tracklace.outputs import WRITTEN_BY
+from tracklace.outputs import CORRECTIONS_FOLDER, WRITTEN_BY
 from tracklace.settings.detect import DEFAULT_DETECTOR
 from tracklace.settings.embed import HISTOGRAMS
 from tracklace.storage.cache import files_in, remove
@@ -27,7 +27,7 @@ from tracklace.storage.locations import relative_path
 from tracklace.storage.tables import write_text
 from tracklace.vision.revisions import revision_file
 from tracklace_stages.params import FILE_SETTINGS, named_files
-from tracklace_stages.rerun.job import CORRECTIONS_FOLDER, STAGES, STATE
+from tracklace_stages.rerun.job import STAGES, STATE
 from tracklace_stages.rerun.run import Run
 from tracklace_stages.rerun.step import PACKAGES
 

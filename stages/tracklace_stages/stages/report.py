@@ -12,8 +12,10 @@ from tracklace.analysis.report import PageSection, report_sequence, write_report
 from tracklace.analysis.tables import SCHEMAS
 from tracklace.analysis.trajectories import COLUMNS
 from tracklace.analysis.workbook import SHEETS, write_workbook
+from tracklace.formats.corrections import history
 from tracklace.storage.tables import read_arrow, read_notes, write_table
 from tracklace_stages.exports.export import remove_recounted_video
+from tracklace_stages.rerun.corrections import stored_rows
 from tracklace_stages.rerun.job import COUNTING, METRICS, PAGE, UNTRACKED, WORKBOOK, Job
 from tracklace_stages.rerun.removal import clear_tables, remove_summaries, rewriting
 from tracklace_stages.rerun.run import Run
@@ -24,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 def run_stage(run: Run) -> None:
     """Write `report/`, after the evaluate stage."""
-    shapes = {name: job.settings.report.shapes_for(name) for name, job in run.jobs.items()}
+    shapes = {name: job.report_settings().shapes_for(name) for name, job in run.jobs.items()}
     remove_summaries(run.out, [WORKBOOK])
     sections = run.map("report", partial(_report, sequences=len(run.jobs)))
     scores = json.loads((run.out / METRICS).read_bytes())
@@ -60,9 +62,11 @@ def _report(job: Job, sequences: int) -> PageSection:
             outputs.table("tracks", COLUMNS),
             outputs.frames(),
             outputs.camera(),
-            job.settings.report,
+            job.report_settings(),
             sequences=sequences,
             pixels=source.pixels,
+            corrections=history(stored_rows(job)),
+            arena=job.drawing().arena,
             camera_from_boxes=is_from_boxes(outputs),
             epoch=outputs.epoch(),
             untracked_sure=read_notes(outputs.path("tracks")).get(UNTRACKED),

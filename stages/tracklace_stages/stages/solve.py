@@ -1,18 +1,17 @@
 """The solve stage: from the scored graph to tracks."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 
 from tracklace.formats.extras import with_extras
 from tracklace.outputs import SCENE_TABLES
 from tracklace.refinement.heading import with_headings
 from tracklace.schema import extra_names
 from tracklace.solver import solve, untracked_sure
+from tracklace.solver.arena import outside, without
 from tracklace.sources import Source
-from tracklace.storage.locations import local_copy
 from tracklace_stages.exports import export
-from tracklace_stages.params import with_corrections
 from tracklace_stages.rerun.advance import Stage
+from tracklace_stages.rerun.corrections import stored_rows
 from tracklace_stages.rerun.job import UNTRACKED, Lineage
 from tracklace_stages.rerun.removal import remove_outdated_answers, remove_summaries
 from tracklace_stages.rerun.run import Run
@@ -40,9 +39,10 @@ class Solve(Step):
         return {"corrections": digest} if digest else {}
 
     def compute(self, source: Source) -> Tables:
-        scene, file = self.scene(), self.job.corrections
-        with local_copy(file) if file.exists() else nullcontext() as corrections:
-            tracks = solve(scene, self.outputs.graph(scene), with_corrections(self.settings, corrections))
+        # Read at once, while they still are as the key says: the review app may change them at any time.
+        rows, arena = stored_rows(self.job), self.job.drawing().arena
+        scene = self.scene()
+        tracks = solve(scene, without(self.outputs.graph(scene), outside(scene, arena)), self.settings, rows)
         self.findings[UNTRACKED] = int(untracked_sure(scene, tracks))
         carried = ["detection_id", *extra_names(self.outputs.columns("detections"))]
         return {"tracks": with_headings(with_extras(tracks, self.outputs.table("detections", carried)))}

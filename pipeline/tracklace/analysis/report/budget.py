@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 MAX_PAGE_BYTES = 50_000_000  # past this, further sequences keep their figures but lose their plots
 
-_FULL_PLOTS = 8  # sequences' worth, of up to 3.5 MB each
+_FULL_PLOTS = 8  # sequences' worth, of up to 4.5 MB each
 _FULL_PICTURES = 60  # sequences' worth, of about 0.3 MB each
 _LEAST_PLOT_SHARE, _LEAST_PICTURE_SHARE = 1 / 40, 1 / 5  # less would show too little
 
@@ -15,6 +15,7 @@ class Budget(NamedTuple):
     tracks: int
     points: int
     gaps: int
+    track_crops: int  # of about 3 kB each
     backdrop_pixels: int  # along the longer side
     crop_pixels: int
 
@@ -27,6 +28,7 @@ class Budget(NamedTuple):
             tracks=round(20_000 * share),
             points=round(120_000 * share),
             gaps=round(20_000 * share),
+            track_crops=round(300 * share),
             backdrop_pixels=round(1280 * scale),
             crop_pixels=round(176 * scale),
         )

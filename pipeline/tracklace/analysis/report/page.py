@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from tracklace.analysis.palette import PALETTE
 from tracklace.analysis.report.budget import MAX_PAGE_BYTES
+from tracklace.analysis.report.glossary import MEANINGS
 from tracklace.storage.locations import without_folders
 from tracklace.storage.tables import atomic_path
 
@@ -73,6 +74,12 @@ def write_report(
         page.dump(str(partial), "utf-8")
 
 
+def counts_html(counts: dict[str, Any]) -> dict[str, str]:
+    """The page's cards for `count_figures`, by the macro of `counts.html` that makes them."""
+    macros = _templates().get_template("counts.html").module
+    return {name: str(getattr(macros, name)(counts)) for name in ("totals", "breakdown")}
+
+
 @functools.cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
@@ -83,6 +90,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"whole": _whole, "score": _score, "duration": _duration, "length_of": _length}
+    templates.globals["meanings"] = MEANINGS
     # Several times as fast as the standard library's, and writes NaN as null.
     templates.policies["json.dumps_function"] = lambda value, **_: to_json(
         value, inf_nan_mode="null"

@@ -7,39 +7,54 @@ import pandas as pd
 
 from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Flags, Floats, Ints
 
 _POINTS_PER_SECOND = 8  # more would not make a trajectory look any smoother
 _TIME_BINS = 600
 _MAX_CLASSES = 6  # lines that one plot can tell apart
 
-_TRACK_COLUMNS = ["track_id", "first_frame", "last_frame", "detections"]
-_TRACK_COLUMNS += ["path_pixels", "pixels_per_second", "path_metres", "metres_per_second", "weakest_link"]
+_SUMMARY_COLUMNS = ["detections", "weakest_link"]
+_SUMMARY_COLUMNS += ["path_pixels", "pixels_per_second", "path_metres", "metres_per_second"]
 
 
 def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> dict[str, Any]:
     """Tracks, and the points and gaps that refer to them by position, each as lists by column."""
-    start, end = paths.time[paths.first], paths.time[paths.last]
-    shown = np.sort(np.argsort(start - end, kind="stable")[: budget.tracks])
-    is_shown = np.repeat(np.isin(np.arange(len(summary)), shown), np.diff(paths.start))
+    shown = np.sort(
+        np.argsort(paths.time[paths.first] - paths.time[paths.last], kind="stable")[: budget.tracks]
+    )
+    is_shown = _is_on(paths, shown)
     detected = np.flatnonzero(paths.detected & is_shown)
 
-    tracks = {column: _listed(summary[column].to_numpy(float)[shown], 3) for column in _TRACK_COLUMNS}
-    tracks["start_time"], tracks["end_time"] = _listed(start[shown], 3), _listed(end[shown], 3)
-    tracks["label"] = paths.label.codes[shown].tolist()
+    plots = timeline(paths, shown, budget.gaps)
+    tracks = plots["tracks"]
+    tracks |= {column: _listed(summary[column].to_numpy(float)[shown], 3) for column in _SUMMARY_COLUMNS}
     tracks["first_detection"], tracks["last_detection"] = _end_detections(paths, detected, shown)
 
     points = _points(paths, np.flatnonzero(is_shown), budget.points)
-    before, after = _gaps(paths, detected, budget.gaps)
-    return {
-        "labels": paths.label.categories.tolist(),
-        "tracks": tracks,
+    return plots | {
         "points": {
             "start": [*np.searchsorted(points, paths.first[shown]).tolist(), len(points)],
             "breaks": np.flatnonzero(~paths.continues[points]).tolist(),
             "x": _listed(paths.point[points, 0], _pixel_decimals(paths)),
             "y": _listed(paths.point[points, 1], _pixel_decimals(paths)),
             "time": _listed(paths.time[points], 2),
+        },
+    }
+
+
+def timeline(paths: Trajectories, shown: Ints, most_gaps: int) -> dict[str, Any]:
+    """The tracks at the sorted indices `shown`, and their longest gaps, which refer to them by position."""
+    first, last = paths.first[shown], paths.last[shown]
+    before, after = _gaps(paths, np.flatnonzero(paths.detected & _is_on(paths, shown)), most_gaps)
+    return {
+        "labels": paths.label.categories.tolist(),
+        "tracks": {
+            "track_id": paths.track_id[shown].tolist(),
+            "label": paths.label.codes[shown].tolist(),
+            "first_frame": paths.frames.number[paths.frame[first]].tolist(),
+            "last_frame": paths.frames.number[paths.frame[last]].tolist(),
+            "start_time": _listed(paths.time[first], 3),
+            "end_time": _listed(paths.time[last], 3),
         },
         "gaps": {
             "track": np.searchsorted(shown, paths.track_of(before)).tolist(),
@@ -63,6 +78,10 @@ def counts_over_time(paths: Trajectories, span: range) -> dict[str, Any]:
     if len(names) > 1:
         series.insert(0, {"name": "all classes", "values": _listed(counts.sum(axis=0), 2)})
     return {"time": _listed(paths.frames.time[edges[:-1]], 3), "series": series}
+
+
+def _is_on(paths: Trajectories, tracks: Ints) -> Flags:
+    return np.repeat(np.isin(np.arange(len(paths.first)), tracks), np.diff(paths.start))
 
 
 def _end_detections(paths: Trajectories, detected: Ints, tracks: Ints) -> tuple[list[Any], list[Any]]:

@@ -1,6 +1,6 @@
 """One sequence's section of the report, made on the worker that reads its tracks."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -13,12 +13,14 @@ from tracklace.analysis.answers import Answers, answer
 from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.report.counts import count_figures
 from tracklace.analysis.report.page import PageSection
-from tracklace.analysis.report.pictures import add_pictures, doubtful_links
+from tracklace.analysis.report.pictures import add_pictures, doubtful_links, track_strips
 from tracklace.analysis.report.plots import counts_over_time, track_plots
+from tracklace.formats.corrections import Entry
 from tracklace.frames import Camera, Frames
-from tracklace.settings.report import ReportSettings, Shapes
+from tracklace.settings.report import ReportSettings, Shapes, Zone
 
 _MAX_SWITCHES = 500
+_TRACK_CROP_PIXELS = 112
 
 
 def report_sequence(
@@ -35,11 +37,14 @@ def report_sequence(
     untracked_sure: int | None = None,
     scores: Mapping[str, float] | None = None,
     switches: pd.DataFrame | None = None,
+    corrections: Sequence[Entry] = (),
+    arena: Zone | None = None,
 ) -> tuple[dict[str, pd.DataFrame], PageSection]:
     """One sequence's answer tables, by the keys of `tables.SCHEMAS`, and its section of the page.
 
     `sequences` is how many will share the page. `scores` and `switches` come from its `Evaluation`,
-    and `untracked_sure` from the solver's function of that name.
+    and `untracked_sure` from the solver's function of that name. `corrections` and `arena` are what the user
+    did to the tracks.
     For `camera_from_boxes`, `epoch` and what is raised, see `answer`.
     """
     shapes = settings.shapes_for(name)
@@ -70,12 +75,25 @@ def report_sequence(
         "scores": dict(scores or {}),
         "notes": _notes(answers, budget, camera_from_boxes),
         "counts": count_figures(answers.tables, sequences),
+        "corrections": corrections,
+        "has_arena": arena is not None,
     }
+    backdrop, strips = None, {}
+    if pixels:
+        ends = [end for link in links for end in link.ends]
+        decoded = [span.start, *frames.index([end.frame for end in ends]).tolist()]
+        strips = track_strips(paths, decoded, budget.track_crops)
+        sized = [(end, budget.crop_pixels) for end in ends]
+        sized += [(each, _TRACK_CROP_PIXELS) for strip in strips.values() for each in strip]
+        backdrop = add_pictures(pixels, paths, span.start, sized, budget)
+    plots = _plots(answers, shapes, arena, budget)
+    plots |= {"switches": switched, "links": [link.ends for link in links], "strips": strips}
     detail = {
-        "backdrop": add_pictures(pixels, paths, span.start, links, budget) if pixels else None,
+        "backdrop": backdrop,
         "links": links,
         "switches": switched,
-        "plots": _plots(answers, shapes, budget) | {"switches": switched},
+        "pictured": len(strips),
+        "plots": plots,
     }
     return answers.tables, PageSection.render(figures, detail)
 
@@ -115,7 +133,7 @@ def _notes(answers: Answers, budget: Budget, camera_from_boxes: bool) -> list[st
     return notes
 
 
-def _plots(answers: Answers, shapes: Shapes, budget: Budget) -> dict[str, Any]:
+def _plots(answers: Answers, shapes: Shapes, arena: Zone | None, budget: Budget) -> dict[str, Any]:
     paths, span = answers.paths, answers.viewpoint.span
     times = paths.frames.time[span.start : span.stop]
     return track_plots(paths, answers.tables["summary"], budget) | {
@@ -124,7 +142,8 @@ def _plots(answers: Answers, shapes: Shapes, budget: Budget) -> dict[str, Any]:
         "pixel_aspect": paths.frames.pixel_aspect,
         "time_range": [float(times[0]), float(times[-1]) + 1 / paths.frames.fps],
         "counts": counts_over_time(paths, span),
-        "shapes": shapes.model_dump(mode="json", include={"lines", "zones", "reference_points"}),
+        "shapes": shapes.model_dump(mode="json", include={"lines", "zones", "reference_points"})
+        | {"arena": arena},
     }
 
 

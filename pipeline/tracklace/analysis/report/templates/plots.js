@@ -1,9 +1,41 @@
-// Drawing. A `view` is one sequence's data, with its time window, class filter and selected track.
+// Drawing, for the report and the review app. A `view` is one sequence's data, with its time window,
+// class filter and selected track. Users' text reaches the page only through `textContent`.
 const MARGIN = { left: 36, right: 24, top: 12, bottom: 22 };
-const INK = "#1b2330", SOFT = "#626d80", RULE = "#e2e6ed", ALARM = "#d92d20";
+const INK = "#1b2330", SOFT = "#626d80", RULE = "#e2e6ed", ALARM = "#d92d20", MARK = "#ffd54a";
+const SVG = new DOMParser().parseFromString("<svg>", "text/html").body.firstChild.namespaceURI; // spares the page a URL
 
-const colourOf = (view, track) => PALETTE[Math.abs(view.tracks.track_id[track]) % PALETTE.length];
+const colourOfId = (id) => PALETTE[Math.abs(id) % PALETTE.length];
+const colourOf = (view, track) => colourOfId(view.tracks.track_id[track]);
 const endOf = (view, track) => view.tracks.end_time[track];
+
+function element(name, text, properties) {
+  return Object.assign(document.createElement(name), { textContent: text }, properties);
+}
+
+// A `Thumbnail` of thumbnails.py: a box among its neighbours, on their pixels if there are any.
+function thumbnail({ window, box, neighbours, crop, url }) {
+  const shape = (name, attributes) => {
+    const made = document.createElementNS(SVG, name);
+    for (const entry of Object.entries(attributes)) made.setAttribute(...entry);
+    return made;
+  };
+  const placed = ([x, y, width, height]) => ({ x, y, width, height });
+  const outline = (each, kind) =>
+    each[2]
+      ? shape("rect", { class: kind, ...placed(each) })
+      : shape("ellipse", { class: kind, cx: each[0], cy: each[1], rx: window[2] / 30, ry: window[3] / 30 });
+  const picture = shape("svg", { class: "thumbnail", viewBox: window.join(" "), preserveAspectRatio: "none" });
+  if (url) picture.append(shape("image", { href: url, ...placed(crop), preserveAspectRatio: "none" }));
+  picture.append(...neighbours.map((each) => outline(each, "other")), outline(box, "own"));
+  return picture;
+}
+
+// A thumbnail over its caption; a button if it can be clicked.
+function tile(shown, caption, onclick) {
+  const made = element(onclick ? "button" : "div", caption, { className: "tile", onclick });
+  made.prepend(thumbnail(shown));
+  return made;
+}
 
 function visibleTracks(view) {
   const [from, to] = view.window, { label, start_time } = view.tracks;
@@ -73,24 +105,36 @@ function drawTrajectories(view, canvas) {
   }
 }
 
-function drawHighlight(view, canvas) {
-  const pen = blank(canvas), scale = pictureScale(view, canvas), { lines, zones, reference_points } = view.shapes;
+function drawShapes(pen, scale, { lines, zones, reference_points, arena }) {
   const placed = (points) => points.map((point) => scale.to(...point));
-  if (view.selected !== null) Object.assign(pen, { fillStyle: "#141a2480" }).fillRect(0, 0, canvas.width, canvas.height);
+  if (arena) {
+    pen.setLineDash([8, 6]);
+    stroke(pen, placed([...arena, arena[0]]), MARK, 2);
+    pen.setLineDash([]);
+    tag(pen, "arena", scale.to(...arena[0]), MARK);
+  }
   for (const [name, corners] of Object.entries(zones)) {
     stroke(pen, placed([...corners, corners[0]]), "#fffc", 1.5);
     Object.assign(pen, { fillStyle: "#ffffff24" }).fill();
     tag(pen, name, scale.to(...corners[0]), "white");
   }
   for (const [name, ends] of Object.entries(lines)) {
+    stroke(pen, placed(ends), INK, 5);
     stroke(pen, placed(ends), "white", 3);
     tag(pen, name, scale.to(...ends[0]), "white");
   }
-  for (const [x, y] of placed([...reference_points.map((point) => point.pixel), ...view.picked])) {
-    stroke(pen, [[x - 5, y], [x + 5, y]], "#ffd54a", 2);
-    stroke(pen, [[x, y - 5], [x, y + 5]], "#ffd54a", 2);
-  }
-  stroke(pen, placed(view.picked), "#ffd54a", 1.5);
+  for (const place of placed(reference_points.map((point) => point.pixel))) cross(pen, place);
+}
+
+function cross(pen, [x, y]) {
+  stroke(pen, [[x - 5, y], [x + 5, y]], MARK, 2);
+  stroke(pen, [[x, y - 5], [x, y + 5]], MARK, 2);
+}
+
+function drawHighlight(view, canvas) {
+  const pen = blank(canvas), scale = pictureScale(view, canvas);
+  if (view.selected !== null) Object.assign(pen, { fillStyle: "#141a2480" }).fillRect(0, 0, canvas.width, canvas.height);
+  drawShapes(pen, scale, view.shapes);
   for (const track of new Set([view.selected, view.hovered])) {
     const end = track === null ? null : traceTrack(pen, view, scale, track);
     if (!end) continue;
@@ -139,7 +183,7 @@ function clipToPlot(pen, canvas) {
 }
 
 // A few tracks get a lane each. More share lanes, so the height follows the crowd, not the video's length.
-function packLanes(view) {
+function packLanes(view, height = 420) {
   const lane = new Map(), freeAt = [], { start_time } = view.tracks;
   const spacing = view.visible.length <= 24 ? Infinity : (view.window[1] - view.window[0]) / 400;
   for (const track of view.visible.toSorted((a, b) => start_time[a] - start_time[b])) {
@@ -147,7 +191,7 @@ function packLanes(view) {
     lane.set(track, free < 0 ? freeAt.length : free);
     freeAt[lane.get(track)] = endOf(view, track) + spacing;
   }
-  return { lane, count: freeAt.length, pitch: Math.min(15, 420 / Math.max(freeAt.length, 1)) };
+  return { lane, count: freeAt.length, pitch: Math.min(15, height / Math.max(freeAt.length, 1)) };
 }
 
 function drawTimeline(view, canvas) {
@@ -185,6 +229,28 @@ function trackOnTimeline(view, canvas, x, y) {
   const scale = timeScale(view, canvas), lane = Math.floor((y - MARGIN.top) / view.lanes.pitch);
   const isHit = (track) => view.tracks.start_time[track] <= scale.from(x + 2) && endOf(view, track) >= scale.from(x - 2);
   return view.visible.find((track) => view.lanes.lane.get(track) === lane && isHit(track)) ?? null;
+}
+
+// A drag calls `zoom` with a window of time, and a click calls `choose` with a track or null, and the time.
+function watchTimeline(view, canvas, { zoom, choose, hover = () => {} }) {
+  const timeAt = (event) => timeScale(view, canvas).from(event.offsetX);
+  const trackAt = (event) => trackOnTimeline(view, canvas, event.offsetX, event.offsetY);
+  canvas.onpointerleave = () => hover(null);
+  canvas.onpointerdown = (event) => {
+    canvas.setPointerCapture(event.pointerId);
+    view.dragged = [timeAt(event), timeAt(event)];
+  };
+  canvas.onpointermove = (event) => {
+    if (!view.dragged) return hover(trackAt(event));
+    view.dragged[1] = timeAt(event);
+    drawTimeline(view, canvas);
+  };
+  canvas.onpointerup = (event) => {
+    const [from, to] = (view.dragged ?? [0, 0]).toSorted((a, b) => a - b);
+    view.dragged = null;
+    if (to - from > (view.window[1] - view.window[0]) / 200) zoom([from, to]);
+    else choose(trackAt(event), timeAt(event));
+  };
 }
 
 function drawCounts(view, canvas) {

@@ -1,0 +1,28 @@
+"""An arena that is drawn after detection, and so acts on the scored graph."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from tracklace.arrays import Flags
+from tracklace.geometry.boxes import centres
+from tracklace.graph import Graph
+from tracklace.scene import Scene
+
+
+def outside(scene: Scene, arena: Sequence[tuple[float, float]] | None) -> Flags:
+    """(n,) the boxes whose centres lie outside the polygon, by the even-odd rule; none without one."""
+    if not arena:
+        return np.zeros(len(scene), bool)
+    (x, y), is_outside = centres(scene.boxes).T, np.ones(len(scene), bool)
+    for (x0, y0), (x1, y1) in pairwise([*arena, arena[0]]):
+        if y0 != y1:
+            is_outside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
+    return is_outside
+
+
+def without(graph: Graph, boxes: Flags) -> Graph:
+    """The graph in which these boxes are set aside."""
+    return replace(graph, node_probability=graph.node_probability * ~boxes)

@@ -1,0 +1,156 @@
+"""An output folder under review. Its files are the only state; other commands may change them too."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import RLock
+
+from filelock import Timeout
+
+from tracklace.errors import InputError
+from tracklace.formats.corrections import Correction, corrections_text
+from tracklace.formats.drawing import Drawing
+from tracklace.outputs import SCENE_TABLES
+from tracklace.solver.corrections import ContradictionError
+from tracklace.storage.cache import digest
+from tracklace.storage.locations import is_local
+from tracklace.storage.tables import stored_lineage, update_text
+from tracklace_stages.rerun.corrections import pinned_rows
+from tracklace_stages.rerun.job import Job
+from tracklace_stages.rerun.records import read_records
+from tracklace_stages.review.edits import explained
+from tracklace_stages.review.follower import Follower
+from tracklace_stages.review.footage import Footage
+from tracklace_stages.review.questions import Question
+from tracklace_stages.review.session import Session, Tracks
+
+_GRAPH_TABLES = [*SCENE_TABLES, "scored/nodes", "scored/edges"]
+
+
+class OutdatedError(InputError):
+    """A request that was made on tracks which have changed since."""
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A sequence as the folder had it at one moment."""
+
+    job: Job
+    basis: str  # a digest of all that the session is made from
+    version: str  # likewise, with the corrections and the drawing
+    session: Session
+    tracks: Tracks
+    footage: Footage | None
+
+
+class Folder:
+    """Holds the sequence that was last asked for. Any thread may call it."""
+
+    def __init__(self, out: Path) -> None:
+        if not is_local(out):
+            raise InputError(f"{out}: cannot be locked, so it cannot be reviewed; copy it to this machine")
+        if not read_records(out):
+            raise InputError(f"{out}: holds no sequences; check --out, or run `tracklace track` first")
+        self.out, self.follower = out, Follower(out)
+        self._opened: Opened | None = None
+        self._lock = RLock()
+
+    def names(self) -> list[str]:
+        """The sequences, in order."""
+        return sorted(read_records(self.out))
+
+    def job(self, name: str) -> Job:
+        """A sequence with the settings that the folder remembers."""
+        if not (source := read_records(self.out).get(name)):
+            raise InputError(f"There is no sequence {name!r} in this folder.")
+        source.check()
+        return self.follower.run().job(source)
+
+    def last_opened(self, name: str) -> Opened:
+        """The sequence, without a look at whether the folder has changed."""
+        opened = self._opened
+        return opened if opened and opened.job.source.name == name else self.open(name)
+
+    def open(self, name: str) -> Opened:
+        """The sequence as the folder now has it. Raises `InputError` if its files cannot be used."""
+        with self._lock:
+            job, opened = self.job(name), self._opened
+            basis, version = _basis(job), version_of(job)
+            if opened and opened.version == version:
+                return opened
+            if opened and opened.basis == basis:
+                session, footage = opened.session, opened.footage
+            else:
+                job.lineage(_GRAPH_TABLES)
+                scene = job.outputs.scene()
+                session = Session(scene, job.outputs.graph(scene), job.settings, job.drawing().arena)
+                pixels = job.source.pixels
+                footage = (
+                    Footage(pixels, scene.frames) if pixels and is_local(pixels) and pixels.exists() else None
+                )
+            tracks = session.solve(pinned_rows(job, session.scene))
+            self._opened = Opened(job, basis, version, session, tracks, footage)
+            solved = stored_lineage(job.outputs.path("tracks"))
+            if solved and solved.get("corrections") != job.corrections_digest():
+                self.follower.notify()
+            return self._opened
+
+    def ask(self, opened: Opened, skipped: list[int]) -> Question | None:
+        """The next question on these tracks."""
+        with self._lock:
+            return opened.session.ask(opened.tracks, skipped)
+
+    def correct(self, name: str, version: str, change: Callable[[Tracks], list[Correction]]) -> Opened:
+        """Store the rows that `change` gives, once they are known to hold. Otherwise raises `InputError`."""
+        with self._changing(name, version) as opened:
+            rows = change(opened.tracks)
+            try:
+                tracks = opened.session.solve(rows)
+            except ContradictionError as error:
+                raise explained(error, opened.tracks.corrections.rows) from None
+            update_text(corrections_text(rows), opened.job.corrections)
+            self._opened = replace(opened, version=version_of(opened.job), tracks=tracks)
+            return self._opened
+
+    def draw(self, name: str, version: str, drawing: Drawing, check: Callable[[Opened], object]) -> Opened:
+        """Store a drawing, unless it has a new shape to count with and `check` raises."""
+        with self._changing(name, version) as opened:
+            if drawing.adds_to(opened.job.drawing()):
+                check(opened)
+            update_text(drawing.model_dump_json(exclude_defaults=True), opened.job.drawing_file)
+            return self.open(name)
+
+    @contextmanager
+    def _changing(self, name: str, version: str) -> Iterator[Opened]:
+        try:
+            with self._lock, self.follower.locked():
+                if (opened := self.open(name)).version != version:
+                    raise OutdatedError(
+                        "Not applied: the tracks had changed meanwhile. These are the new ones."
+                    )
+                yield opened
+                self.follower.notify()
+        except Timeout:
+            raise InputError(
+                "Not applied: another command is working on this folder. Try again when it ends."
+            ) from None
+
+
+def version_of(job: Job) -> str:
+    """A digest that changes with anything that the page shows."""
+    return digest(
+        [
+            _basis(job),
+            job.corrections_digest(),
+            job.report_settings().model_dump_json(),
+            job.drawing().model_dump_json(),
+        ]
+    )
+
+
+def _basis(job: Job) -> str:
+    scored = stored_lineage(job.outputs.existing("scored/edges"))
+    return digest(
+        [job.source.name, scored, job.portable_settings(["solve", "classify"]), job.drawing().arena]
+    )

@@ -1,0 +1,71 @@
+"""One sequence under review: its graph stays in memory, and each answer is solved on it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tracklace.arrays import Ints
+from tracklace.detections.scale import scaled
+from tracklace.formats.corrections import Correction
+from tracklace.graph import Graph
+from tracklace.paths import Paths
+from tracklace.scene import Scene
+from tracklace.settings import Settings
+from tracklace.settings.report import Zone
+from tracklace.solver.arena import outside, without
+from tracklace.solver.corrections import Corrections
+from tracklace.solver.solution import Solution
+from tracklace.solver.tracks import corrected_table
+from tracklace_stages.review.questions import Question, Questioner
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """A scene's tracks after some corrections, as the solve stage would write them."""
+
+    scene: Scene
+    corrections: Corrections
+    paths: Paths
+    table: pd.DataFrame
+    chain: Ints  # (n,) the track of each box before any head count; dropped boxes have theirs too
+
+    @cached_property
+    def track_id(self) -> Ints:
+        """(n,) of each box, or 0 if it is in no track."""
+        return self.paths.identities() + 1
+
+    def rows_with(self, box: int) -> Ints:
+        """The boxes of this one's track, be it kept or dropped."""
+        if self.paths.kept[box]:
+            return np.flatnonzero(self.track_id == self.track_id[box])
+        return np.flatnonzero((self.chain == self.chain[box]) & ~self.paths.kept)
+
+
+class Session:
+    """Not for two threads at once; but any may read the `Tracks` that it gives."""
+
+    def __init__(self, scene: Scene, graph: Graph, settings: Settings, arena: Zone | None = None) -> None:
+        self.scene, self.settings, self._outside = scene, settings, outside(scene, arena)
+        self._solution = Solution(scaled(scene), without(graph, self._outside), settings.solve)
+
+    def solve(self, rows: Sequence[Correction]) -> Tracks:
+        """Raises `InputError` if the rows cannot hold; `ContradictionError` if they contradict each other."""
+        solution = self._solution
+        corrections = Corrections.of(rows, solution.scene)
+        paths = solution.paths(corrections)
+        paths = replace(paths, number=paths.identities())
+        table = corrected_table(solution.scene, paths, corrections, self.settings)
+        return Tracks(
+            self.scene, corrections, paths, table, solution.relinker.edited(corrections).track.copy()
+        )
+
+    def ask(self, tracks: Tracks, skipped: Collection[int] = ()) -> Question | None:
+        """The next question, if any is worth asking, and not on the tracks of the `skipped` boxes."""
+        return self._questioner.ask(tracks.paths, tracks.chain, tracks.corrections, skipped)
+
+    @cached_property
+    def _questioner(self) -> Questioner:
+        return Questioner(self._solution, self._outside)

@@ -1,0 +1,22 @@
+// The answers so far, the latest first.
+import { goTo } from "./player.js";
+import { byId, change, on, placeOf, view } from "./store.js";
+
+export const undo = (entry = view.history.length - 1) => entry >= 0 && change("undo", { entry });
+
+function listed(entry) {
+  const { text, frame } = view.history[entry], item = element("li");
+  item.append(
+    element("button", `${entry + 1}. ${text}`, { className: "link", onclick: () => goTo(placeOf(view.numbers, frame)) }),
+    element("button", "Undo", { onclick: () => undo(entry) }),
+  );
+  return item;
+}
+
+on("state", () => {
+  const entries = [...view.history.keys()].reverse();
+  byId("history").replaceChildren(...entries.map(listed));
+  byId("latest").replaceChildren(...entries.slice(0, 1).map(listed));
+  byId("no-answer").hidden = entries.length > 0;
+  byId("answer-count").textContent = `(${entries.length})`;
+});

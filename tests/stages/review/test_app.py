@@ -1,0 +1,237 @@
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+from filelock import FileLock
+
+from tracklace import Settings
+from tracklace.storage.tables import read_notes, write_table
+from tracklace.training.sets import load_footage
+from tracklace_stages.review import follower
+from tracklace_stages.review.access import Access
+from tracklace_stages.review.app import create_app
+from tracklace_stages.review.folder import Folder
+
+AS_TRACKED = {1: (0, 49), 2: (0, 159), 3: (0, 159), 4: (110, 159)}
+GATE = [[150, 0], [150, 240]]
+
+
+class User:
+    """Makes the page's requests."""
+
+    def __init__(self, out, name="street"):
+        self.folder, self.access = Folder(out), Access()
+        self.client = create_app(self.folder, self.access).test_client()
+        self.prefix = f"/{self.access.token}/sequences/{name}"
+        self.state = self.get("state").json
+
+    def get(self, path, **options):
+        return self.client.get(f"{self.prefix}/{path}", **options)
+
+    def post(self, path, body, status=200):
+        response = self.client.post(f"{self.prefix}/{path}?version={self.state['version']}", json=body)
+        assert response.status_code == status, response.text
+        self.state = response.json if status == 200 else self.state
+        return response.json
+
+    def box(self, track, frame):
+        return next(
+            box["row"] for box in self.get(f"boxes/{frame // 50}").json[frame % 50] if box["track"] == track
+        )
+
+    def say(self, kind, *boxes, status=200, **more):
+        return self.post("answer", {"kind": kind, "boxes": [self.box(*box) for box in boxes], **more}, status)
+
+    def leave(self):
+        self.folder.follower.close()
+
+    @property
+    def spans(self):
+        tracks = self.state["tracks"]
+        return dict(
+            zip(
+                tracks["track_id"], zip(tracks["first_frame"], tracks["last_frame"], strict=True), strict=True
+            )
+        )
+
+
+@pytest.fixture
+def users(monkeypatch):
+    """Their folders follow only when they leave."""
+    monkeypatch.setattr(follower, "QUIET_SECONDS", 3600)
+    monkeypatch.setattr(follower, "LOCK_SECONDS", 0)
+    made = []
+    yield lambda *place: made.append(User(*place)) or made[-1]
+    for each in made:
+        each.leave()
+
+
+@pytest.fixture
+def user(users, out):
+    return users(out)
+
+
+def test_an_answer_reaches_tables_exports_scores_and_report(user, out, spans):
+    before = json.loads((out / "metrics.json").read_text())
+    user.say("same", (1, 10), (4, 150))
+    assert "link" in (out / "corrections/street.csv").read_text() and user.get("status").json["is_behind"]
+    user.leave()
+    assert spans(out) == user.spans == {1: (0, 159), 2: (0, 159), 3: (0, 159)}
+    assert set(pd.read_csv(out / "csv/street.csv")["track_id"]) == {1, 2, 3}
+    assert (before["IDSW"], user.get("status").json["scores"]["IDSW"]) == (1, 0)
+    assert json.loads((out / "metrics.json").read_text())["HOTA"] > before["HOTA"]
+    assert "Same: track 1 in frame 10 and track 4 in frame 150" in (out / "report/index.html").read_text(
+        "utf-8"
+    )
+
+
+def test_each_kind_of_answer_is_undone_on_its_own(user):
+    user.say("split", (2, 80), frame=80)
+    user.say("delete", (4, 120))
+    user.say("keep", (0, 71))
+    user.say("label", (3, 0), label="=bus")
+    assert user.spans == {1: (0, 49), 2: (0, 79), 3: (0, 159), 5: (80, 159), 7: (70, 72)}
+    assert [user.state["labels"][code] for code in user.state["tracks"]["label"]].index("=bus") == 2
+    user.post("undo", {"entry": 1})
+    assert sorted(user.spans.values()) == [(0, 49), (0, 79), (0, 159), (70, 72), (80, 159), (110, 159)]
+    for _ in range(3):
+        user.post("undo", {"entry": 0})
+    assert (user.spans, user.state["history"], user.state["labels"]) == (AS_TRACKED, [], ["object"])
+
+
+def test_tracks_that_overlap_in_time_swap_at_the_frame_given(user):
+    user.say("swap", (2, 3), (3, 140), frame=60)
+    tops = [{box["track"]: round(box["box"][1], -1) for box in user.get("boxes/1").json[k]} for k in (9, 10)]
+    assert tops == [{2: 100, 3: 170}, {2: 170, 3: 100}]
+    assert [entry["text"] for entry in user.state["history"]] == ["Swapped track 2 and track 3 from frame 60"]
+
+
+def test_answers_and_drawings_outlast_other_commands(user, users, out, cli, spans):
+    user.say("same", (1, 10), (4, 150))
+    user.say("label", (2, 0), label="=bus")
+    user.post("drawing", {"lines": {"gate": GATE}})
+    user.leave()
+    cli("track street --out o --params street.yaml --set solve.entry_cost=0.3")
+    assert spans(out) == user.spans
+    counts = pd.read_parquet(out / "report/line_counts").query("crossings > 0")
+    assert counts.set_index("label")["crossings"].to_dict() == {"=bus": 1, "object": 1}
+    assert (out / "report/answers.xlsx").exists() and ",=bus" not in (
+        out / "corrections/street.csv"
+    ).read_text()
+    assert users(out).state["history"] == user.state["history"]
+
+
+def test_training_takes_the_users_word_for_doubtful_links(user, out):
+    user.say("same", (2, 10), (3, 150))
+    user.say("same", (2, 10), (2, 0))
+    user.leave()
+    tracks = pd.read_parquet(path := out / "tracks/street.parquet").assign(link_probability=0.5)
+    write_table(tracks, path, notes=read_notes(path))
+    [sequence] = load_footage([out], Settings())
+    assert sequence.labels["track_id"].value_counts().iloc[:2].tolist() == [151, 1]
+
+
+def test_a_contradiction_names_its_causes_and_is_not_stored(user, out):
+    user.say("same", (1, 10), (4, 120))
+    user.say("split", (3, 80), frame=80)
+    user.say("same", (1, 120), (1, 150))
+    stored = (out / "corrections/street.csv").read_bytes()
+    assert user.say("different", (1, 10), (1, 150), status=422)["entries"] == [0, 2]
+    refusal = user.say("same", (1, 150), (2, 10), status=422)
+    assert refusal["entries"] == [0, 2] and "two boxes in frame 10" in refusal["error"]
+    assert (out / "corrections/street.csv").read_bytes() == stored
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "message"),
+    [
+        ("answer", {"kind": "same", "boxes": [0, 1]}, "in frame 0"),
+        ("answer", {"kind": "same", "boxes": [0]}, "two boxes"),
+        ("answer", {"kind": "delete", "boxes": [10**9]}, "no such box"),
+        ("answer", {"kind": "split", "boxes": [0]}, "second part"),
+        ("answer", {"kind": "label", "boxes": [0], "label": "a\nb"}, "one line"),
+        ("answer", {"kind": "merge", "boxes": [0]}, "kind"),
+        ("undo", {"entry": 0}, "no such answer"),
+        ("drawing", {"zones": {"z": [[0, 0], [9, 9], [9, 0], [0, 9]]}}, "sides cross"),
+        ("drawing", {"lines": {"l": [[900, 0], [900, 50]]}}, "outside"),
+    ],
+)
+def test_what_means_nothing_is_refused(user, out, path, body, message):
+    assert message in user.post(path, body, status=422)["error"]
+    assert not list(out.glob("corrections/*"))
+
+
+def test_nothing_is_written_while_another_command_has_the_folder(user, out):
+    with FileLock(out / ".tracklace/lock"):
+        assert "another command" in user.say("delete", (1, 0), status=422)["error"]
+        assert not list(out.glob("corrections/*"))
+    user.say("delete", (1, 0))
+
+
+def test_an_answer_on_tracks_that_have_changed_is_refused(user, out, cli):
+    Path("fixes.csv").write_text("source_id,target_id,action,note\n60,,delete,a shadow\n")
+    cli("solve --out o --set solve.corrections=fixes.csv")
+    user.say("delete", (1, 0), status=409)
+    assert [entry["text"] for entry in user.get("state").json["history"]] == [
+        "Deleted the track of detection 60: a shadow"
+    ]
+
+
+def test_counts_follow_the_arena_at_once(user, out, spans):
+    user.post("drawing", {"lines": {"<b>": GATE}})
+    assert '<td>&lt;b&gt;<td>rightward<td>object<td class="n">2' in user.get("counts").json["totals"]
+    user.post("drawing", user.state["drawing"] | {"arena": [[0, 0], [320, 0], [320, 160], [0, 160]]})
+    assert 'rightward<td>object<td class="n">1' in user.get("counts").json["totals"]
+    user.leave()
+    assert spans(out) == user.spans == {1: (0, 49), 2: (0, 159), 3: (110, 159)}
+
+
+def test_frames_are_exact_in_any_order(user):
+    for index in (0, 1, 5, 131, 130, 117, 116, 159, 26):
+        image = cv2.imdecode(np.frombuffer(user.get(f"frames/{index}").data, np.uint8), cv2.IMREAD_GRAYSCALE)
+        assert image[8, 8] == pytest.approx(12 * (index % 20), abs=4)
+    assert user.get("frames/160").status_code == user.get("crops/0/400/0/9/9").status_code == 404
+
+
+def test_a_strip_runs_from_a_tracks_start_to_its_end(user):
+    strip = user.get(f"strip/{user.box(4, 130)}").json
+    assert (strip[0]["frame"], strip[-1]["frame"], len(strip)) == (110, 159, 10)
+    crop = cv2.imdecode(np.frombuffer(user.get(strip[-1]["url"]).data, np.uint8), cv2.IMREAD_COLOR_RGB)
+    np.testing.assert_allclose(crop[len(crop) // 2, len(crop) // 2], (230, 40, 40), atol=10)
+
+
+def test_points_without_pixels_or_a_frame_rate_can_be_reviewed(users, cli, table, spans):
+    boxes = pd.read_csv(table("walk.csv"))
+    boxes[["frame", "left", "top"]].set_axis(["frame", "x", "y"], axis=1).to_csv("walk.csv", index=False)
+    cli("track walk.csv --out p")
+    user = users(Path("p").resolve(), "walk")
+    assert not user.state["has_pixels"] and user.get("strip/0").json[0]["box"][2:] == [0, 0]
+    user.say("split", (1, 20), frame=20)
+    user.leave()
+    assert spans(Path("p")) == user.spans and len(user.spans) == 4
+
+
+def test_only_the_apps_own_page_is_served(user):
+    client, token = user.client, user.access.token
+    assert (
+        client.get(f"/{token}/").status_code
+        == user.get("state", headers={"Origin": "http://localhost"}).status_code
+        == 200
+    )
+    assert [client.get(path).status_code for path in ("/", "/x/folder", f"/{token[:-1]}é/")] == [403] * 3
+    assert user.get("state", headers={"Host": "rebound.example"}).status_code == 400
+    for origin in ("http://other.example", "http://localhost:1", "null"):
+        assert user.get("state", headers={"Origin": origin}).status_code == 403
+    for path in ("static/..%2Fapp.py", "report/section.html", "sequences/..%2Fx/state"):
+        assert client.get(f"/{token}/{path}").status_code == 404
+    assert client.post(f"{user.prefix}/undo?version=", data={"entry": 0}).status_code == 415
+    ticket = f"/{user.access.ticket}"
+    assert (client.get(ticket).location, client.get(ticket).status_code) == (f"/{token}/", 403)
+
+
+def test_a_folder_or_a_port_that_cannot_be_used_is_named(cli, out):
+    assert "holds no sequences" in cli("review --out nowhere", status=2).errors[0]
+    assert "--port 70000" in cli("review --out o --no-browser --port 70000", status=2).errors[0]
