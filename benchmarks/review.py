@@ -5,7 +5,8 @@ usage: review.py answers DATA/val/video DATA/val/dance [--options 1]
 
 `answers` replies to the app's own questions from the labels, and prints HOTA against the number of answers
 for each sequence. A skipped or refused question counts as an answer. "Ticks" is how many ticks were changed
-in the first ten. "All ids true" gives every kept box its label's id, and drops the boxes that have no label.
+in the first ten. "All links true" is the most that answers on the kept tracks could give: each box has the id
+of its track's nearest labelled box, and tracks that are mostly false are dropped.
 
 `speed` times the app's requests on two generated videos of ten minutes, in seconds of CPU.
 """
@@ -26,6 +27,7 @@ from tracklace.analysis.metrics import evaluate, pool
 from tracklace.detections.scale import scaled
 from tracklace.errors import InputError
 from tracklace.matchers import build_graph, classify
+from tracklace.paths import rows_by_identity
 from tracklace.refinement.table import tracks_table
 from tracklace.training.labelled import FALSE_BOX
 from tracklace.training.sets import load_sets
@@ -67,8 +69,21 @@ def changed_ticks(edit, tracks):
     return int((~own[edit.boxes]).sum() + own[edit.others].sum())
 
 
+def with_true_links(tracks, identity):
+    frame, true_ids = tracks.scene.frame, np.full(len(identity), -1, np.int32)
+    for rows in rows_by_identity(tracks.paths.identities()).values():
+        labelled = rows[identity[rows] >= 0]
+        if len(labelled) and np.mean(identity[rows] == FALSE_BOX) < 0.5:
+            true_ids[rows] = identity[labelled[np.abs(frame[rows, None] - frame[labelled]).argmin(axis=1)]]
+    boxes = pd.DataFrame({"frame": frame, "id": true_ids}).iloc[np.argsort(identity < 0, kind="stable")]
+    true_ids[
+        boxes.index[boxes.duplicated()]
+    ] = -1  # of an object's boxes in one frame, the labelled one stays
+    return replace(tracks.paths, number=None).regrouped(true_ids, np.ones(len(identity), np.float32))
+
+
 def review(sequence, settings):
-    """The evaluation after each of `COUNTS` answers and with all ids true, and the changed ticks."""
+    """The evaluation after each of `COUNTS` answers and with all links true, and the changed ticks."""
     scene, identity = scaled(sequence.scene), sequence.identity
     session = Session(sequence.scene, classify(scene, build_graph(scene, settings), settings), settings)
     first = tracks = session.solve([])
@@ -84,9 +99,8 @@ def review(sequence, settings):
             except InputError:
                 edit = None
             skipped += [] if edit else [question.box]
-    true_ids = np.where(first.paths.kept, identity.clip(min=-1), -1).astype(np.int32)
-    true_paths = replace(first.paths, number=None).regrouped(true_ids, np.ones(len(scene), np.float32))
-    evaluations["All ids true"] = evaluate(tracks_table(scene, true_paths, settings), sequence.labels)
+    true_table = tracks_table(scene, with_true_links(first, identity), settings)
+    evaluations["All links true"] = evaluate(true_table, sequence.labels)
     return evaluations, ticks
 
 
