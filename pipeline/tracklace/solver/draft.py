@@ -74,14 +74,18 @@ class Draft:
             if self.before[target] == source:
                 self.probability[target] = probability
 
-    def set_kept(self, first: int, last: int, kept: bool) -> None:
-        """Keep or drop a track from one of its boxes to a later one; all of it, if they are the same box."""
+    def stretch(self, first: int, last: int) -> Ints:
+        """A track from one of its boxes to a later one; all of it, if they are the same box."""
         rows = self.rows[self.track[first]]
-        if self.kept[first] != kept:
-            chosen = ((rows >= first) & (self.frame[rows] <= self.frame[last])) | (first == last)
-            self._take_out(rows, chosen)
-            self.kept[rows[chosen]] = kept
-            self.linked = self.linked[self.kept[self.linked].all(axis=1)]
+        return rows if first == last else rows[(rows >= first) & (self.frame[rows] <= self.frame[last])]
+
+    def set_kept(self, boxes: Ints, kept: bool) -> None:
+        """Keep or drop these boxes, apart from any others on their tracks."""
+        changed = boxes[self.kept[boxes] != kept]
+        for track in np.unique(self.track[changed]):
+            self._take_out(self.rows[track], np.isin(self.rows[track], changed))
+        self.kept[changed] = kept
+        self.linked = self.linked[self.kept[self.linked].all(axis=1)]
 
     def bring_back(self, row: int, partner: int) -> None:
         """Keep a box that was dropped. It takes the place of any box of its partner's track in that frame."""

@@ -6,7 +6,7 @@ must share an id are joined. Then each link is restored, surest first, unless th
 frame, or a forbidden pair, on one track. So the corrections hold however they interact.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.geometry.boxes import iou_matrix
 from tracklace.graph import Graph
 from tracklace.paths import Paths
@@ -46,11 +46,20 @@ class Link(NamedTuple):
     target: int
 
 
+class Arena(NamedTuple):
+    """What it takes to read a row that was given before an arena cut its track."""
+
+    outside: Flags  # (n,)
+    unbounded: Callable[[], "Relinker"]  # of the paths without the arena, which are seldom needed
+
+
 class Relinker:
     """Applies corrections to `paths`. A loose end may take a runner-up edge likelier than `least`."""
 
-    def __init__(self, scene: ScaledScene, graph: Graph, paths: Paths, least: float) -> None:
-        self.scene, self.graph, self.start, self.least = scene, graph, paths, least
+    def __init__(
+        self, scene: ScaledScene, graph: Graph, paths: Paths, least: float, arena: Arena | None = None
+    ) -> None:
+        self.scene, self.graph, self.start, self.least, self.arena = scene, graph, paths, least, arena
         self.draft: Draft | None = None
         self.applied = Corrections()
 
@@ -84,10 +93,27 @@ class Relinker:
         self.draft, self.applied = draft, corrections
         return draft
 
+    def classes(self, corrections: Corrections) -> Iterator[tuple[int, str]]:
+        """Each `label` row's box and class. For a box outside the arena, its track's nearest inside."""
+        for index in np.flatnonzero(corrections.actions == "label"):
+            box = corrections.pairs[index, 0]
+            if self.arena and self.arena.outside[box]:
+                rows = self.arena.unbounded().edited(corrections).stretch(box, box)
+                box = rows[np.lexsort([np.abs(rows - box), self.arena.outside[rows]])[0]]
+            yield box, corrections.rows[index].label
+
+    def _stretch(self, draft: Draft, corrections: Corrections, index: int) -> Ints:
+        """The boxes that a `delete` or `keep` row means."""
+        a, b = corrections.pairs[index]
+        if self.arena and (self.arena.outside[a] or draft.track[a] != draft.track[b]):
+            earlier = Corrections(corrections.rows[:index], corrections.pairs[:index])
+            draft = self.arena.unbounded().edited(earlier)
+        return draft.stretch(a, b)
+
     def _apply(self, draft: Draft, corrections: Corrections, index: int) -> None:
         action, (a, b) = corrections.rows[index].action, corrections.pairs[index]
         if action in ("delete", "keep"):
-            draft.set_kept(a, b, action == "keep")
+            draft.set_kept(self._stretch(draft, corrections, index), action == "keep")
         elif action == "forbid":
             draft.forbidden = np.vstack([draft.forbidden, (a, b)])
             if draft.track[a] == draft.track[b]:

@@ -1,34 +1,49 @@
 """One scene's paths: solved once, and then corrected as often as the user likes."""
 
+from functools import cache
+
 import numpy as np
 
+from tracklace.arrays import Flags
 from tracklace.graph import Graph
 from tracklace.paths import Paths
 from tracklace.scene import ScaledScene
 from tracklace.settings.solve import SolveSettings
+from tracklace.solver.arena import without
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.flow import cheapest_paths
 from tracklace.solver.head_count import within_head_count
 from tracklace.solver.numbering import numbered_like
-from tracklace.solver.relinking import Relinker
+from tracklace.solver.relinking import Arena, Relinker
 
 
 class Solution:
-    """The likeliest paths through a scored graph, then the user's corrections and head count."""
+    """The likeliest paths through a scored graph, then the user's corrections and head count.
 
-    def __init__(self, scene: ScaledScene, graph: Graph, settings: SolveSettings) -> None:
-        self.scene, self.graph, self.settings = scene, graph, settings
-        likeliest = cheapest_paths(scene, graph, settings)
+    The boxes that lie `outside` an arena are on no path, whatever the corrections say of them.
+    """
+
+    def __init__(
+        self, scene: ScaledScene, graph: Graph, settings: SolveSettings, outside: Flags | None = None
+    ) -> None:
+        self.outside = np.zeros(len(scene), bool) if outside is None else outside
+        self.scene, self.graph, self.settings = scene, without(graph, self.outside), settings
+        likeliest = cheapest_paths(scene, self.graph, settings)
         self.uncorrected = self._limited(likeliest, Corrections())
         path_cost = settings.entry_cost + settings.exit_cost
         break_even = 0.5 - 0.5 * np.tanh(path_cost / 2)  # the probability at which an edge pays for itself
-        self.relinker = Relinker(scene, graph, likeliest, break_even)
+        unbounded = cache(lambda: Relinker(scene, graph, cheapest_paths(scene, graph, settings), break_even))
+        arena = Arena(self.outside, unbounded) if self.outside.any() else None
+        self.relinker = Relinker(scene, self.graph, likeliest, break_even, arena)
 
     def paths(self, corrections: Corrections) -> Paths:
         """Raises `InputError` if the corrections and the head count cannot both hold."""
         if not corrections.rows:
             return self.uncorrected
         corrected = self.relinker.paths(corrections)
+        if (corrected.kept & self.outside).any():
+            inside = np.where(self.outside, np.int32(-1), corrected.identities())
+            corrected = corrected.regrouped(inside, corrected.link_probability)
         limited = self._limited(corrected, corrections.among(corrected.kept))
         return numbered_like(self.uncorrected, limited, corrections)
 

@@ -6,40 +6,47 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tracklace.arrays import Flags
 from tracklace.detections.scale import scaled
 from tracklace.formats.corrections import Correction
 from tracklace.graph import Graph
 from tracklace.paths import Paths
 from tracklace.refinement.table import tracks_table
-from tracklace.scene import ScaledScene, Scene
+from tracklace.scene import Scene
 from tracklace.scores import SURE_CONFIDENCE
 from tracklace.settings import Settings
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.solution import Solution
 
 
-def solve(scene: Scene, graph: Graph, settings: Settings, rows: Sequence[Correction] = ()) -> pd.DataFrame:
+def solve(
+    scene: Scene,
+    graph: Graph,
+    settings: Settings,
+    rows: Sequence[Correction] = (),
+    outside: Flags | None = None,
+) -> pd.DataFrame:
     """Round edge probabilities to disjoint paths, correct them, then fill and smooth them.
 
-    Corrections come from the file that the settings name, or else `rows`.
+    Corrections come from the file that the settings name, or else `rows`. Boxes `outside` are left out.
     Raises `InputError` if they cannot hold.
     """
     scene, file = scaled(scene), settings.solve.corrections
     corrections = Corrections.read(Path(file), scene) if file else Corrections.of(rows, scene)
-    paths = Solution(scene, graph, settings.solve).paths(corrections)
-    return corrected_table(scene, paths, corrections, settings)
+    solution = Solution(scene, graph, settings.solve, outside)
+    return corrected_table(solution, solution.paths(corrections), corrections, settings)
 
 
 def corrected_table(
-    scene: ScaledScene, paths: Paths, corrections: Corrections, settings: Settings
+    solution: Solution, paths: Paths, corrections: Corrections, settings: Settings
 ) -> pd.DataFrame:
     """The table of the corrected paths, in which a track has the last class that the user gave it."""
-    tracks = tracks_table(scene, paths, settings)
-    if not len(given := np.flatnonzero(corrections.actions == "label")):
+    tracks = tracks_table(solution.scene, paths, settings)
+    if not (given := list(solution.relinker.classes(corrections))):
         return tracks
-    track_ids = paths.identities()[corrections.pairs[given, 0]] + 1
-    classes = {track: corrections.rows[index].label for track, index in zip(track_ids, given, strict=True)}
-    label = tracks["label"].cat.set_categories(sorted({*scene.label_names, *classes.values()}))
+    track_id = paths.identities() + 1
+    classes = {track_id[box]: name for box, name in given}
+    label = tracks["label"].cat.set_categories(sorted({*solution.scene.label_names, *classes.values()}))
     chosen = tracks["track_id"].map(pd.Series(classes, dtype=label.dtype))
     return tracks.assign(label=chosen.astype(label.dtype).fillna(label))
 

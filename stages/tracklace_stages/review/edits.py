@@ -48,6 +48,8 @@ def with_answer(tracks: Tracks, edit: Edit) -> list[Correction]:
         raise InputError("There is no such box; reload the page.")
     if len(edit.boxes) < _BOXES_NEEDED.get(edit.kind, 1):
         raise InputError("Select two boxes first.")
+    if tracks.outside[edit.boxes].any():
+        raise InputError("That box lies outside the arena; draw a wider one first.")
     if edit.kind == "label" and not (edit.label and edit.label.isprintable()):
         raise InputError("Give the class a name, on one line.")
     earlier = tracks.corrections.rows

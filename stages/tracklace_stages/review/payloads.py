@@ -23,6 +23,7 @@ from tracklace_stages.stages.camera import is_from_boxes
 
 BLOCK_FRAMES = 50  # whose boxes are sent together
 STRIP_CROPS = 10
+MARGIN = 0.03  # of a picture of unknown size, so that a shape can reach past the outermost boxes
 MOST_GAPS = 20_000  # on the timeline
 
 Json = dict[str, Any]
@@ -119,7 +120,9 @@ def counts(opened: Opened, drawing: Drawing) -> dict[str, str]:
 def _picture(opened: Opened) -> Box:
     """Of all the detections where the size is unknown, so that no answer changes it."""
     scene = opened.session.scene
-    return picture_of(list(scene.boxes.T), scene.frames)
+    left, top, width, height = picture = picture_of(list(scene.boxes.T), scene.frames)
+    rim = MARGIN * max(width, height)
+    return picture if scene.frames.size else (left - rim, top - rim, width + 2 * rim, height + 2 * rim)
 
 
 def _thumbnails(opened: Opened, rows: Ints) -> list[Json]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Ints
+from tracklace.arrays import Flags, Ints
 from tracklace.detections.scale import scaled
 from tracklace.formats.corrections import Correction
 from tracklace.graph import Graph
@@ -15,7 +15,7 @@ from tracklace.paths import Paths
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.settings.report import Zone
-from tracklace.solver.arena import outside, without
+from tracklace.solver.arena import outside
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.solution import Solution
 from tracklace.solver.tracks import corrected_table
@@ -31,6 +31,7 @@ class Tracks:
     paths: Paths
     table: pd.DataFrame
     chain: Ints  # (n,) the track of each box before any head count; dropped boxes have theirs too
+    outside: Flags  # (n,) the arena
 
     @cached_property
     def track_id(self) -> Ints:
@@ -48,8 +49,8 @@ class Session:
     """Not for two threads at once; but any may read the `Tracks` that it gives."""
 
     def __init__(self, scene: Scene, graph: Graph, settings: Settings, arena: Zone | None = None) -> None:
-        self.scene, self.settings, self._outside = scene, settings, outside(scene, arena)
-        self._solution = Solution(scaled(scene), without(graph, self._outside), settings.solve)
+        self.scene, self.settings = scene, settings
+        self._solution = Solution(scaled(scene), graph, settings.solve, outside(scene, arena))
 
     def solve(self, rows: Sequence[Correction]) -> Tracks:
         """Raises `InputError` if the rows cannot hold; `ContradictionError` if they contradict each other."""
@@ -57,10 +58,9 @@ class Session:
         corrections = Corrections.of(rows, solution.scene)
         paths = solution.paths(corrections)
         paths = replace(paths, number=paths.identities())
-        table = corrected_table(solution.scene, paths, corrections, self.settings)
-        return Tracks(
-            self.scene, corrections, paths, table, solution.relinker.edited(corrections).track.copy()
-        )
+        table = corrected_table(solution, paths, corrections, self.settings)
+        chain = solution.relinker.edited(corrections).track.copy()
+        return Tracks(self.scene, corrections, paths, table, chain, solution.outside)
 
     def ask(self, tracks: Tracks, skipped: Collection[int] = ()) -> Question | None:
         """The next question, if any is worth asking, and not on the tracks of the `skipped` boxes."""
@@ -68,4 +68,4 @@ class Session:
 
     @cached_property
     def _questioner(self) -> Questioner:
-        return Questioner(self._solution, self._outside)
+        return Questioner(self._solution)

@@ -7,7 +7,7 @@ from tracklace.outputs import SCENE_TABLES
 from tracklace.refinement.heading import with_headings
 from tracklace.schema import extra_names
 from tracklace.solver import solve, untracked_sure
-from tracklace.solver.arena import outside, without
+from tracklace.solver.arena import outside
 from tracklace.sources import Source
 from tracklace_stages.exports import export
 from tracklace_stages.rerun.advance import Stage
@@ -42,7 +42,7 @@ class Solve(Step):
         # Read at once, while they still are as the key says: the review app may change them at any time.
         rows, arena = stored_rows(self.job), self.job.drawing().arena
         scene = self.scene()
-        tracks = solve(scene, without(self.outputs.graph(scene), outside(scene, arena)), self.settings, rows)
+        tracks = solve(scene, self.outputs.graph(scene), self.settings, rows, outside(scene, arena))
         self.findings[UNTRACKED] = int(untracked_sure(scene, tracks))
         carried = ["detection_id", *extra_names(self.outputs.columns("detections"))]
         return {"tracks": with_headings(with_extras(tracks, self.outputs.table("detections", carried)))}

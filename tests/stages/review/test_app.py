@@ -189,6 +189,24 @@ def test_counts_follow_the_arena_at_once(user, out, spans):
     assert spans(out) == user.spans == {1: (0, 49), 2: (0, 159), 3: (110, 159)}
 
 
+def test_an_arena_keeps_out_boxes_that_earlier_answers_name(user, out, spans):
+    user.say("same", (3, 10), (3, 150))
+    user.say("keep", (3, 80))
+    user.post("drawing", {"arena": [[0, 0], [320, 0], [320, 160], [0, 160]]})
+    assert "outside the arena" in user.say("keep", (0, 20), status=422)["error"]
+    user.leave()
+    assert spans(out) == user.spans == {1: (0, 49), 2: (0, 159), 3: (110, 159)}
+
+
+def test_deletions_and_classes_hold_when_an_arena_cuts_off_their_boxes(user, out, spans):
+    user.say("delete", (2, 80))
+    user.say("label", (3, 0), label="bus")
+    user.post("drawing", {"arena": [[100, 90], [200, 90], [200, 240], [100, 240]]})
+    user.leave()
+    assert spans(out) == user.spans and len(user.spans) == 1
+    assert set(pd.read_parquet(out / "tracks")["label"]) == {"bus"}
+
+
 def test_frames_are_exact_in_any_order(user):
     for index in (0, 1, 5, 131, 130, 117, 116, 159, 26):
         image = cv2.imdecode(np.frombuffer(user.get(f"frames/{index}").data, np.uint8), cv2.IMREAD_GRAYSCALE)
@@ -209,6 +227,8 @@ def test_points_without_pixels_or_a_frame_rate_can_be_reviewed(users, cli, table
     cli("track walk.csv --out p")
     user = users(Path("p").resolve(), "walk")
     assert not user.state["has_pixels"] and user.get("strip/0").json[0]["box"][2:] == [0, 0]
+    _, top, _, height = user.state["picture"]
+    assert top + height > boxes["top"].max() + 5  # so that a line can reach past the outermost point
     user.say("split", (1, 20), frame=20)
     user.leave()
     assert spans(Path("p")) == user.spans and len(user.spans) == 4
@@ -230,6 +250,21 @@ def test_only_the_apps_own_page_is_served(user):
     assert client.post(f"{user.prefix}/undo?version=", data={"entry": 0}).status_code == 415
     ticket = f"/{user.access.ticket}"
     assert (client.get(ticket).location, client.get(ticket).status_code) == (f"/{token}/", 403)
+
+
+def test_every_route_checks_the_token_the_origin_and_the_host(user):
+    routes = user.client.application.url_map
+    values = {"name": "street", "file": "plots.js"}
+    for rule in routes.iter_rules():
+        method = "POST" if "POST" in rule.methods else "GET"
+        path = rule.build({key: values.get(key, 1) for key in rule.arguments})[1]
+        tries = [
+            (path.replace(user.access.token, "x"), {}),
+            (path, {"Origin": "http://other.example"}),
+            (path, {"Host": "rebound.example"}),
+        ]
+        replies = [user.client.open(url, method=method, headers=headers) for url, headers in tries]
+        assert [reply.status_code for reply in replies] == [403, 403, 400], path
 
 
 def test_a_folder_or_a_port_that_cannot_be_used_is_named(cli, out):

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from tracklace.appearance.model import Appearance
-from tracklace.arrays import Flags, Floats, Ints
+from tracklace.arrays import Floats, Ints
 from tracklace.detections.classes import class_groups
 from tracklace.detections.links import safe_links
 from tracklace.detections.overlaps import crowding
@@ -44,9 +44,9 @@ class Question:
 
 
 class Questioner:
-    """Asks about one scene, but for any boxes that lie `outside` its arena."""
+    """Asks about one scene, but for any boxes that lie outside its arena."""
 
-    def __init__(self, solution: Solution, outside: Flags) -> None:
+    def __init__(self, solution: Solution) -> None:
         self.solution, self.scene = solution, solution.scene
         scene, kept = self.scene, solution.uncorrected.kept
         self.class_group = class_groups(scene)
@@ -55,7 +55,7 @@ class Questioner:
         tracked = scene.select(np.flatnonzero(kept))
         among_tracked = crowding(tracked, tracked.confidence)
         self.overlap[kept] = np.maximum(among_tracked.iou_above, among_tracked.iou_below)
-        self.is_apart = (self.overlap < REPEAT_IOU) & ~outside
+        self.is_apart = (self.overlap < REPEAT_IOU) & ~solution.outside
 
     def ask(
         self, paths: Paths, chain: Ints, corrections: Corrections, skipped: Collection[int]
