@@ -115,6 +115,8 @@ def test_two_rounds_a_reload_a_restart_and_an_undo(serve, page, out, spans, tmp_
     answered(page, 3)
     page.get_by_role("tab", name="Lines and zones").click()
     page.get_by_role("button", name="Line", exact=True).click()
+    click(page, 5, 20)
+    page.keyboard.press("Control+z")  # takes back that point, and not the class
     click(page, 200, 20)
     click(page, 200, 235)
     page.locator("#totals tr", has_text=re.compile(f"rightward{re.escape(AWKWARD)}1")).wait_for()
@@ -151,3 +153,5 @@ def test_ten_thousand_tracks_without_pixels(serve, page, cli):
     page.keyboard.press("Delete")
     shows(page, "9,999 tracks")
     assert page.locator("*").count() < 1000  # the page does not grow with the tracks
+    page.keyboard.press("Control+z")
+    shows(page, "10,000 tracks")

@@ -2,13 +2,11 @@
 import { goTo } from "./player.js";
 import { byId, change, on, placeOf, view } from "./store.js";
 
-export const undo = (entry = view.history.length - 1) => entry >= 0 && change("undo", { entry });
-
 function listed(entry) {
   const { text, frame } = view.history[entry], item = element("li");
   item.append(
     element("button", `${entry + 1}. ${text}`, { className: "link", onclick: () => goTo(placeOf(view.numbers, frame)) }),
-    element("button", "Undo", { onclick: () => undo(entry) }),
+    element("button", "Undo", { onclick: () => change("undo", { entry }) }),
   );
   return item;
 }

@@ -1,9 +1,9 @@
 // Start-up, the keyboard, the tabs and the status line.
-import { undo } from "./history.js";
+import "./history.js";
 import { boxAt, draw, goTo, step } from "./player.js";
 import { goToNextQuestion } from "./questions.js";
 import { pick } from "./selection.js";
-import { addPoint, choose, isDrawing } from "./shapes.js";
+import { addPoint, choose, isDrawing, removePoint } from "./shapes.js";
 import { address, byId, isBusy, load, on, placeOf, request, showMessage, view } from "./store.js";
 import { layOut } from "./timeline.js";
 
@@ -21,6 +21,12 @@ function showTab(chosen) {
 
 function press(button) {
   if (button?.checkVisibility()) button.click();
+}
+
+// An undo is for good, so the key takes back only an answer that is on show.
+function undo() {
+  if (isDrawing()) removePoint();
+  else for (const list of ["latest", "history"]) press(byId(list).firstChild?.lastChild);
 }
 
 function keyAction({ key, shiftKey, ctrlKey, metaKey, altKey, repeat }) {

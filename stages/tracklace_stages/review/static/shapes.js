@@ -41,6 +41,13 @@ export function addPoint({ offsetX, offsetY }) {
   if (tool === "lines" && view.sketch.length === most) form.requestSubmit();
 }
 
+export function removePoint() {
+  view.sketch.pop();
+  byId("metres").lastChild?.remove();
+  form.querySelector(".primary").disabled = view.sketch.length < TOOLS[tool].least;
+  draw();
+}
+
 function sketched() {
   if (isNamed(tool)) return { ...view.drawing[tool], [nameField.value.trim() || nameField.placeholder]: view.sketch };
   if (tool === "arena") return view.sketch;
