@@ -20,7 +20,7 @@ detect:
   # Frames a second that the detector sees, roughly; up to half as many again where motion is fast.
   # (above 0)
   sample_fps: 9.0
-  # Run the detector on every frame, whatever `sample_fps` says.
+  # Run the detector on all of every frame, whatever `sample_fps` says, even if nothing has changed.
   every_frame: false
   # Scales the detector's input: above 1 finds smaller objects, below 1 is faster. (at least 0.25,
   # at most 3.0)

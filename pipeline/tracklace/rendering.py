@@ -12,10 +12,11 @@ from tracklace.errors import InputError
 from tracklace.formats.in_memory import tracks_from_table
 from tracklace.frames import Camera
 from tracklace.interchange import Location, frames_around
+from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.settings.applying import refuse_unused
 from tracklace.storage.locations import local_copy, reach
-from tracklace.vision.whole_video import camera_of_video
+from tracklace.vision.whole_video import WholeVideo
 
 
 def render(
@@ -56,6 +57,7 @@ def render(
         frames = frames_around(table, pixels, first_frame)
         camera, answers = Camera.still(len(frames)), None
         if (shapes := settings.report.shapes_for(source.stem)).has_counts:
-            camera = camera_of_video(pixels, frames, table, settings.camera)
+            scene = Scene.assemble(source.stem, frames, table.assign(detection_id=table.index, score=np.nan))
+            camera = WholeVideo(pixels, settings.camera).completed(scene).camera
             answers = answer(source.stem, table, frames, camera, shapes, survey=settings.report)
         render_movie(target, table, frames, camera, pixels, answers=answers)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -30,8 +29,8 @@ from tracklace.settings.embed import NO_BACKBONE
 from tracklace.settings.reading import ReadSettings
 from tracklace.solver import solve
 from tracklace.storage.locations import local_copy, reach
-from tracklace.vision import whole_video
 from tracklace.vision.tuned import embed_settings
+from tracklace.vision.whole_video import WholeVideo, frames_of_video
 
 _DEFAULTS = Settings()
 _STAGES = ("detect", "camera", "embed", "graph", "classify", "solve")
@@ -83,21 +82,17 @@ def track(
     settings = _with_detect(settings, {"fps": fps, "image_size": size, "detector": named})
     with nullcontext() if video is None else local_copy(reach(str(video))) as pixels:
         name = name or ("sequence" if pixels is None else pixels.name if pixels.is_dir() else pixels.stem)
-        frames, columns, rows = _detections(detections, pixels, function, settings.detect, device)
+        embed = embed_settings(settings) if embeddings is None else None
+        measured = settings.camera if camera is None else None
+        footage = WholeVideo(pixels, measured, embed, device) if pixels else None
+        frames, columns, rows = _detections(detections, footage, function, settings.detect)
         vectors = None if embeddings is None else _embeddings(embeddings, rows, columns["detection_id"])
         scene = Scene.assemble(name, frames, columns, embeddings=vectors)
         if camera is not None:
             scene = replace(scene, camera=_camera(camera, frames))
-        else:
-            from_pixels = (
-                partial(whole_video.camera_of_video, pixels, frames, columns, settings.camera)
-                if pixels
-                else None
-            )
-            scene = replace(scene, camera=camera_motion(scene, settings.camera, from_pixels=from_pixels))
-        if pixels and vectors is None:
-            vectors = whole_video.embed_video(pixels, scene, embed_settings(settings), device)
-            scene = replace(scene, embeddings=vectors)
+        elif footage is None:
+            scene = replace(scene, camera=camera_motion(scene, settings.camera))
+        scene = footage.completed(scene) if footage else scene
     if settings.solve.corrections:
         check_sequences(Path(settings.solve.corrections), [name])
     return with_headings(with_extras(track_scene(scene, settings), columns))
@@ -148,17 +143,16 @@ def _refuse_what_cannot_apply(
 
 def _detections(
     given: pd.DataFrame | Iterable[Any] | None,
-    pixels: Path | None,
+    footage: WholeVideo | None,
     function: Callable[[Image], Any] | None,
     settings: DetectSettings,
-    device: str,
 ) -> tuple[Frames, Mapping[str, Any], int]:
     """The frames, the columns of `schema.DETECTIONS` and the extras, and the number of boxes given."""
-    video = whole_video.frames_of_video(pixels, settings) if pixels else None
+    video = frames_of_video(footage.path, settings) if footage else None
     if given is not None:
         return detections_from_table(given, settings, video)
-    assert pixels is not None and video is not None
-    frames, table = whole_video.detect_video(pixels, video, settings, device, function)
+    assert footage is not None and video is not None
+    frames, table = footage.detect(video, settings, function)
     return frames, {str(name): values for name, values in table.items()}, len(table)
 
 

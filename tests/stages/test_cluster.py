@@ -91,9 +91,9 @@ def test_gpu_work_goes_to_gpu_workers_and_never_waits_for_one(cluster, monkeypat
         with log.open("a") as file:
             print(os.getpid(), file=file)
 
-    def workers_of(items):
+    def workers_of(items, gpu=True):
         log.write_text("")
-        assert len(list(executor.spread(note_worker, items, gpu=True))) == len(items)
+        assert len(list(executor.spread(note_worker, items, gpu))) == len(items)
         return set(map(int, log.read_text().split()))
 
     def pause(executor, *workers, status="paused"):
@@ -111,12 +111,16 @@ def test_gpu_work_goes_to_gpu_workers_and_never_waits_for_one(cluster, monkeypat
     gpu_pid = with_gpu.pid
     with connect(address) as executor:
         assert workers_of([False] * 8) == {with_gpu.pid}
+        assert workers_of([False] * 8, gpu=False) == {without.pid}
         pause(executor, with_gpu)
         assert workers_of([False] * 2) == {without.pid}
         pause(executor, without)
         with pytest.raises(ClusterLostError, match="paused for lack of memory"):
             executor.call(os.getpid)
         pause(executor, with_gpu, without, status="running")
+        pause(executor, without)
+        assert executor.call(os.getpid) == with_gpu.pid
+        pause(executor, without, status="running")
         assert workers_of([True] * 3) == {without.pid}
         without.kill()
         with pytest.raises(ClusterLostError, match="no workers"):

@@ -232,7 +232,7 @@ def test_a_sequence_that_failed_for_a_new_file_is_not_passed_off(cli, sequence):
 def test_a_new_revision_of_a_hub_model_is_run_and_recorded(cli, video, monkeypatch, rewritten):
     from tracklace.vision import detect
 
-    def detect_chunk(path, frames, chunk, settings, device, real=detect.detect_chunk):
+    def detect_chunk(path, frames, chunk, settings, device, watchers, real=detect.detect_chunk):
         return real(path, frames, chunk, settings.model_copy(update={"detector": "background"}), device)
 
     monkeypatch.setattr(detect, "detect_chunk", detect_chunk)

@@ -24,6 +24,7 @@ def test_a_gpu_is_used_if_there_is_one(monkeypatch):
         InputError, match="no device 'cuda:2' here; choose from auto, cpu, cuda, cuda:0, cuda:1"
     ):
         choose_device("cuda:2")
+    assert [str(choose_device(f"auto:{card}")) for card in (0, 1)] == ["cuda:0", "cuda:1"]
     pretend_gpus(monkeypatch, 0)
     assert choose_device().type == "cpu"
     with pytest.raises(InputError, match="no device 'cuda' here"):

@@ -8,8 +8,8 @@ import pytest
 from tracklace.errors import InputError
 from tracklace.scene import Scene
 from tracklace.settings.embed import EmbedSettings
-from tracklace.vision.embed import embed_chunk
 from tracklace.vision.video import probe
+from tracklace.vision.whole_video import WholeVideo
 
 COUNT = 12
 RED_OVER_BLUE, BLUE_OVER_RED = (10, 10, 20, 40), (60, 10, 20, 40)
@@ -32,8 +32,8 @@ def scene_of(folder, boxes, scores=0.9, frames=(0,)):
     return Scene.assemble("clip", probe(folder, 30), table.reset_index(names="detection_id"))
 
 
-def embed(folder, scene, chunk=range(COUNT), **settings):
-    found = embed_chunk(folder, scene, chunk, EmbedSettings(**settings), "cpu")
+def embed(folder, scene, **settings):
+    found = WholeVideo(folder, embed=EmbedSettings(**settings), device="cpu").completed(scene).embeddings
     return dict(zip(found.detection_id.tolist(), found.vector, strict=True))
 
 
@@ -61,17 +61,18 @@ def test_hopeless_boxes_are_skipped_on_any_scale_of_scores(folder, scale):
     assert sorted(embed(folder, scene)) == [0, 1]
 
 
-def test_frames_are_thinned_by_time_and_chunks_add_up(folder):
+def test_frames_are_thinned_by_time_and_chunks_add_up(folder, monkeypatch):
     scene = scene_of(folder, [RED_OVER_BLUE], frames=range(COUNT))
     assert sorted(embed(folder, scene)) == [0, 3, 6, 9]
-    assert sorted(embed(folder, scene, range(6)) | embed(folder, scene, range(6, COUNT))) == [0, 3, 6, 9]
+    monkeypatch.setattr("tracklace.vision.whole_video.chunks", lambda _: [range(6), range(6, COUNT)])
+    assert sorted(embed(folder, scene)) == [0, 3, 6, 9]
     assert len(embed(folder, scene, frames_per_second=30)) == COUNT
 
 
 def test_nothing_to_embed(folder):
     scene = scene_of(folder, [RED_OVER_BLUE])
     assert embed(folder, scene, backbone="none") == {}
-    assert embed(folder, scene, range(1, COUNT)) == {}
+    assert embed(folder, scene.select(np.arange(0))) == {}
     assert embed(folder, replace(scene, boxes=scene.boxes + 500)) == {}
 
 

@@ -240,14 +240,14 @@ def test_hdr_looks_like_the_same_scene_in_ordinary_video(tmp_path, transfer, cod
     np.testing.assert_allclose(seen[8, 4::8], colours, atol=10)
 
 
-def test_odd_sizes_colour_order_scaling_and_grey(tmp_path, encode):
+def test_odd_sizes_colour_order_and_scaling(tmp_path, encode):
     path = encode(tmp_path / "clip.mp4", numbered(4, (145, 63)), pix_fmt="yuv444p")
     frames = probe(path)
     [(row, image)] = read_frames(path, frames, [3, 3])
     assert (row, image.shape, number_in(image)) == (3, (63, 145, 3), 3)
     np.testing.assert_allclose(image[55, 70], [200, 0, 0], atol=6)
-    [(_, small)] = read_frames(path, frames, [2], size=(73, 31), grey=True)
-    assert (small.shape, number_in(small)) == ((31, 73), 2)
+    [(_, small)] = read_frames(path, frames, [2], size=(73, 31))
+    assert (small.shape, number_in(small)) == ((31, 73, 3), 2)
 
 
 def test_one_frame_no_rows_and_an_awkward_name(tmp_path, encode):
@@ -316,7 +316,7 @@ def test_images_come_in_natural_order_without_strays(tmp_path):
         (tmp_path / stray).write_bytes(b"stray")
     frames = probe(tmp_path, 5)
     assert (frames.size, frames.fps) == ((144, 64), pytest.approx(5))
-    assert numbers(tmp_path) == numbers(tmp_path, size=(72, 32), grey=True) == list(range(12))
+    assert numbers(tmp_path) == numbers(tmp_path, size=(72, 32)) == list(range(12))
     np.testing.assert_allclose(next(read_frames(tmp_path, frames, [0]))[1][55, 70], [200, 0, 0], atol=6)
 
 
@@ -386,8 +386,7 @@ def test_sixteen_bit_frames_are_scaled_by_the_bits_in_use(tmp_path, bits, suffix
             cv2.imwrite(path / f"{row}.{suffix}", image)
     frames = probe(path, 25)
     for row, level in enumerate(levels):
-        for grey in (False, True):
-            assert (next(read_frames(path, frames, [row], grey=grey))[1] == level).all()
+        assert (next(read_frames(path, frames, [row]))[1] == level).all()
 
 
 def test_the_users_rate_overrules_the_timestamps(tmp_path, encode):

@@ -1,4 +1,4 @@
-"""The choice among the sources of camera motion."""
+"""The choice among the sources of camera motion, other than the pixels."""
 
 from collections.abc import Callable
 
@@ -9,16 +9,10 @@ from tracklace.settings.camera import CameraSettings
 
 
 def camera_motion(
-    scene: Scene,
-    settings: CameraSettings,
-    *,
-    from_pixels: Callable[[], Camera] | None = None,
-    from_warps: Callable[[], Camera] | None = None,
+    scene: Scene, settings: CameraSettings, from_warps: Callable[[], Camera] | None = None
 ) -> Camera:
-    """The motion from the source that `settings` prefers. A source that the sequence lacks is None."""
-    match settings.source(has_pixels=from_pixels is not None, has_warps=from_warps is not None):
-        case "pixels" if from_pixels:
-            return from_pixels()
+    """The motion from the source that `settings` prefers. `from_warps` reads any file of them."""
+    match settings.source(has_pixels=False, has_warps=from_warps is not None):
         case "warps" if from_warps:
             return from_warps()
         case "boxes":

@@ -16,8 +16,9 @@ import dask
 import distributed
 
 from tracklace.errors import InputError
+from tracklace.execution.cards import begin_turns_at
 from tracklace.execution.memory import call_and_free
-from tracklace.execution.serial import OTHER_VERSION, ClusterLostError, Executor
+from tracklace.execution.serial import OTHER_VERSION, ClusterLostError, Executor, stated_threads
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -60,7 +61,9 @@ class DaskExecutor(Executor):
         [result] = self._results([partial(function, *arguments)], gpu=False)
         return result
 
-    def spread(self, function: Callable[[_Item], None], items: Sequence[_Item], gpu: bool) -> Iterator[None]:
+    def spread(
+        self, function: Callable[[_Item], None], items: Sequence[_Item], gpu: bool, in_order: bool = False
+    ) -> Iterator[None]:
         return self._results([partial(function, item) for item in items], gpu)
 
     def broadcast(self, function: Callable[[], _Result]) -> list[_Result]:
@@ -68,12 +71,17 @@ class DaskExecutor(Executor):
 
     def _results(self, calls: list[Callable[[], _Result]], gpu: bool) -> Iterator[_Result]:
         """Each call's result, in order. Calls that no working worker can reach are sent out again."""
-        needs_gpu = gpu and any(map(_has_gpu, self._working().values()))
-        options = {"pure": False, "resources": {GPU: 1} if needs_gpu else None}
+        working = self._working()
+        suited = {address for address, worker in working.items() if _has_gpu(worker) == gpu}
+        options: dict[str, Any] = {"pure": False}
+        if suited and gpu:
+            options["resources"] = {GPU: 1}
+        elif suited and suited != working.keys():  # a GPU would wait while its worker links tracks
+            options["workers"] = sorted(suited)
         futures = [self.client.submit(_run_task, self._check, call, **options) for call in calls]
         try:
             for done, future in enumerate(futures):
-                if not self._ends(future, needs_gpu):
+                if not self._ends(future, options):
                     self.client.cancel(futures)
                     self._wait_for_a_worker()
                     yield from self._results(calls[done:], gpu)
@@ -89,7 +97,7 @@ class DaskExecutor(Executor):
             for future in futures:
                 future.release()
 
-    def _ends(self, future: Any, needs_gpu: bool) -> bool:
+    def _ends(self, future: Any, options: dict[str, Any]) -> bool:
         """Wait for a task. False once it cannot start: Dask would leave it waiting for ever."""
         while True:
             with suppress(TimeoutError, CancelledError):
@@ -98,7 +106,8 @@ class DaskExecutor(Executor):
                 return True
             working = self._working()
             holders = {worker for worker, keys in self.client.processing().items() if future.key in keys}
-            is_possible = any(_has_gpu(worker) or not needs_gpu for worker in working.values())
+            allowed = (working[address] for address in options.get("workers", working) if address in working)
+            is_possible = any(_has_gpu(worker) or "resources" not in options for worker in allowed)
             if (not is_possible or holders - working.keys()) and not future.done():
                 return False
 
@@ -148,7 +157,7 @@ def connect(address: str) -> Iterator[DaskExecutor]:
 @contextmanager
 def start_local(workers: int) -> Iterator[DaskExecutor]:
     """Start worker processes that only this machine can reach, and share the cores among them."""
-    threads = int(os.environ.get("OMP_NUM_THREADS") or max(1, (os.cpu_count() or 1) // workers))
+    threads = stated_threads() or max(1, (os.cpu_count() or 1) // workers)
     environment = dask.config.get(_ENVIRONMENT) | dict.fromkeys(_THREAD_VARIABLES, threads)
     with (
         dask.config.set(_NO_MONITORING | {_ENVIRONMENT: environment}),
@@ -171,6 +180,7 @@ def start_local(workers: int) -> Iterator[DaskExecutor]:
         executor.client.run(gc.freeze)  # spares each worker a search for garbage as it exits
 
 
-def _set_up_worker(garbage_threshold: int) -> None:
+def _set_up_worker(garbage_threshold: int, dask_worker: Any) -> None:
+    begin_turns_at(dask_worker.name)  # its number
     gc.set_threshold(garbage_threshold)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command, which ends its workers in order

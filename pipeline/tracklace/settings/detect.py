@@ -17,7 +17,7 @@ class DetectSettings(ReadSettings):
     sample_fps: PositiveFloat = 9.0
     """Frames a second that the detector sees, roughly; up to half as many again where motion is fast."""
     every_frame: bool = False
-    """Run the detector on every frame, whatever `sample_fps` says."""
+    """Run the detector on all of every frame, whatever `sample_fps` says, even if nothing has changed."""
     zoom: float = Field(default=1.0, ge=0.25, le=3.0)
     """Scales the detector's input: above 1 finds smaller objects, below 1 is faster."""
     tile_pixels: int | None = Field(default=None, ge=32)
@@ -35,3 +35,8 @@ class DetectSettings(ReadSettings):
         if areas and areas[0] >= areas[1]:
             raise ValueError(f"give the least area and then a greater one, not {list(areas)}")
         return areas
+
+    @property
+    def is_default_detector(self) -> bool:
+        """Whether the detector, where one runs, is the default."""
+        return self.detector in (None, DEFAULT_DETECTOR)

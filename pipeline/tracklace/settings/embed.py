@@ -19,3 +19,8 @@ class EmbedSettings(Section):
 
     frames_per_second: float = Field(default=10, gt=0)
     """At most this many frames a second have their boxes described; fewer is cheaper and less sure."""
+
+    @property
+    def is_network(self) -> bool:
+        """Whether the backbone is a neural network."""
+        return self.backbone not in (None, HISTOGRAMS, NO_BACKBONE)

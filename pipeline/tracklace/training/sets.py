@@ -29,7 +29,7 @@ from tracklace.training.labelled import LabelledScene, label_scene
 from tracklace.training.model_labels import sure_tracks, vouched_for
 from tracklace.vision.tuned import embed_settings
 from tracklace.vision.video import probe
-from tracklace.vision.whole_video import camera_of_video, detect_video, embed_video
+from tracklace.vision.whole_video import WholeVideo
 
 log = logging.getLogger(__name__)
 
@@ -124,16 +124,12 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
     labels = formats.load_labels(source, settings.detect, frames) if source.labels else None
     if labels is not None and has_points(labels) and not len(scene):
         scene = replace(scene, is_points=True)
-    pixels, warps = source.pixels if len(scene) else None, source.warps
-    camera = camera_motion(
-        scene,
-        settings.camera,
-        from_pixels=partial(camera_of_video, pixels, frames, detections, settings.camera) if pixels else None,
-        from_warps=partial(formats.load_warps, warps, frames) if warps else None,
-    )
-    scene = replace(scene, camera=camera)
-    if pixels and not len(scene.embeddings.detection_id):
-        scene = replace(scene, embeddings=embed_video(pixels, scene, embed_settings(settings)))
+    if source.pixels and len(scene):
+        embed = None if len(scene.embeddings.detection_id) else embed_settings(settings)
+        scene = WholeVideo(source.pixels, settings.camera, embed).completed(scene)
+    else:
+        from_warps = partial(formats.load_warps, source.warps, frames) if source.warps else None
+        scene = replace(scene, camera=camera_motion(scene, settings.camera, from_warps))
     if labels is None:
         labels = sure_tracks(track_scene(scene, settings), frames)
     return label_scene(scene, _as_boxes(labels, settings))
@@ -157,7 +153,7 @@ def _detections(source: Source, settings: Settings) -> tuple[Frames, pd.DataFram
     video = probe(source.pixels, settings.detect.fps or source.fps) if source.pixels else None
     if source.pixels and video and _runs_detector(source, settings):
         log.info("detecting objects in %s; an output folder of `track` would save this", source.pixels)
-        return detect_video(source.pixels, video, settings.detect, "auto", None)
+        return WholeVideo(source.pixels).detect(video, settings.detect)
     if source.detections is None:  # the labels then say what the frames are
         frames = formats.load_detections(replace(source, detections=source.labels), settings.detect, video)[0]
         return frames, DETECTIONS.empty_table().to_pandas()

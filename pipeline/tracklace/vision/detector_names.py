@@ -11,6 +11,11 @@ def is_onnx(name: str) -> bool:
     return name.lower().endswith(".onnx")
 
 
+def is_function(name: str | None) -> bool:
+    """Whether the detector is the user's own code, which may count on one thread and on frames in order."""
+    return bool(name and FunctionName.parse(name))
+
+
 def located(name: str) -> str:
     """The name as a worker elsewhere needs it. Raises `InputError` for a missing module or file."""
     if function := FunctionName.parse(name):

@@ -1,6 +1,7 @@
 """Where networks run, at what precision, and how many inputs at a time."""
 
 import logging
+import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -17,12 +18,14 @@ _Output = TypeVar("_Output")
 def choose_device(name: str = "auto") -> torch.device:
     """The device called `name`. `auto` is the first that works of the CUDA cards, Apple's GPU and the CPU.
 
-    Raises `InputError` if a named device is absent or does not work.
+    `auto:N` tries card N before the others. Raises `InputError` if a named device is absent or does not work.
     """
     cards = [f"cuda:{number}" for number in range(torch.cuda.device_count() * torch.cuda.is_available())]
     default_card, apple = ["cuda"] * bool(cards), ["mps"] * torch.backends.mps.is_available()
-    if name == "auto":
-        for gpu in [*default_card, *cards[1:], *apple]:
+    kind, _, first = name.partition(":")
+    if kind == "auto":
+        ordered = cards[int(first) :] + cards[: int(first)] if first else default_card + cards[1:]
+        for gpu in [*ordered, *apple]:
             if (fault := _fault(gpu)) is None:
                 return torch.device(gpu)
             logger.warning("device %s does not work (%s), so it is not used", gpu, fault)
@@ -58,10 +61,13 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 
 
 class Batcher:
-    """Runs a network over inputs in batches, which it halves for good whenever the GPU runs out of memory."""
+    """Runs a network over inputs in batches, which it halves for good whenever the GPU runs out of memory.
+
+    Threads take turns, so that memory holds one batch at a time.
+    """
 
     def __init__(self, size: int) -> None:
-        self.size = size
+        self.size, self._turn = size, threading.Lock()
 
     def map(self, run: Callable[[Sequence[_Input]], _Output], inputs: Sequence[_Input]) -> list[_Output]:
         """What `run` returns for each batch, in order. Raises `InputError` if one input does not fit."""
@@ -69,7 +75,8 @@ class Batcher:
         while len(inputs):
             batch = inputs[: self.size]
             try:
-                outputs.append(run(batch))
+                with self._turn:
+                    outputs.append(run(batch))
                 inputs = inputs[len(batch) :]
             except RuntimeError as error:
                 # Apple's GPU raises a plain RuntimeError.

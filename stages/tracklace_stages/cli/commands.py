@@ -40,11 +40,10 @@ def track(arguments: Namespace) -> None:
     sources = discover(_inputs(arguments))
     with _open(arguments, changes) as run:
         with entering(run, sources, mirrored=[]):
-            detect.run_stage(run)
+            detect.run_stage(run, ahead=(camera.choose_step, embed.Embed))
         take_in(run, is_project=False)
-        solve.run_stage(
-            run, formats, after=(camera.choose_step, embed.Embed, graph.BuildGraph, classify.Classify)
-        )
+        pixel_stages = (lambda job: camera.choose_step(job).followed_by(embed.Embed)), embed.Embed
+        solve.run_stage(run, formats, after=(*pixel_stages, graph.BuildGraph, classify.Classify))
         if run.jobs:
             _print_tracks(run)
             _score_and_report(run)

@@ -9,7 +9,7 @@ from tracklace.execution.memory import call_and_free
 from tracklace.execution.serial import Executor, wait_for
 from tracklace.outputs import schema_of
 from tracklace.storage.locations import forget_listings
-from tracklace.storage.tables import stored_lineage, write_table
+from tracklace.storage.tables import write_table
 from tracklace_stages.rerun.job import Job
 from tracklace_stages.rerun.step import Step, cached_load
 
@@ -29,7 +29,7 @@ def advance(job: Job, stages: Sequence[Stage], executor: Executor) -> None:
     pending = executor.call(_run_steps, stages[0](job), stages[1:])
     while pending:
         step, missing, later = pending
-        done = executor.spread(partial(_make_chunk, step), missing, step.wants_gpu())
+        done = executor.spread(partial(_make_chunk, step), missing, step.wants_gpu(), step.is_in_order())
         wait_for(done, len(missing), f"{step.stage} {job.source.name}", "chunk")
         if (pending := executor.call(_run_steps, step, later)) and pending.step.stage == step.stage:
             raise InputError(f"{job.cache.folder}: was emptied during the run; run again")
@@ -50,9 +50,7 @@ def _run_steps(step: Step, later: Sequence[Stage]) -> _Pending | None:
 def _write_if_ready(step: Step) -> list[range]:
     """Write the tables unless they are current or lack chunks; gives those chunks."""
     forget_listings(step.job.out)
-    # Every table is looked at, so that one which is not ours, or is newer, is refused rather than replaced.
-    recorded = [stored_lineage(step.outputs.path(table)) for table in step.writes]
-    if all(lineage == step.notes["lineage"] for lineage in recorded):
+    if step.is_current():
         return []
     with step.job.local_source(step.opens()) as source:
         missing = [c for c in step.chunks(source) if not all(step.part(t, c).exists() for t in step.writes)]
@@ -71,5 +69,7 @@ def _make_chunk(step: Step, chunk: range) -> None:
     if not step.uses().items() <= step.notes["lineage"].items():
         raise InputError(f"the workers have different revisions of the {step.stage} model; give all the same")
     with step.job.local_source(step.opens()) as source:
-        for name, table in step.compute_chunk(source, chunk).items():
-            write_table(table, step.part(name, chunk), schema_of(name, table))
+        tables = step.compute_chunk(source, chunk)
+    for each in (*step.ahead, step):  # its own parts last, as they say that the chunk is done
+        for name in each.writes:
+            write_table(tables[name], each.part(name, chunk), schema_of(name, tables[name]))

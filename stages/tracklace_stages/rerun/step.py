@@ -3,9 +3,10 @@
 import functools
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import tracklace
 from tracklace.outputs import WRITTEN_BY, Outputs
@@ -13,12 +14,13 @@ from tracklace.scene import Scene
 from tracklace.sources import Source
 from tracklace.storage.cache import digest
 from tracklace.storage.code import imports_digest
-from tracklace.storage.tables import Table
+from tracklace.storage.tables import Table, stored_lineage
 from tracklace_stages.rerun.job import Job, Lineage
 from tracklace_stages.rerun.records import metadata_of
 from tracklace_stages.rerun.remembered import noted
 
 Tables = dict[str, Table]
+Follower = Callable[[Job, "Step"], "Step"]  # a later stage, given the step before it
 _Loaded = TypeVar("_Loaded")
 
 PACKAGES = (Path(tracklace.__file__).parent, Path(__file__).parents[1])
@@ -29,14 +31,19 @@ class Step(ABC):
 
     Work on pixels comes in chunks of frames, which are cached and which any worker may take; `compute` then
     joins their parts. In every `source` argument, the files that the step opens are on this machine.
+
+    So that a chunk is decoded once, a step may make the parts of the steps `ahead` of it too. Each of those
+    is told the step `before` it, whose tables it reads but which are not written yet.
     """
 
     stage: ClassVar[str]
     reads: ClassVar[tuple[str, ...]] = ()  # tables
     other_sections: ClassVar[tuple[str, ...]] = ()  # of the settings, beside the stage's own
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, before: "Step | None" = None) -> None:
         self.job, self.settings, self.outputs = job, job.settings, job.outputs
+        self._coming = before.notes if before else None
+        self._followers: Sequence[Follower] = ()
         self.writes = [table for table, stage in WRITTEN_BY.items() if stage == self.stage]
         self.findings: dict[str, Any] = {}  # what `compute` adds to the tables' metadata
 
@@ -64,6 +71,36 @@ class Step(ABC):
         """Whether the chunks run a network."""
         return False
 
+    def is_in_order(self) -> bool:
+        """Whether a process must take the chunks one at a time."""
+        return False
+
+    def can_share_a_pass(self) -> bool:
+        """Whether an earlier step may make its chunks."""
+        return False
+
+    def followed_by(self, *stages: Follower) -> Self:
+        """This step, told of the stages that run next."""
+        self._followers = stages
+        return self
+
+    @functools.cached_property
+    def ahead(self) -> list["Step"]:
+        """The steps that follow, can share its pass, and are not done."""
+        _, *steps = accumulate(self._followers, lambda before, stage: stage(self.job, before), initial=self)
+        return [step for step in steps if step.can_share_a_pass() and not step.is_current()]
+
+    def is_current(self) -> bool:
+        """Whether the tables are this step's. Raises `InputError` for any that is not ours, or is newer."""
+        recorded = [stored_lineage(self.outputs.path(table)) for table in self.writes]
+        return all(lineage == self.notes["lineage"] for lineage in recorded)
+
+    def lineage_of(self, tables: Sequence[str], files: Sequence[str] = ()) -> Lineage:
+        """Where tables that it reads, and these fields of the source, come from."""
+        if self._coming is None:
+            return self.job.lineage(tables, files)
+        return dict(sorted((self._coming["lineage"] | self.job.lineage([], files)).items()))
+
     def part(self, table: str, chunk: range) -> Path:
         """Where the cache holds a chunk's part of a table."""
         return self.job.cache.chunks(self.stage, self.key) / f"{chunk.start}-{chunk.stop}.{table}.parquet"
@@ -82,10 +119,10 @@ class Step(ABC):
     def notes(self) -> dict[str, Any]:
         """What the tables record: the settings so far, and their lineage, which ends in this step's key."""
         settings = self.job.portable_settings([self.stage, *self.other_sections])
-        lineage = self.job.lineage(self.reads, self.opens()) | self.uses()
+        lineage = self.lineage_of(self.reads, self.opens()) | self.uses()
         code = tracklace.__version__, imports_digest(Path(inspect.getfile(type(self))))
         own = digest([lineage, settings, metadata_of(self.job.source), code])
-        earlier = noted(self.outputs, list(self.reads))
+        earlier = self._coming["settings"] if self._coming else noted(self.outputs, list(self.reads))
         return {"settings": earlier | settings, "lineage": lineage | {self.stage: own}}
 
     @property

@@ -1,14 +1,14 @@
 """The camera stage: motion from the pixels, else from `gmc.txt`, else from the boxes."""
 
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import pyarrow as pa
 
 from tracklace.formats import load_warps
-from tracklace.frames import Frames
+from tracklace.frames import Camera, Frames
 from tracklace.outputs import Outputs, camera_table
-from tracklace.scene import Scene
 from tracklace.settings.camera import CameraSettings
 from tracklace.sources import Source
 from tracklace.storage.tables import read_arrow, read_notes
@@ -16,6 +16,10 @@ from tracklace.vision import video
 from tracklace_stages.rerun.job import Job
 from tracklace_stages.rerun.run import Run
 from tracklace_stages.rerun.step import Step, Tables
+from tracklace_stages.rerun.watching import WatchingStep, boxes_scene
+
+if TYPE_CHECKING:
+    from tracklace.vision.camera import CameraWatcher
 
 
 def run_stage(run: Run) -> None:
@@ -30,10 +34,10 @@ def is_from_boxes(outputs: Outputs) -> bool:
     return settings.source(has_pixels="pixels" in inputs, has_warps="warps" in inputs) == "boxes"
 
 
-def choose_step(job: Job) -> Step:
+def choose_step(job: Job, before: Step | None = None) -> Step:
     """The step for this sequence's inputs."""
     source = job.settings.camera.source(has_pixels=bool(job.source.pixels), has_warps=bool(job.source.warps))
-    return FromPixels(job) if source == "pixels" else WithoutPixels(job)
+    return (FromPixels if source == "pixels" else WithoutPixels)(job, before)
 
 
 class WithoutPixels(Step):
@@ -46,14 +50,14 @@ class WithoutPixels(Step):
     def compute(self, source: Source) -> Tables:
         from tracklace.camera.source import camera_motion
 
-        frames = self.outputs.frames()
-        scene = Scene.assemble(source.name, frames, self.outputs.table("detections"))
+        scene = boxes_scene(self.outputs)
+        frames = scene.frames
         from_warps = partial(load_warps, source.warps, frames) if source.warps else None
         camera = camera_motion(scene, self.settings.camera, from_warps=from_warps)
         return {"camera": camera_table(camera, frames.number)}
 
 
-class FromPixels(Step):
+class FromPixels(WatchingStep):
     stage = "camera"
     reads = ("frames", "detections")
 
@@ -63,17 +67,13 @@ class FromPixels(Step):
     def chunks(self, source: Source) -> list[range]:
         return video.chunks(self.outputs.frames())
 
-    def compute_chunk(self, source: Source, chunk: range) -> Tables:
-        from tracklace.vision.camera import camera_chunk
+    def watcher(self, pixels: Path, frames: Frames, chunk: range) -> "CameraWatcher":
+        from tracklace.vision.camera import CameraWatcher
 
-        assert source.pixels is not None
-        frames, detections = self.once(_detected)
-        camera = camera_chunk(source.pixels, frames, chunk, detections, self.settings.camera)
-        return {"camera": camera_table(camera, frames.number[chunk.start : chunk.stop])}
+        return CameraWatcher(pixels, frames, chunk)
+
+    def tables(self, result: Camera, frames: Frames, chunk: range) -> Tables:
+        return {"camera": camera_table(result, frames.number[chunk.start : chunk.stop])}
 
     def compute(self, source: Source) -> Tables:
         return {"camera": pa.concat_tables(read_arrow(self.part("camera", c)) for c in self.chunks(source))}
-
-
-def _detected(outputs: Outputs) -> tuple[Frames, pd.DataFrame]:
-    return outputs.frames(), outputs.table("detections")

@@ -1,6 +1,7 @@
 """The detect stage: import the user's detections, or run a detector over the pixels."""
 
 import logging
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import pyarrow as pa
@@ -13,18 +14,22 @@ from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettin
 from tracklace.sources import Source
 from tracklace.storage.tables import read_table
 from tracklace.vision import video
+from tracklace.vision.detector_names import is_function
 from tracklace.vision.revisions import revision
 from tracklace_stages.rerun.corrections import note_renumbering
 from tracklace_stages.rerun.job import Job, Lineage
 from tracklace_stages.rerun.run import Run
-from tracklace_stages.rerun.step import Step, Tables
+from tracklace_stages.rerun.step import Follower, Step, Tables
+from tracklace_stages.rerun.watching import Audience
 
 logger = logging.getLogger(__name__)
 
 
-def run_stage(run: Run) -> None:
-    """Write `frames/` and `detections/`."""
-    run.advance("detect", lambda job: Detect(job) if _needs_detector(job) else Import(job))
+def run_stage(run: Run, ahead: Sequence[Follower] = ()) -> None:
+    """Write `frames/` and `detections/`. The detector shares its pass of decoding with the stages `ahead`."""
+    run.advance(
+        "detect", lambda job: Detect(job).followed_by(*ahead) if _needs_detector(job) else Import(job)
+    )
     run.executor.broadcast(forget_document)  # a COCO file is parsed once for all its videos
 
 
@@ -69,6 +74,9 @@ class Detect(Step):
     def wants_gpu(self) -> bool:
         return self.settings.detect.detector != BACKGROUND
 
+    def is_in_order(self) -> bool:
+        return is_function(self.settings.detect.detector)
+
     def chunks(self, source: Source) -> list[range]:
         return video.chunks(_probe(source, self.settings.detect))
 
@@ -76,18 +84,27 @@ class Detect(Step):
         from tracklace.vision.detect import detect_chunk
 
         assert source.pixels is not None
-        settings = self.settings.detect
-        sampled, detections = detect_chunk(
-            source.pixels, _probe(source, settings), chunk, settings, self.job.device
+        settings, frames = self.settings.detect, _probe(source, self.settings.detect)
+        audience = Audience(self.ahead, source.pixels, frames, chunk)
+        found = detect_chunk(
+            source.pixels, frames, chunk, settings, self.job.device, watchers=audience.watchers
         )
-        return {"frames": pa.table({"sampled": sampled}), "detections": detections}
+        flags = pa.table({"sampled": found.sampled, "moving": found.moving})
+        return {"frames": flags, "detections": found.table} | audience.tables(
+            found.scene(source.name, frames, chunk)
+        )
 
     def compute(self, source: Source) -> Tables:
-        from tracklace.vision.detect import join_chunks
+        from tracklace.vision.detect import DetectedChunk, join_chunks, note_missed_motion
 
         read = [[read_table(self.part(name, chunk)) for name in self.writes] for chunk in self.chunks(source)]
-        parts = [(frames["sampled"].to_numpy(), detections) for frames, detections in read]
+        parts = [
+            DetectedChunk(flags["sampled"].to_numpy(), flags["moving"].to_numpy(), table)
+            for flags, table in read
+        ]
         frames, detections = join_chunks(_probe(source, self.settings.detect), parts)
+        if self.settings.detect.is_default_detector:
+            note_missed_motion(source.name, frames, parts)
         note_renumbering(self.job, detections)
         return {"frames": frames_table(frames, _epoch_of_video(source, frames)), "detections": detections}
 

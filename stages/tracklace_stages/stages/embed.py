@@ -1,11 +1,13 @@
 """The embed stage: the user's own vectors, else those of a backbone on the pixels, else none."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import pyarrow as pa
 
 from tracklace.formats import load_embeddings
-from tracklace.frames import Embeddings
-from tracklace.outputs import Outputs, embeddings_table
-from tracklace.scene import Scene
+from tracklace.frames import Embeddings, Frames
+from tracklace.outputs import embeddings_table
 from tracklace.settings.embed import HISTOGRAMS, NO_BACKBONE
 from tracklace.sources import Source
 from tracklace.storage.tables import read_arrow
@@ -14,7 +16,11 @@ from tracklace.vision.revisions import revision
 from tracklace.vision.tuned import embed_settings
 from tracklace_stages.rerun.job import Lineage
 from tracklace_stages.rerun.run import Run
-from tracklace_stages.rerun.step import Step, Tables
+from tracklace_stages.rerun.step import Tables
+from tracklace_stages.rerun.watching import WatchingStep, boxes_scene
+
+if TYPE_CHECKING:
+    from tracklace.vision.embed import AppearanceWatcher
 
 
 def run_stage(run: Run) -> None:
@@ -22,7 +28,7 @@ def run_stage(run: Run) -> None:
     run.advance("embed", Embed)
 
 
-class Embed(Step):
+class Embed(WatchingStep):
     stage = "embed"
     reads = ("frames", "detections", "camera")
 
@@ -34,35 +40,41 @@ class Embed(Step):
         return {"backbone_revision": commit} if commit else {}
 
     def wants_gpu(self) -> bool:
-        return embed_settings(self.settings).backbone not in (None, HISTOGRAMS)
+        return embed_settings(self.settings).is_network
 
     def chunks(self, source: Source) -> list[range]:
         can_embed = source.pixels is not None and self.settings.embed.backbone != NO_BACKBONE
         must_embed = can_embed and not len(self._supplied(source).detection_id)
         return video.chunks(self.outputs.frames()) if must_embed else []
 
-    def compute_chunk(self, source: Source, chunk: range) -> Tables:
-        from tracklace.vision.embed import embed_chunk
+    def can_share_a_pass(self) -> bool:
+        """A network has its own, on a GPU worker if there is one."""
+        may_be_supplied = self._has_imported_boxes() and self.job.source.embeddings is not None
+        return not (self.wants_gpu() or may_be_supplied or self.settings.embed.backbone == NO_BACKBONE)
 
-        assert source.pixels is not None
-        embeddings = embed_chunk(
-            source.pixels, self.once(_scene), chunk, embed_settings(self.settings), self.job.device
-        )
-        return {"embeddings": embeddings_table(embeddings)}
+    def watcher(self, pixels: Path, frames: Frames, chunk: range) -> "AppearanceWatcher":
+        from tracklace.vision.embed import AppearanceWatcher
+
+        return AppearanceWatcher(pixels, embed_settings(self.settings), self.job.device)
+
+    def tables(self, result: Embeddings, frames: Frames, chunk: range) -> Tables:
+        return {"embeddings": embeddings_table(result)}
 
     def compute(self, source: Source) -> Tables:
-        parts = [read_arrow(self.part("embeddings", chunk)) for chunk in self.chunks(source)]
-        return {"embeddings": pa.concat_tables(parts) if parts else embeddings_table(self._supplied(source))}
+        if not (chunks := self.chunks(source)):
+            return {"embeddings": embeddings_table(self._supplied(source))}
+        from tracklace.vision.watching import ids_of_rows
+
+        parts = {chunk: read_arrow(self.part("embeddings", chunk)) for chunk in chunks}
+        rows = {chunk: part["detection_id"].to_numpy() for chunk, part in parts.items()}
+        ids = ids_of_rows(self.once(boxes_scene), rows)
+        return {"embeddings": pa.concat_tables(parts.values()).set_column(0, "detection_id", [ids])}
 
     def _has_imported_boxes(self) -> bool:
         """The user's vectors describe the user's boxes, so they are no use once a detector has run."""
-        return "detections" in self.job.lineage(["detections"])
+        return "detections" in self.lineage_of(["detections"])
 
     def _supplied(self, source: Source) -> Embeddings:
         if not self._has_imported_boxes():
             return Embeddings.none()
         return load_embeddings(source, self.outputs.table("detections", ["detection_id"]))
-
-
-def _scene(outputs: Outputs) -> Scene:
-    return Scene.assemble(outputs.name, outputs.frames(), outputs.table("detections"), outputs.camera())

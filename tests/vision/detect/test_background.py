@@ -41,7 +41,8 @@ def detect(tmp_path, encode):
     def run(images, chunk=None, fps=10, **settings):
         path = encode(tmp_path / "clip.mp4", images, fps, crf="18")
         settings = DetectSettings(detector="background", **settings)
-        return detect_chunk(path, probe(path), chunk or range(len(images)), settings)
+        found = detect_chunk(path, probe(path), chunk or range(len(images)), settings)
+        return found.sampled, found.table
 
     return run
 

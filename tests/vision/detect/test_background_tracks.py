@@ -37,7 +37,7 @@ def film(tmp_path, encode):
 
 
 def detected(path, chunk=range(COUNT), **settings):
-    return detect_chunk(path, probe(path), chunk, DetectSettings(detector="background", **settings))[1]
+    return detect_chunk(path, probe(path), chunk, DetectSettings(detector="background", **settings)).table
 
 
 def counts(table):

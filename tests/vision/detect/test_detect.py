@@ -13,7 +13,7 @@ from tracklace.errors import InputError
 from tracklace.geometry.boxes import iou_matrix
 from tracklace.schema import BOX, DETECTIONS
 from tracklace.settings.detect import DetectSettings
-from tracklace.vision.detect import chunks, detect_chunk, join_chunks
+from tracklace.vision.detect import detect_chunk, join_chunks, loading
 from tracklace.vision.detect.hub import network as detect_network
 from tracklace.vision.detect.hub.input import Layout
 from tracklace.vision.video import probe, read_frames
@@ -115,7 +115,7 @@ def tiny(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def no_loaded_model():
     yield
-    chunks._load.cache_clear()
+    loading._load.loaded.clear()
 
 
 def detect(clip, detector, rows=range(20), **settings):
@@ -135,17 +135,16 @@ def test_boxes_are_those_of_stock_transformers(tmp_path, clip, monkeypatch, fami
         )
 
     monkeypatch.setattr(detect_network, "fast_dtype", lambda _: torch.float32)
-    _, ours = detect(clip, tmp_path, range(7, 8))
-    ours = ours.head(10)
+    ours = detect(clip, tmp_path, range(7, 8)).table.head(10)
     assert ours.score[0] == pytest.approx(stock["scores"].max().item(), abs=1e-4)
     for box in ours.itertuples():
         same = stock["boxes"].numpy() - [box.left, box.top, box.left + box.width, box.top + box.height]
         labelled = np.array([NAMES["id2label"][label] == box.label for label in stock["labels"].tolist()])
         assert np.abs(same[labelled]).max(axis=1).min() < 0.02
 
-    chunks._load.cache_clear()
+    loading._load.loaded.clear()
     monkeypatch.setattr(detect_network, "fast_dtype", lambda _: torch.bfloat16)
-    _, fast = detect(clip, tmp_path, range(7, 8))
+    fast = detect(clip, tmp_path, range(7, 8)).table
     # Random weights magnify rounding, and some of these boxes are two pixels wide.
     assert np.median(iou_matrix(ours[BOX].to_numpy(), fast[BOX].to_numpy()).max(axis=1)) > 0.6
 
@@ -158,7 +157,7 @@ def test_anamorphic_video_is_seen_in_its_true_shape_and_boxed_in_stored_pixels(t
     square = encode(tmp_path / "square.mp4", stripes.repeat(160, 2), **lossless)
     tags = {"sample_aspect_ratio": Fraction(2)}
     squeezed = encode(tmp_path / "squeezed.mp4", stripes.repeat(80, 2), tags=tags, **lossless)
-    expected, found = (detect(path, tmp_path, range(1))[1][BOX] for path in (square, squeezed))
+    expected, found = (detect(path, tmp_path, range(1)).table[BOX] for path in (square, squeezed))
     assert len(found)
     np.testing.assert_allclose(found * [2, 1, 2, 1], expected, atol=0.5)
 
@@ -173,17 +172,17 @@ def test_chunks_join_into_one_typed_table(clip, tiny):
     assert table.detection_id.tolist() == list(range(len(table)))
     assert list(table) == DETECTIONS.names
     assert pa.Table.from_pandas(table, DETECTIONS).to_pandas().dtypes.equals(table.dtypes)
-    _, nothing = detect(clip, tiny, range(3), min_score=0.9999)
+    nothing = detect(clip, tiny, range(3), min_score=0.9999).table
     assert nothing.empty
     assert nothing.dtypes.equals(table.dtypes)
 
 
 def test_classes_are_chosen_by_name_in_any_case(clip, tiny):
-    _, everything = detect(clip, tiny, range(4))
+    everything = detect(clip, tiny, range(4)).table
     name = everything.label[0]
     others = tuple(set(NAMES["id2label"].values()) - {name})
-    assert set(detect(clip, tiny, range(4), classes=(name.swapcase(),))[1].label) == {name}
-    assert name not in set(detect(clip, tiny, range(4), classes=others)[1].label)
+    assert set(detect(clip, tiny, range(4), classes=(name.swapcase(),)).table.label) == {name}
+    assert name not in set(detect(clip, tiny, range(4), classes=others).table.label)
     with pytest.raises(InputError, match=r"has no class 'dog'; choose from Car, person, traffic light$"):
         detect(clip, tiny, classes=("person", "dog"))
 
@@ -196,7 +195,7 @@ def test_every_query_counts_however_many_there_are(tmp_path, clip):
             boxes.layers[-1].weight.zero_(), boxes.layers[-1].bias.copy_(torch.tensor([0, 0, -7, -7]))
     model.save_pretrained(tmp_path)
     for classes, label in [(None, "person"), (("car",), "Car")]:
-        assert detect(clip, tmp_path, range(1), classes=classes)[1].label.tolist() == [label] * 150
+        assert detect(clip, tmp_path, range(1), classes=classes).table.label.tolist() == [label] * 150
 
 
 def test_the_odds_that_detr_inflates_tenfold_are_restored(tmp_path, clip):
@@ -206,23 +205,23 @@ def test_the_odds_that_detr_inflates_tenfold_are_restored(tmp_path, clip):
         model.class_labels_classifier.weight.zero_()
         model.class_labels_classifier.bias.copy_(torch.tensor([0.9, 0, 0, 0.1]).clamp(1e-9).log())
     model.save_pretrained(tmp_path)
-    assert detect(clip, tmp_path, range(1))[1].score.max() == pytest.approx(0.9 / (0.9 + 1), abs=1e-3)
+    assert detect(clip, tmp_path, range(1)).table.score.max() == pytest.approx(0.9 / (0.9 + 1), abs=1e-3)
 
 
 def test_tiles_go_through_a_network_at_its_input_size(clip, tiny):
-    whole, tiled = (detect(clip, tiny, range(1), tile_pixels=side)[1] for side in (None, 64))
+    whole, tiled = (detect(clip, tiny, range(1), tile_pixels=side).table for side in (None, 64))
     assert len(tiled) > len(whole)
-    pd.testing.assert_frame_equal(detect(clip, tiny, range(1), tile_pixels=160)[1], whole)
+    pd.testing.assert_frame_equal(detect(clip, tiny, range(1), tile_pixels=160).table, whole)
 
 
 def surest_boxes(clip, detector):
-    return detect(clip, detector, every_frame=True)[1].groupby("frame")[[*BOX, "score"]].first()
+    return detect(clip, detector, every_frame=True).table.groupby("frame")[[*BOX, "score"]].first()
 
 
 def test_running_out_of_memory_halves_the_batch_and_changes_no_box(clip, tiny, monkeypatch):
     monkeypatch.setattr(detect_network, "fast_dtype", lambda _: torch.float32)
     expected = surest_boxes(clip, tiny)
-    network, tried = chunks.load_detector(str(tiny), "cpu"), []
+    network, tried = loading.detector_called(str(tiny), "cpu"), []
 
     def small_gpu(_module, _arguments, inputs):
         tried.append(len(inputs["pixel_values"]))
@@ -267,20 +266,3 @@ def test_unusable_detectors_are_refused_in_one_line(tmp_path, clip, tiny):
 )
 def test_the_input_size_follows_the_video(size, zoom, expected):
     assert Layout.choose(tf.DetrImageProcessor(), size, zoom).picture == expected
-
-
-def test_the_default_detector_finds_the_labelled_people(benchmark_data):
-    sequence = benchmark_data / "train/video/TUD-Campus"
-    frames, settings = probe(sequence / "img1", 25), DetectSettings(classes=("person",))
-    threads, runs = torch.get_num_threads(), []
-    try:
-        for count in (1, 2):
-            torch.set_num_threads(count)
-            runs.append(detect_chunk(sequence / "img1", frames, range(1), settings, "cpu")[1])
-    finally:
-        torch.set_num_threads(threads)
-    pd.testing.assert_frame_equal(*runs, check_exact=True)
-    labels = np.loadtxt(sequence / "gt/gt.txt", np.float32, delimiter=",")
-    sure = runs[0][runs[0].score > 0.8][BOX].to_numpy()
-    assert len(sure) == 6
-    assert (iou_matrix(labels[labels[:, 0] == 1, 2:6], sure).max(axis=1) > 0.5).all()

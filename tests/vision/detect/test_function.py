@@ -36,9 +36,10 @@ def detect(tmp_path, encode):
     def run(function, images=None, tags=None, **settings):
         images = images or [picture([(10, 20, 30, 8)])]
         path = encode(tmp_path / "clip.mp4", images, 30, tags=tags, **LOSSLESS)
-        return detect_chunk(
+        found = detect_chunk(
             path, probe(path), range(len(images)), DetectSettings(**settings), "cpu", function
         )
+        return found.sampled, found.table
 
     return run
 

@@ -7,7 +7,7 @@ from tests.vision.detect.onnx_models import constant_model, mean_colour_rf_detr,
 
 from tracklace.errors import InputError
 from tracklace.settings.detect import DetectSettings
-from tracklace.vision.detect.chunks import load_detector
+from tracklace.vision.detect.loading import detector_called
 
 NAMES = {0: "person", 1: "car"}
 # A 64x64 input holds this at half its size, between bands of 16 pixels: (x, y) there is (2x, 2y - 32) here.
@@ -15,7 +15,7 @@ WIDE = np.zeros((64, 128, 3), np.uint8)
 
 
 def predict(model, images=(WIDE,), device="cpu", **settings):
-    predictor = load_detector(str(model), device).predictor(
+    predictor = detector_called(str(model), device).predictor(
         images[0].shape[1::-1], DetectSettings(**settings)
     )
     found = predictor.predict(images)
@@ -134,7 +134,7 @@ def test_unusable_files_and_settings_are_refused_in_one_line(tmp_path):
 
 def test_a_gpu_is_used_where_the_runtime_has_one(tmp_path, monkeypatch):
     model = red_spot_yolo(tmp_path / "m.onnx")
-    load_detector(str(model), "cpu")
+    detector_called(str(model), "cpu")
     import onnxruntime  # after tracklace, which turns its telemetry off
 
     asked, session = [], onnxruntime.InferenceSession
@@ -146,7 +146,7 @@ def test_a_gpu_is_used_where_the_runtime_has_one(tmp_path, monkeypatch):
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
     monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: None)
     monkeypatch.setattr(onnxruntime, "InferenceSession", on_cpu)
-    load_detector(str(model), "auto")
+    detector_called(str(model), "auto")
     with pytest.raises(InputError, match="cannot use device cuda:1"):  # rather than run slowly in silence
-        load_detector(str(model), "cuda:1")
+        detector_called(str(model), "cuda:1")
     assert asked == [("CUDAExecutionProvider", {}), ("CUDAExecutionProvider", {"device_id": 1})]

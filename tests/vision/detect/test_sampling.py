@@ -4,25 +4,26 @@ import pytest
 from tracklace.frames import Frames
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.detected import Detected
-from tracklace.vision.detect.sampling import sample, steady_samples
+from tracklace.vision.detect.sampling import candidates, sample, steady_samples
+from tracklace.vision.video.pictures import Picture
 
 
-def sampled_rows(lefts, fps=30, chunk=None, score=0.9, **settings):
+def sampled_rows(lefts, fps=30, chunk=None, score=0.9, batch_size=1, **settings):
     """The rows looked at in a video whose objects, 40 pixels wide, stand at `lefts[row]`."""
-    asked = []
+    frames, asked = Frames.regular(len(lefts), fps), []
 
-    def detect(rows):
-        asked.extend(rows.tolist())
-        boxes = {
-            row: np.float32([[x, 0, x + 40, 80] for x in lefts[row]]).reshape(-1, 4) for row in rows.tolist()
-        }
-        return {row: Detected(b, np.full(len(b), score), np.full(len(b), "a")) for row, b in boxes.items()}
+    def detect(pictures):
+        asked.extend(picture.index for picture in pictures)
+        boxes = (
+            np.float32([[x, 0, x + 40, 80] for x in lefts[each.index]]).reshape(-1, 4) for each in pictures
+        )
+        return [Detected(b, np.full(len(b), score), np.full(len(b), "a")) for b in boxes]
 
-    found = sample(
-        Frames.regular(len(lefts), fps), chunk or range(len(lefts)), DetectSettings(**settings), detect
-    )
-    assert sorted(asked) == sorted(found)
-    return sorted(found)
+    steady, halfway = candidates(frames, chunk or range(len(lefts)), DetectSettings(**settings))
+    rows = np.union1d(steady, halfway).tolist()
+    seen = list(sample((Picture(frames, row, None) for row in rows), steady, detect, batch_size))
+    assert sorted(asked) == [picture.index for picture, _ in seen]
+    return sorted(asked)
 
 
 @pytest.mark.parametrize(
@@ -40,6 +41,7 @@ def test_a_variable_rate_is_sampled_by_time():
 def test_more_samples_where_motion_is_fast():
     lefts = 12 * np.clip(np.arange(91), 30, 45)[:, None]
     assert sorted(set(sampled_rows(lefts)) - set(range(0, 91, 3))) == [31, 34, 37, 40, 43]
+    assert sampled_rows(lefts, batch_size=8) == sampled_rows(lefts)
     assert sampled_rows(lefts, score=np.nan) == sampled_rows(lefts)
     assert sampled_rows(lefts, score=0.2) == list(range(0, 91, 3))
 

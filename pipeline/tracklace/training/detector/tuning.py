@@ -18,6 +18,7 @@ from tracklace.storage.user_code import FunctionName
 from tracklace.training.detector.examples import Example, draw_examples
 from tracklace.training.detector.footage import LabelledVideo
 from tracklace.training.detector.joint import JointModel
+from tracklace.vision.detect.hub.input import takes_any_size
 from tracklace.vision.detect.hub.network import load_detector
 from tracklace.vision.detector_names import is_onnx
 from tracklace.vision.device import choose_device
@@ -75,7 +76,7 @@ def _claim(out: Path) -> None:
 
 def _zoom_into(processor: Any, zoom: float) -> float:
     """Make the zoom part of a processor whose size is free, and return what is left of it."""
-    if not processor.size.get("shortest_edge") or getattr(processor, "pad_size", None):
+    if not takes_any_size(processor):
         return zoom
     for edge in ("shortest_edge", "longest_edge"):
         if pixels := processor.size.get(edge):

@@ -1,5 +1,5 @@
 """Camera motion and hard cuts, from the pixels."""
 
-from tracklace.vision.camera.motion import camera_chunk
+from tracklace.vision.camera.motion import CameraWatcher
 
-__all__ = ["camera_chunk"]
+__all__ = ["CameraWatcher"]

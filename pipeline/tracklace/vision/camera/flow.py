@@ -18,6 +18,7 @@ FORWARD_BACKWARD_ERROR = 0.7
 INLIER_ERROR = 1.0
 STILL_SHIFT, STILL_SHARE = 0.3, 0.35  # the camera is still if this share of the points moved less
 REFERENCE_SECONDS, REFERENCE_SHARE = 1.0, 0.8  # a reference is renewed at this age, or share of corners left
+QUICK_STRIDE = 7  # every seventh corner is enough to show that a fixed camera is still
 
 _FLOW = {
     "winSize": (13, 13),
@@ -47,6 +48,10 @@ class BackgroundTracker:
     def _compare(self, image: Image) -> tuple[Motion | None, float]:
         if len(self._corners) < MIN_POINTS:
             return None, 0
+        if len(few := self._corners[::QUICK_STRIDE].copy()) >= 2 * MIN_POINTS:
+            before, after = _flow(self._reference, image, few, np.zeros(2))
+            if (share := int(_is_still(before, after).sum()) / len(few)) >= REFERENCE_SHARE:
+                return STILL, share
         before, after = _flow(self._reference, image, self._corners, np.zeros(2))
         if len(before) < len(self._corners) / 2:  # perhaps a jump too far for flow, or a change of exposure
             jump, _ = cv2.phaseCorrelate(self._reference.astype(np.float32), image.astype(np.float32))
@@ -94,8 +99,12 @@ def _match_exposure(reference: Image, image: Image) -> Image:
     return np.asarray((reference.mean() + gain * (image - image.mean())).clip(0, 255), np.uint8)
 
 
+def _is_still(before: Floats, after: Floats) -> Flags:
+    return np.asarray(np.linalg.norm(after - before, axis=1) < STILL_SHIFT)
+
+
 def _fit_similarity(before: Floats, after: Floats, diagonal: float) -> Motion:
-    if np.mean(np.linalg.norm(after - before, axis=1) < STILL_SHIFT) >= STILL_SHARE:
+    if np.mean(_is_still(before, after)) >= STILL_SHARE:
         return STILL
     warp, inlier = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=INLIER_ERROR)
     kept = before[inlier.ravel() > 0]

@@ -1,32 +1,51 @@
 """Running a detector over one chunk of a video, and joining the chunks."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
-from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from tracklace.arrays import Flags, Floats, Ints
+from tracklace.arrays import Flags
 from tracklace.formats.cleaning import as_detections
-from tracklace.formats.extras import MEASURES, as_objects, run_lengths, storable
+from tracklace.formats.extras import MEASURES, as_objects, storable
 from tracklace.formats.records import Place, Records, categorical
 from tracklace.frames import Frames
+from tracklace.scene import Scene
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
-from tracklace.storage.user_code import FunctionName, file_states
 from tracklace.vision.detect.background.detector import detect_moving
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.function import DetectorFunction, FunctionDetector
+from tracklace.vision.detect.loading import detector_called
 from tracklace.vision.detect.predictor import Detector
-from tracklace.vision.detect.sampling import sample
+from tracklace.vision.detect.sampling import CONFIDENT_SCORE, candidates, sample
 from tracklace.vision.detect.scores import discount_small
+from tracklace.vision.detect.skipping import Skipping
 from tracklace.vision.detect.tiles import tiled_predictor
-from tracklace.vision.detector_names import detector_files, is_onnx, located
-from tracklace.vision.video import read_frames
+from tracklace.vision.watching import Watcher, shared_pass
+
+logger = logging.getLogger(__name__)
+
+MIN_MOVING_SAMPLES = 20  # with fewer, there is too little motion to say that the detector misses it
+MIN_FOUND_SHARE = 0.1  # of the samples with motion; under this share with a confident box is next to nothing
+
+
+class DetectedChunk(NamedTuple):
+    """What the detector made of a chunk."""
+
+    sampled: Flags  # (frames of the chunk,)
+    moving: Flags  # (frames of the chunk,) the samples in which something had moved
+    table: pd.DataFrame  # `schema.DETECTIONS`, with any extras
+
+    def scene(self, name: str, frames: Frames, chunk: range) -> Scene:
+        """The chunk's boxes, as `boxes_in` will give them once the chunks are joined, but for their ids."""
+        sampled = np.pad(self.sampled, (chunk.start, len(frames) - chunk.stop))
+        return Scene.assemble(name, replace(frames, sampled=sampled), self.table)
 
 
 def detect_chunk(
@@ -36,77 +55,76 @@ def detect_chunk(
     settings: DetectSettings,
     device: str = "auto",
     function: DetectorFunction | None = None,
-) -> tuple[Flags, pd.DataFrame]:
-    """Which frames of `chunk` were sampled, and the `schema.DETECTIONS` found there, with any extras.
+    watchers: Sequence[Watcher[Any]] = (),
+) -> DetectedChunk:
+    """The objects in the frames that are sampled from `chunk`, which the `watchers` are shown too.
 
     A `function` takes the place of `settings.detector`. Raises `InputError` for an unusable detector, an
     unknown class or a frame that does not decode.
     """
     name, classes = settings.detector or DEFAULT_DETECTOR, None
     if function is None and name == BACKGROUND:
-        found = detect_moving(path, frames, chunk, settings)
+        found, moving = detect_moving(path, frames, chunk, settings, watchers), set[int]()
     else:
-        detector = load_detector(name, device) if function is None else FunctionDetector(function)
-        found = _detect_in_samples(path, frames, chunk, detector, settings)
+        detector = detector_called(name, device) if function is None else FunctionDetector(function)
+        found, moving = _detect_in_samples(path, frames, chunk, detector, settings, watchers)
         if isinstance(detector, FunctionDetector):  # whose classes are known only from its results
             classes = settings.classes
     if settings.arena:
         found = {index: each.within(settings.arena) for index, each in found.items()}
-    return np.isin(chunk, list(found)), _table(found, frames.first, classes, path)
+    table = _table(found, frames.first, classes, path)
+    return DetectedChunk(np.isin(chunk, list(found)), np.isin(chunk, list(moving)), table)
 
 
-def join_chunks(frames: Frames, parts: Sequence[tuple[Flags, pd.DataFrame]]) -> tuple[Frames, pd.DataFrame]:
+def join_chunks(frames: Frames, parts: Sequence[DetectedChunk]) -> tuple[Frames, pd.DataFrame]:
     """One sequence from what `detect_chunk` gave for each chunk, in order."""
-    detections = pd.concat([table for _, table in parts], ignore_index=True)
+    detections = pd.concat([part.table for part in parts], ignore_index=True)
     detections["detection_id"] = np.arange(len(detections))
-    return replace(frames, sampled=np.concatenate([sampled for sampled, _ in parts])), detections
+    return replace(frames, sampled=np.concatenate([part.sampled for part in parts])), detections
 
 
-def load_detector(name: str, device: str) -> Detector:
-    """The detector called `name`, which a process loads once for each version of its files."""
-    return _load(located(name), device, file_states(detector_files(name)))
-
-
-@lru_cache(maxsize=1)
-def _load(name: str, device: str, _version: object) -> Detector:
-    if function := FunctionName.parse(name):
-        return FunctionDetector.load(function)
-    if is_onnx(name):
-        from tracklace.vision.detect.onnx.loading import load_onnx
-
-        return load_onnx(Path(name), device)
-    from tracklace.vision.detect.hub.network import Network
-
-    return Network(name, device)
+def note_missed_motion(name: str, frames: Frames, parts: Sequence[DetectedChunk]) -> None:
+    """Warn, of the default detector's chunks, if it found next to nothing where things moved."""
+    moving = frames.number[np.concatenate([part.moving for part in parts])]
+    confident = np.concatenate(
+        [part.table["frame"][part.table["score"] >= CONFIDENT_SCORE] for part in parts]
+    )
+    found = np.count_nonzero(np.isin(moving, confident))
+    if len(moving) >= MIN_MOVING_SAMPLES and found < MIN_FOUND_SHARE * len(moving):
+        logger.warning(
+            "%s: the default detector found an object in %d of the %d sampled frames with motion. It knows "
+            "people, vehicles and other everyday things. With a fixed camera, try --detector background; for "
+            "small objects, detect.tile_pixels; else give your own --detector or detections",
+            name,
+            found,
+            len(moving),
+        )
 
 
 def _detect_in_samples(
-    path: Path, frames: Frames, chunk: range, detector: Detector, settings: DetectSettings
-) -> dict[int, Detected]:
-    """The objects in each sampled frame of `chunk`, in the frame's own pixels."""
+    path: Path,
+    frames: Frames,
+    chunk: range,
+    detector: Detector,
+    settings: DetectSettings,
+    watchers: Sequence[Watcher[Any]],
+) -> tuple[dict[int, Detected], set[int]]:
+    """The objects in each sampled frame of `chunk`, in the frame's pixels, and the samples with motion."""
     assert frames.size is not None
     predictor = tiled_predictor(detector, frames.display_size, settings)
-    scale = np.divide(frames.size, predictor.size)
-
-    def detect(indices: Ints) -> dict[int, Detected]:
-        images = (image for _, image in read_frames(path, frames, indices, size=predictor.size))
-        found: list[Detected] = []
-        with tqdm(desc="detecting", total=len(indices), unit="frame", leave=False, disable=None) as bar:
-            while batch := list(islice(images, predictor.batch_size)):
-                found += (_in_frame(each, scale) for each in predictor.predict(batch))
-                bar.update(len(batch))
-        return dict(zip(indices.tolist(), found, strict=True))
-
-    found = sample(frames, chunk, settings, detect)
-    reliable_side = predictor.reliable_side * scale[0] * math.sqrt(frames.pixel_aspect)
-    return discount_small(found, reliable_side, settings.min_score) if reliable_side else found
-
-
-def _in_frame(found: Detected, scale: Floats) -> Detected:
-    """The objects in the frame's pixels, with any masks encoded, since a chunk's would fill the memory."""
-    if (scale != 1).any() or "mask" not in found.extras:
-        return found.transformed(scale)
-    return replace(found, extras={**found.extras, "mask": list(map(run_lengths, found.extras["mask"]))})
+    skipping, (steady, halfway) = (
+        Skipping(predictor, frames.size, settings),
+        candidates(frames, chunk, settings),
+    )
+    wanted, found = np.union1d(steady, halfway), {}
+    with shared_pass(path, frames, wanted, watchers) as (pictures, show):
+        counted = tqdm(pictures, "detecting", len(wanted), leave=False, unit="frame", disable=None)
+        for picture, each in sample(counted, steady, skipping.detect, predictor.batch_size):
+            found[picture.index] = each
+            show(picture, each.boxes)
+    if reliable_side := predictor.reliable_side * skipping.scale[0] * math.sqrt(frames.pixel_aspect):
+        found = discount_small(found, reliable_side, settings.min_score)
+    return found, skipping.moving
 
 
 def _table(

@@ -41,7 +41,7 @@ class FunctionDetector:
         if is_ultralytics:  # which takes BGR
             result = function(np.ascontiguousarray(image[..., ::-1]), conf=settings.min_score, verbose=False)
         else:
-            result = function(image)
+            result = function(image.copy())  # it may draw on it, and appearance is yet to be read
         found = frame_detections(result, "the detector's result")
         score = np.full(len(found), np.nan) if found.score is None else np.array(found.score, float)
         detected = Detected(found.corners, score, np.array(found.class_names, str), found.extras)

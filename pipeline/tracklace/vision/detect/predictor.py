@@ -1,5 +1,6 @@
 """What every detector of single pictures offers, be it a transformers model, an ONNX file or a function."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -11,6 +12,9 @@ from tracklace.vision.detect.detected import Detected
 
 Size = tuple[int, int]  # width, height
 
+STRIDE = 32  # pixels in a cell of a backbone's last feature map; part of a cell costs as much as a whole one
+MAX_ENLARGEMENT = 2.0  # enlarging a small video further costs time and finds nothing more
+
 
 @dataclass(frozen=True)
 class Predictor:
@@ -20,6 +24,7 @@ class Predictor:
     predict: Callable[[Sequence[Image]], list[Detected]]
     batch_size: int = 1
     reliable_side: float = 0.0  # pixels; smaller boxes are often clutter, so their scores are discounted
+    takes_any_size: bool = False  # whether it takes smaller pictures too, in strides, for less time
 
 
 class Detector(Protocol):
@@ -27,6 +32,18 @@ class Detector(Protocol):
 
     def predictor(self, size: Size, settings: DetectSettings) -> Predictor:
         """For pictures of `size`. Raises `InputError` for a setting that the detector cannot honour."""
+
+
+def in_strides(size: Size, scale: float) -> Size:
+    """The size times `scale`, with each side at the nearest multiple of `STRIDE`."""
+    width, height = (max(1, round(side * scale / STRIDE)) * STRIDE for side in size)
+    return width, height
+
+
+def trained_size(size: Size, zoom: float, shortest_edge: int, longest_edge: int | None) -> Size:
+    """The scale that a network was trained at, which is where it finds most, in the picture's shape."""
+    scale = min(shortest_edge / min(size), (longest_edge or math.inf) / max(size), MAX_ENLARGEMENT)
+    return in_strides(size, scale * zoom)
 
 
 def refuse_zoom(input_size: Size, zoom: float) -> None:

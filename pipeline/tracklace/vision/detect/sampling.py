@@ -1,6 +1,6 @@
 """Adaptive frame sampling: a steady rate, then more frames where matching by IoU is ambiguous."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +10,7 @@ from tracklace.frames import Frames
 from tracklace.geometry.boxes import iou_matrix
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.detected import Detected
+from tracklace.vision.video.pictures import Picture
 
 EXTRA_SHARE = 0.5  # of the steady samples; this bounds the cost of any video
 CONFIDENT_SCORE = 0.5  # weaker boxes flicker whatever the frame rate; a box without a score is confident
@@ -17,18 +18,44 @@ IOU_MARGIN = 0.3  # by which a box's best match must beat the next best, for the
 MIN_AMBIGUITY = 0.3  # share of ambiguous links from which a gap is worth another sample
 
 
+def candidates(frames: Frames, chunk: range, settings: DetectSettings) -> tuple[Ints, Ints]:
+    """The frames of `chunk` that are sampled in any case, with its first and last, and those halfway."""
+    time = frames.time[chunk.start : chunk.stop]
+    steady = np.arange(len(time)) if settings.every_frame else steady_samples(time, settings.sample_fps)
+    return chunk.start + steady, chunk.start + np.setdiff1d((steady[:-1] + steady[1:]) // 2, steady)
+
+
 def sample(
-    frames: Frames, chunk: range, settings: DetectSettings, detect: Callable[[Ints], dict[int, Detected]]
-) -> dict[int, Detected]:
-    """What `detect` finds in the frames sampled from `chunk`, which include its first and last."""
-    if settings.every_frame:
-        return detect(np.array(chunk))
-    found = detect(chunk.start + steady_samples(frames.time[chunk.start : chunk.stop], settings.sample_fps))
-    gaps = [(before, after) for before, after in pairwise(sorted(found)) if after - before > 1]
-    shares = np.array([ambiguity(found[before], found[after]) for before, after in gaps])
-    worst = np.argsort(-shares, kind="stable")[: int(EXTRA_SHARE * len(found))]
-    extra = sorted(sum(gaps[gap]) // 2 for gap in worst if shares[gap] >= MIN_AMBIGUITY)
-    return found | detect(np.array(extra)) if extra else found
+    pictures: Iterable[Picture],
+    steady: Ints,
+    detect: Callable[[Sequence[Picture]], list[Detected]],
+    batch_size: int,
+) -> Iterator[tuple[Picture, Detected]]:
+    """What `detect` finds in the pictures that are `steady`, and in those between two that are ambiguous."""
+    is_steady, held = set(steady.tolist()), []
+    batch_ends = {*steady[batch_size - 1 :: batch_size].tolist(), steady[-1]}
+    found: dict[int, Detected] = {}
+    allowance = 0.0
+    for picture in pictures:
+        held.append(picture)
+        if picture.index not in batch_ends:
+            continue
+        batch, extra = [each for each in held if each.index in is_steady], []
+        found |= zip((each.index for each in batch), detect(batch), strict=True)
+        allowance += EXTRA_SHARE * len(batch)
+        for before, between, after in _gaps(held, found):
+            if allowance >= 1 and ambiguity(before, after) >= MIN_AMBIGUITY:
+                extra.append(between)
+                allowance -= 1
+        found |= zip((each.index for each in extra), detect(extra), strict=True)
+        yield from ((each, found[each.index]) for each in held if each.index in found)
+        held, found = [], {picture.index: found[picture.index]}
+
+
+def _gaps(held: list[Picture], found: dict[int, Detected]) -> Iterator[tuple[Detected, Picture, Detected]]:
+    """Each picture that is not in `found`, between the detections before and after it."""
+    for before, after in pairwise(found):
+        yield from ((found[before], each, found[after]) for each in held if before < each.index < after)
 
 
 def steady_samples(time: Floats, fps: float) -> Ints:

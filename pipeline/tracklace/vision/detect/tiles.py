@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
-import cv2
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -14,6 +13,7 @@ from tracklace.geometry.boxes import iou_matrix
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.predictor import Detector, Predictor, Size
+from tracklace.vision.video.pictures import resized
 
 OVERLAP_SHARE = 0.2  # of a tile's side, at least; a smaller object lies whole in some tile
 BORDER_SHARE = 0.01  # of a tile's side; a box this near to the tile's border may be cut off by it
@@ -45,10 +45,7 @@ def _starts(length: int, side: int) -> list[int]:
 def _predict_in(image: Image, windows: Ints, predictor: Predictor) -> list[Detected]:
     """The objects in each of (n, 4) equally large windows, in the pixels of the whole image."""
     scale = (windows[0, 2:] - windows[0, :2]) / predictor.size
-    filtering = cv2.INTER_AREA if scale[0] > 1 else cv2.INTER_LINEAR
-    crops = [
-        cv2.resize(image[y1:y2, x1:x2], predictor.size, interpolation=filtering) for x1, y1, x2, y2 in windows
-    ]
+    crops = [resized(image[y1:y2, x1:x2], predictor.size) for x1, y1, x2, y2 in windows]
     parts = zip(predictor.predict(crops), windows, strict=True)
     return [found.transformed(scale, window[:2]) for found, window in parts]
 

@@ -1,5 +1,5 @@
 """Appearance vectors of boxes, from the pixels."""
 
-from tracklace.vision.embed.crops import embed_chunk
+from tracklace.vision.embed.crops import AppearanceWatcher
 
-__all__ = ["embed_chunk"]
+__all__ = ["AppearanceWatcher"]

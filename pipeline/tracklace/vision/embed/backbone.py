@@ -1,12 +1,12 @@
 """A pretrained network that turns crops into vectors."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import torch
 
 from tracklace.arrays import Floats, Image
+from tracklace.execution.cards import PerCard
 from tracklace.vision.device import Batcher, choose_device, fast_dtype
 from tracklace.vision.embed.loading import load_network
 
@@ -34,4 +34,4 @@ class Backbone:
         return torch.nn.functional.normalize(features.float().flatten(1)).cpu().numpy()
 
 
-load_backbone = lru_cache(maxsize=1)(Backbone)  # once for each process
+load_backbone = PerCard(Backbone)

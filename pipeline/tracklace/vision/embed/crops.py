@@ -1,68 +1,94 @@
 """Choosing the boxes to embed, cropping them, and describing the crops."""
 
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from tracklace.arrays import Floats, Image, Ints
-from tracklace.frames import Embeddings
+from tracklace.frames import Embeddings, Frames
 from tracklace.scene import Scene
-from tracklace.settings.embed import HISTOGRAMS, NO_BACKBONE, EmbedSettings
+from tracklace.settings.embed import HISTOGRAMS, EmbedSettings
 from tracklace.vision.embed.histograms import CROP_SIZE, histograms
-from tracklace.vision.video import read_frames
+from tracklace.vision.video.pictures import Picture
+from tracklace.vision.watching import watch
 
 CROPS_AT_ONCE = 128
 MIN_CONFIDENCE_SHARE = 0.2  # of the 90th percentile; weaker boxes are mostly background or duplicates
 NETWORK_WEIGHT = 2.0  # a network's unit vectors vary about half as much as the histograms
 
+_Crop = tuple[int, ...]  # the frame index, then left, top, right and bottom in whole pixels
 
-def embed_chunk(
-    path: Path, scene: Scene, chunk: range, settings: EmbedSettings, device: str = "auto"
-) -> Embeddings:
-    """Vectors for boxes in the frames `chunk` of the video or image folder at `path`.
 
-    They depend on that chunk's boxes alone. Raises `InputError` if the backbone does not load.
+class AppearanceWatcher:
+    """A `Watcher` that describes the visible, confident boxes in the first occupied frame of each time slot.
+
+    The vectors depend on the chunk's boxes alone. Raises `InputError` if the backbone does not load.
     """
-    if settings.backbone == NO_BACKBONE:
-        return Embeddings.none()
-    scene = scene.select(np.arange(scene.frame_start[chunk.start], scene.frame_start[chunk.stop]))
-    scene = scene.select(_detections_to_embed(scene, settings.frames_per_second))
-    if not len(scene):
-        return Embeddings.none()
-    crops, vectors = _crops(path, scene), []
-    while batch := list(islice(crops, CROPS_AT_ONCE)):
-        vectors.append(_describe(batch, settings, device))
-    return Embeddings(scene.detection_id, np.concatenate(vectors))
+
+    def __init__(self, path: Path, settings: EmbedSettings, device: str = "auto") -> None:
+        self._path, self._settings, self._device = path, settings, device
+        self._wanted: set[_Crop] | None = None  # unknown while the detector is at work
+        self._slot = -np.inf
+        self._waiting: dict[_Crop, Image] = {}
+        self._vectors: dict[_Crop, Floats] = {}
+
+    def expect(self, scene: Scene | None) -> Ints:
+        if scene is not None:
+            self._wanted = set(self._chosen(scene)[1]) - self._vectors.keys() - self._waiting.keys()
+        return np.array([frame for frame, *_ in self._wanted or ()], np.int64)
+
+    def see(self, picture: Picture, boxes: Floats | None) -> None:
+        if boxes is None or not len(boxes):
+            return
+        if self._wanted is None and self._slot == self._slot_of(picture.time):
+            return
+        self._slot = self._slot_of(picture.time)
+        for left, top, right, bottom in _corners_inside(boxes, picture.frames).tolist():
+            crop = picture.index, left, top, right, bottom
+            if right > left and bottom > top and (self._wanted is None or crop in self._wanted):
+                self._waiting[crop] = picture.image[top:bottom, left:right].copy()  # not to keep the frame
+            if len(self._waiting) == CROPS_AT_ONCE:
+                self._describe_waiting()
+
+    def result(self, scene: Scene) -> Embeddings:
+        """The vectors, with rows of `scene` in place of ids, which a chunk's boxes may not have yet."""
+        watch(self._path, scene, [self])
+        self._describe_waiting()
+        rows, crops = self._chosen(scene)
+        return (
+            Embeddings(rows, np.stack([self._vectors[crop] for crop in crops]))
+            if crops
+            else Embeddings.none()
+        )
+
+    def _chosen(self, scene: Scene) -> tuple[Ints, list[_Crop]]:
+        if not len(scene):
+            return np.zeros(0, np.int64), []
+        frames = np.unique(scene.frame)
+        firsts = frames[np.unique(self._slot_of(scene.frames.time[frames]), return_index=True)[1]]
+        level, corners = scene.confidence, _corners_inside(scene.boxes, scene.frames)
+        is_clear = (corners[:, 2:] > corners[:, :2]).all(axis=1)
+        is_clear &= level >= MIN_CONFIDENCE_SHARE * np.quantile(level, 0.9)
+        rows = np.flatnonzero(np.isin(scene.frame, firsts) & is_clear)
+        return rows, list(map(tuple, np.column_stack([scene.frame, corners])[rows].tolist()))
+
+    def _slot_of(self, time: Any) -> Any:
+        return np.floor(time * self._settings.frames_per_second + 0.01)  # timestamps are rounded
+
+    def _describe_waiting(self) -> None:
+        if self._waiting:
+            vectors = _describe(list(self._waiting.values()), self._settings, self._device)
+            self._vectors |= zip(self._waiting, vectors, strict=True)
+            self._waiting = {}
 
 
-def _detections_to_embed(scene: Scene, frames_per_second: float) -> Ints:
-    """Indices of the visible, confident detections in the first occupied frame of each time slot."""
-    if not len(scene):
-        return np.zeros(0, np.int64)
-    frames = np.unique(scene.frame)
-    slot = np.floor(scene.frames.time[frames] * frames_per_second + 0.01)  # timestamps are rounded
-    chosen = np.isin(scene.frame, frames[np.unique(slot, return_index=True)[1]])
-    level, corners = scene.confidence, _corners_inside(scene)
-    visible = (corners[:, 2:] > corners[:, :2]).all(axis=1)
-    return np.flatnonzero(chosen & visible & (level >= MIN_CONFIDENCE_SHARE * np.quantile(level, 0.9)))
-
-
-def _corners_inside(scene: Scene) -> Ints:
+def _corners_inside(boxes: Floats, frames: Frames) -> Ints:
     """(n, 4) left, top, right and bottom of the pixels that each box touches."""
-    assert scene.frames.size is not None
-    near, far = np.floor(scene.boxes[:, :2]), np.ceil(scene.boxes[:, :2] + scene.boxes[:, 2:])
-    return np.hstack([near, far]).clip(0, scene.frames.size * 2).astype(np.int64)
-
-
-def _crops(path: Path, scene: Scene) -> Iterator[Image]:
-    """Each detection's pixels, in the scene's order."""
-    corners = _corners_inside(scene)
-    for frame, image in read_frames(path, scene.frames, np.unique(scene.frame)):
-        for left, top, right, bottom in corners[scene.frame_start[frame] : scene.frame_start[frame + 1]]:
-            yield image[top:bottom, left:right].copy()  # a view would keep its whole frame in memory
+    assert frames.size is not None
+    near, far = np.floor(boxes[:, :2]), np.ceil(boxes[:, :2] + boxes[:, 2:])
+    return np.hstack([near, far]).clip(0, frames.size * 2).astype(np.int64)
 
 
 def _describe(crops: list[Image], settings: EmbedSettings, device: str) -> Floats:

@@ -21,9 +21,7 @@ from tracklace.vision.video.packets import is_streamed
 SEEK_FRAMES = 100  # opening the file again costs less than decoding this many unwanted frames
 
 
-def decode_video(
-    path: Path, wanted: Ints, size: tuple[int, int], grey: bool
-) -> Generator[tuple[int, Image], None, None]:
+def decode_video(path: Path, wanted: Ints, size: tuple[int, int]) -> Generator[tuple[int, Image], None, None]:
     """The upright images at the increasing frame indices `wanted`, scaled to `size`."""
     if not len(wanted):
         return
@@ -38,9 +36,7 @@ def decode_video(
         elif frame.color_trc in HDR_TRANSFERS:
             hdr = hdr or HdrConverter(frame, (width, height), filtering)
             source = hdr.convert(frame)
-        picture = converter.reformat(
-            source, width, height, "gray" if grey else "rgb24", interpolation=filtering, threads=1
-        )
+        picture = converter.reformat(source, width, height, "rgb24", interpolation=filtering, threads=1)
         yield frame_index, index.orientation.upright(np.asarray(picture.to_ndarray(), np.uint8))
 
 

@@ -25,21 +25,21 @@ def probe_images(folder: Path, fps: float | None) -> Frames:
     refuse_stack(files[0])
     if fps is None:
         note_assumed_rate()
-    height, width = _read(files, 0, grey=True).shape
+    height, width, _ = _read(files, 0).shape
     return Frames.regular(len(files), fps, size=(width, height))
 
 
 def decode_images(
-    folder: Path, wanted: Ints, size: tuple[int, int], grey: bool
+    folder: Path, wanted: Ints, size: tuple[int, int]
 ) -> Generator[tuple[int, Image], None, None]:
     """The images at the frame indices `wanted`, scaled to `size`."""
     files = image_files(folder)
-    height, width = _read(files, 0, grey=True).shape
+    height, width, _ = _read(files, 0).shape
     white = 0.0
     for index in wanted.tolist():
-        image = _read(files, index, grey)
+        image = _read(files, index)
         if image.dtype != np.uint8:
-            samples = (_read(files, each, grey=False) for each in sample_indices(len(files)))
+            samples = (_read(files, each) for each in sample_indices(len(files)))
             white = white or white_level(samples)
             image = in_eight_bits(image, white)
         if image.shape[:2] != (height, width):
@@ -53,10 +53,10 @@ def decode_images(
         yield index, image
 
 
-def _read(files: list[Path], index: int, grey: bool) -> NDArray[Any]:
+def _read(files: list[Path], index: int) -> NDArray[Any]:
     """One image at its own depth, turned as its EXIF tag says."""
     encoded = np.frombuffer(files[index].read_bytes(), np.uint8)
-    flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
+    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB
     image = cv2.imdecode(encoded, flags) if len(encoded) else None
     if image is None:
         raise InputError(

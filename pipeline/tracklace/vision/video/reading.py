@@ -51,9 +51,8 @@ def read_frames(
     indices: Iterable[int],
     *,
     size: tuple[int, int] | None = None,
-    grey: bool = False,
 ) -> Generator[tuple[int, Image], None, None]:
-    """Each frame index once, in increasing order, with its upright RGB image; (height, width) if `grey`.
+    """Each frame index once, in increasing order, with its upright RGB image.
 
     `size` is the (width, height) to scale to. A thread decodes a few frames ahead of the caller.
     Raises `InputError`, saying how far it got, at a frame that does not decode.
@@ -64,10 +63,10 @@ def read_frames(
     if path.is_dir():
         from tracklace.vision.video.images import decode_images
 
-        return _prefetched(decode_images(path, wanted, size, grey))
+        return _prefetched(decode_images(path, wanted, size))
     from tracklace.vision.video.decoding import decode_video
 
-    return _prefetched(decode_video(path, wanted, size, grey))
+    return _prefetched(decode_video(path, wanted, size))
 
 
 def _prefetched(items: Generator[_Item, None, None]) -> Generator[_Item, None, None]:

@@ -1,8 +1,9 @@
 """Background subtraction over a chunk of frames."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from tracklace.vision.detect.background.model import MAX_RESIDUAL, Lighting, con
 from tracklace.vision.detect.background.view import View
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.selection import wanted_classes
-from tracklace.vision.video import read_frames
+from tracklace.vision.video.pictures import Picture, read_pictures, resized
+from tracklace.vision.watching import Watcher, shared_pass
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +30,9 @@ MIN_VIEW_SAMPLES = 3  # the fewest of which a median can outvote an object
 RELIGHT_LEVELS, RELIGHT_SHARE = 2.0, 0.1  # lighting is fitted anew once this share has changed by so much
 
 
-def detect_moving(path: Path, frames: Frames, chunk: range, settings: DetectSettings) -> dict[int, Detected]:
+def detect_moving(
+    path: Path, frames: Frames, chunk: range, settings: DetectSettings, watchers: Sequence[Watcher[Any]]
+) -> dict[int, Detected]:
     """The objects in each frame of `chunk` that has a background. Raises `InputError` if few have."""
     assert frames.size is not None
     wanted_classes([DEFAULT_LABEL], settings)
@@ -40,14 +44,18 @@ def detect_moving(path: Path, frames: Frames, chunk: range, settings: DetectSett
     samples = _samples(path, frames, chunk, size)
     views = [View.fit(images, distant, settings.arena is None, area_range) for images, distant in samples]
     previous, found, oversized = None, {}, 0
-    for index, blobs, view in _foreground(read_frames(path, frames, chunk, size=size), views):
-        blobs, population = view.objects(blobs, previous), view.population
-        is_oversized = view.oversized(blobs)
-        oversized += bool(is_oversized.any())
-        previous = blobs = blobs.select(~is_oversized & (blobs.area >= population.area_range[0]))
-        score = population.scores(blobs)
-        every = Detected(blobs.corners(), score, np.full(len(score), DEFAULT_LABEL), measures(blobs, pixel))
-        found[index] = every[score > settings.min_score].transformed(pixel)
+    with shared_pass(path, frames, chunk, watchers) as (pictures, show):
+        for picture, blobs, view in _foreground(pictures, size, views):
+            blobs, population = view.objects(blobs, previous), view.population
+            is_oversized = view.oversized(blobs)
+            oversized += bool(is_oversized.any())
+            previous = blobs = blobs.select(~is_oversized & (blobs.area >= population.area_range[0]))
+            score = population.scores(blobs)
+            every = Detected(
+                blobs.corners(), score, np.full(len(score), DEFAULT_LABEL), measures(blobs, pixel)
+            )
+            found[picture.index] = every[score > settings.min_score].transformed(pixel)
+            show(picture, found[picture.index].boxes)
 
     where = f"of frames {chunk.start} to {chunk.stop - 1}"
     if oversized and not stated:
@@ -61,10 +69,13 @@ def detect_moving(path: Path, frames: Frames, chunk: range, settings: DetectSett
     return found
 
 
-def _foreground(images: Iterable[tuple[int, Image]], views: list[View]) -> Iterator[tuple[int, Blobs, View]]:
+def _foreground(
+    pictures: Iterable[Picture], size: tuple[int, int], views: list[View]
+) -> Iterator[tuple[Picture, Blobs, View]]:
     """The blobs of each frame that shows one of the views. Most frames are lit as the one before."""
     fitted = None
-    for index, image in images:
+    for picture in pictures:
+        image = resized(picture.image, size)
         seen = thumbnail(image)
         if fitted is None or np.mean(np.abs(seen - fitted) > RELIGHT_LEVELS) > RELIGHT_SHARE:
             fits = [(Lighting.between(view.background.small, seen), view) for view in views]
@@ -72,7 +83,7 @@ def _foreground(images: Iterable[tuple[int, Image]], views: list[View]) -> Itera
                 continue
             lighting, view = min(fits, key=lambda fit: fit[0].residual)
             fitted, lit = seen, lighting.apply(view.background.still)
-        yield index, find_blobs(contrast(image, lit), view.background.noise), view
+        yield picture, find_blobs(contrast(image, lit), view.background.noise), view
 
 
 def _samples(
@@ -84,7 +95,7 @@ def _samples(
     start = np.clip((start + stop - length) / 2, frames.time[0], frames.time[-1] - length)
     near = np.searchsorted(frames.time[:-1], np.linspace(start, start + length, WINDOW_SAMPLES))
     far = np.searchsorted(frames.time[:-1], start + length / 2 + np.r_[-DISTANT_SECONDS, DISTANT_SECONDS])
-    images = dict(read_frames(path, frames, np.r_[near, far], size=size))
+    images = {each.index: resized(each.image, size) for each in read_pictures(path, frames, np.r_[near, far])}
     window = [images.pop(index) for index in np.unique(near).tolist()]
     enough = min(MIN_VIEW_SAMPLES, len(window))
     yield from ((group, list(images.values())) for group in group_views(window) if len(group) >= enough)

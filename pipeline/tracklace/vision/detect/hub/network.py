@@ -1,27 +1,23 @@
-"""Any transformers object detector of the DETR family, whose queries each give a box and class logits."""
+"""Any transformers object detector of the DETR family, under torch."""
 
-import math
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import torch
 
-from tracklace.arrays import Floats, Image
+from tracklace.arrays import Image
 from tracklace.errors import InputError
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.hub.input import Layout, network_inputs
+from tracklace.vision.detect.hub.queries import Classes, Queries
 from tracklace.vision.detect.hub.speedups import speed_up
 from tracklace.vision.detect.predictor import Predictor, Size
-from tracklace.vision.detect.selection import select_queries, wanted_classes
 from tracklace.vision.device import Batcher, choose_device, fast_dtype
 from tracklace.vision.pretrained import from_transformers, loading
 
 GPU_BATCH = 8  # a CPU is fastest with one image, which keeps more of its features in cache
-SOFTMAX_MODELS = ("detr", "table-transformer", "yolos")  # those with a "no object" class
-RELIABLE_SIDE_PIXELS = 96  # for those: three cells of the feature map, and COCO's bound for "large"
 
 _ADVICE = (
     "give `background`, FILE.onnx, module:function, or the Hugging Face id or folder of an object detector "
@@ -32,51 +28,32 @@ _ADVICE = (
 class Network:
     """A model on its device."""
 
-    def __init__(self, name: str, device: str) -> None:
-        self.name, self.device = name, choose_device(device)
-        self.dtype = fast_dtype(self.device)
-        self.model, self.processor = load_detector(name)
-        config = self.model.config
-        self.class_names = np.array([config.id2label.get(n, str(n)) for n in range(max(config.id2label) + 1)])
-        # DETR trains "no object" with a tenth of the weight, which multiplies every object's odds by ten.
-        self.no_object_weight = float(config.eos_coefficient) if config.model_type in SOFTMAX_MODELS else None
-        speed_up(self.model, config.num_labels, self.dtype)
+    def __init__(self, name: str, model: Any, processor: Any, device: str) -> None:
+        self.name, self.model, self.processor, self.device = name, model, processor, choose_device(device)
+        self.dtype, self.classes = fast_dtype(self.device), Classes.of(model.config)
+        speed_up(self.model, model.config.num_labels, self.dtype)
         self.model.to(self.device)
         self.batcher = Batcher(1 if self.device.type == "cpu" else GPU_BATCH)
 
     def predictor(self, size: Size, settings: DetectSettings) -> Predictor:
         """Pictures come at the scale that the model was trained at."""
-        layout = Layout.choose(self.processor, size, settings.zoom)
-        wanted = wanted_classes(self.class_names.tolist(), settings)
+        layout, read = Layout.choose(self.processor, size, settings.zoom), self.classes.reader(settings)
 
         def predict(images: Sequence[Image]) -> list[Detected]:
-            queries = chain.from_iterable(self.batcher.map(lambda batch: self._run(batch, layout), images))
-            return [
-                select_queries(boxes, scores * wanted, self.class_names, settings.min_score)[0].transformed(
-                    layout.canvas
-                )
-                for boxes, scores in queries
-            ]
+            batches = self.batcher.map(lambda batch: self._run(batch, layout), images)
+            return [read(queries, layout.canvas) for queries in chain.from_iterable(batches)]
 
-        is_overconfident = (self.no_object_weight or 1) < 1
-        return Predictor(layout.picture, predict, self.batcher.size, RELIABLE_SIDE_PIXELS * is_overconfident)
+        return Predictor(layout.picture, predict, self.batcher.size, self.classes.reliable_side)
 
     @torch.inference_mode()
-    def _run(self, images: Sequence[Image], layout: Layout) -> list[tuple[Floats, Floats]]:
-        """Each image's (queries, 4) centred boxes, as fractions, and (queries, classes) scores."""
+    def _run(self, images: Sequence[Image], layout: Layout) -> list[Queries]:
         inputs = network_inputs(images, self.processor, layout, self.device)
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
             outputs = self.model(**inputs)
         logits, boxes = outputs.logits.float().cpu(), outputs.pred_boxes.float().cpu()
         if logits.isnan().any() or boxes.isnan().any():
             raise InputError(f"detector {self.name!r} gives NaN on {self.device}; check its weights")
-        if self.no_object_weight is None:
-            scores = logits.sigmoid()
-        else:
-            logits[..., -1] -= math.log(self.no_object_weight)
-            scores = logits.softmax(dim=-1)[..., :-1]
-            scores *= scores == scores.amax(dim=-1, keepdim=True)  # the classes exclude each other
-        return list(zip(boxes.numpy(), scores.numpy(), strict=True))
+        return list(map(Queries, logits.numpy(), boxes.numpy()))
 
 
 def load_detector(name: str) -> tuple[Any, Any]:

@@ -14,8 +14,7 @@ FROZEN_NORM_EPSILON = 1e-5  # transformers' frozen batch norms keep it in their 
 
 def speed_up(model: nn.Module, classes: int, dtype: torch.dtype) -> None:
     """Fold batch norms away and store weights as `dtype`, for inference under autocast."""
-    for parent in list(model.modules()):
-        _fold_batch_norms(parent)
+    fold_batch_norms(model)
     exact = [part for name, part in model.named_modules() if _needs_float32(name, part, classes)]
     # Heads share weights with decoders.
     untouched = {weight for part in exact for weight in part.parameters()}
@@ -45,8 +44,13 @@ def _in_float32(forward: Callable[..., Any], *arguments: Any, **options: Any) ->
         return forward(*map(widened, arguments), **{key: widened(value) for key, value in options.items()})
 
 
-def _fold_batch_norms(parent: nn.Module) -> None:
+def fold_batch_norms(model: nn.Module) -> None:
     """Move each batch norm's scale and shift into the convolution that feeds it."""
+    for parent in list(model.modules()):
+        _fold_children(parent)
+
+
+def _fold_children(parent: nn.Module) -> None:
     for (convolution_name, convolution), (name, norm) in pairwise(list(parent.named_children())):
         is_norm = type(norm) is nn.BatchNorm2d or type(norm).__name__.endswith("FrozenBatchNorm2d")
         # In pre-activation blocks `conv1` is listed before `norm2`, which it need not feed alone.

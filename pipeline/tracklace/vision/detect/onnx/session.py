@@ -1,6 +1,7 @@
 """An ONNX model of one image input, on its device."""
 
 import os
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from tracklace.arrays import Floats
 from tracklace.errors import InputError
+from tracklace.execution.serial import stated_threads
 
 CUDA, DIRECT_ML, CORE_ML, CPU = (f"{name}ExecutionProvider" for name in ("CUDA", "Dml", "CoreML", "CPU"))
 _PROVIDERS = {"auto": (CUDA, DIRECT_ML), "cuda": (CUDA,), "mps": (CORE_ML,), "cpu": ()}
@@ -19,7 +21,8 @@ class Session:
     """Raises `InputError` if the file is no such model, or if the device that was asked for does not work."""
 
     def __init__(self, path: Path, device: str) -> None:
-        self.path, self._session = path, _open(path, device)
+        self.path, self._session = path, open_session(path, device)
+        self._turn = threading.Lock()  # DirectML takes one call at a time
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self.output_shapes = {output.name: output.shape for output in self._session.get_outputs()}
         [self._input, *others] = self._session.get_inputs()
@@ -37,9 +40,11 @@ class Session:
             filled = np.array(
                 batch + batch[-1:] * (self.batch_size - len(batch)), _INPUT_TYPES[self._input.type]
             )
-            outputs = [
-                np.asarray(each, np.float32) for each in self._session.run(None, {self._input.name: filled})
-            ]
+            with self._turn:
+                outputs = [
+                    np.asarray(each, np.float32)
+                    for each in self._session.run(None, {self._input.name: filled})
+                ]
             if any(np.isnan(output).any() for output in outputs):
                 raise InputError(f"{self.path}: gives NaN; check its weights, or export it in float32")
             results += ([output[index] for output in outputs] for index in range(len(batch)))
@@ -53,7 +58,8 @@ class Session:
         return InputError(f"{self.path}: {problem}; {advice}")
 
 
-def _open(path: Path, device: str) -> Any:
+def open_session(path: Path, device: str) -> Any:
+    """ONNX Runtime's session of the file, on the device. Raises `InputError`."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read on import
     import onnxruntime
 
@@ -62,8 +68,8 @@ def _open(path: Path, device: str) -> Any:
     if CUDA in gpus:
         onnxruntime.preload_dlls()  # the CUDA libraries that came with torch
     options = onnxruntime.SessionOptions()
-    threads = os.environ.get("OMP_NUM_THREADS", "")  # by which workers share the cores
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
+    options.intra_op_num_threads = stated_threads()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # decoding needs the cores too
     providers = [(name, {"device_id": int(card)} if card else {}) for name in gpus]
     try:
         session = onnxruntime.InferenceSession(path, options, [*providers, CPU])
