@@ -37,7 +37,7 @@ def test_a_kill_at_any_stage_leaves_whole_files_and_repeats_no_chunk(cli, video,
     video("pace.mp4", frames=240)
     cli(f"track pace.mp4 --out whole {PIXELS}")
     chunks = {}
-    targets = ["120-240.detections", "o/detections", "o/camera", "120-240.embeddings", "o/graph/edges"]
+    targets = ["120-240.embeddings", "120-240.detections", "o/detections", "o/camera", "o/graph/edges"]
     for target in [*targets, "o/scored/edges", "o/tracks", "o/mot/pace", "o/report/index"]:
         line = f"track pace.mp4 --out o {PIXELS}".split()
         assert subprocess.call([sys.executable, "-c", KILLED_WRITING, target, *line]) == -signal.SIGKILL

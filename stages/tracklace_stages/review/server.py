@@ -1,6 +1,7 @@
 """`tracklace review`: serve the app on this machine until Ctrl-C."""
 
 import logging
+import signal
 import socket
 import webbrowser
 from pathlib import Path
@@ -24,6 +25,8 @@ def serve(out: Path, port: int, opens_browser: bool) -> None:
     except (OSError, OverflowError) as error:
         raise InputError(f"--port {port}: {error}; choose another, or leave it out") from None
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a background job is born deaf to the first
+        signal.signal(stop, signal.default_int_handler)
     with listener:
         server = make_server(HOST, port, create_app(folder, access), threaded=True, fd=listener.fileno())
         address = f"http://{HOST}:{listener.getsockname()[1]}"
