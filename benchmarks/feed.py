@@ -3,7 +3,8 @@
 python benchmarks/feed.py stand-in DATA/val/video/MOT17-09/video.mp4
 python benchmarks/feed.py still DATA/val/video/TUD-Stadtmitte/video.mp4
 
-`stand-in` loops the video for 30 s at 25 fps, and tracks it with a detector that takes no time.
+`stand-in` loops the video for 30 s at 25 fps, and tracks it with a detector that takes no time: ten
+boxes that wander, and are missed a tenth of the time.
 `still` runs the default detector on the video, and on a copy that first shows its first frame, with fresh
 noise, for nine times as long. Times are of whole `tracklace track` processes, after one to warm up.
 """
@@ -24,7 +25,17 @@ import numpy as np
 
 TRACKLACE = Path(sys.executable).with_name("tracklace")
 FPS, SECONDS, NOISE_LEVELS = 25, 30, 4
-STAND_IN = "def find(image):\n    return [[100 + 170 * n, 300, 200 + 170 * n, 600, 0.9] for n in range(10)]\n"
+STAND_IN = """
+import numpy as np
+
+random = np.random.default_rng(0)
+boxes = np.array([[100 + 170 * n, 300, 200 + 170 * n, 600] for n in range(10)], float)
+
+
+def find(image):
+    boxes[:] += random.normal(0, 3, (10, 1))
+    return np.c_[boxes, random.uniform(0.5, 1, 10)][random.random(10) < 0.9]
+"""
 
 
 def images_of(video: Path) -> Iterator[np.ndarray]:

@@ -32,15 +32,16 @@ def test_a_chunk_is_decoded_once_and_separate_stages_agree(cli, video, passes, m
     Path("mine.py").write_text(FIND)
     video("clip.mp4", frames=240)
     cli("track clip.mp4 --out once --detector mine:find")
-    assert len(passes) == 2 + 1  # the report seeks its few frames
+    assert len(passes) == 2
 
     cli("detect clip.mp4 --out apart --detector mine:find")
-    for stage in ("camera", "embed", "graph", "classify", "solve"):
+    for stage in ("camera", "embed", "graph", "classify", "solve", "report"):
         cli(f"{stage} --out apart")
     for table in TABLES:
         paths = [Path(out, table, "clip.parquet") for out in ("once", "apart")]
         pd.testing.assert_frame_equal(*map(pd.read_parquet, paths), check_exact=True)
         assert read_notes(paths[0]) == read_notes(paths[1])
+    assert Path("once/report/index.html").read_bytes() == Path("apart/report/index.html").read_bytes()
     assert len(pd.read_parquet("once/embeddings")) == 240
 
     passes.clear()
@@ -51,7 +52,7 @@ def test_a_chunk_is_decoded_once_and_separate_stages_agree(cli, video, passes, m
     passes.clear()
     pd.read_parquet("once/detections").to_csv("clip.det.csv", index=False)
     cli("track clip.mp4 --out imported")
-    assert len(passes) == 2 + 1
+    assert len(passes) == 2
     for table in ("camera", "embeddings"):
         pd.testing.assert_frame_equal(*(pd.read_parquet(f"{out}/{table}") for out in ("once", "imported")))
 

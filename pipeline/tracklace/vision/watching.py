@@ -12,6 +12,7 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.frames import Frames
 from tracklace.scene import Scene
+from tracklace.vision.snapshots import SNAPSHOTS
 from tracklace.vision.video.pictures import Picture, read_pictures
 
 BACKLOG = 4  # pictures that may wait for the watchers
@@ -49,7 +50,7 @@ def ids_of_rows(scene: Scene, rows: Mapping[range, Ints]) -> Ints:
 def watch(path: Path, scene: Scene, watchers: Sequence[Watcher[Any]]) -> None:
     """Decode the frames that the watchers need of a chunk whose boxes are known."""
     wanted = [index for watcher in watchers for index in watcher.expect(scene)]
-    with _showing(watchers) as show:
+    with _showing(path, watchers) as show:
         for picture in read_pictures(path, scene.frames, wanted):
             show(picture, scene.boxes[slice(*scene.frame_start[picture.index : picture.index + 2])])
 
@@ -68,20 +69,26 @@ def shared_pass(
             else:
                 show(picture, None)
 
-    with _showing(watchers) as show:
+    with _showing(path, watchers) as show:
         yield pictures(), show
 
 
 @contextmanager
-def _showing(watchers: Sequence[Watcher[Any]]) -> Iterator[Show]:
+def _showing(path: Path, watchers: Sequence[Watcher[Any]]) -> Iterator[Show]:
     """A function that shows a picture to each watcher, in a thread of the watcher's own."""
     waiting: deque[Future[None]] = deque()
     with ExitStack() as stack:
-        threads = {watcher: stack.enter_context(ThreadPoolExecutor(1, "watch")) for watcher in watchers}
+        snapshot, *threads = (
+            stack.enter_context(ThreadPoolExecutor(1, "watch")) for _ in range(1 + len(watchers))
+        )
 
         def show(picture: Picture, boxes: Floats | None) -> None:
-            waiting.extend(thread.submit(watcher.see, picture, boxes) for watcher, thread in threads.items())
-            while len(waiting) > BACKLOG * len(threads):
+            waiting.append(snapshot.submit(SNAPSHOTS.take, path, picture))
+            waiting.extend(
+                thread.submit(each.see, picture, boxes)
+                for each, thread in zip(watchers, threads, strict=True)
+            )
+            while len(waiting) > BACKLOG * (1 + len(threads)):
                 waiting.popleft().result()
 
         yield show

@@ -58,9 +58,9 @@ class WholeVideo:
 
         def detect(chunk: range) -> DetectedChunk:
             watchers = self._watchers(frames, chunk)
-            if (
-                self.embed and self.embed.is_network
-            ):  # whose batches must not depend on the detector's weak boxes
+            # A network's batches must not depend on the weak boxes that are dropped later.
+            # A network's batches must not depend on the weak boxes that are dropped later.
+            if self.embed and self.embed.is_network:
                 del watchers["embed"]
             found = detect_chunk(
                 self.path, frames, chunk, settings, self.device, function, [*watchers.values()]

@@ -16,6 +16,7 @@ from tracklace.errors import InputError
 from tracklace.formats.discovery import discover
 from tracklace.storage.locations import local_copy, reach
 from tracklace.storage.tables import atomic_path, read_notes
+from tracklace.vision.snapshots import SNAPSHOTS
 from tracklace_stages.exports import export as exporting
 from tracklace_stages.params import Changes, parse_assignment
 from tracklace_stages.rerun.catch_up import catch_up
@@ -38,7 +39,7 @@ def track(arguments: Namespace) -> None:
 
     changes, formats = _changes(arguments), exporting.parse_formats(arguments.export)
     sources = discover(_inputs(arguments))
-    with _open(arguments, changes) as run:
+    with _open(arguments, changes) as run, SNAPSHOTS.taking():
         with entering(run, sources, mirrored=[]):
             detect.run_stage(run, ahead=(camera.choose_step, embed.Embed))
         take_in(run, is_project=False)

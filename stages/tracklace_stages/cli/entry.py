@@ -41,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = build_parser().parse_args(argv)
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # its calls are small, and in threads of ours
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # or its idle threads spin for 0.1 s each
         warnings.filterwarnings("ignore", "`torch.jit.script`", FutureWarning)  # of torch-geometric's use
         from tracklace_stages.cli import commands
 

@@ -19,7 +19,9 @@ def sampled_rows(lefts, fps=30, chunk=None, score=0.9, batch_size=1, **settings)
         )
         return [Detected(b, np.full(len(b), score), np.full(len(b), "a")) for b in boxes]
 
-    steady, halfway = candidates(frames, chunk or range(len(lefts)), DetectSettings(**settings))
+    steady, halfway = candidates(
+        frames, chunk or range(len(lefts)), DetectSettings(**settings), np.arange(len(lefts))
+    )
     rows = np.union1d(steady, halfway).tolist()
     seen = list(sample((Picture(frames, row, None) for row in rows), steady, detect, batch_size))
     assert sorted(asked) == [picture.index for picture, _ in seen]
@@ -49,6 +51,12 @@ def test_more_samples_where_motion_is_fast():
 def test_more_samples_where_objects_could_be_confused():
     lefts = [[0, 5 if 30 <= row <= 36 else 100] for row in range(91)]
     assert sorted(set(sampled_rows(lefts)) - set(range(0, 91, 3))) == [28, 31, 34, 37]
+
+
+def test_the_halfway_frame_is_one_that_is_decoded_anyway():
+    order = np.array([0, 3, 2, 4, 1, 7, 6, 8, 5, 9])  # I b B b P b B b P P
+    steady, halfway = candidates(Frames.regular(10, 30), range(10), DetectSettings(), order)
+    assert (steady.tolist(), halfway.tolist()) == ([0, 3, 6, 9], [2, 4, 8])
 
 
 def test_the_cost_is_bounded_however_wild_the_motion():

@@ -12,7 +12,7 @@ from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.report.thumbnails import Thumbnail, jpeg
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Ints
-from tracklace.vision.video import read_frames
+from tracklace.vision.snapshots import SNAPSHOTS
 
 _MORE_FRAMES = 8  # decoded only for the tracks' crops; each may cost a whole group of pictures
 _CROPS_PER_TRACK = 4
@@ -59,12 +59,8 @@ def track_strips(paths: Trajectories, decoded: Iterable[int], limit: int) -> dic
     They come from the frames at the indices `decoded`, and from a few more that show most other tracks.
     """
     frames, track = list(decoded), paths.track_of(np.arange(len(paths)))
-    lengths, is_seen = (
-        np.diff(paths.start),
-        (paths.table["source"] != "hidden").to_numpy(bool)[paths.table_row],
-    )
-    wanted = np.argsort(-lengths, kind="stable")[:limit]
-    vertices = np.flatnonzero(is_seen & np.isin(track, wanted, kind="table"))
+    wanted = np.argsort(-np.diff(paths.start), kind="stable")[:limit]
+    vertices = np.flatnonzero(paths.detected & np.isin(track, wanted, kind="table"))
     lacking = vertices
     for _ in range(_MORE_FRAMES):
         served = track[lacking[np.isin(paths.frame[lacking], frames, kind="table")]]
@@ -94,7 +90,7 @@ def add_pictures(
         if thumbnail.is_on_picture:
             by_frame[int(paths.frames.index(thumbnail.frame))].append((thumbnail, size))
     backdrop, stretch = "", paths.frames.stretch
-    for frame, image in read_frames(pixels, paths.frames, sorted({backdrop_frame, *by_frame})):
+    for frame, image in SNAPSHOTS.read(pixels, paths.frames, {backdrop_frame, *by_frame}):
         if frame == backdrop_frame:
             backdrop = _data_url(jpeg(image, stretch, budget.backdrop_pixels))
         for thumbnail, size in by_frame[frame]:

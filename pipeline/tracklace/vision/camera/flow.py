@@ -18,7 +18,7 @@ FORWARD_BACKWARD_ERROR = 0.7
 INLIER_ERROR = 1.0
 STILL_SHIFT, STILL_SHARE = 0.3, 0.35  # the camera is still if this share of the points moved less
 REFERENCE_SECONDS, REFERENCE_SHARE = 1.0, 0.8  # a reference is renewed at this age, or share of corners left
-QUICK_STRIDE = 7  # every seventh corner is enough to show that a fixed camera is still
+QUICK_STRIDE, QUICK_SHARE = 3, 0.6  # if so many of every third corner are still, no more need be asked
 
 _FLOW = {
     "winSize": (13, 13),
@@ -48,10 +48,8 @@ class BackgroundTracker:
     def _compare(self, image: Image) -> tuple[Motion | None, float]:
         if len(self._corners) < MIN_POINTS:
             return None, 0
-        if len(few := self._corners[::QUICK_STRIDE].copy()) >= 2 * MIN_POINTS:
-            before, after = _flow(self._reference, image, few, np.zeros(2))
-            if (share := int(_is_still(before, after).sum()) / len(few)) >= REFERENCE_SHARE:
-                return STILL, share
+        if _is_plainly_still(self._reference, image, self._corners):
+            return STILL, 1
         before, after = _flow(self._reference, image, self._corners, np.zeros(2))
         if len(before) < len(self._corners) / 2:  # perhaps a jump too far for flow, or a change of exposure
             jump, _ = cv2.phaseCorrelate(self._reference.astype(np.float32), image.astype(np.float32))
@@ -97,6 +95,14 @@ def _flow(first: Image, second: Image, points: Floats, jump: Floats) -> tuple[Fl
 def _match_exposure(reference: Image, image: Image) -> Image:
     gain = reference.std() / max(image.std(), 1)
     return np.asarray((reference.mean() + gain * (image - image.mean())).clip(0, 255), np.uint8)
+
+
+def _is_plainly_still(first: Image, second: Image, corners: Floats) -> bool:
+    """A cheap test for a fixed camera: a few corners, one way, and no pyramid."""
+    if len(few := corners[::QUICK_STRIDE].copy()) < 2 * MIN_POINTS:
+        return False
+    there, found, _ = cv2.calcOpticalFlowPyrLK(first, second, few, None, **_FLOW | {"maxLevel": 0})
+    return bool(np.mean(_is_still(few, there) & (found.ravel() > 0)) >= QUICK_SHARE)
 
 
 def _is_still(before: Floats, after: Floats) -> Flags:

@@ -28,7 +28,8 @@ class Changes:
     def update(self, preview: Image) -> Flags:
         """(rows, columns) which cells have changed; in the first preview, all."""
         rows, columns = (-(-side // CELL) for side in preview.shape[:2])
-        image = cv2.resize(preview, (columns * CELL, rows * CELL), interpolation=cv2.INTER_NEAREST)
+        margins = 0, -preview.shape[0] % CELL, 0, -preview.shape[1] % CELL
+        image = cv2.copyMakeBorder(preview, *margins, cv2.BORDER_REPLICATE)
         if self._reference is None:
             self._reference = image
             return np.ones((rows, columns), bool)
@@ -36,7 +37,7 @@ class Changes:
         levels = max(MIN_RANGE, int(np.ptp(image[::CELL, ::CELL])))
         edges = cv2.morphologyEx(self._reference, cv2.MORPH_GRADIENT, np.ones((3, 3)))
         excess = cv2.addWeighted(cv2.convertScaleAbs(difference), 1, edges, -EDGE_SHARE, 0)
-        peaks = cv2.dilate(excess, np.ones((CELL, CELL)), anchor=(0, 0))
+        peaks = cv2.dilate(excess, np.ones((CELL, CELL), np.uint8), anchor=(0, 0))
         means = np.abs(cv2.resize(difference, (columns, rows), interpolation=cv2.INTER_AREA))
         is_sharp = peaks[::CELL, ::CELL] > _threshold(np.abs(difference[::7, ::7]), PIXEL_CONTRAST * levels)
         is_faint = means > _threshold(means[::2, ::2], CELL_CONTRAST * levels)
@@ -51,5 +52,6 @@ def _in_any_channel(flags: Flags) -> Flags:
 
 
 def _threshold(differences: Floats, least: float) -> float:
-    noise = NOISE_FACTOR * np.quantile(differences, NOISE_QUANTILE)
-    return float(np.clip(noise, least, MAX_NOISE_FACTOR * least))
+    rank = int(NOISE_QUANTILE * differences.size)
+    noise = NOISE_FACTOR * float(np.partition(differences, rank, axis=None)[rank])
+    return min(max(noise, least), MAX_NOISE_FACTOR * least)

@@ -18,7 +18,6 @@ from tracklace.formats.records import Place, Records, categorical
 from tracklace.frames import Frames
 from tracklace.scene import Scene
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
-from tracklace.vision.detect.background.detector import detect_moving
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.function import DetectorFunction, FunctionDetector
 from tracklace.vision.detect.loading import detector_called
@@ -27,6 +26,7 @@ from tracklace.vision.detect.sampling import CONFIDENT_SCORE, candidates, sample
 from tracklace.vision.detect.scores import discount_small
 from tracklace.vision.detect.skipping import Skipping
 from tracklace.vision.detect.tiles import tiled_predictor
+from tracklace.vision.video import decoding_order
 from tracklace.vision.watching import Watcher, shared_pass
 
 logger = logging.getLogger(__name__)
@@ -64,6 +64,8 @@ def detect_chunk(
     """
     name, classes = settings.detector or DEFAULT_DETECTOR, None
     if function is None and name == BACKGROUND:
+        from tracklace.vision.detect.background.detector import detect_moving
+
         found, moving = detect_moving(path, frames, chunk, settings, watchers), set[int]()
     else:
         detector = detector_called(name, device) if function is None else FunctionDetector(function)
@@ -112,10 +114,8 @@ def _detect_in_samples(
     """The objects in each sampled frame of `chunk`, in the frame's pixels, and the samples with motion."""
     assert frames.size is not None
     predictor = tiled_predictor(detector, frames.display_size, settings)
-    skipping, (steady, halfway) = (
-        Skipping(predictor, frames.size, settings),
-        candidates(frames, chunk, settings),
-    )
+    skipping = Skipping(predictor, frames.size, settings)
+    steady, halfway = candidates(frames, chunk, settings, decoding_order(path, frames))
     wanted, found = np.union1d(steady, halfway), {}
     with shared_pass(path, frames, wanted, watchers) as (pictures, show):
         counted = tqdm(pictures, "detecting", len(wanted), leave=False, unit="frame", disable=None)

@@ -17,10 +17,10 @@ from tracklace.vision.video.pictures import Picture, resized
 SURVEY_SECONDS = 5.0  # between looks at the whole picture at full size, which mend what was missed
 SURVEY_CELLS = 4  # fewer changed cells than this are noise, and not worth such a look
 # In the network's pixels:
-MARGIN = 32  # of context, around what has changed
+MARGIN = 20  # of context, around what has changed
 MIN_SIDE = 448  # DETR finds less in smaller pictures than it was trained on
-CUT_OFF, WELL_INSIDE = 4, 16  # a box this near a seam may be a part of its object; this far, it is whole
-AMPLE_SIDE = 76  # objects of this size are found little better when they are larger
+CUT_OFF, WELL_INSIDE = 4, 12  # a box this near a seam may be a part of its object; this far, it is whole
+AMPLE_SIDE = 88  # objects of this size are found little better when they are larger
 SPECK_SIDE = 32  # changes under this, and under half a small object, are shadows, leaves and noise
 SMALL_QUANTILE = 0.25  # of the confident boxes' sizes
 MIN_SCALE = 0.65  # of the full size; smaller objects may yet come
@@ -61,8 +61,8 @@ class Focus:
     def _look_again(self, picture: Picture, changed: Flags, before: Detected) -> Detected:
         cell = np.divide(self._size, changed.shape[::-1])
         corners = np.argwhere(binary_opening(changed, _square(self._speck_side / cell[0])))[:, ::-1] * cell
-        moved = before.corners[_touches(before.corners, changed, cell)]
-        if not len(active := np.vstack([np.hstack([corners, corners + cell]), moved])):
+        has_moved = _touches(before.corners, changed, cell)
+        if not len(active := np.vstack([np.hstack([corners, corners + cell]), before.corners[has_moved]])):
             return before
         x, y = (Strips.around(active[:, axis::2], length) for axis, length in enumerate(self._size))
         image = resized(picture.image, self._size).take(y.kept, axis=0).take(x.kept, axis=1)
@@ -74,7 +74,8 @@ class Focus:
         shift = np.column_stack([x.shift(found.corners[:, ::2]), y.shift(found.corners[:, 1::2])])
         found = replace(found, corners=(found.corners + np.tile(shift, 2)).astype(np.float32))
         is_whole = (clearance(found.corners) >= CUT_OFF) | _touches(found.corners, changed, cell)
-        every = Detected.concatenate([found[is_whole], before[clearance(before.corners) < WELL_INSIDE]])
+        is_unseen = (clearance(before.corners) < WELL_INSIDE) & ~has_moved
+        every = Detected.concatenate([found[is_whole], before[is_unseen]])
         return every[suppress_duplicates(every)]
 
 

@@ -18,11 +18,17 @@ IOU_MARGIN = 0.3  # by which a box's best match must beat the next best, for the
 MIN_AMBIGUITY = 0.3  # share of ambiguous links from which a gap is worth another sample
 
 
-def candidates(frames: Frames, chunk: range, settings: DetectSettings) -> tuple[Ints, Ints]:
-    """The frames of `chunk` that are sampled in any case, with its first and last, and those halfway."""
+def candidates(frames: Frames, chunk: range, settings: DetectSettings, order: Ints) -> tuple[Ints, Ints]:
+    """The frames of `chunk` that are sampled in any case, with its first and last, and those halfway.
+
+    Of two middle frames it takes the first in the `order` of decoding, which others need anyway.
+    """
     time = frames.time[chunk.start : chunk.stop]
-    steady = np.arange(len(time)) if settings.every_frame else steady_samples(time, settings.sample_fps)
-    return chunk.start + steady, chunk.start + np.setdiff1d((steady[:-1] + steady[1:]) // 2, steady)
+    steady = chunk.start + (
+        np.arange(len(time)) if settings.every_frame else steady_samples(time, settings.sample_fps)
+    )
+    early, late = ((steady[:-1] + steady[1:] + up) // 2 for up in (0, 1))
+    return steady, np.setdiff1d(np.where(order[late] < order[early], late, early), steady)
 
 
 def sample(

@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from tracklace.arrays import Flags, Floats, Image, Ints
 from tracklace.geometry.boxes import iou_matrix
@@ -56,6 +55,8 @@ def merge(parts: Sequence[Detected], windows: Ints) -> Detected:
     Boxes from two windows show one object if they match within the area that both windows cover. An object
     takes its best box that no border cuts off, or else the box around all its pieces, and its best score.
     """
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import, and only tiles need it
+
     found, counts = Detected.concatenate(parts), list(map(len, parts))
     starts, objects = np.cumsum([0, *counts]), DisjointSet(range(len(found)))
     for a, b in combinations(np.flatnonzero(counts).tolist(), 2):

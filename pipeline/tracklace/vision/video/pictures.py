@@ -13,6 +13,7 @@ from tracklace.frames import Frames
 from tracklace.vision.video.reading import read_frames
 
 PREVIEW_PIXELS = 480 * 270  # enough to place the background within a tenth of a pixel of this size
+MEDIUM_PIXELS = 1280 * 720
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +30,18 @@ class Picture:
         return float(self.frames.time[self.index])
 
     @cached_property
+    def medium(self) -> Image:
+        """The image, halved if it has over `MEDIUM_PIXELS`."""
+        height, width, _ = self.image.shape
+        is_small = width * height <= MEDIUM_PIXELS
+        return self.image if is_small else resized(self.image, (-(-width // 2), -(-height // 2)))
+
+    @cached_property
     def preview(self) -> Image:
         """The image in its true shape, with at most `PREVIEW_PIXELS`."""
         full = np.array(self.frames.display_size)
         width, height = np.maximum(1, np.rint(full * min(1, np.sqrt(PREVIEW_PIXELS / full.prod())))).tolist()
-        return resized(self.image, (int(width), int(height)))
+        return resized(self.medium, (int(width), int(height)))
 
 
 def read_pictures(path: Path, frames: Frames, indices: Iterable[int]) -> Generator[Picture, None, None]:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from tracklace.arrays import Image
+from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.vision.video.stacks import refuse_stack
@@ -43,6 +43,15 @@ def chunks(frames: Frames) -> list[range]:
     """Frame indices in nearly equal runs, the unit of resuming and of parallel work."""
     count = max(1, round(len(frames) / np.clip(CHUNK_SECONDS * frames.fps, *CHUNK_FRAMES)))
     return [range(*ends) for ends in pairwise(len(frames) * part // count for part in range(count + 1))]
+
+
+def decoding_order(path: Path, frames: Frames) -> Ints:
+    """(frames,) each frame's place in the order of decoding."""
+    if path.is_dir():
+        return np.arange(len(frames))
+    from tracklace.vision.video.index import video_index
+
+    return video_index(path).packet
 
 
 def read_frames(
