@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracklace.appearance.model import Appearance
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.detections.triage import least_real
 from tracklace.kernels.records import squashed
 from tracklace.kernels.top_k import distinct_pairs
@@ -21,6 +21,7 @@ from tracklace.scene import ScaledScene
 from tracklace.settings.graph import GraphSettings
 
 LOOKALIKES = 3  # candidates by appearance alone, for each tracklet
+BORDER_SHARE = 0.5  # of a box's size: one so near a side of the picture is going out or coming in
 BRIEF_SEQUENCE_PROBABILITY = 0.9  # P(real) of what triage kept, in a sequence too brief to show more
 
 Pairs = tuple[Ints, Ints]
@@ -97,4 +98,25 @@ def _ungated_pairs(state: LinkingState, tracklets: Tracklets) -> Pairs:
     allowed = (class_group[tails] == class_group[heads]) & (
         shot[scene.frame[tails]] == shot[scene.frame[heads]]
     )
+    allowed &= ~_is_return(state, tails, heads)
     return np.append(split, tails[allowed]), np.append(chains.successor[split], heads[allowed])
+
+
+def _is_return(state: LinkingState, tails: Ints, heads: Ints) -> Flags:
+    """Which pairs go out of a fixed camera's view, and come in after more than the usual longest gap.
+
+    The longer gap is for what is hidden, or what the camera turns from. Returns are for `reidentify_seconds`.
+    """
+    scene, detections = state.nodes, state.detections
+    moves = np.cumsum((scene.camera.warp != np.eye(2, 3)).any(axis=(1, 2)))
+    is_fixed = moves[scene.frame[tails]] == moves[scene.frame[heads]]
+    is_long = scene.time[heads] - scene.time[tails] > state.settings.gap(scene.pace)
+    return np.asarray(is_fixed & is_long & _at_border(detections, tails) & _at_border(detections, heads))
+
+
+def _at_border(detections: DetectionFeatures, rows: Ints) -> Flags:
+    (corner, size), (low, high) = (
+        np.split(detections.boxes[rows], 2, axis=1),
+        np.reshape(detections.image, (2, 2)),
+    )
+    return np.asarray((np.minimum(corner - low, high - corner - size) < BORDER_SHARE * size).any(axis=1))
