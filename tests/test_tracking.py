@@ -12,6 +12,8 @@ from tracklace.scene import Scene
 from tracklace.schema import BOX, TRACKS
 from tracklace.tracking import track_scene
 
+FIXED = {"camera": {"motion": "fixed"}}
+
 
 def walker(frames, left=100.0, top=200.0, speed=3.0, **columns):
     frames = np.asarray(frames)
@@ -212,6 +214,20 @@ def test_appearance_restores_an_id_after_a_long_absence(absence_seconds):
 
     assert identities(absence_seconds + 5) == np.arange(1200).reshape(6, 200).tolist()
     assert len(identities(absence_seconds - 5)) == 12
+
+
+@pytest.mark.parametrize(("width", "tracks"), [(2000, 6), (600, 12)], ids=["hidden", "out of the picture"])
+def test_only_what_is_hidden_gets_twice_the_gap_by_its_appearance(width, tracks):
+    rng = np.random.default_rng(0)
+    visits = [
+        walker(range(start, start + 100), left=left, top=100 + 130 * who, speed=speed, who=who)
+        for who in range(6)
+        for start, left, speed in [(0, 60, 5), (160, 555 + 5 * 160, -5)]
+    ]
+    detections = noisy(table(*visits))
+    looks = rng.normal(size=(6, 32))[detections["who"]] + rng.normal(0, 0.4, (len(detections), 32))
+    found = tracklace.track(detections, fps=10, size=(width, 1000), embeddings=looks, settings=FIXED)
+    assert len(members(found)) == tracks
 
 
 @pytest.mark.parametrize(
