@@ -54,8 +54,8 @@ embed:
   frames_per_second: 10.0
 
 graph:
-  # The longest absence bridged; twice this where appearance agrees. Unset: 5 s, or 25 samples.
-  # (above 0)
+  # The longest absence bridged; twice this if hidden and appearance agrees. Unset: 5 s, or 25
+  # samples. (above 0)
   max_gap_seconds: null
   # An object that returns within this long, anywhere in the image, keeps its id if it looks the
   # same. (at least 0)

@@ -11,7 +11,7 @@ class GraphSettings(Section):
     """The `graph` section."""
 
     max_gap_seconds: float | None = Field(default=None, gt=0)
-    """The longest absence bridged; twice this where appearance agrees. Unset: 5 s, or 25 samples."""
+    """The longest absence bridged; twice this if hidden and appearance agrees. Unset: 5 s, or 25 samples."""
     reidentify_seconds: float = Field(default=0.0, ge=0)
     """An object that returns within this long, anywhere in the image, keeps its id if it looks the same."""
 

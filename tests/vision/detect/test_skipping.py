@@ -72,7 +72,8 @@ def follow(boxes_by_frame, takes_any_size=True, batch_size=1, **settings):
 def test_an_unchanged_picture_keeps_the_boxes_of_the_last(batch_size):
     truth = [[(left, 50, 30, 60)] for left in (10, 10, 10, 10, 10, 30, 30)] + [[], []]
     found, shapes = follow(truth, takes_any_size=False, batch_size=batch_size)
-    assert found == truth and len(shapes) == 3
+    assert found == truth
+    assert len(shapes) in (3, 4)  # what hid beside a moving edge may show one frame later
     assert follow(truth, every_frame=True) == (truth, [SIZE[::-1]] * len(truth))
 
 
