@@ -167,7 +167,7 @@ def test_crops_of_many_tracks_take_few_frames(tmp_path, tracks, monkeypatch):
         asked.append(indices)
         return ((index, np.zeros((360, 640, 3), np.uint8)) for index in indices)
 
-    monkeypatch.setattr("tracklace.analysis.report.pictures.read_frames", read_frames)
+    monkeypatch.setattr("tracklace.analysis.report.pictures.SNAPSHOTS.read", read_frames)
     strips = plots_of(section_of(many, settings={"doubtful_links": 0}, pixels=tmp_path))["strips"]
     assert len(strips) == 40 and all(shown["url"] for strip in strips.values() for shown in strip)
     assert len(asked) == 1 and len(asked[0]) <= 9
