@@ -5,18 +5,24 @@ import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+def hub_constants() -> ModuleType:
+    """The Hub client's settings, such as where its caches are."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # which the import reads
+    from huggingface_hub import constants
+
+    return constants
 
 
 def revision_file(name: str) -> Path | None:
     """The file of the Hub's cache that names the model's commit, if it is a Hub model that is on disk."""
     if not _is_on_hub(name):
         return None
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # which the import reads
-    from huggingface_hub import constants
-
-    file = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "refs", "main")
+    file = Path(hub_constants().HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "refs", "main")
     return file if file.is_file() else None
 
 

@@ -90,9 +90,10 @@ class Detect(Step):
             source.pixels, frames, chunk, settings, self.job.device, watchers=audience.watchers
         )
         flags = pa.table({"sampled": found.sampled, "moving": found.moving})
-        return {"frames": flags, "detections": found.table} | audience.tables(
-            found.scene(source.name, frames, chunk)
-        )
+        tables: Tables = {"frames": flags, "detections": found.table}
+        if self.ahead:
+            tables |= audience.tables(found.scene(source.name, frames, chunk))
+        return tables
 
     def compute(self, source: Source) -> Tables:
         from tracklace.vision.detect import DetectedChunk, join_chunks, note_missed_motion

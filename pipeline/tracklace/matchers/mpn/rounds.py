@@ -19,7 +19,7 @@ from tracklace.matchers.mpn.chains import (
     tracklets_of,
     unlinked,
 )
-from tracklace.matchers.mpn.detection_features import DetectionFeatures, detection_features
+from tracklace.matchers.mpn.detection_features import detection_features
 from tracklace.matchers.mpn.reidentification import reidentified
 from tracklace.matchers.mpn.schedule import ROUNDS
 from tracklace.matchers.mpn.splitting import links_to_split
@@ -61,13 +61,13 @@ class Edges(NamedTuple):
 
 def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, predict: Predict) -> Graph:
     """Score a graph of safe links and first candidates, which has at least one node."""
-    state, first_candidates = _start(scene, graph, settings)
-    chains, safe = state.chains, _clear_links(state.detections, state.chains)
+    state, clear, first_candidates = _start(scene, graph, settings)
+    chains = state.chains
     runners_up = Edges(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
     is_closed = _is_closed(state.nodes)
     for plan in ROUNDS:
         if state.appearance:
-            state = state._replace(appearance=state.appearance.checked(safe, chains.successor))
+            state = state._replace(appearance=state.appearance.checked(clear, chains.successor))
         if plan.splits:
             # Unsettled links still lend their history to the ends on either side.
             split = links_to_split(state.detections, chains, state.appearance)
@@ -101,8 +101,8 @@ def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, pr
     return Graph.scored(node_probability, rows[edges.tail], rows[edges.head], edges.probability)
 
 
-def _start(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> tuple[LinkingState, Pairs]:
-    """The state after the graph's safe links, and its unscored candidates."""
+def _start(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> tuple[LinkingState, Ints, Pairs]:
+    """The state after the graph's safe links, the successors among boxes in the clear, and the candidates."""
     kept = graph.node_probability > 0
     nodes, detections = detection_features(scene, graph.node_features["box_probability"], kept)
     node_row = np.cumsum(kept, dtype=np.int32) - 1
@@ -110,15 +110,11 @@ def _start(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> tuple[L
     safe, candidate = graph.is_scored & between_nodes, ~graph.is_scored & between_nodes
     source, target, chains = node_row[graph.source], node_row[graph.target], unlinked(len(nodes))
     link(chains, nodes, source[safe], target[safe], graph.edge_probability[safe])
-    appearance = Appearance.fit(nodes, _clear_links(detections, chains))
+    clear = np.where(detections.overlap < SLIDING_IOU, chains.successor, np.int32(-1))
+    appearance = Appearance.fit(nodes, clear)
     class_group = graph.node_features["family"][kept].astype(np.int32)
     state = LinkingState(nodes, class_group, detections, appearance, chains, settings)
-    return state, (source[candidate], target[candidate])
-
-
-def _clear_links(detections: DetectionFeatures, chains: Chains) -> Ints:
-    """The successors of the boxes that stand apart from others, and -1 for the rest."""
-    return np.where(detections.overlap < SLIDING_IOU, chains.successor, np.int32(-1))
+    return state, clear, (source[candidate], target[candidate])
 
 
 def _is_closed(nodes: ScaledScene) -> bool:

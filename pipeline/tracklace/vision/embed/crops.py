@@ -42,9 +42,10 @@ class AppearanceWatcher:
     def see(self, picture: Picture, boxes: Floats | None) -> None:
         if boxes is None or not len(boxes):
             return
-        if self._wanted is None and self._slot == self._slot_of(picture.time):
+        slot = self._slot_of(picture.time)
+        if self._wanted is None and slot == self._slot:
             return
-        self._slot = self._slot_of(picture.time)
+        self._slot = slot
         for left, top, right, bottom in _corners_inside(boxes, picture.frames).tolist():
             crop = picture.index, left, top, right, bottom
             if right > left and bottom > top and (self._wanted is None or crop in self._wanted):

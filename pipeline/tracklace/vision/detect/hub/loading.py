@@ -1,7 +1,6 @@
 """Choosing the runtime of a transformers detector, and keeping its conversion on disk."""
 
 import logging
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -16,7 +15,7 @@ from tracklace.storage.cache import digest, file_digest
 from tracklace.storage.user_code import file_states
 from tracklace.vision.detect.hub.quantised import EXACT, QUANTISED, QuantisedNetwork
 from tracklace.vision.detect.predictor import Detector
-from tracklace.vision.revisions import revision
+from tracklace.vision.revisions import hub_constants, revision
 
 logger = logging.getLogger(__name__)
 
@@ -56,14 +55,11 @@ def _is_cpu(device: str) -> bool:
 
 def _conversion_folder(name: str) -> Path:
     """Among the assets of Hugging Face's cache, under a name for the weights and the code that converts."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # which the import reads
-    from huggingface_hub import constants
-
     weights = revision(name) or str(file_states([Path(name).resolve()]))
     key = digest(
         [name, weights, tracklace.__version__, file_digest(Path(__file__).with_name("conversion.py"))]
     )
-    return Path(constants.HF_ASSETS_CACHE, "tracklace", key)
+    return Path(hub_constants().HF_ASSETS_CACHE, "tracklace", key)
 
 
 def _convert_once(name: str, model: Any, processor: Any, folder: Path) -> None:
