@@ -119,6 +119,11 @@ class Camera:
         """(frames,) the number of each frame's shot."""
         return np.cumsum(self.cut)
 
+    @property
+    def moved(self) -> Flags:
+        """(frames,) whether the camera moved since the frame before."""
+        return np.asarray((self.warp != np.eye(2, 3)).any(axis=(1, 2)))
+
     @classmethod
     def still(cls, count: int) -> Self:
         """A camera that never moves."""

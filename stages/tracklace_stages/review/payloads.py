@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from tracklace.analysis.answers import answer
-from tracklace.analysis.answers.viewpoint import moves
 from tracklace.analysis.report.counts import count_figures
 from tracklace.analysis.report.page import counts_html
 from tracklace.analysis.report.plots import timeline
@@ -52,7 +51,7 @@ def state(opened: Opened) -> Json:
         "drawing": drawing.model_dump(),
         "shapes": shapes.model_dump(include={"lines", "zones", "reference_points"})
         | {"arena": drawing.arena},
-        "shapes_frame": int(drawn_on) if moves(scene.camera).any() else None,
+        "shapes_frame": int(drawn_on) if scene.camera.moved.any() else None,
     }
 
 

@@ -14,7 +14,7 @@ from tracklace.analysis.answers.lines import crossings, line_counts
 from tracklace.analysis.answers.speeds import line_speeds, speeds
 from tracklace.analysis.answers.summary import summarise
 from tracklace.analysis.answers.trips import PAIR, trip_counts, trips
-from tracklace.analysis.answers.viewpoint import Viewpoint, in_unison, moves
+from tracklace.analysis.answers.viewpoint import Viewpoint, in_unison
 from tracklace.analysis.answers.zones import visits, zone_dwell
 from tracklace.analysis.tables import SCHEMAS, TIMED
 from tracklace.analysis.trajectories import Trajectories
@@ -76,7 +76,7 @@ def answer(
     as_filmed = Trajectories.from_table(tracks, frames, camera, shapes.anchor)
     _check_on_picture(name, as_filmed, shapes)
 
-    is_unmeasured = camera_from_boxes and bool(moves(camera).any())
+    is_unmeasured = camera_from_boxes and bool(camera.moved.any())
     viewpoint = Viewpoint.unmeasured(span) if is_unmeasured else Viewpoint.of(as_filmed, camera, span)
     has_shapes = shapes.has_counts or bool(shapes.reference_points)
     if viewpoint.failure and has_shapes:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tracklace.analysis.answers.viewpoint import MAX_ZOOM, log_zoom, moves
+from tracklace.analysis.answers.viewpoint import MAX_ZOOM, log_zoom
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera
@@ -28,7 +28,7 @@ def summarise(
     followed_seconds[followed_seconds == 0] = np.nan
     camera_state = _camera_state(paths, camera)
     if camera_from_boxes:
-        camera_state[:] = "refused" if moves(camera).any() else "assumed_fixed"
+        camera_state[:] = "refused" if camera.moved.any() else "assumed_fixed"
     path_pixels = np.where(camera_state == "refused", np.nan, total_over_strides(stride_pixels))
     path_metres = np.full(len(path_pixels), np.nan)
     if metres is not None:
@@ -54,7 +54,7 @@ def summarise(
 
 def _camera_state(paths: Trajectories, camera: Camera) -> "pd.Categorical[str]":
     """Whether the camera's motion during each track was absent, could be taken out, or could not."""
-    moves_so_far: Ints = np.cumsum(moves(camera))
+    moves_so_far: Ints = np.cumsum(camera.moved)
     state = np.sign(moves_so_far[paths.frame[paths.last]] - moves_so_far[paths.frame[paths.first]])
     if state.any():
         zoom = np.cumsum(log_zoom(camera.warp))[paths.frame]

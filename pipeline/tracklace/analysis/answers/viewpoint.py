@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.arrays import Flags, Floats, Ints
+from tracklace.arrays import Floats, Ints
 from tracklace.frames import Camera
 from tracklace.kernels.compiler import kernel
 
@@ -33,7 +33,7 @@ class Viewpoint:
         later = slice(span.start + 1, int(paths.frame.max(initial=span.start)) + 1)
         failures = {"the video cuts to another shot": camera.cut[later]}
         to_reference = None
-        if moves(camera)[later].any():
+        if camera.moved[later].any():
             to_reference = _composed_inverses(camera.warp[later])
             left, top, width, height = paths.picture
             centre = np.array([left + width / 2, top + height / 2, 1])
@@ -62,12 +62,6 @@ class Viewpoint:
         return replace(
             paths, point=_warped_points(self.to_reference, paths.frame - self.span.start, paths.point)
         )
-
-
-def moves(camera: Camera) -> Flags:
-    """(frames,) whether the camera moved since the frame before."""
-    moved: Flags = (camera.warp != np.eye(2, 3)).any(axis=(1, 2))
-    return moved
 
 
 def in_unison(paths: Trajectories) -> bool:

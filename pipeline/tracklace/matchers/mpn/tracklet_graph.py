@@ -108,7 +108,7 @@ def _is_return(state: LinkingState, tails: Ints, heads: Ints) -> Flags:
     The longer gap is for what is hidden, or what the camera turns from. Returns are for `reidentify_seconds`.
     """
     scene, detections = state.nodes, state.detections
-    moves = np.cumsum((scene.camera.warp != np.eye(2, 3)).any(axis=(1, 2)))
+    moves = np.cumsum(scene.camera.moved)
     is_fixed = moves[scene.frame[tails]] == moves[scene.frame[heads]]
     is_long = scene.time[heads] - scene.time[tails] > state.settings.gap(scene.pace)
     return np.asarray(is_fixed & is_long & _at_border(detections, tails) & _at_border(detections, heads))
