@@ -13,6 +13,7 @@ import pandas as pd
 from tracklace.analysis.metrics import evaluate, pool
 from tracklace.appearance.model import Appearance
 from tracklace.detections.links import safe_links
+from tracklace.detections.scale import scaled
 from tracklace.frames import Embeddings
 from tracklace.paths import predecessors
 from tracklace.settings import Settings
@@ -36,7 +37,8 @@ def embedded(folder: Path, backbone: str) -> list[LabelledScene]:
 
 def separation(labelled: LabelledScene) -> dict[str, float]:
     """Area under the ROC curve, and the log-likelihood-ratio cost, over pairs of safe tracklets."""
-    scene, identity, successor = labelled.scene, labelled.identity, safe_links(labelled.scene)
+    scene, identity = scaled(labelled.scene), labelled.identity
+    successor = safe_links(scene)
     appearance = Appearance.fit(scene, successor)
     if appearance is None:
         return {"AUC": np.nan, "cost": np.nan}

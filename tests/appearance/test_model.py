@@ -62,6 +62,17 @@ def test_returning_objects_are_told_from_strangers(dimensions):
     assert appearance.vectors.shape == (len(visits.scene), min(dimensions, 32))
 
 
+def test_team_mates_are_told_apart_though_two_kits_spread_the_strangers_widely():
+    visits, rng = Visits(objects=20), np.random.default_rng(1)
+    kits = 1.5 * rng.standard_normal((2, 64))
+    appearance = visits.fit(visits.vectors() + kits[visits.who % 2])
+    tails, heads, same = visits.returns()
+    ratio = appearance.compare(visits.successor, tails, heads)[:, 0]
+    mates = ~same & (visits.who[tails] % 2 == visits.who[heads] % 2)
+    assert appearance.calibration.spread > 0.3
+    assert np.median(ratio[same]) - np.median(ratio[mates]) > 2
+
+
 def test_whitening_finds_identity_under_far_larger_changes_of_pose():
     visits, rng = Visits(), np.random.default_rng(1)
     poses = 10 * rng.standard_normal((len(visits.scene), 5)) @ rng.standard_normal((5, 64))

@@ -1,6 +1,7 @@
 """From the cosine of two pooled embeddings to the log-likelihood ratio that they show one object.
 
-Cosines are taken as normal, with one spread, around `stranger` for two objects and a lift above it for one.
+Cosines are taken as normal, around `stranger` for two objects and a lift above it for one, with the pooled
+variance of the two, as in linear discriminant analysis.
 The lift is smaller when either embedding rests on few clear views, and fades with the time between them.
 Where it fades faster than it should, as when it comes from heading or background, all of it is discounted.
 """
@@ -18,8 +19,11 @@ from tracklace.arrays import Floats
 NOISY_VIEWS = 0.25  # this much evidence gives an embedding that is half signal
 FADE_SECONDS = 1.0
 LASTING_SHARE = 0.45  # of the lift, which no time wears away
-SPREAD_MARGIN = 1.25  # objects that were lost and found vary more than those that stayed in plain view
 MAX_LOG_RATIO = 6.0  # some strangers dress alike, and some boxes show the wrong object
+
+# Of one object's cosines around the expected. Unlike the strangers' spread, which two teams double, it
+# changes little from one video to another.
+RETURN_SPREAD = 0.3
 
 MIN_SEPARATION = 0.7  # in spreads; below it appearance is noise
 MIN_STANDARD_ERRORS = 4.0
@@ -34,7 +38,7 @@ class Calibration:
 
     stranger: float
     lift: float
-    spread: float
+    spread: float  # of the strangers' cosines
     persistence: float = 1.0  # the share of the expected lift that this video's objects keep over seconds
 
     @classmethod
@@ -87,7 +91,8 @@ class Calibration:
     ) -> Floats:
         """In nats, as float32; exactly 0 where either side has no evidence."""
         lift = self.persistence * self.lift * _kept_share(evidence_a, evidence_b, gap_seconds)
-        ratio = lift * (cosine - self.stranger - lift / 2) / (SPREAD_MARGIN * self.spread) ** 2
+        variance = (self.spread**2 + RETURN_SPREAD**2) / 2
+        ratio = lift * (cosine - self.stranger - lift / 2) / variance
         return np.asarray(MAX_LOG_RATIO * np.tanh(ratio / MAX_LOG_RATIO), np.float32)
 
 
