@@ -96,6 +96,8 @@ solve:
   max_fill_seconds: null
   # Correct and smooth the detector's boxes; false keeps them as they came. Points never move.
   smooth: true
+  # Look again at the video where a track is hidden or ends, and add the boxes that are found there.
+  recover: false
 
 evaluate:
   # Score only these classes; by default, those of the labels' benchmark, or all that they count.

@@ -10,7 +10,7 @@ ROOT = Path(tracklace.__file__).parent
 LAYERS = [
     "tracking evaluation rendering interchange training",
     "analysis",
-    "matchers",
+    "matchers recovery",
     "solver",
     "refinement",
     "vision formats",

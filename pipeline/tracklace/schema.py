@@ -14,7 +14,7 @@ FORMAT_VERSION = 2  # adds points, extra columns, and frames with stretches left
 BOX = ["left", "top", "width", "height"]
 POINT = ["x", "y"]
 DEFAULT_LABEL = "object"
-SOURCES = ("detected", "between_samples", "hidden")
+SOURCES = ("detected", "between_samples", "hidden", "recovered")
 
 _BOX_FIELDS = [(name, pa.float32()) for name in BOX]
 

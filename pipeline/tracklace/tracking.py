@@ -20,16 +20,19 @@ from tracklace.formats.extras import with_extras
 from tracklace.formats.in_memory import detections_from_table
 from tracklace.frames import Camera, Embeddings, Frames, flattens
 from tracklace.matchers import build_graph, classify
+from tracklace.recovery.merging import with_recovered
 from tracklace.refinement.heading import with_headings
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.settings.applying import refuse, refuse_unused
 from tracklace.settings.detect import DetectSettings
 from tracklace.settings.embed import NO_BACKBONE
+from tracklace.settings.params import with_corrections
 from tracklace.settings.reading import ReadSettings
 from tracklace.solver import solve
 from tracklace.storage.locations import local_copy, reach
 from tracklace.vision.tuned import embed_settings
+from tracklace.vision.video import chunks
 from tracklace.vision.whole_video import WholeVideo, frames_of_video
 
 _DEFAULTS = Settings()
@@ -93,15 +96,39 @@ def track(
         elif footage is None:
             scene = replace(scene, camera=camera_motion(scene, settings.camera))
         scene = footage.completed(scene) if footage else scene
-    if settings.solve.corrections:
-        check_sequences(Path(settings.solve.corrections), [name])
-    return with_headings(with_extras(track_scene(scene, settings), columns))
+        if settings.solve.corrections:
+            check_sequences(Path(settings.solve.corrections), [name])
+        if footage and settings.solve.recover:
+            tracks = _track_and_recover(scene, settings, footage, function, detections is None)
+        else:
+            tracks = track_scene(scene, settings)
+    return with_headings(with_extras(tracks, columns))
 
 
 def track_scene(scene: Scene, settings: Settings) -> pd.DataFrame:
     """The graph, classify and solve stages, in memory."""
     scene = scaled(scene)
     return solve(scene, classify(scene, build_graph(scene, settings), settings), settings)
+
+
+def _track_and_recover(
+    scene: Scene,
+    settings: Settings,
+    footage: WholeVideo,
+    function: Callable[[Image], Any] | None,
+    has_detector: bool,
+) -> pd.DataFrame:
+    """As `track_scene`, with the boxes that a second look finds from the uncorrected tracks."""
+    from tracklace.recovery.looking import crop_detector
+    from tracklace.recovery.search import search
+
+    if scene.is_points:
+        refuse(settings, ["solve.recover"], "points have no picture to look for")
+    detector = crop_detector(settings.detect, footage.device, function) if has_detector else None
+    tracks, arena = track_scene(scene, with_corrections(settings, None)), settings.detect.arena
+    found = [search(footage.path, scene, tracks, chunk, detector, arena) for chunk in chunks(scene.frames)]
+    tracks = track_scene(scene, settings) if settings.solve.corrections else tracks
+    return with_recovered(tracks, pd.concat(found), scene.frames)
 
 
 def _with_detect(settings: Settings, stated: dict[str, Any]) -> Settings:
@@ -135,6 +162,8 @@ def _refuse_what_cannot_apply(
         refuse(settings, ["detect.detector"], "a detector is given")
     if not isinstance(detections, pd.DataFrame):
         refuse(settings, ["detect.first_frame"], "only a table has frame numbers of its own")
+    if video is None:
+        refuse(settings, ["solve.recover"], "there is no video")
     if camera is not None:
         refuse(settings, ["camera"], "the camera's motion is given")
     if (video is None or embeddings is not None) and settings.embed.backbone != NO_BACKBONE:

@@ -85,12 +85,6 @@ def named_files(section: str, key: str, value: str | None) -> list[Path]:
     return [Path(value)] if value and Path(value).is_absolute() else []
 
 
-def with_corrections(settings: Settings, file: Path | None) -> Settings:
-    """The settings with another corrections file."""
-    solve = settings.solve.model_copy(update={"corrections": file and str(file)})
-    return settings.model_copy(update={"solve": solve})
-
-
 def _read_params(path: Path) -> list[Assignment]:
     if not path.is_file():
         raise InputError(f"{path}: no such file; check --params")

@@ -35,8 +35,9 @@ def video_frame(tracks: pd.DataFrame, frames: Frames) -> Ints:
 
 
 def filled_score(tracks: pd.DataFrame) -> Floats:
-    """A score for every row, as most formats need: the track's latest, or 1 if it has none."""
-    return tracks["score"].groupby(tracks["track_id"]).ffill().fillna(1).to_numpy(np.float32)
+    """A score for every row, as most formats need: the track's latest, else its first, else 1."""
+    scores = tracks["score"].groupby(tracks["track_id"])
+    return scores.ffill().fillna(scores.bfill()).fillna(1).to_numpy(np.float32)
 
 
 def box_columns(tracks: pd.DataFrame) -> dict[str, Floats]:

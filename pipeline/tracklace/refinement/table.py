@@ -21,7 +21,7 @@ from tracklace.settings.graph import matching_seconds
 
 BATCH_BOXES = 200_000  # bounds the memory that features take
 ALWAYS_FILLED_SECONDS = 0.5  # a track does not blink, even if the object is wholly hidden for so long
-DETECTED, BETWEEN_SAMPLES, HIDDEN, LEFT_OUT = map(np.int8, range(len(SOURCES) + 1))
+DETECTED, BETWEEN_SAMPLES, HIDDEN, LEFT_OUT = map(np.int8, (0, 1, 2, len(SOURCES)))
 
 
 def tracks_table(scene: ScaledScene, paths: Paths, settings: Settings) -> pd.DataFrame:

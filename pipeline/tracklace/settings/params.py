@@ -1,5 +1,7 @@
 """The sections of `params.yaml`, together."""
 
+from pathlib import Path
+
 from tracklace.settings.camera import CameraSettings
 from tracklace.settings.classify import ClassifySettings
 from tracklace.settings.detect import DetectSettings
@@ -22,3 +24,9 @@ class Settings(Section):
     solve: SolveSettings = SolveSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
     report: ReportSettings = ReportSettings()
+
+
+def with_corrections(settings: Settings, file: Path | None) -> Settings:
+    """The settings with another corrections file."""
+    solve = settings.solve.model_copy(update={"corrections": file and str(file)})
+    return settings.model_copy(update={"solve": solve})

@@ -24,3 +24,5 @@ class SolveSettings(Section):
     """The longest absence to fill; 0 leaves hidden frames empty. Unset: as for gaps, but 0 for points."""
     smooth: bool = True
     """Correct and smooth the detector's boxes; false keeps them as they came. Points never move."""
+    recover: bool = False
+    """Look again at the video where a track is hidden or ends, and add the boxes that are found there."""

@@ -6,17 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from tracklace.arrays import Flags
+from tracklace.arrays import Flags, Floats
 from tracklace.geometry.boxes import centres
 from tracklace.graph import Graph
-from tracklace.scene import Scene
+
+Polygon = Sequence[tuple[float, float]]
 
 
-def outside(scene: Scene, arena: Sequence[tuple[float, float]] | None) -> Flags:
+def outside(boxes: Floats, arena: Polygon | None) -> Flags:
     """(n,) the boxes whose centres lie outside the polygon, by the even-odd rule; none without one."""
     if not arena:
-        return np.zeros(len(scene), bool)
-    (x, y), is_outside = centres(scene.boxes).T, np.ones(len(scene), bool)
+        return np.zeros(len(boxes), bool)
+    (x, y), is_outside = centres(boxes).T, np.ones(len(boxes), bool)
     for (x0, y0), (x1, y1) in pairwise([*arena, arena[0]]):
         if y0 != y1:
             is_outside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))

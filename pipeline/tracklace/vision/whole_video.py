@@ -59,7 +59,6 @@ class WholeVideo:
         def detect(chunk: range) -> DetectedChunk:
             watchers = self._watchers(frames, chunk)
             # A network's batches must not depend on the weak boxes that are dropped later.
-            # A network's batches must not depend on the weak boxes that are dropped later.
             if self.embed and self.embed.is_network:
                 del watchers["embed"]
             found = detect_chunk(

@@ -14,11 +14,12 @@ from filelock import FileLock, Timeout
 from tracklace.errors import InputError
 from tracklace.execution.serial import OTHER_VERSION, Executor
 from tracklace.outputs import WRITTEN_BY, Outputs
+from tracklace.settings.params import with_corrections
 from tracklace.sources import Source
 from tracklace.storage.code import package_digest
 from tracklace.storage.locations import forget_listings, is_local
 from tracklace.storage.tables import PARTIAL_FILES, write_text
-from tracklace_stages.params import Changes, with_corrections
+from tracklace_stages.params import Changes
 from tracklace_stages.rerun.advance import Stage, advance
 from tracklace_stages.rerun.job import LOCK, STATE, SUMMARIES, Job, cache_of
 from tracklace_stages.rerun.machines import Machines

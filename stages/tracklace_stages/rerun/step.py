@@ -3,7 +3,7 @@
 import functools
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
@@ -103,11 +103,12 @@ class Step(ABC):
 
     def part(self, table: str, chunk: range) -> Path:
         """Where the cache holds a chunk's part of a table."""
-        return self.job.cache.chunks(self.stage, self.key) / f"{chunk.start}-{chunk.stop}.{table}.parquet"
+        folder = self.job.cache.chunks(self.stage, self.chunks_key)
+        return folder / f"{chunk.start}-{chunk.stop}.{table}.parquet"
 
-    def once(self, load: Callable[[Outputs], _Loaded]) -> _Loaded:
-        """What `load` returns, read once for all the chunks that a process takes in a row."""
-        loaded: _Loaded = cached_load(load, self.outputs, self.key)
+    def once(self, load: Callable[..., _Loaded], *arguments: Hashable) -> _Loaded:
+        """`load(outputs, *arguments)`, read once for all the chunks that a process takes in a row."""
+        loaded: _Loaded = cached_load(load, self.outputs, self.key, *arguments)
         return loaded
 
     def scene(self) -> Scene:
@@ -120,8 +121,7 @@ class Step(ABC):
         """What the tables record: the settings so far, and their lineage, which ends in this step's key."""
         settings = self.job.portable_settings([self.stage, *self.other_sections])
         lineage = self.lineage_of(self.reads, self.opens()) | self.uses()
-        code = tracklace.__version__, imports_digest(Path(inspect.getfile(type(self))))
-        own = digest([lineage, settings, metadata_of(self.job.source), code])
+        own = self.key_of(lineage)
         earlier = self._coming["settings"] if self._coming else noted(self.outputs, list(self.reads))
         return {"settings": earlier | settings, "lineage": lineage | {self.stage: own}}
 
@@ -130,8 +130,19 @@ class Step(ABC):
         """The same for two steps only if they give the same tables."""
         return str(self.notes["lineage"][self.stage])
 
+    @property
+    def chunks_key(self) -> str:
+        """The same for two steps only if they give the same chunks."""
+        return self.key
+
+    def key_of(self, lineage: Lineage) -> str:
+        """A digest of these origins, with the step's settings and code."""
+        settings = self.job.portable_settings([self.stage, *self.other_sections])
+        code = tracklace.__version__, imports_digest(Path(inspect.getfile(type(self))))
+        return digest([lineage, settings, metadata_of(self.job.source), code])
+
 
 @functools.lru_cache(1)
-def cached_load(load: Callable[[Outputs], object], outputs: Outputs, key: str) -> Any:
-    """`load(outputs)`, kept until it is asked for with other arguments."""
-    return load(outputs)
+def cached_load(load: Callable[..., object], outputs: Outputs, key: str, *arguments: Hashable) -> Any:
+    """`load(outputs, *arguments)`, kept until it is asked for with others."""
+    return load(outputs, *arguments)

@@ -24,6 +24,7 @@ from tracklace_stages.review.follower import Follower
 from tracklace_stages.review.footage import Footage
 from tracklace_stages.review.questions import Question
 from tracklace_stages.review.session import Session, Tracks
+from tracklace_stages.stages.solve import Solve
 
 _GRAPH_TABLES = [*SCENE_TABLES, "scored/nodes", "scored/edges"]
 
@@ -84,7 +85,8 @@ class Folder:
             else:
                 job.lineage(_GRAPH_TABLES)
                 scene = job.outputs.scene()
-                session = Session(scene, job.outputs.graph(scene), job.settings, job.drawing().arena)
+                graph, recovered = job.outputs.graph(scene), Solve(job).recovered()
+                session = Session(scene, graph, job.settings, job.drawing().arena, recovered)
                 pixels = job.source.pixels
                 footage = (
                     Footage(pixels, scene.frames) if pixels and is_local(pixels) and pixels.exists() else None

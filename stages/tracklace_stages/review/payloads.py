@@ -56,7 +56,7 @@ def state(opened: Opened) -> Json:
 
 
 def boxes(opened: Opened, block: int) -> list[list[Json]]:
-    """For each frame of a block, its boxes. A filled box has the `row` of its track's last detection."""
+    """For each frame of a block, its boxes. A filled box has the `row` of the detection before, or else after."""
     tracks, scene = opened.tracks, opened.session.scene
     first, stop = (min(k * BLOCK_FRAMES, len(scene.frames)) for k in (block, block + 1))
     frame = scene.frames.index(tracks.table["frame"])
@@ -66,7 +66,8 @@ def boxes(opened: Opened, block: int) -> list[list[Json]]:
     order = np.flatnonzero(np.isin(tracks.track_id, track_id, kind="table"))
     order = order[np.argsort(tracks.track_id[order], kind="stable")]
     keys = tracks.track_id[order].astype(np.int64) * len(scene.frames) + scene.frame[order]
-    rows = order[np.searchsorted(keys, track_id * len(scene.frames) + frame, side="right") - 1]
+    last = np.searchsorted(keys, track_id * len(scene.frames) + frame, side="right") - 1
+    rows = order[np.maximum(last, np.searchsorted(keys, track_id * len(scene.frames)))]
     dropped = np.arange(*scene.frame_start[[first, stop]])
     dropped = dropped[~tracks.paths.kept[dropped]]
 

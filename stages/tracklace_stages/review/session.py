@@ -12,6 +12,7 @@ from tracklace.detections.scale import scaled
 from tracklace.formats.corrections import Correction
 from tracklace.graph import Graph
 from tracklace.paths import Paths
+from tracklace.recovery.merging import with_recovered
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.settings.report import Zone
@@ -48,9 +49,16 @@ class Tracks:
 class Session:
     """Not for two threads at once; but any may read the `Tracks` that it gives."""
 
-    def __init__(self, scene: Scene, graph: Graph, settings: Settings, arena: Zone | None = None) -> None:
-        self.scene, self.settings = scene, settings
-        self._solution = Solution(scaled(scene), graph, settings.solve, outside(scene, arena))
+    def __init__(
+        self,
+        scene: Scene,
+        graph: Graph,
+        settings: Settings,
+        arena: Zone | None = None,
+        recovered: pd.DataFrame | None = None,
+    ) -> None:
+        self.scene, self.settings, self._arena, self._recovered = scene, settings, arena, recovered
+        self._solution = Solution(scaled(scene), graph, settings.solve, outside(scene.boxes, arena))
 
     def solve(self, rows: Sequence[Correction]) -> Tracks:
         """Raises `InputError` if the rows cannot hold; `ContradictionError` if they contradict each other."""
@@ -59,6 +67,7 @@ class Session:
         paths = solution.paths(corrections)
         paths = replace(paths, number=paths.identities())
         table = corrected_table(solution, paths, corrections, self.settings)
+        table = with_recovered(table, self._recovered, self.scene.frames, self._arena)
         chain = solution.relinker.edited(corrections).track.copy()
         return Tracks(self.scene, corrections, paths, table, chain, solution.outside)
 

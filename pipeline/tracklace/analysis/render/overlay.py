@@ -21,7 +21,7 @@ _MARKER_PENS = 6  # its radius, in line widths
 
 
 class Overlay:
-    """Solid boxes were detected, thin ones lie between sampled frames, and dashed ones are hidden."""
+    """Solid boxes were detected, thin ones are between samples or recovered, and dashed ones are hidden."""
 
     def __init__(self, paths: Trajectories, camera: Camera, canvas: Canvas) -> None:
         self._paths, self._camera, self._canvas = paths, camera, canvas

@@ -1,0 +1,1 @@
+"""Box recovery: a second look at the pixels, where a track is hidden or ends."""

@@ -1,0 +1,50 @@
+"""Putting recovered boxes into the tracks, which may have been corrected since the search."""
+
+import numpy as np
+import pandas as pd
+
+from tracklace.frames import Frames
+from tracklace.scene import boxes_of
+from tracklace.schema import BOX
+from tracklace.solver.arena import Polygon, outside
+
+
+def with_recovered(
+    tracks: pd.DataFrame, found: pd.DataFrame | None, frames: Frames, arena: Polygon | None = None
+) -> pd.DataFrame:
+    """The tracks with the boxes that `search` has `found` within the `arena`, in place of any filled ones.
+
+    A box joins whichever track now holds its anchor, if no other detection of that track lies between.
+    The filled boxes in the rest of a gap move with it, less and less.
+    """
+    if found is None or found.empty or tracks.empty:
+        return tracks
+    found = found[~outside(boxes_of(found), arena)]
+    tracks = tracks.sort_values(["track_id", "frame"], ignore_index=True)
+    track_start = tracks["track_id"].to_numpy() * len(frames)
+    key, boxes = track_start + frames.index(tracks["frame"]), boxes_of(tracks)
+    detected = np.flatnonzero(tracks["detection_id"].notna())
+    place = pd.Index(tracks["detection_id"][detected]).get_indexer(pd.Index(found["detection_id"]))
+    new_key = track_start[detected[place]] + frames.index(found["frame"])
+    before, after = (np.searchsorted(key[detected], new_key, side) for side in ("left", "right"))
+    fits = np.flatnonzero((place >= 0) & (before == after) & ((place == before - 1) | (place == after)))
+    fits = fits[np.unique(new_key[fits], return_index=True)[1]]  # two ends that were joined may overlap
+    found, new_key, anchor = found.iloc[fits], new_key[fits], detected[place[fits]]
+
+    is_replaced, shift = np.isin(key, new_key), np.zeros_like(boxes)
+    shift[is_replaced] = boxes_of(found)[np.isin(new_key, key)] - boxes[is_replaced]
+    known = np.union1d(detected, np.flatnonzero(is_replaced))
+    moved = boxes + np.column_stack([np.interp(key, key[known], side[known]) for side in shift.T])
+    moved[:, 2:] = np.maximum(moved[:, 2:], boxes[:, 2:] / 2)
+    tracks[BOX] = moved.astype(np.float32)
+
+    added = tracks.iloc[anchor].assign(
+        **{column: found[column].to_numpy() for column in ("frame", *BOX)},
+        time=frames.time[new_key % len(frames)] if frames.is_timed else np.nan,
+        score=np.nan,
+        detection_id=pd.NA,
+        source="recovered",
+        link_probability=np.nan,
+    )
+    merged = pd.concat([tracks[~is_replaced], added.astype(tracks.dtypes)])
+    return merged.sort_values(["frame", "track_id"], ignore_index=True)
