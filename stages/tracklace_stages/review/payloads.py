@@ -56,7 +56,7 @@ def state(opened: Opened) -> Json:
 
 
 def boxes(opened: Opened, block: int) -> list[list[Json]]:
-    """For each frame of a block, its boxes. A filled box has the `row` of the detection before, or else after."""
+    """For each frame of a block, its boxes. A filled one has the `row` of a detection beside it."""
     tracks, scene = opened.tracks, opened.session.scene
     first, stop = (min(k * BLOCK_FRAMES, len(scene.frames)) for k in (block, block + 1))
     frame = scene.frames.index(tracks.table["frame"])
