@@ -10,7 +10,8 @@ ROOT = Path(tracklace.__file__).parent
 LAYERS = [
     "tracking evaluation rendering interchange training",
     "analysis",
-    "matchers recovery",
+    "matchers",
+    "recovery",
     "solver",
     "refinement",
     "vision formats",
