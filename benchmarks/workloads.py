@@ -53,6 +53,24 @@ def measure(*words: object, folder: Path | None = None, threads: int | None = No
     return Cost(seconds, usage.ru_utime + usage.ru_stime, peak_bytes / 1e9)
 
 
+def looped(video: Path, path: Path, seconds: float) -> Path:
+    """Write a video of this length from the packets of another, repeated as often as it takes."""
+    import av
+
+    with av.open(path, "w") as out:
+        stream, start = None, 0
+        while True:
+            with av.open(video) as source:
+                filmed = source.streams.video[0]
+                stream = stream or out.add_stream_from_template(filmed)
+                for packet in filter(lambda each: each.size, source.demux(filmed)):
+                    packet.pts, packet.dts, packet.stream = packet.pts + start, packet.dts + start, stream
+                    if packet.dts * filmed.time_base >= seconds:
+                        return path
+                    out.mux(packet)
+                start += filmed.duration
+
+
 def write_sequence(folder: Path, detections: int, objects: int, seed: int = 0, labels: bool = False) -> Path:
     """A MOTChallenge folder with about this many detections, of `objects` walkers that come and go."""
     rng = np.random.default_rng(seed)
