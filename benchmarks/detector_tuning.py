@@ -1,9 +1,10 @@
-"""Print what `tracklace train --detector` gains on the last fifth of a labelled video, which it does not see.
+"""Print what `tracklace train --detector` gains on the last fifth of a video, which it does not see.
 
-usage: detector_tuning.py DATA/val/football/SNMOT-116 WORK_DIR [--zoom 0.7] [--steps 400]
+python benchmarks/detector_tuning.py DATA/val/football/SNMOT-116 WORK --classes person --zoom 0.7
+python benchmarks/detector_tuning.py DATA/clips/fourteen-fish.mp4 WORK
 
-The stock detector runs with `--classes person`, at both zooms. `WORK_DIR` keeps the detections of
-each detector, so that a second run repeats only the training and what follows from it.
+A video without labels is model-labelled: its labels are the `background` detector's tracks. `WORK` keeps the
+detections of each detector, so that a second run repeats only the training and what follows from it.
 """
 
 import argparse
@@ -14,8 +15,9 @@ from pathlib import Path
 
 import cv2
 import pandas as pd
-from workloads import measure
+from workloads import looped, measure
 
+from tracklace.schema import BOX
 from tracklace.settings.detect import DEFAULT_DETECTOR
 from tracklace.vision.video import probe, read_frames
 
@@ -23,10 +25,21 @@ HELD_OUT_SHARE = 0.2
 COLUMNS = ("HOTA", "DetA", "AssA", "MOTA", "IDF1", "FP", "FN")
 
 
-def split(sequence, seen, unseen):
+def labelled(source, work, seconds):
+    """The video, and its labels as the rows of a MOTChallenge file."""
+    if source.is_dir():
+        return source / "video.mp4", pd.read_csv(source / "gt" / "gt.txt", header=None)
+    if seconds:
+        source = looped(source, work / "start.mp4", seconds)
+    measure("tracklace", "track", source, "--detector", "background", "--out", work / "background")
+    tracks = pd.read_parquet(work / "background" / "tracks")[["frame", "track_id", *BOX]]
+    rows = tracks.assign(frame=tracks["frame"] + 1, counts=1, kind=-1, visibility=1)
+    return source, rows.set_axis(range(rows.shape[1]), axis=1)
+
+
+def split(video, labels, seen, unseen):
     """Two sequence folders: the video with the labels of its start, and the rest as lossless pictures."""
-    video = (sequence / "video.mp4").resolve()
-    frames, labels = probe(video), pd.read_csv(sequence / "gt" / "gt.txt", header=None)
+    frames = probe(video)
     count = len(frames) - int(HELD_OUT_SHARE * len(frames))
     later = labels[labels[0] > count].copy()
     later[0] -= count
@@ -34,7 +47,7 @@ def split(sequence, seen, unseen):
         (folder / "gt").mkdir(parents=True)
         rows.to_csv(folder / "gt" / "gt.txt", header=False, index=False)
         (folder / "seqinfo.ini").write_text(f"[Sequence]\nframeRate={frames.fps:g}\n")
-    (seen / "video.mp4").symlink_to(video)
+    (seen / "video.mp4").symlink_to(video.resolve())
     (unseen / "img1").mkdir()
     for index, image in read_frames(video, frames, range(count, len(frames))):
         cv2.imwrite(str(unseen / "img1" / f"{index - count + 1:06d}.png"), image[..., ::-1])
@@ -50,33 +63,39 @@ def print_row(title, sequence, out, *options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("sequence", type=Path, help="a sequence folder of people, with video.mp4 and labels")
+    parser.add_argument("source", type=Path, help="a sequence folder with video.mp4 and labels, or a video")
     parser.add_argument("work", type=Path)
+    parser.add_argument("--classes", help="of the stock detector (default: all)")
     parser.add_argument("--zoom", type=float, default=1.0, help="of the tuned detector")
-    parser.add_argument("--steps", default=400)
+    parser.add_argument("--seconds", type=float, help="use only the start of a video without labels")
+    parser.add_argument("--steps")
     arguments = parser.parse_args()
     seen, unseen, tuned = (arguments.work / name for name in ("seen", "unseen", "detector"))
     if not seen.exists():
-        split(arguments.sequence, seen, unseen)
-    options = ["--set", f"detect.zoom={arguments.zoom}", "--steps", arguments.steps]
+        arguments.work.mkdir(parents=True, exist_ok=True)
+        split(*labelled(arguments.source, arguments.work, arguments.seconds), seen, unseen)
+    options = [
+        "--set",
+        f"detect.zoom={arguments.zoom}",
+        *["--steps", arguments.steps] * bool(arguments.steps),
+    ]
     print(
         "Training:",
         measure("tracklace", "train", seen, "--detector", DEFAULT_DETECTOR, "--out", tuned, *options),
     )
     print("| Detector | " + " | ".join(COLUMNS) + " |\n" + "|---" * (len(COLUMNS) + 1) + "|")
-    out = arguments.work / "tuned"
-    print_row("Tuned", unseen, out, "--detector", tuned)
-    print_row(
-        "Tuned, without its appearance head",
-        unseen,
-        out,
-        "--detector",
-        tuned,
-        "--set",
-        "embed.backbone=histograms",
-    )
+    rows = {
+        "Tuned": [],
+        "Tuned, without its appearance head": ["--set", "embed.backbone=histograms"],
+    }
+    for title, options in rows.items():
+        print_row(title, unseen, arguments.work / "tuned", "--detector", tuned, *options)
     for zoom in sorted({arguments.zoom, 1.0}):
-        options = ["--classes", "person", "--set", f"detect.zoom={zoom}"]
+        options = [
+            *["--classes", arguments.classes] * bool(arguments.classes),
+            "--set",
+            f"detect.zoom={zoom}",
+        ]
         print_row(f"Stock, at zoom {zoom:g}", unseen, arguments.work / f"stock-{zoom}", *options)
 
 

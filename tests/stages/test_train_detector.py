@@ -1,6 +1,7 @@
 """`tracklace train --detector`, on tiny random detectors."""
 
 import json
+import shutil
 from pathlib import Path
 
 import cv2
@@ -12,11 +13,17 @@ import transformers as tf
 from tests.vision.detect.test_detect import save_random
 
 import tracklace
+from tracklace.settings.detect import DetectSettings
 from tracklace.training.detector import tuning
-from tracklace.training.detector.examples import draw_examples
+from tracklace.training.detector.augmentation import augmented
+from tracklace.training.detector.examples import Example, draw_examples
 from tracklace.training.detector.footage import load_videos
 from tracklace.training.detector.joint import DIMENSIONS, JointModel
+from tracklace.vision.detect import detect_chunk
+from tracklace.vision.detect.hub.input import Layout
 from tracklace.vision.embed.backbone import Backbone
+from tracklace.vision.tuned import HEAD_FILE
+from tracklace.vision.video import probe
 
 COLOURS = {"ant": (250, 40, 40), "bee": (40, 250, 250)}
 
@@ -52,7 +59,7 @@ def widths(out):
 
 def test_new_classes_are_found_in_unseen_frames_and_described_by_the_head(cli, monkeypatch):
     monkeypatch.setattr(tuning, "DETECTOR_RATE", 2e-3)  # the weights are random
-    save_random("deformable-detr", "tiny")
+    save_random("deformable-detr", "tiny", queries=3)  # more would take longer to stop repeating each other
     blocks("seen"), blocks("unseen", np.arange(11) + 0.5)
     cli("train seen --detector tiny --out tuned --steps 200 --device cpu")
     cli("track unseen --detector tuned --out o")
@@ -101,6 +108,44 @@ def test_a_class_that_is_seen_once_is_among_few_examples():
     examples = draw_examples(videos, 2, save_random("detr", "tiny")[1], 1.0, np.random.default_rng(0))
     [wasp] = np.concatenate([each.boxes[each.label == "wasp"] for each in examples])
     assert wasp * [160, 96, 160, 96] == pytest.approx([0, 80, 20, 16])  # the part within the picture
+
+
+@pytest.mark.parametrize(("canvas", "may_crop"), [((960, 640), True), ((960, 960), False)])
+def test_boxes_stay_on_their_objects_through_crops_and_flips(canvas, may_crop):
+    picture, boxes = np.zeros((640, 960, 3), np.uint8), np.array([[20, 40, 60, 30], [450, 420, 100, 90]])
+    for shade, (left, top, width, height) in enumerate(boxes, 1):
+        picture[top : top + height, left : left + width] = shade
+    whole = Example(picture, Layout((960, 640), canvas), np.array(["ant"] * 2), boxes / (canvas * 2), [])
+    rng, seen = np.random.default_rng(0), set()
+    for example in (augmented(whole, may_crop, rng) for _ in range(200)):
+        assert example.picture.shape[1::-1] == example.layout.picture
+        shown = [cv2.boundingRect(np.uint8(example.picture[..., 0] == shade)) for shade in (1, 2)]
+        expected = [
+            box for box, full in zip(shown, boxes, strict=True) if np.prod(box[2:]) >= full[2:].prod() / 4
+        ]
+        assert len(example.label) == len(expected) > 0
+        np.testing.assert_allclose(example.boxes * (example.layout.canvas * 2), expected, atol=0.01)
+        seen.add((example.layout.picture, expected[0][0]))
+    if may_crop:
+        assert {size for size, _ in seen} >= {(448, 448), (960, 640)}
+    else:
+        assert seen == {((960, 640), 20), ((960, 640), 880)}
+
+
+def test_small_boxes_of_a_tuned_detector_keep_their_scores(cli):
+    model, _ = save_random("detr", "tiny")
+    model.config.eos_coefficient = 0.1
+    with torch.no_grad():  # one score for boxes of every size
+        model.class_labels_classifier.weight.zero_()
+        model.class_labels_classifier.bias.copy_(torch.tensor([4, -9, -9, 0]))
+    model.save_pretrained("tiny")
+    shutil.copytree("tiny", "tuned"), Path("tuned", HEAD_FILE).touch()
+    frames = probe(pictures := blocks("seen") / "img1", 5)
+    stock, tuned = (
+        detect_chunk(pictures, frames, range(12), DetectSettings(detector=name), "cpu").table["score"]
+        for name in ("tiny", "tuned")
+    )
+    assert stock.min() < stock.max() == tuned.min() == tuned.max()
 
 
 def test_an_output_folder_teaches_and_the_zoom_is_stored(cli, video):

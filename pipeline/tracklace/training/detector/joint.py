@@ -1,7 +1,7 @@
 """A detector and an appearance head that share one backbone, and their losses."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from torchvision.ops import box_convert, box_iou
 from tracklace.matchers.hypergraph.sinkhorn import log_sinkhorn
 from tracklace.training.detector.examples import Example
 from tracklace.vision.detect.hub.input import Layout, network_inputs
+from tracklace.vision.detect.hub.speedups import exempt_from_autocast
+from tracklace.vision.device import fast_dtype
 from tracklace.vision.embed.head import CROP_SIZE, AppearanceHead, backbone_of, stripe_features
 
 DIMENSIONS = 128
@@ -34,6 +36,9 @@ class JointModel(nn.Module):
         self.detector, self.processor, self.backbone = detector, processor, backbone_of(detector)
         self.eval().requires_grad_()  # one picture a step is too few for batch norms
         self.backbone.requires_grad_(not is_frozen)
+        exempt_from_autocast(detector, detector.config.num_labels)
+        is_fast = fast_dtype(detector.device) == torch.bfloat16  # gradients would underflow in float16
+        self._autocast = partial(torch.autocast, detector.device.type, torch.bfloat16, is_fast)
         remembered = cache if is_frozen else lambda compute: compute
         self._stages, self._stripes = remembered(self._compute_stages), remembered(self._compute_stripes)
         with torch.no_grad():
@@ -85,7 +90,8 @@ class JointModel(nn.Module):
         stages = [(maps.float(), mask) for maps, mask in self._stages(example)]
         self.backbone.forward = lambda *_: stages  # transformers has no argument for ready-made features
         try:
-            return self.detector(**self._inputs([example.picture], example.layout), **targets)
+            with self._autocast():
+                return self.detector(**self._inputs([example.picture], example.layout), **targets)
         finally:
             del self.backbone.forward
 
@@ -93,14 +99,18 @@ class JointModel(nn.Module):
         """The feature maps that the detector reads, each with its mask, in half the memory."""
         inputs = self._inputs([example.picture], example.layout)
         pixels = inputs["pixel_values"]
-        stages = self.backbone(pixels, inputs.get("pixel_mask", torch.ones_like(pixels[:, 0])))
+        with self._autocast():
+            stages = self.backbone(pixels, inputs.get("pixel_mask", torch.ones_like(pixels[:, 0])))
         if hasattr(self.detector.model, "input_projection"):  # one projection, of the last stage
             stages = stages[-1:]
         return [(maps.to(torch.bfloat16), mask) for maps, mask in stages]
 
-    def _compute_stripes(self, example: Example) -> list[Tensor]:
-        batches = (self._inputs(views.crops, Layout(CROP_SIZE, CROP_SIZE)) for views in example.views)
-        return [stripe_features(self.backbone, batch["pixel_values"]) for batch in batches]
+    def _compute_stripes(self, example: Example) -> Sequence[Tensor]:
+        crops = np.concatenate([views.crops for views in example.views])
+        pixels = self._inputs(crops, Layout(CROP_SIZE, CROP_SIZE))["pixel_values"]
+        with self._autocast():
+            stripes = stripe_features(self.backbone, pixels)
+        return torch.split(stripes, [len(views.crops) for views in example.views])
 
     def _inputs(self, images: Any, layout: Layout) -> dict[str, Tensor]:
         return network_inputs(images, self.processor, layout, self.detector.device)

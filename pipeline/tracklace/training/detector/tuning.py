@@ -4,6 +4,7 @@ import logging
 import shutil
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from tracklace.errors import InputError
 from tracklace.settings.detect import BACKGROUND
 from tracklace.storage.tables import atomic_path
 from tracklace.storage.user_code import FunctionName
+from tracklace.training.detector.augmentation import augmented
 from tracklace.training.detector.examples import Example, draw_examples
 from tracklace.training.detector.footage import LabelledVideo
 from tracklace.training.detector.joint import JointModel
@@ -57,11 +59,15 @@ def tune_detector(
     steps = steps or (CPU_STEPS if is_frozen else GPU_STEPS)
     detector, processor = load_detector(name)
     zoom = _zoom_into(processor, zoom)
-    examples = draw_examples(videos, min(steps // EPOCHS, MAX_EXAMPLES), processor, zoom, rng)
+    count = min(steps // EPOCHS, MAX_EXAMPLES)
+    examples = frames = draw_examples(videos, count, processor, zoom, rng)
+    vary = partial(augmented, may_crop=takes_any_size(processor), rng=rng)
+    if is_frozen:  # each variant costs a pass of the backbone, so they are few and are used again
+        examples = [vary(frames[index % len(frames)]) for index in range(max(count, len(frames)))]
     model = JointModel(detector.to(place), processor, examples, is_frozen)
-    log.info("learning %s from %d frames", ", ".join(detector.config.label2id), len(examples))
+    log.info("learning %s from %d frames", ", ".join(detector.config.label2id), len(frames))
     order = np.concatenate([rng.permutation(len(examples)) for _ in range(steps // len(examples) + 1)])
-    _optimise(model, [examples[index] for index in order[:steps]])
+    _optimise(model, [examples[index] if is_frozen else vary(examples[index]) for index in order[:steps]])
     _save(model, out)
 
 
@@ -69,8 +75,8 @@ def _claim(out: Path) -> None:
     """Refuse, before training, a place whose files are not ours to replace or that cannot be written."""
     if out.is_file() or (out.is_dir() and any(out.glob("[!.]*")) and not (out / HEAD_FILE).is_file()):
         raise InputError(f"{out}: holds something other than a tuned detector; give --out a new folder")
-    with atomic_path(probe := out / ".writable") as partial:
-        partial.touch()
+    with atomic_path(probe := out / ".writable") as unfinished:
+        unfinished.touch()
     probe.unlink()
 
 
@@ -118,5 +124,5 @@ def _save(model: JointModel, out: Path) -> None:
         model.processor.save_pretrained(scratch)
         model.head.save(Path(scratch))
         for file in sorted(Path(scratch).iterdir()):
-            with atomic_path(out / file.name) as partial:
-                shutil.copyfile(file, partial)
+            with atomic_path(out / file.name) as unfinished:
+                shutil.copyfile(file, unfinished)

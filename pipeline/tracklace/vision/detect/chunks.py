@@ -26,6 +26,7 @@ from tracklace.vision.detect.sampling import CONFIDENT_SCORE, candidates, sample
 from tracklace.vision.detect.scores import discount_small
 from tracklace.vision.detect.skipping import Skipping
 from tracklace.vision.detect.tiles import tiled_predictor
+from tracklace.vision.tuned import has_head
 from tracklace.vision.video import decoding_order
 from tracklace.vision.watching import Watcher, shared_pass
 
@@ -122,7 +123,9 @@ def _detect_in_samples(
         for picture, each in sample(counted, steady, skipping.detect, predictor.batch_size):
             found[picture.index] = each
             show(picture, each.boxes)
-    if reliable_side := predictor.reliable_side * skipping.scale[0] * math.sqrt(frames.pixel_aspect):
+    reliable_side = predictor.reliable_side * skipping.scale[0] * math.sqrt(frames.pixel_aspect)
+    # A tuned detector has learned what is clutter in such footage.
+    if reliable_side and not (settings.detector and has_head(settings.detector)):
         found = discount_small(found, reliable_side, settings.min_score)
     return found, skipping.moving
 

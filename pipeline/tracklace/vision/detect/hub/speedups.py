@@ -15,11 +15,8 @@ FROZEN_NORM_EPSILON = 1e-5  # transformers' frozen batch norms keep it in their 
 def speed_up(model: nn.Module, classes: int, dtype: torch.dtype) -> None:
     """Fold batch norms away and store weights as `dtype`, for inference under autocast."""
     fold_batch_norms(model)
-    exact = [part for name, part in model.named_modules() if _needs_float32(name, part, classes)]
     # Heads share weights with decoders.
-    untouched = {weight for part in exact for weight in part.parameters()}
-    for part in exact:
-        part.forward = partial(_in_float32, part.forward)
+    untouched = {weight for part in exempt_from_autocast(model, classes) for weight in part.parameters()}
     for layer in model.modules():
         if type(layer) is nn.Conv2d and layer.kernel_size == (1, 1):
             # Dilation means nothing here. Without it, torch takes another kernel on one thread than on
@@ -27,6 +24,14 @@ def speed_up(model: nn.Module, classes: int, dtype: torch.dtype) -> None:
             layer.dilation = (2, 2)
         if type(layer) in (nn.Linear, nn.Conv2d) and layer.weight not in untouched:
             layer.to(dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def exempt_from_autocast(model: nn.Module, classes: int) -> list[nn.Module]:
+    """Have the parts that need float32 compute in it, and return them."""
+    exact = [part for name, part in model.named_modules() if _needs_float32(name, part, classes)]
+    for part in exact:
+        part.forward = partial(_in_float32, part.forward)
+    return exact
 
 
 def _needs_float32(name: str, part: nn.Module, classes: int) -> bool:
