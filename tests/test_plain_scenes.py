@@ -57,6 +57,13 @@ def assert_right(table, tracks, least_share=1.0):
     assert (shared.sum(axis=1) / given).min() >= least_share
 
 
+def test_a_sliver_that_its_own_track_steps_over_is_no_track():
+    table = together(*walkers()).assign(score=0.998)
+    sliver = (table["truth"] == 0) & (table["frame"] == 70)
+    table.loc[sliver, ["width", "height"]] *= [0.2, 1.3]
+    assert_right(table, tracked(table), least_share=0.99)
+
+
 def test_a_dart_keeps_its_id_where_no_animal_comes_or_goes():
     t = np.arange(120)
     fish = [boxes(k, 150 + 2 * t, 100 + 130 * k, (40, 12)) for k in range(1, 5)]

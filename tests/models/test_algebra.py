@@ -9,6 +9,7 @@ import torch
 
 import tracklace
 from tracklace.kernels.records import width
+from tracklace.matchers.mpn.context_features import FAR_EDGE_COLUMNS, FAR_NODE_COLUMNS
 from tracklace.matchers.mpn.edge_features import EDGE
 from tracklace.matchers.mpn.network import Linkers
 from tracklace.matchers.mpn.node_features import NODE
@@ -16,7 +17,7 @@ from tracklace.models.compiled import CompiledAlgebra
 from tracklace.models.files import Model, read_model, write_model
 from tracklace.models.layers import MLP
 from tracklace.models.shipped import weights_path
-from tracklace.models.trainable import Trainable
+from tracklace.models.trainable import Trainable, as_model
 from tracklace.tracking import track_scene
 from tracklace.training.simulator import simulate
 
@@ -29,15 +30,18 @@ def normal(rng, *shape):
 def test_a_compiled_mlp_gives_what_torch_does(rows):
     network, inputs = Trainable(MLP, 11, 32, 16, 25), normal(np.random.default_rng(rows), rows, 11)
     expected = network(torch.from_numpy(inputs)).detach()
-    np.testing.assert_allclose(network.compiled()(inputs), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        MLP(CompiledAlgebra(as_model(network)), 11, 32, 16, 25)(inputs), expected, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("near", [True, False])
 @pytest.mark.parametrize("edges", [0, 1, 200])
 def test_a_compiled_linker_gives_what_torch_does(near, edges):
     rng, linkers = np.random.default_rng(edges), Trainable(Linkers)
-    graph = normal(rng, 50, width(NODE)), normal(rng, edges, width(EDGE)), *rng.integers(50, size=(2, edges))
-    real, steps = linkers.compiled()(near, *graph)
+    widths = (width(NODE), width(EDGE)) if near else (len(FAR_NODE_COLUMNS), len(FAR_EDGE_COLUMNS))
+    graph = normal(rng, 50, widths[0]), normal(rng, edges, widths[1]), *rng.integers(50, size=(2, edges))
+    real, steps = Linkers(CompiledAlgebra(as_model(linkers)))(near, *graph)
     expected_real, expected_steps = linkers(near, *map(torch.from_numpy, graph))
     np.testing.assert_allclose(real, expected_real.detach(), atol=1e-5)
     np.testing.assert_allclose(steps, torch.stack(expected_steps).detach(), atol=1e-5)

@@ -6,8 +6,7 @@ from safetensors.torch import load_file, save_file
 from tracklace import InputError, Settings
 from tracklace.models import checkpoints
 from tracklace.models.shipped import weights_path
-from tracklace.training import fit
-from tracklace.training.dataset import training_scenes
+from tracklace.training import fit, shards
 from tracklace.training.recipes import mpn
 
 
@@ -50,11 +49,17 @@ def test_labelled_points_can_be_tuned_on(tmp_path, monkeypatch, files):
     assert scores["before"]["HOTA"] == pytest.approx(100) == scores["after"]["HOTA"]
 
 
-def test_a_seed_fixes_the_weights(monkeypatch):
+def test_a_seed_fixes_the_weights_on_any_number_of_cores(tmp_path, monkeypatch):
     monkeypatch.setattr(mpn, "MIN_STEPS", 3)
-    scenes = training_scenes([], seed=0, boxes=8_000)
-    first, second = (mpn.RECIPE.train(scenes, seed=1, start=None).state_dict() for _ in range(2))
-    assert all(torch.equal(first[name], second[name]) for name in first)
+    monkeypatch.setattr(mpn.RECIPE, "boxes", 8_000)
+    monkeypatch.setattr(fit, "SHARD_BOXES", 4_000)
+
+    def trained(seed, cores):
+        monkeypatch.setattr(shards, "CPU_COUNT", cores)
+        fit.train([], tmp_path / "model", settings=Settings(), seed=seed, simulated_only=True)
+        return (tmp_path / "model").read_bytes()
+
+    assert trained(1, cores=1) == trained(1, cores=2) != trained(2, cores=1)
 
 
 def test_what_cannot_be_trained_is_refused(labelled_folder, tmp_path):

@@ -5,6 +5,7 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.classes import class_groups
 from tracklace.detections.overlaps import SAME_BOX, Crowding, best_matches, crowding
+from tracklace.detections.perspective import relative_heights
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.records import Records, as_matrix, columns, features
 from tracklace.kernels.top_k import TopTwo
@@ -26,14 +27,14 @@ _EACH_WAY = ("partner_overlap", "partner_confidence", "chain_confidence", "chain
 BOX_FEATURES = features(
     *("confidence", "log_odds", "rank", "iou_above", "iou_below", "covered", "covering", "height", "aspect"),
     *("steadiness_at_score", "video_confidence", "video_steadiness", "video_duplicates", "video_scored"),
-    *("scale", "spacing", "points"),
+    *("scale", "spacing", "points", "relative_height"),
     **dict.fromkeys(_EACH_WAY, 2),
 )
 
 
 def triage_network(algebra: Algebra) -> MLP:
     """Box features in, the log-odds of a real object out."""
-    return MLP(algebra, columns(BOX_FEATURES), 32, 16, 1)
+    return MLP(algebra, columns(BOX_FEATURES), algebra.size("first", 32), algebra.size("second", 16), 1)
 
 
 def real_probability(scene: ScaledScene, model: str = "default", class_group: Ints | None = None) -> Floats:
@@ -80,7 +81,8 @@ def box_features(scene: ScaledScene, class_group: Ints) -> Records:
         _describe_boxes(
             confidence, log_odds, log_width, log_height, crowd, ahead, behind, scene.is_scored, found
         )
-        _describe_rulers(scene.boxes, scene.scale, scene.spacing, scene.is_points, found)
+        heights = relative_heights(scene.boxes, confidence**2)
+        _describe_rulers(scene.boxes, scene.scale, scene.spacing, heights, scene.is_points, found)
         _follow_chains(confidence, crowd.iou_above, behind, ahead, BEHIND, found)
         _follow_chains(confidence, crowd.iou_above, ahead, behind, AHEAD, found)
     return found
@@ -123,11 +125,14 @@ def _describe_boxes(
 
 
 @kernel
-def _describe_rulers(boxes: Floats, scale: Floats, spacing: Floats, is_points: bool, found: Records) -> None:
+def _describe_rulers(
+    boxes: Floats, scale: Floats, spacing: Floats, relative_height: Floats, is_points: bool, found: Records
+) -> None:
     for row in range(len(found)):
         box, size = found[row], scale[row] * (boxes[row, 2] + boxes[row, 3])
         box.scale, box.points = 1 - 1 / scale[row], is_points
         box.spacing = (spacing[row] - size) / (spacing[row] + size)
+        box.relative_height = 3 * (relative_height[row] - 1) / (relative_height[row] + 1)
 
 
 @kernel

@@ -9,8 +9,7 @@ from typing import Any, Generic, Self, TypeVar
 import torch
 from torch import Tensor, nn
 
-from tracklace.models.algebra import Algebra, Inputs, Layer
-from tracklace.models.compiled import CompiledAlgebra
+from tracklace.models.algebra import Inputs, Layer
 from tracklace.models.files import Model
 
 _Network = TypeVar("_Network", bound=Callable[..., Any])
@@ -30,15 +29,10 @@ class Trainable(nn.Module, Generic[_Network]):
         **options: bool,
     ) -> None:
         super().__init__()
-        self._make: Callable[[Algebra], _Network] = lambda algebra: make(algebra, *widths, **options)
-        self._network = self._make(TorchAlgebra(self, shape or {}))
+        self._network = make(TorchAlgebra(self, shape or {}), *widths, **options)
 
     def forward(self, *inputs: Any) -> Any:
         return self._network(*inputs)
-
-    def compiled(self) -> _Network:
-        """A copy with the present weights, for NumPy arrays."""
-        return self._make(CompiledAlgebra(as_model(self)))
 
 
 def as_model(module: nn.Module) -> Model:

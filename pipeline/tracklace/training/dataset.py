@@ -20,7 +20,7 @@ from tracklace.training.simulator.detectors import draw_family
 
 DEFAULT_BOXES = 1_500_000
 SIMULATED_SHARE = 0.44
-REDETECTED_SHARE = 0.38  # of the rest, where there are real detections too
+REDETECTED_SHARE = 0.55  # of the rest, where there are real detections too
 PLAIN_SHARE = 0.3  # of the clips with real detections: left exactly as they came
 SHRUNK_SHARE, POINT_SHARE = 0.08, 0.07  # of the redetected clips
 LEAST_CLIP_COST = 200  # boxes, so that a source of empty clips does not keep its turn for ever

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,9 @@ from tracklace.training.augment import as_points, excerpt
 from tracklace.training.dataset import mix_scenes
 from tracklace.training.labelled import LabelledScene, label_scene, labelled_span
 from tracklace.training.recipes.contract import recipe_named
+from tracklace.training.recipes.mpn import train_model
 from tracklace.training.sets import load_footage, load_sets
+from tracklace.training.shards import Shard
 from tracklace.training.simulated_appearance import with_simulated_embeddings
 from tracklace.training.simulator.detection import detect_perfectly
 
@@ -28,6 +31,7 @@ FINE_TUNING_SIMULATED_SHARE = 0.4  # with less, the model fits one sequence at t
 FINE_TUNING_REDETECTED_SHARE = 0.1
 SELF_TRAINING_BOXES = 300_000
 SELF_TRAINING_REDETECTED_SHARE = 0.8  # a simulated detector makes hard cases out of tracks that were easy
+SHARD_BOXES = 500_000  # in fewer, one crowded clip would upset the shares of the mix
 APPEARANCE_SHARE = 0.45  # of clips without embeddings, those that get simulated ones
 
 
@@ -52,6 +56,9 @@ def train(
     if start:
         settings = _with_model(settings, start)
     sequences = (load_footage if start and name == "mpn" else load_sets)(set_dirs, settings)
+    if name == "mpn" and not start:  # its mix is too large to hold
+        checkpoints.save(train_model(mix_in_shards(sequences, seed, recipe.boxes), seed=seed), out, name)
+        return {}
     held_out: list[LabelledScene] = []
     if start and sequences:
         labelled, held_out = _split([each for each in sequences if not each.is_model_labelled])
@@ -66,6 +73,17 @@ def train(
     model = recipe.train(with_appearance(clips, seed), seed=seed, start=weights)
     checkpoints.save(model, out, name)
     return scores | {"after": _score(held_out, _with_model(settings, str(out.absolute())))} if scores else {}
+
+
+def mix_in_shards(sequences: list[LabelledScene], seed: int, boxes: int) -> list[Shard]:
+    """A training mix of about so many boxes."""
+    count = max(round(boxes / SHARD_BOXES), 1)
+    seeds = np.random.SeedSequence(seed).generate_state(count)
+    return [partial(_shard, sequences, int(each), boxes // count) for each in seeds]
+
+
+def _shard(sequences: list[LabelledScene], seed: int, boxes: int) -> list[LabelledScene]:
+    return with_appearance(mix_scenes(sequences, seed, boxes=boxes), seed)
 
 
 def with_appearance(clips: list[LabelledScene], seed: int) -> list[LabelledScene]:

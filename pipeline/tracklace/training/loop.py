@@ -1,6 +1,7 @@
 """The optimisation loop that every learned part shares."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable
 
 import torch
@@ -20,10 +21,12 @@ def optimise(
 
     Weight matrices follow Muon, which on networks this small needs far fewer steps than Adam.
     """
-    matrices = [p for p in module.parameters() if p.ndim == 2 and min(p.shape) > 4]
-    others = [p for p in module.parameters() if p.ndim != 2 or min(p.shape) <= 4]
+    by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)  # stepped together, in fewer calls
+    others: list[Tensor] = []
+    for weights in module.parameters():
+        (by_shape[weights.shape] if weights.ndim == 2 and min(weights.shape) > 4 else others).append(weights)
     adam = torch.optim.AdamW(others, learning_rate, weight_decay=0, fused=True)
-    momenta = [torch.zeros_like(matrix) for matrix in matrices]
+    momenta = [torch.zeros_like(torch.stack(matrices)) for matrices in by_shape.values()]
     losses = []
     module.train()
     torch.set_flush_denormal(True)  # gradients of settled examples underflow, and are then many times slower
@@ -36,28 +39,28 @@ def optimise(
         adam.param_groups[0]["lr"] = rate = learning_rate * min(progress / WARM_UP_SHARE, 1 - progress)
         adam.step()
         with torch.no_grad():
-            for matrix, momentum in zip(matrices, momenta, strict=True):
-                _muon_step(matrix, momentum, rate)
-        losses.append(loss.item())
+            for matrices, momentum in zip(by_shape.values(), momenta, strict=True):
+                _muon_step(matrices, momentum, rate)
+        losses.append(loss.detach())
     torch.set_flush_denormal(False)
     module.eval()
-    final = float(torch.tensor(losses[-max(steps // 10, 1) :]).mean())
+    final = float(torch.stack(losses[-max(steps // 10, 1) :]).mean())
     logging.getLogger(__name__).info("trained the %s for %d steps, to a loss of %.4f", title, steps, final)
     return final
 
 
-def _muon_step(matrix: Tensor, momentum: Tensor, rate: float) -> None:
+def _muon_step(matrices: list[Tensor], momentum: Tensor, rate: float) -> None:
     """Step along the orthogonalised Nesterov momentum, by as much as AdamW would.
 
     `torch.optim.Muon` does this in bfloat16, which doubles the time of training on a processor without it.
     """
-    if matrix.grad is None:
-        return
-    update = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
-    is_tall = len(update) > len(update.T)
-    update = (update.T if is_tall else update) / update.norm().clamp(min=1e-7)
+    gradient = torch.stack([torch.zeros_like(each) if each.grad is None else each.grad for each in matrices])
+    update = gradient.lerp(momentum.lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
+    rows, columns = matrices[0].shape
+    update = (update.mT if rows > columns else update) / update.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     for a, b, c in NEWTON_SCHULZ:
-        gram = update @ update.T
-        update = torch.addmm(update, torch.addmm(gram, gram, gram, beta=b, alpha=c), update, beta=a)
-    matrix.mul_(1 - rate * WEIGHT_DECAY)
-    matrix.sub_(update.T if is_tall else update, alpha=0.2 * rate * max(matrix.shape) ** 0.5)
+        gram = update @ update.mT
+        update = torch.baddbmm(update, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), update, beta=a)
+    for matrix, step in zip(matrices, update.mT if rows > columns else update, strict=True):
+        if matrix.grad is not None:
+            matrix.mul_(1 - rate * WEIGHT_DECAY).sub_(step, alpha=0.2 * rate * max(rows, columns) ** 0.5)

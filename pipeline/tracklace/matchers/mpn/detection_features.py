@@ -6,6 +6,7 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.detections.overlaps import crowding
+from tracklace.detections.perspective import relative_heights
 from tracklace.geometry.box_index import BoxIndex, index_boxes
 from tracklace.kernels.compiler import kernel
 from tracklace.scene import ScaledScene
@@ -75,11 +76,8 @@ def detection_features(
 
 def _normalised_sizes(boxes: Floats) -> Floats:
     """(n, 2) log height relative to a linear perspective fit on the bottom edge, and log aspect ratio."""
-    _, top, width, height = boxes.T
-    bottom_edge = top + height
-    bottom_edge -= bottom_edge.mean()
-    usual = height.mean() + bottom_edge * max(bottom_edge @ height / (bottom_edge @ bottom_edge + 1e-6), 0)
-    ratios: Floats = np.stack([height / np.maximum(usual, height / 3), width / height], axis=1)
+    heights = relative_heights(boxes, np.ones(len(boxes), np.float32))
+    ratios: Floats = np.stack([heights, boxes[:, 2] / boxes[:, 3]], axis=1)
     return np.log(ratios).astype(np.float32, copy=False)
 
 

@@ -28,7 +28,7 @@ _AT_EACH_END = (
 )
 NODE = features(
     *("length", "seconds", "missed", "clutter", "weakness", "overlap", "gate", "scored", "points"),
-    video=14,  # see `_describe_video`
+    video=17,  # see `_describe_video`
     **dict.fromkeys(_AT_EACH_END, 2),
 )
 
@@ -90,7 +90,14 @@ def _describe_video(statistics: VideoStatistics) -> Floats:
             8 * statistics.size_change[::2],
         )
     )
-    return np.append(np.log(ratios) / 2, (2 * (1 - statistics.real), 2 * statistics.overlap))
+    shares = (
+        2 * (1 - statistics.real),
+        2 * statistics.overlap,
+        3 * statistics.sure_skip_share - 1,
+        np.log(statistics.covered_share * 10) / 2,
+        np.log(statistics.coincident_share * 40) / 2,
+    )
+    return np.append(np.log(ratios) / 2, shares)
 
 
 @inlined

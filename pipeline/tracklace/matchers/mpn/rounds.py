@@ -7,7 +7,7 @@ import numpy as np
 
 from tracklace.appearance.model import Appearance
 from tracklace.arrays import Flags, Floats, Ints
-from tracklace.graph import Graph, with_odds_times
+from tracklace.graph import Graph
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.top_k import pair_keys
 from tracklace.matchers.mpn.chains import (
@@ -20,6 +20,7 @@ from tracklace.matchers.mpn.chains import (
     unlinked,
 )
 from tracklace.matchers.mpn.detection_features import detection_features
+from tracklace.matchers.mpn.occlusions import CLEAR_IOU, overlap_with_hidden
 from tracklace.matchers.mpn.reidentification import reidentified
 from tracklace.matchers.mpn.schedule import ROUNDS
 from tracklace.matchers.mpn.splitting import links_to_split
@@ -32,13 +33,6 @@ MIN_RUNNER_UP_PROBABILITY = 0.02  # a runner-up less likely than this is forgott
 # A track helps when its boxes are right more often than this; a short one must be surer, as it is a fragment.
 MIN_TRACK_PROBABILITY = 0.4
 SHORT_TRACK_MARGIN = 0.4
-# Real embeddings change more across an occlusion than the simulated ones that training mostly has.
-LAST_CHANCE_ODDS = 3.0
-# The networks expect objects to come and go. In a tank or an arena they do not, so an end is seldom the end.
-CLOSED_ODDS = 10.0
-CLOSED_SHARE = 0.9  # of the sampled frames, which show the full number of objects
-MIN_CLOSED_FRAMES = 30  # in fewer, nothing need come or go anywhere
-FULL_QUANTILE = 0.98  # of the frames' numbers of boxes; the few above it have a false one
 
 Predict = Callable[[TrackletGraph], tuple[Floats, Floats]]  # P(real) of each node, P(link) of each edge
 
@@ -64,7 +58,6 @@ def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, pr
     state, clear, first_candidates = _start(scene, graph, settings)
     chains = state.chains
     runners_up = Edges(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
-    is_closed = _is_closed(state.nodes)
     for plan in ROUNDS:
         if state.appearance:
             state = state._replace(appearance=state.appearance.checked(clear, chains.successor))
@@ -78,17 +71,12 @@ def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, pr
         tracklet_graph = build_tracklet_graph(state, plan, first_candidates if plan is ROUNDS[0] else None)
         real, probability = predict(tracklet_graph)
         real = np.maximum(real, tracklet_graph.least_real)
-        if state.appearance and plan is ROUNDS[-1]:
-            probability = with_odds_times(probability, LAST_CHANCE_ODDS)
-        if is_closed and plan not in ROUNDS[:2]:  # the first rounds make only the links that are sure anyway
-            probability = with_odds_times(probability, CLOSED_ODDS)
         runners_up = runners_up.plus(_accept_links(state, tracklet_graph, probability))
         if plan is not ROUNDS[-1]:
             _drop_false(tracklet_graph, real)
 
     tracks, real = _score_tracks(chains, tracklet_graph.tracklets, real)
-    if is_closed:  # a lone box there is an object that its own track has stepped over
-        real[tracks.length == 1] = 0
+    real[_is_stepped_over(state, tracks)] = 0
     if state.appearance and settings.reidentify_seconds:
         runners_up = _with_returns(
             runners_up, Edges(*reidentified(state, tracks.last[real > 0], tracks.first[real > 0]))
@@ -115,13 +103,6 @@ def _start(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> tuple[L
     class_group = graph.node_features["family"][kept].astype(np.int32)
     state = LinkingState(nodes, class_group, detections, appearance, chains, settings)
     return state, clear, (source[candidate], target[candidate])
-
-
-def _is_closed(nodes: ScaledScene) -> bool:
-    """Whether the same number of objects, more than one, is nearly always in view."""
-    counts = np.diff(nodes.frame_start)[nodes.frames.sampled]
-    full = np.quantile(counts, FULL_QUANTILE, method="higher")
-    return bool(len(counts) >= MIN_CLOSED_FRAMES and full > 1 and np.mean(counts == full) >= CLOSED_SHARE)
 
 
 def _accept_links(state: LinkingState, tracklet_graph: TrackletGraph, probability: Floats) -> Edges:
@@ -152,6 +133,14 @@ def _score_tracks(chains: Chains, pieces: Tracklets, real: Floats) -> tuple[Trac
     track_of = tracks.of_box[pieces.last]
     real = np.bincount(track_of, real * pieces.length) / np.bincount(track_of, pieces.length)
     return tracks, np.where(real > _needed(tracks.length), real, 0)
+
+
+def _is_stepped_over(state: LinkingState, tracks: Tracklets) -> Flags:
+    """Which tracks are a lone box in another's gap. It is real, but that track already stands for it."""
+    alone = state.detections._replace(overlap=np.zeros_like(state.detections.overlap))
+    return np.asarray(
+        (tracks.length == 1) & (overlap_with_hidden(alone, state.chains)[tracks.first] > CLEAR_IOU)
+    )
 
 
 def _needed(length: Ints) -> Floats:

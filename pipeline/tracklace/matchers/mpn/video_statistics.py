@@ -14,6 +14,7 @@ USUAL_ERROR = (0.05, 0.15, 0.4)  # box sizes, for a video with too few chains to
 PROBES = 128
 SIZE_JUMP = 0.25  # a change of log width and height, together
 STAYS_PUT = 0.3  # box sizes
+SURE_SKIP = 0.98  # a probability that false skips seldom reach
 
 
 class VideoStatistics(NamedTuple):
@@ -24,8 +25,12 @@ class VideoStatistics(NamedTuple):
     size_change: Floats  # change of log size
     link_seconds: float  # between sampled frames
     skip_share: float  # of links, those that skip a sampled frame and stay put
-    jump_share: float  # and those over which the box changes shape abruptly
+    sure_skip_share: float  # of those skips, the ones that were beyond doubt
+    jump_share: float  # of links, those over which the box changes shape abruptly
     end_rate: float  # loose ends per box
+    # Of the boxes that are partly covered, or overlap, those that nearly wholly do: few, if such are missed.
+    covered_share: float
+    coincident_share: float
     tails_in_cell: Ints
     heads_in_cell: Ints
     real: float
@@ -56,9 +61,11 @@ def video_statistics(
             size_change[lag] += np.log(floor + abs(w) + abs(h))
             probes[lag] += 1
 
-    skips = jumps = 0
+    skips = sure_skips = jumps = partly_covered = covered = overlapping = coincident = 0
     for row in range(boxes):
-        after = chains.successor[row]
+        after, hidden, overlap = chains.successor[row], detections.hidden[row], detections.overlap[row]
+        partly_covered, covered = partly_covered + (hidden > 0.5), covered + (hidden > 0.9)
+        overlapping, coincident = overlapping + (overlap > 0.3), coincident + (overlap > 0.65)
         jumps += abs(chains.step[row, 2]) + abs(chains.step[row, 3]) > SIZE_JUMP
         if (
             after >= 0
@@ -71,7 +78,8 @@ def video_statistics(
                 abs(chains.step[after, 0]) / detections.boxes[row, 2]
                 + abs(chains.step[after, 1]) / detections.boxes[row, 3]
             )
-            skips += moved < STAYS_PUT * detections.scale[row]
+            stays = moved < STAYS_PUT * detections.scale[row]
+            skips, sure_skips = skips + stays, sure_skips + (stays and chains.probability[row] > SURE_SKIP)
     tails, heads = (
         np.zeros(len(detections.cell_boxes), np.int32),
         np.zeros(len(detections.cell_boxes), np.int32),
@@ -90,6 +98,9 @@ def video_statistics(
         size_change=np.exp(size_change / probes),
         link_seconds=link_seconds,
         skip_share=(skips + 0.5) / (boxes + 50) + 1e-4,
+        sure_skip_share=(sure_skips + 1) / (skips + 3),
+        covered_share=(covered + 1) / (partly_covered + 10) + 0.01,
+        coincident_share=(coincident + 0.5) / (overlapping + 20) + 0.002,
         jump_share=(jumps + 0.5) / (boxes + 50) + 1e-3,
         end_rate=(tails.sum() + 0.5) / (boxes + 50),
         tails_in_cell=tails,

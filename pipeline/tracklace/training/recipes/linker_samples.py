@@ -1,14 +1,14 @@
 """The linker's training samples: one round's graph with its targets."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch_geometric.data import Data
 
 from tracklace.arrays import Floats, Ints
 from tracklace.kernels.compiler import kernel
 from tracklace.matchers.mpn.tracklet_graph import TrackletGraph
+from tracklace.models.algebra import Array
 from tracklace.training.labelled import FALSE_BOX, UNJUDGED
 
 END_BOXES = 48  # an end's identity is a vote among this many boxes
@@ -17,6 +17,20 @@ OVERSHOOT_WEIGHT = 0.3  # a link that skips a piece of its own object is wrong, 
 FRAGMENT_BOXES = 3  # and across a long gap, skipping no more than this is not judged at all
 PIECE_EDGES = 700  # large graphs are cut up, so that a batch holds many scenes
 PIECES = 2  # and only a few pieces are kept, so that crowds and early rounds do not swamp the rest
+
+
+class Piece(NamedTuple):
+    """A part of one round's graph with its targets and their weights, or several such as one graph."""
+
+    nodes: Array  # float16, as are the edges, which halves the memory
+    edges: Array
+    source: Array
+    target: Array
+    real: Array
+    node_weight: Array
+    link: Array
+    edge_weight: Array
+    piece: Array  # which of several each node is from
 
 
 def targets(
@@ -60,7 +74,7 @@ def targets(
 
 def pieces(
     tracklet_graph: TrackletGraph, identity: Ints, open_spans: Floats, rng: np.random.Generator
-) -> Iterator[Data]:
+) -> Iterator[Piece]:
     """Stretches of the graph in time. Nodes that lose an edge to the cut, and their edges, do not count."""
     real, node_weight, link, edge_weight = targets(tracklet_graph, identity, open_spans)
     source, target = tracklet_graph.source, tracklet_graph.target
@@ -70,19 +84,33 @@ def pieces(
         inside = (np.minimum(source, target) >= start) & (np.maximum(source, target) < stop)
         whole = np.ones(len(real), bool)
         whole[source[~inside]] = whole[target[~inside]] = False
-        yield Data(
-            x=_tensor(tracklet_graph.nodes[start:stop]),
-            edge_index=torch.from_numpy(np.stack([source[inside], target[inside]]) - start),
-            edge_attr=_tensor(tracklet_graph.edges[inside]),
-            real=_tensor(real[start:stop]),
-            node_weight=_tensor((node_weight * whole)[start:stop]),
-            link=_tensor(link[inside]),
-            edge_weight=_tensor((edge_weight * (whole[source] | whole[target]))[inside]),
-        )
+        if stop > start:
+            yield Piece(
+                tracklet_graph.nodes[start:stop].astype(np.float16),
+                tracklet_graph.edges[inside].astype(np.float16),
+                source[inside] - start,
+                target[inside] - start,
+                real[start:stop].astype(np.float32),
+                (node_weight * whole)[start:stop].astype(np.float32),
+                link[inside],
+                (edge_weight * (whole[source] | whole[target]))[inside].astype(np.float32),
+                np.zeros(stop - start, np.int64),
+            )
 
 
-def _tensor(values: Floats) -> torch.Tensor:
-    return torch.tensor(values, dtype=torch.float32)
+def batched(found: list[Piece], size: int, rng: np.random.Generator) -> list[Piece]:
+    """The pieces shuffled, and joined about `size` at a time."""
+    groups = np.array_split(rng.permutation(len(found)), max(round(len(found) / size), 1))
+    return [_joined([found[index] for index in group]) for group in groups if len(group)]
+
+
+def _joined(group: list[Piece]) -> Piece:
+    starts = np.cumsum([0, *(len(each.nodes) for each in group)])
+    renumbered = (
+        each._replace(source=each.source + starts[k], target=each.target + starts[k], piece=each.piece + k)
+        for k, each in enumerate(group)
+    )
+    return Piece(*map(np.concatenate, zip(*renumbered, strict=True)))
 
 
 @kernel

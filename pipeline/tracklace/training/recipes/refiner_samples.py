@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from tracklace.arrays import Floats, Ints
-from tracklace.detections.scale import scaled
 from tracklace.paths import Paths
 from tracklace.refinement.features import describe_entries
 from tracklace.refinement.table import timelines, track_by_track
+from tracklace.scene import ScaledScene
 from tracklace.settings import Settings
 from tracklace.training.labelled import UNJUDGED, LabelledScene, label_boxes
 
@@ -18,10 +18,10 @@ FILLED_SHARE = 3  # filled entries are rarer and harder, so they are drawn this 
 
 
 def refiner_samples(
-    labelled: LabelledScene, paths: Paths, rng: np.random.Generator
-) -> list[tuple[Tensor, ...]]:
+    labelled: LabelledScene, scene: ScaledScene, paths: Paths, rng: np.random.Generator
+) -> list[tuple[Floats, ...]]:
     """Features, proposals, the plain box, the true box, and whether that is there for this track to find."""
-    scene, identity = scaled(labelled.scene), labelled.identity
+    identity = labelled.identity
     labels = labelled.labels[labelled.labels["counts"]].drop_duplicates(["frame", "track_id"])
     order, track_id = track_by_track(paths)
     if labels.empty or not len(order):
@@ -46,7 +46,7 @@ def refiner_samples(
         wanted = np.isin(key, label_index) & ~(np.isin(key, found) & (identity[row] != key // frames))
         wanted &= ~(line.filled[drawn] & np.isin(key, found))
         columns = features[drawn], proposals[drawn], plain, truth, wanted
-        samples.append(tuple(torch.tensor(column, dtype=torch.float32) for column in columns))
+        samples.append(tuple(column.astype(np.float32) for column in columns))
     return samples
 
 

@@ -59,8 +59,8 @@ def insects(rng: Generator, time: Floats, count: int) -> World:
         lens.operated(rng, time, 0.1),
         CYLINDER,
         clipped=True,
-        least_visibility=rng.choice([0, 0.1]),
-        memory_seconds=0.5,
+        least_visibility=rng.choice([0, 0, 0.1]),
+        memory_seconds=rng.choice([0, 0.5]),
         label_slip=0.06,
         jerky_share=0.6,
     )

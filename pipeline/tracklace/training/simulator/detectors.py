@@ -186,7 +186,7 @@ SHARES = {
     "frcnn": 7.0,
     "sdp": 7.0,
     "dpm": 4.0,
-    PERFECT: 4.0,
+    PERFECT: 6.0,
     TEXTBOOK: 8.0,
 }
 

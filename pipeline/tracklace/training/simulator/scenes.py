@@ -64,7 +64,7 @@ KINDS = {
     "traffic": Kind(roads.traffic, 7, (12, 70), 2),
     "driving": Kind(roads.driving, 7, (8, 50), 5),
     "insects": Kind(animals.insects, 26, (5, 70), 12, perfect_share=0.6),
-    "fish": Kind(animals.fish, 5, (3, 50), 7, perfect_share=0.25),
+    "fish": Kind(animals.fish, 10, (3, 50), 7, perfect_share=0.25),
     "particles": Kind(particles.particles, 12, (1, 150), None, 0.3, 0.8, point_share=0.4),
     "belt": Kind(particles.belt, 3, (3, 40), None, 0.15, 0.7, point_share=0.15),
     "cells": Kind(particles.cells, 9, (8, 150), None, 0.6, 0.4, point_share=0.35),

@@ -1,0 +1,84 @@
+"""What the default model learns from one shard: it tracks the clips, and notes each network's inputs."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from tracklace.arrays import Floats
+from tracklace.detections.classes import class_groups
+from tracklace.detections.scale import scaled
+from tracklace.detections.triage import box_features, rate_boxes, triage_network
+from tracklace.kernels.records import as_matrix
+from tracklace.matchers.mpn import matcher as mpn
+from tracklace.matchers.mpn.network import Linkers
+from tracklace.matchers.mpn.rounds import link_in_rounds
+from tracklace.matchers.mpn.tracklet_graph import TrackletGraph
+from tracklace.models.compiled import CompiledAlgebra
+from tracklace.models.files import Model
+from tracklace.settings import Settings
+from tracklace.solver.flow import cheapest_paths
+from tracklace.training.labelled import UNJUDGED, LabelledScene
+from tracklace.training.recipes.linker_samples import Piece, batched, pieces, targets
+from tracklace.training.recipes.refiner_samples import refiner_samples
+
+TRIAGE_BOXES_PER_SCENE = 2000
+BATCH_PIECES = 20
+
+Rows = tuple[Floats, ...]  # columns of equal length
+
+
+class Samples(NamedTuple):
+    """Batches for the two linkers, and rows for the refiner."""
+
+    near: list[Piece]
+    far: list[Piece]
+    refiner: list[Rows]
+
+
+def triage_samples(clips: list[LabelledScene], rng: Generator) -> list[Rows]:
+    """The features of some boxes of each clip, and whether they are real."""
+    samples: list[Rows] = []
+    for labelled in clips:
+        if not labelled.is_model_labelled:  # from those, it would learn only to repeat itself
+            rows = rng.permutation(np.flatnonzero(labelled.identity != UNJUDGED))[:TRIAGE_BOXES_PER_SCENE]
+            features = as_matrix(box_features(scene := scaled(labelled.scene), class_groups(scene))[rows])
+            samples.append((features, (labelled.identity[rows] >= 0).astype(np.float32)))
+    return samples
+
+
+def tracking_samples(
+    model: Model,
+    clips: list[LabelledScene],
+    rng: Generator,
+    *,
+    follows_targets: bool,
+    refiner_stride: int | None,
+) -> Samples:
+    """The graphs of all rounds, whose links `model` chooses unless it `follows_targets`.
+
+    The finished tracks of one clip in `refiner_stride` give rows for the refiner.
+    """
+    algebra, settings, samples = CompiledAlgebra(model), Settings(), Samples([], [], [])
+    triage, linker = triage_network(algebra / "triage"), Linkers(algebra / "linker")
+
+    def predict(tracklet_graph: TrackletGraph) -> tuple[Floats, Floats]:
+        kept = samples.near if tracklet_graph.plan.near else samples.far
+        kept.extend(pieces(tracklet_graph, identity, labelled.open_spans, rng))
+        if not follows_targets:
+            return mpn.predict(linker, tracklet_graph)
+        real, _, link, _ = targets(tracklet_graph, identity)
+        return real, link * rng.uniform(0.7, 1, len(link)).astype(np.float32)
+
+    for index, labelled in enumerate(clips):
+        class_group = class_groups(scene := scaled(labelled.scene))
+        graph = mpn.first_graph(scene, class_group, rate_boxes(triage, scene, class_group), settings.graph)
+        if not graph.node_probability.any():
+            continue
+        identity = labelled.identity[graph.node_probability > 0]
+        scored = link_in_rounds(scene, graph, settings.graph, predict)
+        if refiner_stride and not (index % refiner_stride or scene.is_points or labelled.is_model_labelled):
+            paths = cheapest_paths(scene, scored, settings.solve)
+            samples.refiner.extend(refiner_samples(labelled, scene, paths, rng))
+    near, far = (batched(kind, BATCH_PIECES, rng) for kind in samples[:2])
+    return Samples(near, far, samples.refiner)
