@@ -12,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import tracklace
 from tracklace.analysis import metrics
@@ -20,7 +19,7 @@ from tracklace.formats.in_memory import labels_from_table
 from tracklace.outputs import Outputs
 from tracklace.recovery.looking import crop_detector
 from tracklace.recovery.merging import with_recovered
-from tracklace.recovery.search import search
+from tracklace.recovery.search import join_searches, search
 from tracklace.storage.tables import read_notes
 from tracklace.tracking import track_scene
 from tracklace.vision.video import chunks
@@ -40,7 +39,9 @@ def runs(outputs, sequence, count):
         scene = replace(given, boxes=np.float32(given.boxes + noise * np.tile(given.boxes[:, 2:], 2)))
         tracks = track_scene(scene := scene.ordered(), settings)
         start = time.process_time()
-        found = pd.concat(search(pixels, scene, tracks, chunk, detector) for chunk in chunks(scene.frames))
+        found = join_searches(
+            search(pixels, scene, tracks, chunk, detector) for chunk in chunks(scene.frames)
+        )
         seconds, recovered = time.process_time() - start, with_recovered(tracks, found, scene.frames)
         yield metrics.evaluate(tracks, labels), metrics.evaluate(recovered, labels), len(found), seconds
 

@@ -120,7 +120,7 @@ def _track_and_recover(
 ) -> pd.DataFrame:
     """As `track_scene`, with the boxes that a second look finds from the uncorrected tracks."""
     from tracklace.recovery.looking import crop_detector
-    from tracklace.recovery.search import search
+    from tracklace.recovery.search import join_searches, search
 
     if scene.is_points:
         refuse(settings, ["solve.recover"], "points have no picture to look for")
@@ -128,7 +128,7 @@ def _track_and_recover(
     tracks, arena = track_scene(scene, with_corrections(settings, None)), settings.detect.arena
     found = [search(footage.path, scene, tracks, chunk, detector, arena) for chunk in chunks(scene.frames)]
     tracks = track_scene(scene, settings) if settings.solve.corrections else tracks
-    return with_recovered(tracks, pd.concat(found), scene.frames)
+    return with_recovered(tracks, join_searches(found), scene.frames)
 
 
 def _with_detect(settings: Settings, stated: dict[str, Any]) -> Settings:

@@ -14,6 +14,7 @@ from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.recovery.merging import with_recovered
 from tracklace.schema import BOX
+from tracklace.vision.video import reading
 from tracklace_stages.review import payloads
 from tracklace_stages.review.folder import Folder
 
@@ -105,6 +106,14 @@ def test_an_object_that_another_track_holds_is_not_recovered(boxes):
     both = pd.concat([boxes.assign(label="cat"), other.assign(score=0.9, label="dog")])
     tracks = tracklace.track(both, 10, video="clip/img1", settings=ON)
     assert tracks["frame"].tolist() == [*IN_VIEW] and tracks["track_id"].nunique() == 2
+
+
+def test_an_object_is_recovered_once_where_two_chunks_meet(boxes, monkeypatch):
+    boxes["label"] = np.where(boxes["frame"] < GAP.start, "cat", "dog")
+    whole = tracklace.track(boxes, 10, video="clip/img1", settings=ON)
+    assert whole["frame"].tolist() == [*IN_VIEW] and whole["track_id"].nunique() == 2
+    monkeypatch.setattr(reading, "CHUNK_FRAMES", (30, 30))
+    pd.testing.assert_frame_equal(tracklace.track(boxes, 10, video="clip/img1", settings=ON), whole)
 
 
 def test_corrections_carry_the_boxes_along_without_a_new_search(cli, boxes, stamps):

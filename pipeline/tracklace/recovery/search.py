@@ -5,13 +5,14 @@ box, and the first look that fails ends the search.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Floats, Image
+from tracklace.geometry.boxes import iou_matrix
 from tracklace.recovery.looking import CropDetector, look, overlaps, template_of
 from tracklace.recovery.proposals import MAX_LOOKS, Proposal, is_inside, propose
 from tracklace.scene import Scene, boxes_of
@@ -67,6 +68,22 @@ def search(
     recovered = tracks.iloc[rows[:, 0].astype(int)].reset_index(drop=True)
     recovered["frame"], recovered[BOX] = scene.frames.number[rows[:, 1].astype(int)], np.float32(rows[:, 2:])
     return recovered
+
+
+def join_searches(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """What `search` found from each chunk, in order. As within a chunk, the first to find an object keeps it.
+
+    Searches run past their chunk's ends, and those of two chunks do not see each other's boxes.
+    """
+    found = pd.concat(dict(enumerate(parts)))
+    chunk, boxes = found.index.get_level_values(0).to_numpy(), boxes_of(found)
+    is_repeat = np.zeros(len(found), bool)
+    for rows in map(np.asarray, found.groupby("frame").indices.values()):
+        if (is_later := chunk[rows, None] > chunk[rows]).any():
+            is_repeat[rows] = (is_later & (iou_matrix(boxes[rows], boxes[rows]) > SAME_OBJECT_IOU)).any(
+                axis=1
+            )
+    return found[~is_repeat].reset_index(drop=True)
 
 
 def _with_pictures(

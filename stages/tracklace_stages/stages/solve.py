@@ -83,7 +83,11 @@ class Solve(Step):
     def recovered(self) -> pd.DataFrame | None:
         """The boxes of all the chunks; None unless they have been made."""
         parts = [self.part("tracks", chunk) for chunk in self.chunks(self.job.source)]
-        return pd.concat(map(read_table, parts)) if parts and all(part.exists() for part in parts) else None
+        if not parts or not all(part.exists() for part in parts):
+            return None
+        from tracklace.recovery.search import join_searches
+
+        return join_searches(map(read_table, parts))
 
     def compute(self, source: Source) -> Tables:
         if self.settings.solve.recover and not self._recovers:
