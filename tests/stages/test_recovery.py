@@ -96,6 +96,18 @@ def test_the_detector_must_confirm_a_box(find):
     assert len(tracks) and not recovered(tracks)
 
 
+@pytest.mark.parametrize(("in_crops", "count"), [([1], 22), ([], 22), ([2], 0)])
+def test_a_box_of_another_class_confirms_nothing(in_crops, count):
+    exec(DETECTOR, module := {})
+
+    def find(image):
+        return [box + ([1] if len(image) == 144 else in_crops) for box in module["find"](image) or []]
+
+    settings = ON | {"detect": {"classes": ["1"]}}
+    tracks = tracklace.track(fps=10, video="clip/img1", detector=find, settings=settings)
+    assert len(tracks) and len(recovered(tracks)) == count
+
+
 def test_nothing_is_recovered_outside_the_arena(find):
     settings = ON | {"detect": {"arena": [[0, 0], [197, 0], [197, 144], [0, 144]]}}
     assert tracklace.track(fps=10, video="clip/img1", detector=find, settings=settings)["frame"].max() == 51

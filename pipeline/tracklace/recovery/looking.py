@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 
 from tracklace.arrays import Floats, Image
+from tracklace.formats.class_names import canonical
 from tracklace.geometry.boxes import iou_matrix
+from tracklace.schema import DEFAULT_LABEL
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.function import DetectorFunction, FunctionDetector
@@ -34,7 +36,15 @@ def crop_detector(
     detector = detector_called(name, device) if function is None else FunctionDetector(function)
     predictor = detector.predictor(size, settings.model_copy(update={"zoom": 1.0}))
     size = size if predictor.takes_any_size else predictor.size
-    return lambda crop: predictor.predict([resized(crop, size)])[0].transformed(np.divide(1, size))
+
+    def detect(crop: Image) -> Detected:
+        [found] = predictor.predict([resized(crop, size)])
+        if settings.classes:  # a function reports every class; a box without one has the class asked for
+            wanted = [DEFAULT_LABEL, *map(canonical, settings.classes)]
+            found = found[np.isin([*map(canonical, found.label)], wanted)]
+        return found.transformed(np.divide(1, size))
+
+    return detect
 
 
 def template_of(picture: Picture, box: Floats) -> Image:
