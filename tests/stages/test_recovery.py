@@ -63,6 +63,16 @@ def find(monkeypatch):
     return "block:find"
 
 
+@pytest.fixture
+def supplied(boxes):
+    """Make the clip a sequence with detections, and write a correction that splits its track at the gap."""
+    Path("clip/det").mkdir()
+    boxes.assign(frame=boxes["frame"] + 1, id=-1)[["frame", "id", *BOX, "score"]].to_csv(
+        "clip/det/det.txt", header=False, index=False
+    )
+    Path("fix.csv").write_text("sequence,source_id,target_id,action\nclip,14,15,forbid\n")
+
+
 def recovered(tracks):
     return tracks["frame"][tracks["source"] == "recovered"].tolist()
 
@@ -128,15 +138,10 @@ def test_an_object_is_recovered_once_where_two_chunks_meet(boxes, monkeypatch):
     pd.testing.assert_frame_equal(tracklace.track(boxes, 10, video="clip/img1", settings=ON), whole)
 
 
-def test_corrections_carry_the_boxes_along_without_a_new_search(cli, boxes, stamps):
-    Path("clip/det").mkdir()
-    boxes.assign(frame=boxes["frame"] + 1, id=-1)[["frame", "id", *BOX, "score"]].to_csv(
-        "clip/det/det.txt", header=False, index=False
-    )
+def test_corrections_carry_the_boxes_along_without_a_new_search(cli, boxes, supplied, stamps):
     cli(f"track clip {OPTIONS} --export mot")
     assert pd.read_csv("o/mot/clip.txt", header=None)[6].tolist() == pytest.approx([0.9] * len(IN_VIEW))
     searched = stamps("o/.tracklace/cache/solve")
-    Path("fix.csv").write_text("sequence,source_id,target_id,action\nclip,14,15,forbid\n")
     cli("solve --out o --set solve.corrections=fix.csv")
     tracks = pd.read_parquet("o/tracks")
     assert tracks.groupby("track_id")["frame"].agg(["min", "max"]).to_numpy().tolist() == [[4, 30], [31, 54]]
@@ -155,6 +160,15 @@ def test_corrections_carry_the_boxes_along_without_a_new_search(cli, boxes, stam
     shutil.rmtree("o/.tracklace/cache")
     cli("render --out o --set solve.recover=false")
     assert not recovered(pd.read_parquet("o/tracks"))
+
+
+def test_a_correction_needs_no_video(cli, supplied):
+    cli(f"track clip {OPTIONS}")
+    before = pd.read_parquet("o/tracks")
+    shutil.rmtree("clip/img1")
+    cli("solve --out o --set solve.corrections=fix.csv")
+    after = pd.read_parquet("o/tracks")
+    assert recovered(after) == recovered(before) != [] and after["track_id"].nunique() == 2
 
 
 def test_a_box_goes_when_its_anchor_does_or_a_detection_comes_between(boxes):

@@ -53,8 +53,7 @@ def _write_if_ready(step: Step) -> list[range]:
     if step.is_current():
         return []
     with step.job.local_source(step.opens()) as source:
-        missing = [c for c in step.chunks(source) if not all(step.part(t, c).exists() for t in step.writes)]
-        if missing:
+        if missing := step.missing_chunks(source):
             return missing
         tables = step.compute(source)
     if type(step)(step.job).key != step.key:

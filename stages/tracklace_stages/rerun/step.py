@@ -106,6 +106,10 @@ class Step(ABC):
         folder = self.job.cache.chunks(self.stage, self.chunks_key)
         return folder / f"{chunk.start}-{chunk.stop}.{table}.parquet"
 
+    def missing_chunks(self, source: Source) -> list[range]:
+        """The chunks of which the cache lacks a part."""
+        return [c for c in self.chunks(source) if not all(self.part(t, c).exists() for t in self.writes)]
+
     def once(self, load: Callable[..., _Loaded], *arguments: Hashable) -> _Loaded:
         """`load(outputs, *arguments)`, read once for all the chunks that a process takes in a row."""
         loaded: _Loaded = cached_load(load, self.outputs, self.key, *arguments)

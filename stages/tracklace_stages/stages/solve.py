@@ -52,7 +52,7 @@ class Solve(Step):
     other_sections = ("classify",)  # the matcher's model refines the boxes too
 
     def opens(self) -> list[str]:
-        return ["pixels"] if self._recovers else []
+        return ["pixels"] if self.must_search else []
 
     def uses(self) -> Lineage:
         digest = self.job.corrections_digest()
@@ -83,11 +83,16 @@ class Solve(Step):
     def recovered(self) -> pd.DataFrame | None:
         """The boxes of all the chunks; None unless they have been made."""
         parts = [self.part("tracks", chunk) for chunk in self.chunks(self.job.source)]
-        if not parts or not all(part.exists() for part in parts):
+        if not parts or self.missing_chunks(self.job.source):
             return None
         from tracklace.recovery.search import join_searches
 
         return join_searches(map(read_table, parts))
+
+    @cached_property
+    def must_search(self) -> bool:
+        """Whether any chunk was missing when the step began. Only then does it need the video."""
+        return bool(self.missing_chunks(self.job.source))
 
     def compute(self, source: Source) -> Tables:
         if self.settings.solve.recover and not self._recovers:
