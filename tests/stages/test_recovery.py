@@ -171,6 +171,16 @@ def test_a_correction_needs_no_video(cli, supplied):
     assert recovered(after) == recovered(before) != [] and after["track_id"].nunique() == 2
 
 
+def test_the_review_app_takes_up_a_search_that_is_repeated(cli, supplied):
+    cli(f"track clip {OPTIONS}")
+    shutil.rmtree("o/.tracklace/cache")
+    folder = Folder(Path("o").resolve())
+    folder.follower.close()
+    folder.open("clip")
+    cli("solve --out o --set solve.corrections=fix.csv")
+    assert recovered(folder.open("clip").tracks.table) == recovered(pd.read_parquet("o/tracks")) != []
+
+
 def test_a_box_goes_when_its_anchor_does_or_a_detection_comes_between(boxes):
     tracks = tracklace.track(boxes, 10)
     found = tracks[tracks["frame"].isin([10, 20, 49])].assign(frame=[9, 26, 50])

@@ -153,6 +153,5 @@ def version_of(job: Job) -> str:
 
 def _basis(job: Job) -> str:
     scored = stored_lineage(job.outputs.existing("scored/edges"))
-    return digest(
-        [job.source.name, scored, job.portable_settings(["solve", "classify"]), job.drawing().arena]
-    )
+    settings = job.portable_settings(["solve", "classify"])
+    return digest([job.source.name, scored, settings, job.drawing().arena, Solve(job).must_search])
