@@ -17,6 +17,7 @@ from tracklace.schema import BOX
 from tracklace.vision.video import reading
 from tracklace_stages.review import payloads
 from tracklace_stages.review.folder import Folder
+from tracklace_stages.stages.solve import Solve
 
 FRAME = np.arange(60)
 LEFT = 30 + 3 * FRAME
@@ -179,6 +180,23 @@ def test_the_review_app_takes_up_a_search_that_is_repeated(cli, supplied):
     folder.open("clip")
     cli("solve --out o --set solve.corrections=fix.csv")
     assert recovered(folder.open("clip").tracks.table) == recovered(pd.read_parquet("o/tracks")) != []
+
+
+def test_a_correction_that_is_saved_during_the_search_does_not_stop_it(cli, supplied, monkeypatch):
+    search, searched = Solve.compute_chunk, []
+
+    def save_and_search(step, source, chunk):
+        step.job.corrections.parent.mkdir(exist_ok=True)
+        shutil.copy("fix.csv", step.job.corrections)
+        searched.append(chunk.start)
+        return search(step, source, chunk)
+
+    monkeypatch.setattr(reading, "CHUNK_FRAMES", (30, 30))
+    monkeypatch.setattr(Solve, "compute_chunk", save_and_search)
+    monkeypatch.setattr(Solve, "is_in_order", lambda _: True)
+    assert "an input changed" in cli(f"track clip {OPTIONS}", status=2).errors[-1]
+    cli("solve --out o")
+    assert searched == [0, 30] and pd.read_parquet("o/tracks")["track_id"].nunique() == 2
 
 
 def test_a_box_goes_when_its_anchor_does_or_a_detection_comes_between(boxes):

@@ -65,7 +65,7 @@ def _write_if_ready(step: Step) -> list[range]:
 
 
 def _make_chunk(step: Step, chunk: range) -> None:
-    if not step.uses().items() <= step.notes["lineage"].items():
+    if not step.chunks_use().items() <= step.notes["lineage"].items():
         raise InputError(f"the workers have different revisions of the {step.stage} model; give all the same")
     with step.job.local_source(step.opens()) as source:
         tables = step.compute_chunk(source, chunk)

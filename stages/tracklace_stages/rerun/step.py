@@ -55,6 +55,10 @@ class Step(ABC):
         """The version of anything else that shapes the tables, by name."""
         return {}
 
+    def chunks_use(self) -> Lineage:
+        """The part of `uses` that shapes the chunks, on which all workers must agree."""
+        return self.uses()
+
     @abstractmethod
     def compute(self, source: Source) -> Tables:
         """The stage's tables, by name."""

@@ -58,6 +58,9 @@ class Solve(Step):
         digest = self.job.corrections_digest()
         return {"corrections": digest} if digest else {}
 
+    def chunks_use(self) -> Lineage:
+        return {}
+
     def wants_gpu(self) -> bool:
         return self._has_detector() and self.settings.detect.detector != BACKGROUND
 
