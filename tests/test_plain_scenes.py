@@ -64,6 +64,18 @@ def test_a_sliver_that_its_own_track_steps_over_is_no_track():
     assert_right(table, tracked(table), least_share=0.99)
 
 
+def test_a_lone_box_of_another_class_in_a_gap_stays():
+    table = together(*walkers(frames=40)).assign(score=0.999, label="person")
+    table.loc[(table["truth"] == 0) & (table["frame"] == 20), ["label", "truth"]] = "dog", 9
+    assert_right(table, tracked(table, fps=1))
+
+
+def test_timestamps_that_all_but_coincide_lose_nothing():
+    table = together(*walkers()).query("frame % 10 != 5")
+    table["time"] = table["frame"] // 2 + table["frame"] % 2 * 1e-8
+    assert_right(table, tracked(table, fps=None))
+
+
 def test_a_dart_keeps_its_id_where_no_animal_comes_or_goes():
     t = np.arange(120)
     fish = [boxes(k, 150 + 2 * t, 100 + 130 * k, (40, 12)) for k in range(1, 5)]

@@ -62,6 +62,14 @@ def test_a_seed_fixes_the_weights_on_any_number_of_cores(tmp_path, monkeypatch):
     assert trained(1, cores=1) == trained(1, cores=2) != trained(2, cores=1)
 
 
+def test_tuning_on_simulated_scenes_draws_no_more_than_any_tuning(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(fit, "mix_scenes", lambda *_, boxes: asked.append(boxes))
+    with pytest.raises(InputError, match="too few"):
+        fit.train([], tmp_path / "tuned", settings=Settings(), start="default", simulated_only=True)
+    assert asked == [fit.FINE_TUNING_BOXES]
+
+
 def test_what_cannot_be_trained_is_refused(labelled_folder, tmp_path):
     out = tmp_path / "model.safetensors"
     with pytest.raises(InputError, match="no weights to train"):

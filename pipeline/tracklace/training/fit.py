@@ -65,7 +65,9 @@ def train(
         model_labelled = [each for each in sequences if each.is_model_labelled]
         clips = _fine_tuning_clips(labelled, model_labelled, seed)
     else:
-        clips = mix_scenes(sequences, seed, boxes=recipe.boxes)
+        clips = mix_scenes(
+            sequences, seed, boxes=min(recipe.boxes, FINE_TUNING_BOXES) if start else recipe.boxes
+        )
     if not clips:
         raise InputError("the footage has too few frames to learn from; give more of it")
     # Scored first, since `out` may be the very file that training starts from.

@@ -7,7 +7,7 @@ from tracklace.matchers.mpn.census import take_census
 from tracklace.matchers.mpn.chains import tracklets_of
 from tracklace.matchers.mpn.context_features import describe_context
 from tracklace.matchers.mpn.node_features import HEAD, TAIL
-from tracklace.matchers.mpn.occlusions import clear_rows, overlap_with_hidden
+from tracklace.matchers.mpn.occlusions import clear_rows, overlap_with_gaps
 
 BEFORE = {frame: 50 + 10 * frame for frame in range(10)}
 AFTER = {frame: 50 + 10 * frame for frame in range(14, 24)}
@@ -55,7 +55,7 @@ def test_the_census_has_room_for_the_hidden_object(linked):
 
 def test_a_box_that_hides_another_object_is_not_clear(linked):
     state, (_, standing) = linked(BEFORE | AFTER, dict.fromkeys(range(24), 165))
-    overlap = overlap_with_hidden(state.detections, state.chains)
+    overlap = np.maximum(state.detections.overlap, overlap_with_gaps(state.detections, state.chains)[0])
     assert not state.detections.overlap[standing[10:14]].any()
     assert overlap[standing[10:14]] == pytest.approx([85 / 115, 95 / 105, 95 / 105, 85 / 115])
     detections = state.detections._replace(overlap=overlap)

@@ -20,7 +20,7 @@ from tracklace.matchers.mpn.histories import (
 )
 from tracklace.matchers.mpn.neighbour_motion import follow_neighbour, nearest_chains
 from tracklace.matchers.mpn.node_features import HEAD, NODE, TAIL
-from tracklace.matchers.mpn.occlusions import clear_rows, overlap_with_hidden
+from tracklace.matchers.mpn.occlusions import clear_rows, overlap_with_gaps
 from tracklace.matchers.mpn.video_statistics import VideoStatistics
 
 NODE_CONTEXT = features(
@@ -66,7 +66,8 @@ def with_context(
 
     Each edge is also described a second time, between the nearest boxes that are clear of other objects.
     """
-    detections = detections._replace(overlap=overlap_with_hidden(detections, chains))
+    hidden, _ = overlap_with_gaps(detections, chains)
+    detections = detections._replace(overlap=np.maximum(detections.overlap, hidden))
     node_context, edge_context = describe_context(detections, chains, tracklets, source, target)
     clear = tracklets._replace(
         first=clear_rows(detections, tracklets.first, chains.successor),

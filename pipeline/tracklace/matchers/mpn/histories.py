@@ -87,6 +87,7 @@ def compare_histories(
 def _velocity(history: Record, stretch: int) -> tuple[float, float]:
     """In pixels a second, between this stretch and the next."""
     seconds = history.seconds[stretch + 1] - history.seconds[stretch]
+    seconds = np.copysign(max(abs(seconds), np.float32(1e-6)), seconds)  # timestamps may all but coincide
     return (
         (history.offset[stretch + 1, 0] - history.offset[stretch, 0]) / seconds,
         (history.offset[stretch + 1, 1] - history.offset[stretch, 1]) / seconds,

@@ -1,5 +1,7 @@
 """Where boxes are in doubt because another object is there too, seen or hidden, and the way out of that."""
 
+import numpy as np
+
 from tracklace.arrays import Floats, Ints
 from tracklace.geometry.box_index import best_overlap
 from tracklace.geometry.boxes import box_at
@@ -13,9 +15,10 @@ SEARCH_SECONDS = 1.5
 
 
 @kernel
-def overlap_with_hidden(detections: DetectionFeatures, chains: Chains) -> Floats:
-    """(n,) each box's highest IoU with another, or with the straight path of a chain that skips its frame."""
-    overlap, frame = detections.overlap.copy(), detections.frame
+def overlap_with_gaps(detections: DetectionFeatures, chains: Chains) -> tuple[Floats, Ints]:
+    """(n,) each box's highest IoU with the straight path of a link that skips its frame, and its tail."""
+    frame = detections.frame
+    overlap, skipping = np.zeros(len(frame), np.float32), np.full(len(frame), -1, np.int32)
     for tail, head in enumerate(chains.successor):
         if head < 0 or detections.sample_index[frame[head]] - detections.sample_index[frame[tail]] < 2:
             continue
@@ -25,9 +28,9 @@ def overlap_with_hidden(detections: DetectionFeatures, chains: Chains) -> Floats
             still = warp_box(still, detections.warp, now - 1, now)
             box = interpolate_box(still, arrival, after, (now - frame[tail]) / (frame[head] - frame[tail]))
             row, shared = best_overlap(box, detections.nodes, now)
-            if row >= 0:
-                overlap[row] = max(overlap[row], shared)
-    return overlap
+            if row >= 0 and shared > overlap[row]:
+                overlap[row], skipping[row] = shared, tail
+    return overlap, skipping
 
 
 @kernel

@@ -20,7 +20,7 @@ from tracklace.matchers.mpn.chains import (
     unlinked,
 )
 from tracklace.matchers.mpn.detection_features import detection_features
-from tracklace.matchers.mpn.occlusions import CLEAR_IOU, overlap_with_hidden
+from tracklace.matchers.mpn.occlusions import CLEAR_IOU, overlap_with_gaps
 from tracklace.matchers.mpn.reidentification import reidentified
 from tracklace.matchers.mpn.schedule import ROUNDS
 from tracklace.matchers.mpn.splitting import links_to_split
@@ -137,10 +137,9 @@ def _score_tracks(chains: Chains, pieces: Tracklets, real: Floats) -> tuple[Trac
 
 def _is_stepped_over(state: LinkingState, tracks: Tracklets) -> Flags:
     """Which tracks are a lone box in another's gap. It is real, but that track already stands for it."""
-    alone = state.detections._replace(overlap=np.zeros_like(state.detections.overlap))
-    return np.asarray(
-        (tracks.length == 1) & (overlap_with_hidden(alone, state.chains)[tracks.first] > CLEAR_IOU)
-    )
+    overlap, skipping = (each[tracks.first] for each in overlap_with_gaps(state.detections, state.chains))
+    is_akin = state.class_group[skipping] == state.class_group[tracks.first]
+    return np.asarray((tracks.length == 1) & (overlap > CLEAR_IOU) & is_akin)
 
 
 def _needed(length: Ints) -> Floats:

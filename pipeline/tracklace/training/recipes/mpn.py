@@ -85,6 +85,7 @@ def train_model(
             near, far, rows = _gathered(map_shards(work, shards[::stride], rng), Path(folder))
             train_linker(linker, True, near, epochs - 1, rate)  # its edges are easy
             train_linker(linker, False, far, epochs, rate)
+            del near, far  # Windows cannot delete a file that is mapped
     _fit_rows(refiner, rows, partial(refiner_loss, refiner), rate, "refiner")
     if start:
         for weights, before in zip(linker.parameters(), initial, strict=True):
