@@ -38,7 +38,7 @@ VIDEO_NOISE = 0.12  # blurs what a network is told of its video, which would oth
 MIN_STEPS = 60
 LEARNING_RATE = 5e-3
 FINE_TUNING_RATE = 1.5e-3
-SELF_TRAINING_RATE = 6e-4  # where all is model-labelled
+SELF_TRAINING_RATE = 1.5e-4  # where all is model-labelled
 # The share of the way back that the linker goes at the end. It costs little gain, and other clips lose less.
 FINE_TUNING_RETREAT = 0.25
 
