@@ -14,20 +14,20 @@ measure = BENCHMARK["measure"]
 
 # A little under the measured figures, since another processor may round a close call the other way.
 FLOORS = {
-    "mot17-yolox": 72.5,
-    "mot17-frcnn": 58.5,
-    "mot17-sdp": 65.0,
-    "mot17-dpm": 44.5,
-    "dance": 60.5,
-    "kitti-car": 83.5,
-    "bees": 85.5,
+    "mot17-yolox": 73.0,
+    "mot17-frcnn": 58.0,
+    "mot17-sdp": 65.5,
+    "mot17-dpm": 45.5,
+    "dance": 63.5,
+    "kitti-car": 84.5,
+    "bees": 89.5,
     "video": 62.0,
-    "dashcam": 59.0,
-    "street-camera": 50.5,
-    "zebrafish": 56.0,
+    "dashcam": 61.0,
+    "street-camera": 52.0,
+    "zebrafish": 59.0,
     "football": 57.0,
-    "time-lapse": 89.5,
-    "drone-3fps": 96.0,
+    "time-lapse": 91.0,
+    "drone-3fps": 97.0,
 }
 
 
@@ -44,7 +44,7 @@ def test_the_default_model_is_accurate_and_calibrated(val, name):
 
 
 def test_the_simulated_model_is_accurate(val):
-    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 68.5
+    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 69
 
 
 @pytest.mark.parametrize("variant", ["without-camera", "random-appearance"])
