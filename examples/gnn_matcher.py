@@ -51,7 +51,7 @@ class Matcher:
             data, links = rng.choice(samples)
             return torch.nn.BCEWithLogitsLoss()(network(data), torch.tensor(links).float())
 
-        optimise(network, loss, steps=150, title="network")
+        optimise(network, loss, steps=150, learning_rate=0.02, title="network")
         return network
 
 
