@@ -137,9 +137,9 @@ def _score_tracks(chains: Chains, pieces: Tracklets, real: Floats) -> tuple[Trac
 
 def _is_stepped_over(state: LinkingState, tracks: Tracklets) -> Flags:
     """Which tracks are a lone box in another's gap. It is real, but that track already stands for it."""
-    overlap, skipping = (each[tracks.first] for each in overlap_with_gaps(state.detections, state.chains))
-    is_akin = state.class_group[skipping] == state.class_group[tracks.first]
-    return np.asarray((tracks.length == 1) & (overlap > CLEAR_IOU) & is_akin)
+    overlap, skipping = overlap_with_gaps(state.detections, state.chains)
+    is_akin = state.class_group[skipping[tracks.first]] == state.class_group[tracks.first]
+    return np.asarray((tracks.length == 1) & (overlap[tracks.first] > CLEAR_IOU) & is_akin)
 
 
 def _needed(length: Ints) -> Floats:
