@@ -7,7 +7,7 @@ import numpy as np
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.geometry.boxes import box_at
 from tracklace.geometry.warps import shift, warp_box
-from tracklace.kernels.compiler import kernel
+from tracklace.kernels.compiler import inlined, kernel
 from tracklace.scene import ScaledScene
 
 
@@ -65,6 +65,17 @@ def _link(chains: Chains, boxes: Floats, frame: Ints, warp: Floats, tails: Ints,
         chains.step[head, 0], chains.step[head, 1] = shift(before, after)
         chains.step[head, 2] = np.log(after[2] / before[2])
         chains.step[head, 3] = np.log(after[3] / before[3])
+
+
+@inlined
+def step_along(
+    chains: Chains, row: int, backward: bool, offset: tuple[float, float, float, float]
+) -> tuple[int, float, float, float, float]:
+    """The next row one way along a chain, or -1, and the `offset` of centre and log size, moved to it."""
+    onward = chains.predecessor[row] if backward else chains.successor[row]
+    later, sign = (row, -1) if backward else (onward, 1)
+    x, y = offset[0] + sign * chains.step[later, 0], offset[1] + sign * chains.step[later, 1]
+    return onward, x, y, offset[2] + sign * chains.step[later, 2], offset[3] + sign * chains.step[later, 3]
 
 
 @kernel

@@ -4,13 +4,13 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints
 from tracklace.geometry.boxes import box_at, buffered
-from tracklace.geometry.warps import shift, warp_box
+from tracklace.geometry.warps import warp_box
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.records import Records, columns, features, squashed
 from tracklace.matchers.mpn.census import SUMMARY, Census, describe_gap_census, take_census
 from tracklace.matchers.mpn.chains import Chains, Tracklets
 from tracklace.matchers.mpn.detection_features import DetectionFeatures
-from tracklace.matchers.mpn.edge_features import EDGE, LONGEST_SECONDS, describe_edges
+from tracklace.matchers.mpn.edge_features import EDGE, LONGEST_SECONDS, describe_edges, sizes_per_pixel
 from tracklace.matchers.mpn.end_fits import describe_ends
 from tracklace.matchers.mpn.histories import (
     STRETCHES,
@@ -140,8 +140,7 @@ def _edges(
         compare_histories(edge, before, after, seconds, histories[TAIL][i], histories[HEAD][j])
         describe_gap_census(edge, census, start, stop)
         if stop > start:
-            per_x = np.copysign(2 / (before[2] + after[2]), shift(before, after)[0])
-            per_pixel = per_x, 2 / (before[3] + after[3])
+            per_pixel = sizes_per_pixel(before, after)
             forward, backward = chains.successor, chains.predecessor
             follow_neighbour(edge, TAIL, detections, forward, neighbours[TAIL][i], (tail, head), per_pixel)
             follow_neighbour(edge, HEAD, detections, backward, neighbours[HEAD][j], (head, tail), per_pixel)

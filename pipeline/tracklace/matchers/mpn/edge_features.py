@@ -94,6 +94,12 @@ def _mean_sizes(detections: DetectionFeatures, tracklets: Tracklets) -> Floats:
 
 
 @inlined
+def sizes_per_pixel(before: Box, after: Box) -> tuple[float, float]:
+    """Along each axis. Mirrored so that every link points right: the network need not learn it twice."""
+    return np.copysign(2 / (before[2] + after[2]), shift(before, after)[0]), 2 / (before[3] + after[3])
+
+
+@inlined
 def _compare_motion(
     edge: Record,
     before: Box,
@@ -105,8 +111,7 @@ def _compare_motion(
 ) -> None:
     x, y = shift(before, after)
     seconds, size = edge.seconds, np.sqrt((before[2] * before[3] + after[2] * after[3]) / 2)
-    # Mirrored so that every link points right: the network need not learn each case twice.
-    per_x, per_y = np.copysign(2 / (before[2] + after[2]), x), 2 / (before[3] + after[3])
+    per_x, per_y = sizes_per_pixel(before, after)
     edge.x, edge.y, edge.distance = x * per_x, y * per_y, np.sqrt(x * x + y * y) / size
     edge.top_edge = (after[1] - before[1]) * per_y
     edge.bottom_edge = (after[1] + after[3] - before[1] - before[3]) * per_y

@@ -6,7 +6,7 @@ from tracklace.arrays import Ints
 from tracklace.geometry.boxes import box_at
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Records, features
-from tracklace.matchers.mpn.chains import Chains
+from tracklace.matchers.mpn.chains import Chains, step_along
 from tracklace.matchers.mpn.detection_features import DetectionFeatures
 
 WINDOW_SECONDS = (0.15, 0.5, 1.6)
@@ -24,7 +24,6 @@ END = features(
 def describe_ends(detections: DetectionFeatures, chains: Chains, rows: Ints, backward: bool) -> Records:
     """An `END` for each row, looking back along its chain, or forward."""
     ends = np.empty(len(rows), END)
-    onward = chains.predecessor if backward else chains.successor
     for k in range(len(rows)):
         end, row, boxes = ends[k], rows[k], 0
         t = x = y = w = h = 0.0
@@ -39,10 +38,7 @@ def describe_ends(detections: DetectionFeatures, chains: Chains, rows: Ints, bac
                 stw, sth, sxx = stw + weight_t * w, sth + weight_t * h, sxx + weight * x * x
                 real, confidence = real + detections.real[row], confidence + detections.confidence[row]
                 overlap, boxes, end.seconds = overlap + detections.overlap[row], boxes + 1, abs(t)
-                later, sign = (row, -1) if backward else (onward[row], 1)
-                x, y = x + sign * chains.step[later, 0], y + sign * chains.step[later, 1]
-                w, h = w + sign * chains.step[later, 2], h + sign * chains.step[later, 3]
-                row = onward[row]
+                row, x, y, w, h = step_along(chains, row, backward, (x, y, w, h))
                 t = detections.time[row] - detections.time[rows[k]]
             mean_t = st / s
             spread = stt - st * mean_t + s * RIDGE_SECONDS[window] ** 2

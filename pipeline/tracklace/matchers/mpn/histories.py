@@ -7,8 +7,9 @@ from tracklace.geometry.boxes import Box
 from tracklace.geometry.warps import shift
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Record, Records, features
-from tracklace.matchers.mpn.chains import Chains
+from tracklace.matchers.mpn.chains import Chains, step_along
 from tracklace.matchers.mpn.detection_features import DetectionFeatures
+from tracklace.matchers.mpn.edge_features import sizes_per_pixel
 
 STRETCH_SECONDS = (0.1, 0.3, 0.7, 1.5, 3.0)  # from the end, to where each stretch stops
 STRETCH_MIN_BOXES = (1, 2, 4, 7, 12)  # up to there, so that slow frame rates fill every stretch
@@ -22,7 +23,6 @@ HISTORY = features("stretches", seconds=STRETCHES, overlap=STRETCHES, real=STRET
 def describe_histories(detections: DetectionFeatures, chains: Chains, rows: Ints, backward: bool) -> Records:
     """A `HISTORY` for each row, looking back along its chain, or forward."""
     histories = np.zeros(len(rows), HISTORY)
-    onward = chains.predecessor if backward else chains.successor
     for k in range(len(rows)):
         history, row, walked = histories[k], rows[k], 0
         t = x = y = w = h = 0.0
@@ -32,10 +32,7 @@ def describe_histories(detections: DetectionFeatures, chains: Chains, rows: Ints
             while row >= 0 and (abs(t) <= STRETCH_SECONDS[stretch] or walked < STRETCH_MIN_BOXES[stretch]):
                 st, sx, sy, sw, sh, walked = st + t, sx + x, sy + y, sw + w, sh + h, walked + 1
                 overlap, real = overlap + detections.overlap[row], real + detections.real[row]
-                later, sign = (row, -1) if backward else (onward[row], 1)
-                x, y = x + sign * chains.step[later, 0], y + sign * chains.step[later, 1]
-                w, h = w + sign * chains.step[later, 2], h + sign * chains.step[later, 3]
-                row = onward[row]
+                row, x, y, w, h = step_along(chains, row, backward, (x, y, w, h))
                 t = detections.time[row] - detections.time[rows[k]]
             if walked > start:  # a stretch that a gap skips gives its place to the next
                 place, share = int(history.stretches), 1 / (walked - start)
@@ -67,7 +64,7 @@ def compare_histories(
 ) -> None:
     """Fill an edge: the change of size between like stretches, and how well each foresees the other."""
     x, y = shift(before, after)
-    per_x, per_y = np.copysign(2 / (before[2] + after[2]), x), 2 / (before[3] + after[3])
+    per_x, per_y = sizes_per_pixel(before, after)
     wider, taller = np.log(after[2] / before[2]), np.log(after[3] / before[3])
     for stretch in range(int(max(tail.stretches, head.stretches))):
         a, b = min(stretch, int(tail.stretches) - 1), min(stretch, int(head.stretches) - 1)
