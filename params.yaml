@@ -94,6 +94,8 @@ solve:
   # The longest absence to fill; 0 leaves hidden frames empty. Unset: as for gaps, but 0 for points.
   # (at least 0)
   max_fill_seconds: null
+  # Carry a track on briefly past its detections, where its object is likely still in view.
+  extrapolate: true
   # Correct and smooth the detector's boxes; false keeps them as they came. Points never move.
   smooth: true
   # Look again at the video where a track is hidden or ends, and add the boxes that are found there.

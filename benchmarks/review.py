@@ -28,6 +28,7 @@ from tracklace.detections.scale import scaled
 from tracklace.errors import InputError
 from tracklace.matchers import build_graph, classify
 from tracklace.paths import rows_by_identity
+from tracklace.refinement.extrapolation import OpenEnds, lapse_seconds
 from tracklace.refinement.table import tracks_table
 from tracklace.training.labelled import FALSE_BOX
 from tracklace.training.sets import load_sets
@@ -99,7 +100,8 @@ def review(sequence, settings):
             except InputError:
                 edit = None
             skipped += [] if edit else [question.box]
-    true_table = tracks_table(scene, with_true_links(first, identity), settings)
+    paths = with_true_links(first, identity)
+    true_table = tracks_table(scene, paths, settings, OpenEnds.of(paths, seconds=lapse_seconds(scene, paths)))
     evaluations["All links true"] = evaluate(true_table, sequence.labels)
     return evaluations, ticks
 

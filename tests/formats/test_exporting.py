@@ -109,8 +109,9 @@ def test_extras_reach_each_format_that_has_a_place_for_them(
     assert first[["mass", "=tag, <b>", "note"]].tolist() == [2.5, AWKWARD[2], "=1+1"]
 
 
-def test_cvat_turns_an_oriented_box_also_on_a_filled_row(tmp_path, carrying):
-    path = export(carrying(polygon=np.float32(DIAMOND)), FRAMES, "clip", "cvat", tmp_path)
+@pytest.mark.parametrize("frame", [[0, 1], [1, 0]], ids=["after", "before"])
+def test_cvat_turns_an_oriented_box_also_on_a_filled_row(tmp_path, carrying, frame):
+    path = export(carrying(polygon=np.float32(DIAMOND)).assign(frame=frame), FRAMES, "clip", "cvat", tmp_path)
     assert [box.get("rotation") for box in ElementTree.parse(path).iter("box")] == ["45.00"] * 3
 
 

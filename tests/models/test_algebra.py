@@ -9,7 +9,6 @@ import torch
 
 import tracklace
 from tracklace.kernels.records import width
-from tracklace.matchers.mpn.context_features import FAR_EDGE_COLUMNS, FAR_NODE_COLUMNS
 from tracklace.matchers.mpn.edge_features import EDGE
 from tracklace.matchers.mpn.network import Linkers
 from tracklace.matchers.mpn.node_features import NODE
@@ -39,8 +38,7 @@ def test_a_compiled_mlp_gives_what_torch_does(rows):
 @pytest.mark.parametrize("edges", [0, 1, 200])
 def test_a_compiled_linker_gives_what_torch_does(near, edges):
     rng, linkers = np.random.default_rng(edges), Trainable(Linkers)
-    widths = (width(NODE), width(EDGE)) if near else (len(FAR_NODE_COLUMNS), len(FAR_EDGE_COLUMNS))
-    graph = normal(rng, 50, widths[0]), normal(rng, edges, widths[1]), *rng.integers(50, size=(2, edges))
+    graph = normal(rng, 50, width(NODE)), normal(rng, edges, width(EDGE)), *rng.integers(50, size=(2, edges))
     real, steps = Linkers(CompiledAlgebra(as_model(linkers)))(near, *graph)
     expected_real, expected_steps = linkers(near, *map(torch.from_numpy, graph))
     np.testing.assert_allclose(real, expected_real.detach(), atol=1e-5)

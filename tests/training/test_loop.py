@@ -13,6 +13,6 @@ def test_the_muon_step_is_torchs_but_for_rounding(shape):
     for _ in range(3):
         for own, other, size in zip(ours, theirs, (1, 100), strict=True):  # each is normalised by itself
             own.grad = other.grad = size * torch.randn(shape)
-        _muon_step(ours, momentum, 0.1)
+        _muon_step(ours, momentum, 0.1, WEIGHT_DECAY)
         muon.step()
     assert all((own - other).norm() < 0.05 * other.norm() for own, other in zip(ours, theirs, strict=True))

@@ -37,6 +37,7 @@ class Trajectories:
     point: Floats  # (n, 2) float32 pixels
     jitter: Floats  # (n,) float32 width of the band in which the point wanders while the object stands
     continues: Flags  # (n,) whether the object was followed from the vertex before to this one
+    detected: Flags  # (n,) false for a filled box
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -58,12 +59,13 @@ class Trajectories:
             continues[1:] &= np.diff(camera.shot[frame]) == 0
 
         sides = [table[side].to_numpy(np.float32)[order] for side in geometry(table)]
-        picture = picture_of(sides, frames)
+        detected = (table["source"] == "detected").to_numpy(bool)[order]
+        picture = picture_of([side[detected] for side in sides] if detected.any() else sides, frames)
         if has_points(table):
             jitter = point_jitter(point := np.stack(sides, axis=1), track, continues)
         else:
             point, jitter = box_anchors(sides, track, picture, anchor)
-        return cls(table, frames, picture, order, start, frame, time, point, jitter, continues)
+        return cls(table, frames, picture, order, start, frame, time, point, jitter, continues, detected)
 
     @property
     def first(self) -> Ints:
@@ -85,11 +87,6 @@ class Trajectories:
         """(tracks,) each track's class. The categories are sorted, and never none, so that zeros get rows."""
         label = pd.Categorical(self.table["label"].iloc[self.table_row[self.first]].astype(str))
         return label if len(label) else label.add_categories([DEFAULT_LABEL])
-
-    @cached_property
-    def detected(self) -> Flags:
-        """(n,) false for a filled box."""
-        return (self.table["source"] == "detected").to_numpy(bool)[self.table_row]
 
     @cached_property
     def link_probability(self) -> Floats:

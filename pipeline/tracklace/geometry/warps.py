@@ -22,6 +22,15 @@ def compose_warps(warp: Floats, start: int, stop: int) -> Warp:
 
 
 @inlined
+def inverted(camera: Warp) -> Warp:
+    """The warp that undoes this one."""
+    xx, xy, x, yx, yy, y, zoom = camera
+    area = xx * yy - xy * yx
+    xx, xy, yx, yy = yy / area, -xy / area, -yx / area, xx / area
+    return xx, xy, -xx * x - xy * y, yx, yy, -yx * x - yy * y, 1 / zoom
+
+
+@inlined
 def apply_warp(box: Box, camera: Warp) -> Box:
     """Where an object that stands still appears after the warp. `box` may be of lanes."""
     xx, xy, shift_x, yx, yy, shift_y, zoom = camera

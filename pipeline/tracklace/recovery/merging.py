@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from tracklace.frames import Frames
+from tracklace.geometry.polygons import Polygon, outside
+from tracklace.refinement.extrapolation import without_extrapolated
 from tracklace.scene import boxes_of
 from tracklace.schema import BOX
-from tracklace.solver.arena import Polygon, outside
 
 
 def with_recovered(
@@ -15,11 +16,15 @@ def with_recovered(
     """The tracks with the boxes that `search` has `found` within the `arena`, in place of any filled ones.
 
     A box joins whichever track now holds its anchor, if no other detection of that track lies between.
-    The filled boxes in the rest of a gap move with it, less and less.
+    The filled boxes in the rest of a gap move with it, less and less; those beyond its track's ends go.
     """
     if found is None or found.empty or tracks.empty:
         return tracks
     found = found[~outside(boxes_of(found), arena)]
+    is_searched = tracks["track_id"].isin(
+        tracks["track_id"][tracks["detection_id"].isin(found["detection_id"])]
+    )
+    tracks = pd.concat([tracks[~is_searched], without_extrapolated(tracks[is_searched])])
     tracks = tracks.sort_values(["track_id", "frame"], ignore_index=True)
     track_start = tracks["track_id"].to_numpy() * len(frames)
     key, boxes = track_start + frames.index(tracks["frame"]), boxes_of(tracks)

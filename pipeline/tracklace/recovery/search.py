@@ -13,11 +13,12 @@ import pandas as pd
 
 from tracklace.arrays import Floats, Image
 from tracklace.geometry.boxes import iou_matrix
+from tracklace.geometry.polygons import Polygon, outside
 from tracklace.recovery.looking import CropDetector, look, overlaps, template_of
 from tracklace.recovery.proposals import MAX_LOOKS, Proposal, is_inside, propose
+from tracklace.refinement.extrapolation import without_extrapolated
 from tracklace.scene import Scene, boxes_of
 from tracklace.schema import BOX
-from tracklace.solver.arena import Polygon, outside
 from tracklace.vision.detect.tiles import SAME_OBJECT_IOU
 from tracklace.vision.video.pictures import Picture, read_pictures
 
@@ -36,6 +37,7 @@ def search(
 
     Each is its anchor's row of `tracks`, with another frame and box.
     """
+    tracks = without_extrapolated(tracks)  # or two pieces of one track would each block the other's search
     frame, boxes, track = scene.frames.index(tracks["frame"]), boxes_of(tracks), tracks["track_id"].to_numpy()
     found: defaultdict[int, list[tuple[int, Floats]]] = defaultdict(list)  # by frame: an anchor and a box
 

@@ -10,7 +10,7 @@ from tracklace.kernels.records import Records, features, saturating, squashed
 from tracklace.refinement.interpolation import Timeline
 from tracklace.refinement.limits import limit_to_jitter
 from tracklace.refinement.smoothing import smooth_into
-from tracklace.refinement.surroundings import Surroundings, describe_surroundings
+from tracklace.refinement.surroundings import Surroundings, describe_surroundings, samples_beyond
 from tracklace.scene import ScaledScene
 
 SMOOTHING = ((0.035, 0.5), (0.12, 1.0), (0.45, 2.5))  # time scales in seconds, and at least in samples
@@ -48,6 +48,8 @@ ENTRY = features(
         "video_aspect",
         "scale",
     ),
+    *("extrapolated", "end_overlap", "end_covered", "end_border", "end_shrinking", "track_seconds", "height"),
+    *("video_scored", "video_ends", "video_overlap", "video_votes"),
     borders=4,
     video_shifts=(len(SMOOTHING), 2),
     shifts=(JITTER, 4),
@@ -67,6 +69,8 @@ def describe_entries(scene: ScaledScene, around: Surroundings, line: Timeline) -
     smooth_into(proposals[:, IN_IMAGE], _image_steps(line.boxes), seconds, line.opens, weight, scales[1])
     _place_in_track(around, line, seconds, entries)
     _place_in_video(around, line, interval, proposals, entries)
+    _place_beyond_ends(around, line, entries)
+    _describe_detector(around, line, interval, scene.is_scored, entries)
     limit_to_jitter(proposals[:, :WEAK_BOXES], line)
     return squashed(entries), proposals
 
@@ -88,7 +92,7 @@ def _place_in_track(around: Surroundings, line: Timeline, seconds: Floats, entri
     for i in range(len(entries)):
         entry, row = entries[i], line.row[i]
         entry.confidence, entry.scale = 1 - around.confidence[row], 1 - 1 / around.scale[row]
-        elapsed = 0 if line.opens[i] else elapsed + seconds[i]
+        elapsed = 0 if line.opens[i] or line.beyond[i - 1] < 0 else elapsed + seconds[i]
         recent = entry.confidence if line.opens[i] else 0.8 * recent + 0.2 * entry.confidence
         entry.from_start, entry.confidence_around = 1 - saturating(elapsed, 0.3), recent / 2
         if not line.opens[i]:
@@ -97,7 +101,7 @@ def _place_in_track(around: Surroundings, line: Timeline, seconds: Floats, entri
                 / (seconds[i] * around.scale[row])
                 / 4
             )
-        if line.filled[i]:
+        if line.filled[i] and not line.beyond[i]:
             after = around.successor[row]
             start, stop, now = around.frame[row], around.frame[after], around.frame_time[line.frame[i]]
             entry.filled, entry.link_uncertainty = 1, 1 - around.link_probability[after]
@@ -106,7 +110,7 @@ def _place_in_track(around: Surroundings, line: Timeline, seconds: Floats, entri
             entry.seconds_from_box = 2 * min(now - around.frame_time[start], around.frame_time[stop] - now)
     for i in range(len(entries) - 1, -1, -1):
         entry, closes = entries[i], i + 1 == len(entries) or line.opens[i + 1]
-        elapsed = 0 if closes else elapsed + seconds[i + 1]
+        elapsed = 0 if closes or line.beyond[i + 1] > 0 else elapsed + seconds[i + 1]
         recent = entry.confidence if closes else 0.8 * recent + 0.2 * entry.confidence
         entry.to_end = 1 - saturating(elapsed, 0.3)
         entry.confidence_around += recent / 2
@@ -144,6 +148,7 @@ def _place_in_video(
     )
     # A learned bias is in proportion to the jitter, so that clean boxes come out as they went in.
     jitter, log_moved = min(moved[0, 1], 0.1), np.log(moved + 0.01) / 2 + 0.7
+    within = len(entries) - np.count_nonzero(line.beyond)
     for i in range(len(entries)):
         entry, (left, top, width, height) = entries[i], box_at(line.boxes, i)
         entry.aspect, entry.video_aspect, entry.sample_seconds = (
@@ -153,7 +158,7 @@ def _place_in_video(
         )
         entry.video_confidence = 2 * weakness
         entry.video_spread = 4 * spread
-        entry.video_filled = 1 - detected / len(entries)
+        entry.video_filled = 1 - detected / within
         for proposal in range(len(SMOOTHING)):
             entry.video_shifts[proposal, 0] = log_moved[proposal, 0]
             entry.video_shifts[proposal, 1] = log_moved[proposal, 1]
@@ -163,3 +168,42 @@ def _place_in_video(
         entry.borders[3] = max(0.1 - (around.image[3] - top - height) / height, 0) * 3
         proposals[i, JITTER, 0] = proposals[i, JITTER, 2] = jitter * width
         proposals[i, JITTER, 1] = proposals[i, JITTER, 3] = jitter * height
+
+
+@kernel
+def _describe_detector(
+    around: Surroundings, line: Timeline, interval: float, is_scored: bool, entries: Records
+) -> None:
+    """Fill the features that tell whether this detector loses objects that are still in view."""
+    detected = height = overlap = votes = lost = 0.0
+    last_sample = around.sample_index[-1]
+    for i in np.flatnonzero(~line.filled):
+        detected, height = detected + 1, height + line.boxes[i, 3]
+        overlap, votes = overlap + entries[i].overlap, votes + entries[i].votes
+        lost += around.successor[line.row[i]] < 0 and around.sample_index[line.frame[i]] < last_sample
+    log_loss_rate = np.log(10 * (lost + 1) / (detected * interval + 10)) / 2
+    for i in range(len(entries)):
+        entry = entries[i]
+        entry.height = 2 * saturating(line.boxes[i, 3], height / detected) - 1
+        entry.video_overlap, entry.video_votes = 2 * overlap / detected, votes / detected
+        entry.video_scored, entry.video_ends = is_scored, log_loss_rate
+
+
+@kernel
+def _place_beyond_ends(around: Surroundings, line: Timeline, entries: Records) -> None:
+    """Fill the features of extrapolated entries: how far out they lie, and how their track ended."""
+    opening = np.append(np.flatnonzero(line.opens), len(entries))
+    for track in range(len(opening) - 1):
+        start, stop = opening[track], opening[track + 1] - 1
+        first, last = start - line.beyond[start], stop - line.beyond[stop]
+        seconds = around.frame_time[line.frame[last]] - around.frame_time[line.frame[first]]
+        for i in range(start, stop + 1):
+            if line.beyond[i]:
+                place = i - line.beyond[i]
+                entry, end, frame, seen = entries[i], entries[place], line.frame[i], line.frame[place]
+                entry.filled, entry.extrapolated, entry.track_seconds = 1, 1, saturating(seconds, 1)
+                entry.missed_samples = saturating(samples_beyond(around, line, i), 3)
+                entry.seconds_from_box = 2 * abs(around.frame_time[frame] - around.frame_time[seen])
+                entry.end_overlap, entry.end_covered = end.overlap, end.covered
+                entry.end_border = max(end.borders[0], end.borders[1], end.borders[2], end.borders[3])
+                entry.end_shrinking = end.shifts[2, 2] + end.shifts[2, 3]

@@ -16,11 +16,26 @@ class Timeline(NamedTuple):
     """One entry for each track and frame, track by track."""
 
     frame: Ints
-    row: Ints  # the detection on this frame, or else the last one before it
+    row: Ints  # the detection on this frame, or else the last one before it, or else the track's first
     filled: Flags
     opens: Flags  # whether the entry before is another track's, or lies across an unfilled gap
     boxes: Floats  # (entries, 4)
     step: Floats  # (entries, 4) change of centre and size since the entry before, less the camera's
+    beyond: Ints  # entries after the track's last detection; negative before its first, and 0 between them
+
+
+@kernel
+def empty_timeline(count: int) -> Timeline:
+    """Entries that have yet to be given their frames, rows and boxes."""
+    return Timeline(
+        np.empty(count, np.int32),
+        np.empty(count, np.int32),
+        np.zeros(count, np.bool_),
+        np.zeros(count, np.bool_),
+        np.empty((count, 4), np.float32),
+        np.zeros((count, 4), np.float32),
+        np.zeros(count, np.int32),
+    )
 
 
 def fill_gaps(scene: ScaledScene, paths: Paths, rows: Ints, max_fill_seconds: float) -> Timeline:
@@ -40,15 +55,7 @@ def _interpolate(boxes: Floats, frame: Ints, time: Floats, warp: Floats, rows: I
     count = 0
     for k in range(len(rows)):
         count += frame[after[k]] - frame[rows[k]] if after[k] >= 0 else 1
-    line = Timeline(
-        np.empty(count, np.int32),
-        np.empty(count, np.int32),
-        np.zeros(count, np.bool_),
-        np.zeros(count, np.bool_),
-        np.empty((count, 4), np.float32),
-        np.zeros((count, 4), np.float32),
-    )
-    entry = 0
+    line, entry = empty_timeline(count), 0
     for k in range(len(rows)):
         row, start = rows[k], frame[rows[k]]
         still = box_at(boxes, row)

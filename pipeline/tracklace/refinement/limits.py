@@ -48,7 +48,7 @@ def keep_smoother(boxes: Floats, line: Timeline) -> None:
     """
     start, cross, own = 0, 0.0, 0.0
     for i in range(len(boxes)):
-        for axis in range(2 * (i >= start + 2)):
+        for axis in range(2 * (i >= start + 2 and line.beyond[i - 2] == line.beyond[i] == 0)):
             added = _moved(boxes, line, i, axis) - 2 * _moved(boxes, line, i - 1, axis)
             added += _moved(boxes, line, i - 2, axis)
             cross, own = cross + added * (line.step[i, axis] - line.step[i - 1, axis]), own + added**2

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tracklace.arrays import Flags, Floats
+from tracklace.arrays import Floats
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.records import columns
-from tracklace.models.algebra import Algebra
-from tracklace.models.inference import batches, loaded
+from tracklace.models.algebra import Algebra, Array
+from tracklace.models.inference import batches, sigmoid
 from tracklace.models.layers import MLP
 from tracklace.refinement.features import ENTRY, PROPOSALS, describe_entries
 from tracklace.refinement.interpolation import Timeline
@@ -14,21 +14,26 @@ from tracklace.refinement.limits import keep_smoother
 from tracklace.refinement.surroundings import Surroundings
 from tracklace.scene import ScaledScene
 
-# A box raises HOTA when its expected overlap with the truth is above DetA / (1 + DetA), about this.
-WORTH_SHOWING = 0.35
 
-
-def refiner_network(algebra: Algebra) -> MLP:
+class Refiner:
     """An entry's features in; a weight for each proposed shift, then the log-odds of its overlap, out.
 
     As it only weighs proposals, a track that no smoother would move stays as it is.
     """
-    return MLP(algebra, columns(ENTRY), 48, 32, 4 * PROPOSALS + 1)
+
+    def __init__(self, algebra: Algebra) -> None:
+        self.network = MLP(algebra, columns(ENTRY), 48, 32, 4 * PROPOSALS + 1)
+        # How far past a track's ends it has learned to judge.
+        self.reach_seconds = algebra.size("reach_milliseconds", 0) / 1000
+
+    def __call__(self, entries: Array) -> Array:
+        return self.network(entries)
 
 
-def refine(scene: ScaledScene, around: Surroundings, line: Timeline, model: str) -> tuple[Floats, Flags]:
-    """The corrected boxes, and whether each is likely enough to be right."""
-    network = loaded(refiner_network, model, "refiner")
+def refine(
+    scene: ScaledScene, around: Surroundings, line: Timeline, network: Refiner
+) -> tuple[Floats, Floats]:
+    """The corrected boxes, and the overlap with its object that each can expect."""
     entries, proposals = describe_entries(scene, around, line)
     boxes, log_odds = line.boxes.copy(), np.empty(len(entries), np.float32)
     for batch in batches(len(entries)):
@@ -36,7 +41,7 @@ def refine(scene: ScaledScene, around: Surroundings, line: Timeline, model: str)
         _shift(boxes[batch], proposals[batch], output)
         log_odds[batch] = output[:, -1]
     keep_smoother(boxes, line)
-    return boxes, log_odds > np.log(WORTH_SHOWING / (1 - WORTH_SHOWING))
+    return boxes, sigmoid(log_odds)
 
 
 @kernel

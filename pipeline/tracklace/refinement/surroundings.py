@@ -79,3 +79,12 @@ def _describe_cover(entry: Record, box: Box, boxes: Floats, cover: tuple[int, fl
         other = box_at(boxes, row)
         entry.covered, entry.cover_x = shared / (box[2] * box[3]), shift(box, other)[0] / box[2]
         entry.cover_foot = (other[1] + other[3] - box[1] - box[3]) / box[3]
+
+
+@inlined
+def samples_beyond(around: Surroundings, line: Timeline, entry: int) -> int:
+    """In how many frames, from its track's end out to an extrapolated entry, the detector looked in vain."""
+    frame, seen = line.frame[entry], around.frame[line.row[entry]]
+    if frame > seen:
+        return int(around.sample_index[frame] - around.sample_index[seen])
+    return int(around.sample_index[seen - 1] - (around.sample_index[frame - 1] if frame else 0))

@@ -2,40 +2,62 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Flags, Floats, Ints
+from tracklace.arrays import Floats, Ints
+from tracklace.geometry.polygons import outside
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.lanes import padded
-from tracklace.models.inference import shared_model
+from tracklace.models.inference import loaded, shared_model
 from tracklace.paths import Paths
+from tracklace.refinement.extrapolation import OpenEnds, extrapolate, past_meetings
 from tracklace.refinement.interpolation import Timeline, fill_gaps
-from tracklace.refinement.refiner import refine
-from tracklace.refinement.surroundings import Surroundings
+from tracklace.refinement.refiner import Refiner, refine
+from tracklace.refinement.surroundings import Surroundings, samples_beyond
 from tracklace.scene import ScaledScene
 from tracklace.schema import BOX, POINT, SOURCES
 from tracklace.settings import Settings
 from tracklace.settings.graph import matching_seconds
+from tracklace.settings.solve import SolveSettings
 
 BATCH_BOXES = 200_000  # bounds the memory that features take
 ALWAYS_FILLED_SECONDS = 0.5  # a track does not blink, even if the object is wholly hidden for so long
+# A box raises HOTA when its expected overlap with the truth is above DetA / (1 + DetA), about this.
+WORTH_FILLING = 0.35
+WORTH_EXTRAPOLATING = 0.45  # more, since no later detection vouches for it
 DETECTED, BETWEEN_SAMPLES, HIDDEN, LEFT_OUT = map(np.int8, (0, 1, 2, len(SOURCES)))
 
 
-def tracks_table(scene: ScaledScene, paths: Paths, settings: Settings) -> pd.DataFrame:
-    """Fill and smooth the paths, as `schema.TRACKS` ordered by frame and track."""
+class _Shown(NamedTuple):
+    """Some entries of a timeline, with their sources and final boxes."""
+
+    frame: Ints
+    row: Ints
+    source: Ints
+    beyond: Ints
+    boxes: Floats
+
+
+def tracks_table(scene: ScaledScene, paths: Paths, settings: Settings, ends: OpenEnds) -> pd.DataFrame:
+    """Fill, extend and smooth the paths, as `schema.TRACKS` ordered by frame and track."""
     order, track_id = track_by_track(paths)
-    shown: list[tuple[Ints, Ints, Ints, Floats]] = [
-        (order[:0], order[:0], np.zeros(0, np.int8), scene.boxes[:0])
-    ]
+    refiner = None if scene.is_points else loaded(Refiner, shared_model(settings), "refiner")
+    reach_seconds = refiner.reach_seconds if refiner and settings.solve.extrapolate else 0
+    ends = ends._replace(seconds=min(ends.seconds, reach_seconds))
+    shown = [_Shown(order[:0], order[:0], np.zeros(0, np.int8), order[:0], scene.boxes[:0])]
     shown += (
-        _shown(scene, around, line, settings) for around, line in timelines(scene, paths, order, settings)
+        _shown(scene, around, line, refiner, ends, settings.solve.smooth)
+        for around, line in timelines(scene, paths, order, settings.solve, ends)
     )
-    frame, row, source, boxes = map(np.concatenate, zip(*shown, strict=True))
+    frame, row, source, beyond, boxes = map(np.concatenate, zip(*shown, strict=True))
     del shown
     by_frame = _stable_order(frame)
+    outer = by_frame[beyond[by_frame] != 0]
+    source[outer[past_meetings(frame[outer], row[outer], beyond[outer], boxes[outer])]] = LEFT_OUT
+    by_frame = by_frame[source[by_frame] != LEFT_OUT]
     frame, row, source = frame[by_frame].astype(np.int64), row[by_frame].astype(np.int64), source[by_frame]
     filled, missing = source != DETECTED, np.float32(np.nan)
     label = _voted_labels(order, track_id, scene.label, scene.confidence, len(scene.label_names))
@@ -61,9 +83,9 @@ def track_by_track(paths: Paths) -> tuple[Ints, Ints]:
 
 
 def timelines(
-    scene: ScaledScene, paths: Paths, order: Ints, settings: Settings
+    scene: ScaledScene, paths: Paths, order: Ints, settings: SolveSettings, ends: OpenEnds
 ) -> Iterator[tuple[Surroundings, Timeline]]:
-    """The filled paths, in batches."""
+    """The filled and extrapolated paths, in batches."""
     if not len(order):
         return
     frames, image = scene.frames, scene.image_bounds()
@@ -80,38 +102,56 @@ def timelines(
         paths.link_probability,
     )
     # A point is a measurement, and nothing about it says where it was while unseen.
-    stated = settings.solve.max_fill_seconds
+    stated = settings.max_fill_seconds
     fill_seconds = 0 if scene.is_points and stated is None else matching_seconds(stated, scene.pace)
     starts = np.flatnonzero(paths.successor[order[:-1]] < 0) + 1  # of the tracks, which no batch may split
     for rows in np.split(order, starts[np.diff(starts // BATCH_BOXES, prepend=0) > 0]):
-        yield around, fill_gaps(scene, paths, rows, fill_seconds)
+        line = fill_gaps(scene, paths, rows, fill_seconds)
+        yield around, extrapolate(scene, line, ends._replace(seconds=min(ends.seconds, fill_seconds)))
 
 
 def _shown(
-    scene: ScaledScene, around: Surroundings, line: Timeline, settings: Settings
-) -> tuple[Ints, Ints, Ints, Floats]:
-    """The frame, row, source and box of the entries that go into the table."""
-    boxes, likely = line.boxes, line.filled
-    if not scene.is_points:
-        boxes, likely = refine(scene, around, line, shared_model(settings))
-    source = _sources(around, line, likely)
+    scene: ScaledScene,
+    around: Surroundings,
+    line: Timeline,
+    refiner: Refiner | None,
+    ends: OpenEnds,
+    smooth: bool,
+) -> _Shown:
+    """The entries that are likely enough to go into the table."""
+    boxes, overlap = line.boxes, np.ones(len(line.row), np.float32)
+    if refiner:
+        boxes, overlap = refine(scene, around, line, refiner)
+    boxes = boxes if smooth else line.boxes
+    outer, (left, top, right, bottom) = np.flatnonzero(line.beyond), around.image
+    for area in ([(left, top), (right, top), (right, bottom), (left, bottom)], *ends.arenas):
+        overlap[outer[outside(boxes[outer], area)]] = 0
+    source = _sources(around, line, overlap)
     keep = np.flatnonzero(source != LEFT_OUT)
-    boxes = boxes if settings.solve.smooth else line.boxes
-    return line.frame[keep], line.row[keep], source[keep], boxes.take(keep, axis=0)
+    return _Shown(line.frame[keep], line.row[keep], source[keep], line.beyond[keep], boxes.take(keep, axis=0))
 
 
 @kernel
-def _sources(around: Surroundings, line: Timeline, likely: Flags) -> Ints:
+def _sources(around: Surroundings, line: Timeline, overlap: Floats) -> Ints:
     """Where each entry's box comes from, as an index into `SOURCES`, or `LEFT_OUT`."""
-    source = np.full(len(likely), DETECTED)
+    source = np.where(line.filled, LEFT_OUT, DETECTED)
     for i in np.flatnonzero(line.filled):
-        start, stop = around.frame[line.row[i]], around.frame[around.successor[line.row[i]]]
-        if around.sample_index[stop] - around.sample_index[start] <= 1:
-            source[i] = BETWEEN_SAMPLES
-        elif likely[i] or around.frame_time[stop] - around.frame_time[start] <= ALWAYS_FILLED_SECONDS:
-            source[i] = HIDDEN
-        else:
-            source[i] = LEFT_OUT
+        if not line.beyond[i]:
+            start, stop = around.frame[line.row[i]], around.frame[around.successor[line.row[i]]]
+            is_brief = around.frame_time[stop] - around.frame_time[start] <= ALWAYS_FILLED_SECONDS
+            if around.sample_index[stop] - around.sample_index[start] <= 1:
+                source[i] = BETWEEN_SAMPLES
+            elif is_brief or overlap[i] > WORTH_FILLING:
+                source[i] = HIDDEN
+        elif abs(line.beyond[i]) == 1:  # outward from the end, until the first that is unlikely
+            way, entry = line.beyond[i], i
+            while (
+                0 <= entry < len(source)
+                and line.beyond[entry] * way > 0
+                and overlap[entry] > WORTH_EXTRAPOLATING
+            ):
+                source[entry] = HIDDEN if samples_beyond(around, line, entry) else BETWEEN_SAMPLES
+                entry += way
     return source
 
 

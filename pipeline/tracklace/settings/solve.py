@@ -22,6 +22,8 @@ class SolveSettings(Section):
     """A CSV file of links to force or forbid: `sequence, source_id, target_id, action`."""
     max_fill_seconds: float | None = Field(default=None, ge=0)
     """The longest absence to fill; 0 leaves hidden frames empty. Unset: as for gaps, but 0 for points."""
+    extrapolate: bool = True
+    """Carry a track on briefly past its detections, where its object is likely still in view."""
     smooth: bool = True
     """Correct and smooth the detector's boxes; false keeps them as they came. Points never move."""
     recover: bool = False

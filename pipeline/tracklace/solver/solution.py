@@ -1,15 +1,16 @@
 """One scene's paths: solved once, and then corrected as often as the user likes."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from tracklace.arrays import Flags
+from tracklace.detections.scale import scaled
+from tracklace.geometry.polygons import Polygon, outside
 from tracklace.graph import Graph
 from tracklace.paths import Paths
-from tracklace.scene import ScaledScene
+from tracklace.scene import Scene
 from tracklace.settings.solve import SolveSettings
-from tracklace.solver.arena import without
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.flow import cheapest_paths
 from tracklace.solver.head_count import within_head_count
@@ -20,21 +21,22 @@ from tracklace.solver.relinking import Arena, Relinker
 class Solution:
     """The likeliest paths through a scored graph, then the user's corrections and head count.
 
-    The boxes that lie `outside` an arena are on no path, whatever the corrections say of them.
+    The boxes that lie outside the `arena` are on no path, whatever the corrections say of them.
     """
 
     def __init__(
-        self, scene: ScaledScene, graph: Graph, settings: SolveSettings, outside: Flags | None = None
+        self, scene: Scene, graph: Graph, settings: SolveSettings, arena: Polygon | None = None
     ) -> None:
-        self.outside = np.zeros(len(scene), bool) if outside is None else outside
-        self.scene, self.graph, self.settings = scene, without(graph, self.outside), settings
+        self.arena, self.outside, self.settings = arena, outside(scene.boxes, arena), settings
+        self.scene = scene = scaled(scene)
+        self.graph = replace(graph, node_probability=graph.node_probability * ~self.outside)
         likeliest = cheapest_paths(scene, self.graph, settings)
         self.uncorrected = self._limited(likeliest, Corrections())
         path_cost = settings.entry_cost + settings.exit_cost
         break_even = 0.5 - 0.5 * np.tanh(path_cost / 2)  # the probability at which an edge pays for itself
         unbounded = cache(lambda: Relinker(scene, graph, cheapest_paths(scene, graph, settings), break_even))
-        arena = Arena(self.outside, unbounded) if self.outside.any() else None
-        self.relinker = Relinker(scene, self.graph, likeliest, break_even, arena)
+        bounds = Arena(self.outside, unbounded) if self.outside.any() else None
+        self.relinker = Relinker(scene, self.graph, likeliest, break_even, bounds)
 
     def paths(self, corrections: Corrections) -> Paths:
         """Raises `InputError` if the corrections and the head count cannot both hold."""

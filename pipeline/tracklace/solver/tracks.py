@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Flags
-from tracklace.detections.scale import scaled
 from tracklace.formats.corrections import Correction
+from tracklace.geometry.polygons import Polygon
 from tracklace.graph import Graph
 from tracklace.paths import Paths
+from tracklace.refinement.extrapolation import OpenEnds, lapse_seconds
 from tracklace.refinement.table import tracks_table
 from tracklace.scene import Scene
 from tracklace.scores import SURE_CONFIDENCE
@@ -24,16 +24,17 @@ def solve(
     graph: Graph,
     settings: Settings,
     rows: Sequence[Correction] = (),
-    outside: Flags | None = None,
+    arena: Polygon | None = None,
 ) -> pd.DataFrame:
     """Round edge probabilities to disjoint paths, correct them, then fill and smooth them.
 
-    Corrections come from the file that the settings name, or else `rows`. Boxes `outside` are left out.
+    Corrections come from the settings' file, or else `rows`. Boxes outside the `arena` are left out.
     Raises `InputError` if they cannot hold.
     """
-    scene, file = scaled(scene), settings.solve.corrections
-    corrections = Corrections.read(Path(file), scene) if file else Corrections.of(rows, scene)
-    solution = Solution(scene, graph, settings.solve, outside)
+    solution, file = Solution(scene, graph, settings.solve, arena), settings.solve.corrections
+    corrections = (
+        Corrections.read(Path(file), solution.scene) if file else Corrections.of(rows, solution.scene)
+    )
     return corrected_table(solution, solution.paths(corrections), corrections, settings)
 
 
@@ -41,7 +42,11 @@ def corrected_table(
     solution: Solution, paths: Paths, corrections: Corrections, settings: Settings
 ) -> pd.DataFrame:
     """The table of the corrected paths, in which a track has the last class that the user gave it."""
-    tracks = tracks_table(solution.scene, paths, settings)
+    arenas = tuple(filter(None, [solution.arena, settings.detect.arena]))
+    seconds = lapse_seconds(solution.scene, solution.uncorrected)
+    # An end that a correction has made is not open: the user has said where that track stops.
+    ends = OpenEnds.of(paths, solution.uncorrected, seconds=seconds, arenas=arenas)
+    tracks = tracks_table(solution.scene, paths, settings, ends)
     if not (given := list(solution.relinker.classes(corrections))):
         return tracks
     track_id = paths.identities() + 1

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 from tqdm import tqdm
 
@@ -58,7 +59,8 @@ def mix_scenes(
 
     A clip is named `real/<set>/<sequence>`, `redetected/<set>/<sequence>` or `simulated/<kind>`.
     """
-    sequences = [each for each in sequences if len(each.labels)]
+    # Without the labels' `attrs`, which only scoring needs and pandas copies at every step.
+    sequences = [replace(each, labels=pd.DataFrame(each.labels)) for each in sequences if len(each.labels)]
     real = _balanced(_real_clip, sequences, [len(each.scene) for each in sequences], "real")
     label_counts = [int(each.labels["counts"].sum()) for each in sequences]
     redetected = _balanced(_redetected_clip, sequences, label_counts, "redetected")

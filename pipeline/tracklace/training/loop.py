@@ -15,7 +15,13 @@ NEWTON_SCHULZ = ((3.4445, -4.775, 2.0315),) * 5  # the coefficients of Jordan et
 
 
 def optimise(
-    module: nn.Module, next_loss: Callable[[], Tensor], *, steps: int, learning_rate: float = 5e-3, title: str
+    module: nn.Module,
+    next_loss: Callable[[], Tensor],
+    *,
+    steps: int,
+    learning_rate: float = 5e-3,
+    weight_decay: float = WEIGHT_DECAY,
+    title: str,
 ) -> float:
     """Take `steps` steps on the losses of fresh batches, and return the mean loss of the last tenth.
 
@@ -40,7 +46,7 @@ def optimise(
         adam.step()
         with torch.no_grad():
             for matrices, momentum in zip(by_shape.values(), momenta, strict=True):
-                _muon_step(matrices, momentum, rate)
+                _muon_step(matrices, momentum, rate, weight_decay)
         losses.append(loss.detach())
     torch.set_flush_denormal(False)
     module.eval()
@@ -49,7 +55,7 @@ def optimise(
     return final
 
 
-def _muon_step(matrices: list[Tensor], momentum: Tensor, rate: float) -> None:
+def _muon_step(matrices: list[Tensor], momentum: Tensor, rate: float, weight_decay: float) -> None:
     """Step along the orthogonalised Nesterov momentum, by as much as AdamW would.
 
     `torch.optim.Muon` does this in bfloat16, which doubles the time of training on a processor without it.
@@ -63,4 +69,4 @@ def _muon_step(matrices: list[Tensor], momentum: Tensor, rate: float) -> None:
         update = torch.baddbmm(update, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), update, beta=a)
     for matrix, step in zip(matrices, update.mT if rows > columns else update, strict=True):
         if matrix.grad is not None:
-            matrix.mul_(1 - rate * WEIGHT_DECAY).sub_(step, alpha=0.2 * rate * max(rows, columns) ** 0.5)
+            matrix.mul_(1 - rate * weight_decay).sub_(step, alpha=0.2 * rate * max(rows, columns) ** 0.5)

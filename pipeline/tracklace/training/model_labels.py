@@ -7,6 +7,7 @@ import pandas as pd
 
 from tracklace.arrays import Ints
 from tracklace.frames import Frames
+from tracklace.refinement.extrapolation import without_extrapolated
 from tracklace.scene import Scene
 from tracklace.schema import geometry
 from tracklace.training.labelled import OPEN_ENDED
@@ -16,7 +17,7 @@ SURE_LINK_PROBABILITY = 0.9
 
 def sure_tracks(tracks: pd.DataFrame, frames: Frames) -> pd.DataFrame:
     """`schema.TRACKS` as labels, cut at every doubtful link into pieces that are `OPEN_ENDED`."""
-    tracks = tracks.sort_values(["track_id", "frame"], ignore_index=True)
+    tracks = without_extrapolated(tracks).sort_values(["track_id", "frame"], ignore_index=True)
     is_doubtful = tracks["link_probability"] < SURE_LINK_PROBABILITY
     return tracks[geometry(tracks)].assign(
         frame=frames.first + frames.index(tracks["frame"]),  # training knows of no stretches left out

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Ints
-from tracklace.detections.scale import scaled
 from tracklace.formats.corrections import Correction
 from tracklace.graph import Graph
 from tracklace.paths import Paths
@@ -16,7 +15,6 @@ from tracklace.recovery.merging import with_recovered
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.settings.report import Zone
-from tracklace.solver.arena import outside
 from tracklace.solver.corrections import Corrections
 from tracklace.solver.solution import Solution
 from tracklace.solver.tracks import corrected_table
@@ -58,7 +56,7 @@ class Session:
         recovered: pd.DataFrame | None = None,
     ) -> None:
         self.scene, self.settings, self._arena, self._recovered = scene, settings, arena, recovered
-        self._solution = Solution(scaled(scene), graph, settings.solve, outside(scene.boxes, arena))
+        self._solution = Solution(scene, graph, settings.solve, arena)
 
     def solve(self, rows: Sequence[Correction]) -> Tracks:
         """Raises `InputError` if the rows cannot hold; `ContradictionError` if they contradict each other."""

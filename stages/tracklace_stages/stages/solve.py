@@ -17,7 +17,6 @@ from tracklace.settings.classify import ClassifySettings
 from tracklace.settings.detect import BACKGROUND
 from tracklace.settings.solve import SolveSettings
 from tracklace.solver import solve, untracked_sure
-from tracklace.solver.arena import outside
 from tracklace.sources import Source
 from tracklace.storage.tables import read_table
 from tracklace.vision import video
@@ -103,7 +102,7 @@ class Solve(Step):
         # Read at once, while they still are as the key says: the review app may change them at any time.
         rows, arena = stored_rows(self.job), self.job.drawing().arena
         scene = self.scene()
-        tracks = solve(scene, self.outputs.graph(scene), self.settings, rows, outside(scene.boxes, arena))
+        tracks = solve(scene, self.outputs.graph(scene), self.settings, rows, arena)
         tracks = with_recovered(tracks, self.recovered(), scene.frames, arena)
         self.findings[UNTRACKED] = int(untracked_sure(scene, tracks))
         carried = ["detection_id", *extra_names(self.outputs.columns("detections"))]

@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
+from tracklace.matchers.mpn.census import take_census
 from tracklace.matchers.mpn.chains import tracklets_of
 from tracklace.matchers.mpn.edge_features import describe_edges
 from tracklace.matchers.mpn.end_fits import LONG, describe_ends
 from tracklace.matchers.mpn.node_features import HEAD, TAIL, describe_nodes
+from tracklace.matchers.mpn.occlusions import stepped_over
 from tracklace.matchers.mpn.video_statistics import video_statistics
 
 BEFORE = {frame: 50 + 10 * frame for frame in range(10)}
@@ -18,7 +20,16 @@ def described(state):
     detections, chains, tracklets = state.detections, state.chains, tracklets_of(state.chains)
     tails = describe_ends(detections, chains, tracklets.last, backward=True)
     heads = describe_ends(detections, chains, tracklets.first, backward=False)
-    given = detections, chains, tracklets, tails, heads, video_statistics(detections, chains, tracklets, 0.1)
+    statistics = video_statistics(detections, chains, tracklets, 0.1)
+    given = (
+        detections,
+        chains,
+        tracklets,
+        tails,
+        heads,
+        statistics,
+        take_census(detections, chains, tracklets),
+    )
     [edge] = describe_edges(*given, np.array([0]), np.array([len(tails) - 1]))
     return tails, describe_nodes(*given, 1.0), edge
 
@@ -57,3 +68,19 @@ def test_a_node_knows_its_length_and_the_border(linked):
     assert first["border"][[HEAD, TAIL]] == pytest.approx([0.5, 1.4])
     assert first["out_of_time"][HEAD] == 1
     assert first["missed"] == first["clutter"] == 0
+
+
+def test_the_census_has_room_for_the_hidden_object(linked):
+    state, _ = linked(BEFORE, AFTER, dict.fromkeys(range(24), 1500))
+    census = take_census(state.detections, state.chains, tracklets_of(state.chains))
+    assert census.vacancies[:24].tolist() == [0] * 10 + [1] * 4 + [0] * 10
+    assert census.summary[0] == pytest.approx(20 / 24)
+    assert described(state)[2]["gap_vacancies"] == pytest.approx(1 / 3)
+
+
+def test_a_link_steps_over_the_boxes_of_its_class_group_on_its_path(linked):
+    state, (_, standing, _) = linked(BEFORE | AFTER, dict.fromkeys(range(24), 165), {11: 1500})
+    given = state.detections, state.chains, state.class_group
+    assert np.flatnonzero(stepped_over(*given)).tolist() == standing[10:14].tolist()
+    state.class_group[standing] = 1
+    assert not stepped_over(*given).any()

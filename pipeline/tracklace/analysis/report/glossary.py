@@ -22,7 +22,7 @@ MEANINGS = {
     "ML": "Mostly lost: objects followed for under 20% of their time",
     "most at once": "The most tracks in any one frame",
     "detections": "Boxes that the detector found and that are in a track",
-    "filled": "Boxes placed between two detections, in frames that the detector skipped or missed",
+    "filled": "Boxes placed along a track, in frames that the detector skipped or missed",
     "sure detections": "Those with a confidence of 70% or more",
     "p": "The tracker's probability that two detections show the same object",
     "px": "Pixels of the picture",

@@ -45,7 +45,8 @@ def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> d
 def timeline(paths: Trajectories, shown: Ints, most_gaps: int) -> dict[str, Any]:
     """The tracks at the sorted indices `shown`, and their longest gaps, which refer to them by position."""
     first, last = paths.first[shown], paths.last[shown]
-    before, after = _gaps(paths, np.flatnonzero(paths.detected & _is_on(paths, shown)), most_gaps)
+    detected = np.flatnonzero(paths.detected & _is_on(paths, shown))
+    before, after = _gaps(paths, np.unique(np.concatenate([first, last, detected])), most_gaps)
     return {
         "labels": paths.label.categories.tolist(),
         "tracks": {
@@ -102,11 +103,11 @@ def _points(paths: Trajectories, vertices: Ints, limit: int) -> Ints:
     return points
 
 
-def _gaps(paths: Trajectories, detected: Ints, limit: int) -> tuple[Ints, Ints]:
-    """The vertices before and after the longest stretches of sampled frames in which a track was missed."""
-    sample_index = paths.frames.sample_index[paths.frame[detected]]
+def _gaps(paths: Trajectories, bounds: Ints, limit: int) -> tuple[Ints, Ints]:
+    """Those of the vertices `bounds` that enclose the longest stretches in which a track was missed."""
+    sample_index = paths.frames.sample_index[paths.frame[bounds]]
     missed = np.flatnonzero(np.diff(sample_index) > 1)
-    before, after = detected[missed], detected[missed + 1]
+    before, after = bounds[missed], bounds[missed + 1]
     within = np.flatnonzero(paths.track_of(before) == paths.track_of(after))
     longest = within[np.argsort((paths.time[before] - paths.time[after])[within], kind="stable")[:limit]]
     return before[longest], after[longest]

@@ -85,11 +85,13 @@ def _shapes(tracks: pd.DataFrame, order: Ints) -> tuple[str, str, dict[str, Any]
 def _oriented(
     outlines: list[Floats | None], centres: Floats, sizes: Floats, track: Ints, order: Ints
 ) -> pa.Array:
-    """Turned boxes. A filled row keeps the size and the angle that its track had last."""
-    texts, latest = [""] * len(outlines), dict[int, tuple[Floats, float]]()
+    """Turned boxes. A filled row keeps the size and the angle that its track had last, or else first."""
+    turned = [None if points is None else as_oriented_box(points) for points in outlines]
+    latest = {track[row]: oriented[1:] for row in order[::-1] if (oriented := turned[row])}
+    texts = [""] * len(outlines)
     for row in order:
         centre = centres[row]
-        if (points := outlines[row]) is not None and (oriented := as_oriented_box(points)):
+        if oriented := turned[row]:
             centre, latest[track[row]] = oriented[0], oriented[1:]
         size, degrees = latest.get(track[row], (sizes[row], 0))
         values = zip((*CORNERS, "rotation"), (*centre - size / 2, *centre + size / 2, degrees), strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Record, saturating
-from tracklace.matchers.mpn.chains import Chains
+from tracklace.matchers.mpn.chains import Chains, Tracklets
 from tracklace.matchers.mpn.detection_features import DetectionFeatures
 
 FULL_QUANTILE = 0.95  # of the frames' numbers of chains; the few above it have a false one
@@ -24,13 +24,14 @@ class Census(NamedTuple):
 
 
 @kernel
-def take_census(detections: DetectionFeatures, chains: Chains) -> Census:
+def take_census(detections: DetectionFeatures, chains: Chains, tracklets: Tracklets) -> Census:
     """Count the chains that span each frame."""
     frames = len(detections.frame_time)
     ending, beginning = np.zeros(frames, np.int32), np.zeros(frames, np.int32)
-    for row, frame in enumerate(detections.frame):
-        ending[frame] += (chains.successor[row] < 0) & ~chains.discarded[row]
-        beginning[frame] += (chains.predecessor[row] < 0) & ~chains.discarded[row]
+    for k in range(len(tracklets.first)):
+        first, last = tracklets.first[k], tracklets.last[k]
+        beginning[detections.frame[first]] += chains.predecessor[first] < 0
+        ending[detections.frame[last]] += chains.successor[last] < 0
     ended, begun = np.cumsum(ending), np.cumsum(beginning)
     count = begun - ended + ending
     seen = count[detections.frame[0] : detections.frame[-1] + 1]

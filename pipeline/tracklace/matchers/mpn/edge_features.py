@@ -9,6 +9,7 @@ from tracklace.geometry.boxes import Box, box_at, buffered, iou
 from tracklace.geometry.warps import interpolate_box, shift, warp_box
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Record, Records, features, saturating
+from tracklace.matchers.mpn.census import Census, describe_gap_census
 from tracklace.matchers.mpn.chains import Chains, Tracklets
 from tracklace.matchers.mpn.detection_features import DetectionFeatures
 from tracklace.matchers.mpn.end_fits import LONG, MEDIUM, SHORT
@@ -22,7 +23,7 @@ EDGE = features(
     *("x", "y", "bottom_edge", "top_edge", "distance", "image_distance", "overlap", "predicted_overlap"),
     *("width_ratio", "height_ratio", "mean_width_ratio", "mean_height_ratio", "height_trend_residual"),
     *("relative_distance", "relative_residual", "relative_size_change", "turn"),
-    *("gap_cover", "gap_weak_overlap", "gap_weak_real"),
+    *("gap_cover", "gap_weak_overlap", "gap_weak_real", "gap_vacancies", "gap_ends", "gap_starts"),
     *("scale", "scale_ratio", "spacings", "residual_spacings"),
     forward_residual=(3, 2),  # of the earlier tracklet's line, for each window and axis
     backward_residual=(3, 2),
@@ -42,6 +43,7 @@ def describe_edges(
     tails: Records,
     heads: Records,
     statistics: VideoStatistics,
+    census: Census,
     source: Ints,
     target: Ints,
 ) -> Records:
@@ -72,6 +74,7 @@ def describe_edges(
             edge, buffered(before, scale), buffered(after, scale), ends[0], ends[1], spacing, statistics
         )
         _compare_sizes(edge, before, after, ends[0], ends[1], statistics)
+        describe_gap_census(edge, census, detections.frame[tail], detections.frame[head])
         if missed > 0:
             _probe_gap(edge, detections, chains.discarded, tail, head, before)
     return edges
@@ -94,12 +97,6 @@ def _mean_sizes(detections: DetectionFeatures, tracklets: Tracklets) -> Floats:
 
 
 @inlined
-def sizes_per_pixel(before: Box, after: Box) -> tuple[float, float]:
-    """Along each axis. Mirrored so that every link points right: the network need not learn it twice."""
-    return np.copysign(2 / (before[2] + after[2]), shift(before, after)[0]), 2 / (before[3] + after[3])
-
-
-@inlined
 def _compare_motion(
     edge: Record,
     before: Box,
@@ -111,7 +108,8 @@ def _compare_motion(
 ) -> None:
     x, y = shift(before, after)
     seconds, size = edge.seconds, np.sqrt((before[2] * before[3] + after[2] * after[3]) / 2)
-    per_x, per_y = sizes_per_pixel(before, after)
+    # Mirrored so that every link points right: the network need not learn it twice.
+    per_x, per_y = np.copysign(2 / (before[2] + after[2]), x), 2 / (before[3] + after[3])
     edge.x, edge.y, edge.distance = x * per_x, y * per_y, np.sqrt(x * x + y * y) / size
     edge.top_edge = (after[1] - before[1]) * per_y
     edge.bottom_edge = (after[1] + after[3] - before[1] - before[3]) * per_y

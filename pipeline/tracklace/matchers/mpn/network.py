@@ -1,10 +1,9 @@
 """The time-aware message passing network that scores tracklets and the links between them."""
 
 from tracklace.kernels.records import columns
-from tracklace.matchers.mpn.context_features import FAR_EDGE_COLUMNS, FAR_NODE_COLUMNS
 from tracklace.matchers.mpn.edge_features import EDGE
 from tracklace.matchers.mpn.node_features import NODE
-from tracklace.models.algebra import Algebra, Array, Inputs
+from tracklace.models.algebra import Algebra, Array
 from tracklace.models.layers import MLP, EdgeUpdate, TimeAwareUpdate
 
 LARGEST_LOG_ODDS = 12.0  # keeps the odds finite, and their products clear of slow denormal numbers
@@ -19,10 +18,12 @@ class Linker:
     they will in the solver, and many poor candidates do not drown a good one.
     """
 
-    def __init__(self, algebra: Algebra, nodes: Inputs, edges: Inputs, hidden: int, steps: int) -> None:
+    def __init__(self, algebra: Algebra, hidden: int, steps: int) -> None:
         self.algebra, hidden, steps = algebra, algebra.size("hidden", hidden), algebra.size("steps", steps)
-        self.encode_nodes = MLP(algebra / "encode_nodes", nodes, hidden, activate_last=True)
-        self.encode_edges = EdgeUpdate(algebra / "encode_edges", hidden, edges, max(hidden, 32), hidden)
+        self.encode_nodes = MLP(algebra / "encode_nodes", columns(NODE), hidden, activate_last=True)
+        self.encode_edges = EdgeUpdate(
+            algebra / "encode_edges", hidden, columns(EDGE), max(hidden, 32), hidden
+        )
         self.update_nodes = [
             TimeAwareUpdate(algebra / "update_nodes" / step, hidden, hidden) for step in range(steps)
         ]
@@ -58,8 +59,8 @@ class Linkers:
     """A narrow network for the first round, whose edges are many and easy, and a wider one for the rest."""
 
     def __init__(self, algebra: Algebra) -> None:
-        self.near = Linker(algebra / "near", columns(NODE), columns(EDGE), hidden=16, steps=1)
-        self.far = Linker(algebra / "far", FAR_NODE_COLUMNS, FAR_EDGE_COLUMNS, hidden=48, steps=2)
+        self.near = Linker(algebra / "near", hidden=16, steps=1)
+        self.far = Linker(algebra / "far", hidden=48, steps=2)
 
     def __call__(self, near: bool, nodes: Array, edges: Array, source: Array, target: Array) -> Logits:
         return (self.near if near else self.far)(nodes, edges, source, target)

@@ -5,6 +5,7 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Record, Records, features, saturating
+from tracklace.matchers.mpn.census import SUMMARY, Census
 from tracklace.matchers.mpn.chains import Chains, Tracklets
 from tracklace.matchers.mpn.detection_features import DetectionFeatures
 from tracklace.matchers.mpn.end_fits import MEDIUM, border_distance
@@ -24,10 +25,12 @@ _AT_EACH_END = (
         "scatter",
     ),
     *("shrinking", "border", "leaving", "out_of_time", "linked", "entry_prior", "reverse_entry_prior"),
-    *("scale", "spacing"),
+    *("scale", "spacing", "vacancies"),
 )
 NODE = features(
     *("length", "seconds", "missed", "clutter", "weakness", "overlap", "gate", "scored", "points"),
+    "after_splitting",
+    census=SUMMARY,
     video=17,  # see `_describe_video`
     **dict.fromkeys(_AT_EACH_END, 2),
 )
@@ -41,6 +44,7 @@ def describe_nodes(
     tails: Records,
     heads: Records,
     statistics: VideoStatistics,
+    census: Census,
     gate: float,
 ) -> Records:
     """A `NODE` for each tracklet. `gate` is the longest skip of this round, in seconds."""
@@ -67,6 +71,10 @@ def describe_nodes(
         node.gate, node.scored, node.points = log_gate, detections.scored, detections.points
         for column, value in enumerate(video):
             node.video[column] = value
+        for column, value in enumerate(census.summary):
+            node.census[column] = value
+        node.vacancies[HEAD] = census.vacancies[detections.frame[first]] / 3
+        node.vacancies[TAIL] = census.vacancies[detections.frame[last]] / 3
         node.linked[HEAD], node.linked[TAIL] = chains.predecessor[first] >= 0, chains.successor[last] >= 0
         _describe_end(node, HEAD, detections, statistics, heads[k], first)
         _describe_end(node, TAIL, detections, statistics, tails[k], last)

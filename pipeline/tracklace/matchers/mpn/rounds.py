@@ -20,7 +20,7 @@ from tracklace.matchers.mpn.chains import (
     unlinked,
 )
 from tracklace.matchers.mpn.detection_features import detection_features
-from tracklace.matchers.mpn.occlusions import CLEAR_IOU, overlap_with_gaps
+from tracklace.matchers.mpn.occlusions import stepped_over
 from tracklace.matchers.mpn.reidentification import reidentified
 from tracklace.matchers.mpn.schedule import ROUNDS
 from tracklace.matchers.mpn.splitting import links_to_split
@@ -76,7 +76,8 @@ def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, pr
             _drop_false(tracklet_graph, real)
 
     tracks, real = _score_tracks(chains, tracklet_graph.tracklets, real)
-    real[_is_stepped_over(state, tracks)] = 0
+    # A lone box in another track's gap is real, but that track already stands for it.
+    real[(tracks.length == 1) & stepped_over(state.detections, chains, state.class_group)[tracks.first]] = 0
     if state.appearance and settings.reidentify_seconds:
         runners_up = _with_returns(
             runners_up, Edges(*reidentified(state, tracks.last[real > 0], tracks.first[real > 0]))
@@ -133,13 +134,6 @@ def _score_tracks(chains: Chains, pieces: Tracklets, real: Floats) -> tuple[Trac
     track_of = tracks.of_box[pieces.last]
     real = np.bincount(track_of, real * pieces.length) / np.bincount(track_of, pieces.length)
     return tracks, np.where(real > _needed(tracks.length), real, 0)
-
-
-def _is_stepped_over(state: LinkingState, tracks: Tracklets) -> Flags:
-    """Which tracks are a lone box in another's gap. It is real, but that track already stands for it."""
-    overlap, skipping = overlap_with_gaps(state.detections, state.chains)
-    is_akin = state.class_group[skipping[tracks.first]] == state.class_group[tracks.first]
-    return np.asarray((tracks.length == 1) & (overlap[tracks.first] > CLEAR_IOU) & is_akin)
 
 
 def _needed(length: Ints) -> Floats:

@@ -9,8 +9,8 @@ from tracklace.arrays import Flags, Floats, Ints
 from tracklace.detections.triage import least_real
 from tracklace.kernels.records import squashed
 from tracklace.kernels.top_k import distinct_pairs
+from tracklace.matchers.mpn.census import take_census
 from tracklace.matchers.mpn.chains import Chains, Tracklets, tracklets_of
-from tracklace.matchers.mpn.context_features import with_context
 from tracklace.matchers.mpn.detection_features import DetectionFeatures
 from tracklace.matchers.mpn.edge_features import describe_edges
 from tracklace.matchers.mpn.end_fits import describe_ends
@@ -69,8 +69,10 @@ def build_tracklet_graph(state: LinkingState, plan: Round, given: Pairs | None =
         )
 
     statistics = video_statistics(detections, chains, tracklets, scene.frames.sample_seconds)
-    nodes = describe_nodes(detections, chains, tracklets, tails, heads, statistics, gate.seconds)
-    edges = describe_edges(detections, chains, tracklets, tails, heads, statistics, source, target)
+    census = take_census(detections, chains, tracklets)
+    nodes = describe_nodes(detections, chains, tracklets, tails, heads, statistics, census, gate.seconds)
+    nodes["after_splitting"] = plan.splits
+    edges = describe_edges(detections, chains, tracklets, tails, heads, statistics, census, source, target)
     if appearance:
         ends = tracklets.last[source], tracklets.first[target]
         settled = np.where(chains.settled, chains.successor, np.int32(-1))
@@ -83,10 +85,7 @@ def build_tracklet_graph(state: LinkingState, plan: Round, given: Pairs | None =
     floor = np.maximum(floor, least_real(1 - nodes["weakness"], nodes["overlap"]))
     if scene.frames.is_brief:
         floor = np.full(len(nodes), BRIEF_SEQUENCE_PROBABILITY, np.float32)
-    inputs = squashed(nodes), squashed(edges)
-    if not plan.near:
-        inputs = with_context(*inputs, detections, chains, tracklets, statistics, source, target)
-    return TrackletGraph(*inputs, source, target, tracklets, chains, plan, floor)
+    return TrackletGraph(squashed(nodes), squashed(edges), source, target, tracklets, chains, plan, floor)
 
 
 def _ungated_pairs(state: LinkingState, tracklets: Tracklets) -> Pairs:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,28 +13,30 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from tracklace.detections.triage import BOX_FEATURES, triage_network
 from tracklace.kernels.records import columns
-from tracklace.matchers.mpn.context_features import FAR_NODE_COLUMNS
 from tracklace.matchers.mpn.network import Linkers
 from tracklace.matchers.mpn.node_features import NODE
 from tracklace.models import checkpoints
 from tracklace.models.files import read_model
 from tracklace.models.trainable import Trainable, as_model
-from tracklace.refinement.refiner import refiner_network
+from tracklace.refinement.refiner import Refiner
 from tracklace.training.labelled import LabelledScene
-from tracklace.training.loop import optimise
+from tracklace.training.loop import WEIGHT_DECAY, optimise
 from tracklace.training.recipes.linker_samples import Piece
 from tracklace.training.recipes.mpn_samples import Rows, Samples, tracking_samples, triage_samples
 from tracklace.training.recipes.refiner_samples import paired_iou
 from tracklace.training.shards import Shard, map_shards
 
 # Wider than the networks' usual sizes, which serve the files that state none.
-SHAPE = {"triage.first": 48, "linker.near.hidden": 32, "linker.far.hidden": 64, "linker.far.steps": 3}
+SHAPE = {
+    "triage.first": 48,
+    "linker.near.hidden": 32,
+    "linker.far.hidden": 64,
+    "linker.far.steps": 3,
+    "refiner.reach_milliseconds": 1000,
+}
 BATCH_ROWS = 4096
 ROW_SHARDS = 16  # as much as triage and the refiner can use
-ROW_EPOCHS = 5
-# The linker learns from graphs that it built itself: (one shard in so many, epochs) for each rebuilding.
-LINKER_STAGES = ((40, 3), (12, 2), (1, 2))  # it overfits in more epochs
-FINE_TUNING_STAGES = ((1, 5),)
+ROW_EPOCHS = 8
 VIDEO_NOISE = 0.12  # blurs what a network is told of its video, which would otherwise name the training clip
 MIN_STEPS = 60
 LEARNING_RATE = 5e-3
@@ -41,12 +44,29 @@ FINE_TUNING_RATE = 1.5e-3
 SELF_TRAINING_RATE = 1.5e-4  # where all is model-labelled
 # The share of the way back that the linker goes at the end. It costs little gain, and other clips lose less.
 FINE_TUNING_RETREAT = 0.25
+_BOX_BLUR, _NODE_BLUR = (
+    VIDEO_NOISE * torch.tensor([name.startswith(("video", "census")) for name in columns(record)])
+    for record in (BOX_FEATURES, NODE)
+)
+
+
+class Stage(NamedTuple):
+    """The linker learns from graphs that it built itself, and they are built afresh for each stage."""
+
+    stride: int  # one shard in so many
+    near_epochs: int  # fewer, as its edges are easy
+    far_epochs: int
+    weight_decay: float = WEIGHT_DECAY
+
+
+LINKER_STAGES = (Stage(32, 2, 3), Stage(12, 1, 2), Stage(1, 2, 4, 0.08))  # with less decay, it overfits
+FINE_TUNING_STAGES = (Stage(1, 4, 5),)
 
 
 class MpnRecipe:
     """The `Recipe` of the default model."""
 
-    boxes = 60_000_000
+    boxes = 48_000_000
 
     def train(self, scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.Module:
         """Triage, linker and refiner, from nothing or from the weights in `start`."""
@@ -74,7 +94,7 @@ def train_model(
     rows = [each for found in map_shards(triage_samples, shards[::row_stride], rng) for each in found]
     _fit_rows(triage, rows, partial(triage_loss, triage), rate, "triage")
     stages = FINE_TUNING_STAGES if start else LINKER_STAGES
-    for stage, (stride, epochs) in enumerate(stages):
+    for stage, (stride, near_epochs, far_epochs, decay) in enumerate(stages):
         work = partial(
             tracking_samples,
             as_model(model),
@@ -83,8 +103,8 @@ def train_model(
         )
         with TemporaryDirectory(prefix="tracklace-", ignore_cleanup_errors=True) as folder:
             near, far, rows = _gathered(map_shards(work, shards[::stride], rng), Path(folder))
-            train_linker(linker, True, near, epochs - 1, rate)  # its edges are easy
-            train_linker(linker, False, far, epochs, rate)
+            train_linker(linker, True, near, near_epochs, rate, decay)
+            train_linker(linker, False, far, far_epochs, rate, decay)
             del near, far  # Windows cannot delete a file that is mapped
     _fit_rows(refiner, rows, partial(refiner_loss, refiner), rate, "refiner")
     if start:
@@ -99,8 +119,8 @@ def untrained(shape: Mapping[str, int]) -> nn.Module:
     def of(part: str) -> dict[str, int]:
         return {name.removeprefix(f"{part}."): size for name, size in shape.items()}
 
-    triage, linker = Trainable(triage_network, shape=of("triage")), Trainable(Linkers, shape=of("linker"))
-    return nn.ModuleDict({"triage": triage, "linker": linker, "refiner": Trainable(refiner_network)})
+    parts: dict[str, Callable[..., Any]] = {"triage": triage_network, "linker": Linkers, "refiner": Refiner}
+    return nn.ModuleDict({part: Trainable(make, shape=of(part)) for part, make in parts.items()})
 
 
 def _gathered(parts: Iterable[Samples], folder: Path) -> Samples:
@@ -117,24 +137,24 @@ def _gathered(parts: Iterable[Samples], folder: Path) -> Samples:
 
 def triage_loss(triage: nn.Module, features: Tensor, real: Tensor) -> Tensor:
     """Learn which boxes are the best on a real object."""
-    noise = _video_noise(columns(BOX_FEATURES)) * torch.randn_like(features)
-    return cross_entropy(triage(features + noise)[:, 0], real)
+    return cross_entropy(triage(features + _BOX_BLUR * torch.randn_like(features))[:, 0], real)
 
 
-def train_linker(linker: nn.Module, near: bool, batches: list[Piece], epochs: int, rate: float) -> None:
+def train_linker(
+    linker: nn.Module, near: bool, batches: list[Piece], epochs: int, rate: float, decay: float
+) -> None:
     """Cross-entropy on the nodes, and on the edges after every step, for the near network or the far one."""
-    blur = _video_noise(columns(NODE) if near else FAR_NODE_COLUMNS)
     usual_weight = float(np.mean([batch.edge_weight.numpy().sum() for batch in batches] or [0]) + 1)
 
     def loss(batch: Piece) -> Tensor:
-        noise = blur * torch.randn(int(batch.piece[-1]) + 1, len(blur))
+        noise = _NODE_BLUR * torch.randn(int(batch.piece[-1]) + 1, len(_NODE_BLUR))
         nodes = batch.nodes + noise[batch.piece]
         real, steps = linker(near, nodes, batch.edges.float(), batch.source, batch.target)
         link_losses = [cross_entropy(step, batch.link, batch.edge_weight, reduction="sum") for step in steps]
         node_loss = cross_entropy(real, batch.real, batch.node_weight, reduction="sum")
         return (link_losses[-1] + 0.15 * sum(link_losses[:-1]) + 0.5 * node_loss) / usual_weight
 
-    _fit(linker, [[batch] for batch in batches], loss, epochs, rate, "linker")
+    _fit(linker, [[batch] for batch in batches], loss, epochs, rate, "linker", decay)
 
 
 def refiner_loss(
@@ -146,10 +166,6 @@ def refiner_loss(
     growth = growth.maximum(-plain[:, 2:] / 2)
     overlap = paired_iou(plain + torch.cat([move - growth / 2, growth], dim=1), truth) * wanted
     return 0.2 * cross_entropy(output[:, -1], overlap.detach()) - overlap.mean()
-
-
-def _video_noise(names: list[str]) -> Tensor:
-    return VIDEO_NOISE * torch.tensor([name.startswith(("video", "census")) for name in names])
 
 
 def _fit_rows(
@@ -168,9 +184,17 @@ def _fit(
     epochs: int,
     rate: float,
     title: str,
+    decay: float = WEIGHT_DECAY,
 ) -> None:
     """Each batch is the arguments of `loss`. They come in a new order in each epoch."""
     if batches:
         steps = max(epochs * len(batches), MIN_STEPS)
         order = (index for _ in range(steps) for index in torch.randperm(len(batches)).tolist())
-        optimise(network, lambda: loss(*batches[next(order)]), steps=steps, learning_rate=rate, title=title)
+        optimise(
+            network,
+            lambda: loss(*batches[next(order)]),
+            steps=steps,
+            learning_rate=rate,
+            weight_decay=decay,
+            title=title,
+        )

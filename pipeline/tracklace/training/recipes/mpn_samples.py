@@ -16,6 +16,7 @@ from tracklace.matchers.mpn.rounds import link_in_rounds
 from tracklace.matchers.mpn.tracklet_graph import TrackletGraph
 from tracklace.models.compiled import CompiledAlgebra
 from tracklace.models.files import Model
+from tracklace.refinement.refiner import Refiner
 from tracklace.settings import Settings
 from tracklace.solver.flow import cheapest_paths
 from tracklace.training.labelled import UNJUDGED, LabelledScene
@@ -61,6 +62,7 @@ def tracking_samples(
     """
     algebra, settings, samples = CompiledAlgebra(model), Settings(), Samples([], [], [])
     triage, linker = triage_network(algebra / "triage"), Linkers(algebra / "linker")
+    reach_seconds = Refiner(algebra / "refiner").reach_seconds
 
     def predict(tracklet_graph: TrackletGraph) -> tuple[Floats, Floats]:
         kept = samples.near if tracklet_graph.plan.near else samples.far
@@ -79,6 +81,6 @@ def tracking_samples(
         scored = link_in_rounds(scene, graph, settings.graph, predict)
         if refiner_stride and not (index % refiner_stride or scene.is_points or labelled.is_model_labelled):
             paths = cheapest_paths(scene, scored, settings.solve)
-            samples.refiner.extend(refiner_samples(labelled, scene, paths, rng))
+            samples.refiner.extend(refiner_samples(labelled, scene, paths, reach_seconds, rng))
     near, far = (batched(kind, BATCH_PIECES, rng) for kind in samples[:2])
     return Samples(near, far, samples.refiner)

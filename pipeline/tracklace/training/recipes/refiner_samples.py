@@ -7,18 +7,19 @@ from torch import Tensor
 
 from tracklace.arrays import Floats, Ints
 from tracklace.paths import Paths
+from tracklace.refinement.extrapolation import OpenEnds
 from tracklace.refinement.features import describe_entries
 from tracklace.refinement.table import timelines, track_by_track
 from tracklace.scene import ScaledScene
-from tracklace.settings import Settings
+from tracklace.settings.solve import SolveSettings
 from tracklace.training.labelled import UNJUDGED, LabelledScene, label_boxes
 
 ENTRIES_PER_SCENE = 1500
-FILLED_SHARE = 3  # filled entries are rarer and harder, so they are drawn this much more often
+FILLED_SHARE = 3  # entries in gaps are rarer and harder, so they are drawn this much more often
 
 
 def refiner_samples(
-    labelled: LabelledScene, scene: ScaledScene, paths: Paths, rng: np.random.Generator
+    labelled: LabelledScene, scene: ScaledScene, paths: Paths, reach_seconds: float, rng: np.random.Generator
 ) -> list[tuple[Floats, ...]]:
     """Features, proposals, the plain box, the true box, and whether that is there for this track to find."""
     identity = labelled.identity
@@ -35,12 +36,15 @@ def refiner_samples(
     followed[:, order] = known.ffill().fillna(-1), known.bfill().fillna(-1)
     found = identity[order] * frames + scene.frame[order]
     samples = []
-    for around, line in timelines(scene, paths, order, Settings()):
+    for around, line in timelines(
+        scene, paths, order, SolveSettings(), OpenEnds.of(paths, seconds=reach_seconds)
+    ):
         features, proposals = describe_entries(scene, around, line)
-        chance = np.where(line.filled, FILLED_SHARE, 1) * (identity[line.row] != UNJUDGED)
+        in_gap = line.filled & (line.beyond == 0)
+        chance = np.where(in_gap, FILLED_SHARE, 1) * (identity[line.row] != UNJUDGED)
         drawn = np.flatnonzero(rng.random(len(chance)) < chance * ENTRIES_PER_SCENE / max(chance.sum(), 1))
         row, plain = line.row[drawn], line.boxes[drawn]
-        following = np.where(line.filled[drawn], paths.successor[row], row)
+        following = np.where(in_gap[drawn], paths.successor[row], row)
         keys = np.stack([followed[0, row], followed[1, following]]) * frames + line.frame[drawn]
         key, truth = _closer(keys, plain, label_index, label_boxes(labels))
         wanted = np.isin(key, label_index) & ~(np.isin(key, found) & (identity[row] != key // frames))

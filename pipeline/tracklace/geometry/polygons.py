@@ -1,14 +1,12 @@
-"""An arena that is drawn after detection, and so acts on the scored graph."""
+"""Which boxes lie in an arena."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from tracklace.arrays import Flags, Floats
 from tracklace.geometry.boxes import centres
-from tracklace.graph import Graph
 
 Polygon = Sequence[tuple[float, float]]
 
@@ -22,8 +20,3 @@ def outside(boxes: Floats, arena: Polygon | None) -> Flags:
         if y0 != y1:
             is_outside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
     return is_outside
-
-
-def without(graph: Graph, boxes: Flags) -> Graph:
-    """The graph in which these boxes are set aside."""
-    return replace(graph, node_probability=graph.node_probability * ~boxes)
