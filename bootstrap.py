@@ -1,7 +1,8 @@
 """Set up an environment in this checkout, then run something in it. It needs only Python 3.11 or later.
 
 python3 bootstrap.py demo      run every stage on the demo scene, with `dvc repro`
-python3 bootstrap.py test      run the tests on the versions in constraints.txt
+python3 bootstrap.py install   install the versions in constraints.txt, with the tools for development
+python3 bootstrap.py test      run the tests on those
 python3 bootstrap.py newest    run them on the newest versions that pyproject.toml allows
 python3 bootstrap.py oldest    run them on its lower bounds
 python3 bootstrap.py pin       rewrite constraints.txt; add --upgrade to take the newest versions
@@ -31,9 +32,10 @@ def main() -> None:
         if not (ROOT / ".git").exists():  # a downloaded archive
             run(".venv", "dvc", "config", "--local", "core.no_scm", "true")
         run(".venv", "dvc", "repro", *arguments)
-    elif task == "test":
-        run(".venv", *PIP_INSTALL, "--editable", ".[dev]")
-        run(".venv", *PYTEST, *arguments)
+    elif task in ("install", "test"):
+        run(".venv", *PIP_INSTALL, "--no-compile", "--editable", ".[dev]")  # few modules are ever imported
+        if task == "test":
+            run(".venv", *PYTEST, *arguments)
     elif task in RESOLUTIONS:
         uv(f".venv-{task}", "install", "--upgrade", "--resolution", RESOLUTIONS[task], "--editable", ".")
         run(f".venv-{task}", *PYTEST, *arguments)
@@ -60,6 +62,7 @@ def run(environment: str, program: str, *arguments: str) -> None:
     scripts = folder / ("Scripts" if os.name == "nt" else "bin")
     path = os.pathsep.join([str(scripts), os.environ.get("PATH", os.defpath)])
     variables = os.environ | {"PATH": path, "VIRTUAL_ENV": str(folder), "DVC_NO_ANALYTICS": "1"}
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)  # or what pip has not compiled would be on every import
     if status := subprocess.call([scripts / program, *arguments], cwd=ROOT, env=variables):
         sys.exit(status)
 

@@ -5,6 +5,11 @@ from pathlib import Path
 import pytest
 
 
+def pytest_collection_modifyitems(items):
+    """This test compiles kernels of its own. Meanwhile, another process fills the cache for all the rest."""
+    items.sort(key=lambda item: item.name != "test_no_kernel_leaves_its_arrays")
+
+
 @pytest.fixture(scope="session")
 def benchmark_data():
     """The folder that holds train/ and val/. Its licence keeps it out of the repository."""
