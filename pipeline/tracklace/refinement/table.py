@@ -27,7 +27,7 @@ BATCH_BOXES = 200_000  # bounds the memory that features take
 ALWAYS_FILLED_SECONDS = 0.5  # a track does not blink, even if the object is wholly hidden for so long
 # A box raises HOTA when its expected overlap with the truth is above DetA / (1 + DetA), about this.
 WORTH_FILLING = 0.35
-WORTH_EXTRAPOLATING = 0.45  # more, since no later detection vouches for it
+WORTH_EXTRAPOLATING = 0.5  # more, since no later detection vouches for it
 DETECTED, BETWEEN_SAMPLES, HIDDEN, LEFT_OUT = map(np.int8, (0, 1, 2, len(SOURCES)))
 
 
