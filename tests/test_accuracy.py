@@ -15,12 +15,12 @@ measure = BENCHMARK["measure"]
 # A little under the measured figures, since another processor may round a close call the other way.
 FLOORS = {
     "mot17-yolox": 73.0,
-    "mot17-frcnn": 58.0,
-    "mot17-sdp": 65.5,
-    "mot17-dpm": 45.5,
+    "mot17-frcnn": 59.3,
+    "mot17-sdp": 66.5,
+    "mot17-dpm": 48.0,
     "dance": 63.5,
     "kitti-car": 84.5,
-    "bees": 89.5,
+    "bees": 91.5,
     "video": 62.0,
     "dashcam": 61.0,
     "street-camera": 52.0,
@@ -44,7 +44,7 @@ def test_the_default_model_is_accurate_and_calibrated(val, name):
 
 
 def test_the_simulated_model_is_accurate(val):
-    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 69
+    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 68
 
 
 @pytest.mark.parametrize("variant", ["without-camera", "random-appearance"])

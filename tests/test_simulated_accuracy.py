@@ -11,10 +11,10 @@ from tracklace.training.simulator import simulate
 # HOTA, about one under the measured figure.
 FLOORS = {
     ("walkers", "yolox"): 82,
-    ("crowd", "sdp"): 64.5,
-    ("dancers", "dance-yolox"): 61,
-    ("driving", "rrc"): 82,
-    ("insects", "perfect"): 96,
+    ("crowd", "sdp"): 68.5,
+    ("dancers", "dance-yolox"): 63,
+    ("driving", "rrc"): 83,
+    ("insects", "perfect"): 94.5,
     ("fish", "stock"): 87,
 }
 

@@ -177,10 +177,11 @@ def _describe_detector(
     """Fill the features that tell whether this detector loses objects that are still in view."""
     detected = height = overlap = votes = lost = 0.0
     last_sample = around.sample_index[-1]
-    for i in np.flatnonzero(~line.filled):
-        detected, height = detected + 1, height + line.boxes[i, 3]
-        overlap, votes = overlap + entries[i].overlap, votes + entries[i].votes
-        lost += around.successor[line.row[i]] < 0 and around.sample_index[line.frame[i]] < last_sample
+    for i in range(len(entries)):
+        if not line.filled[i]:
+            detected, height = detected + 1, height + line.boxes[i, 3]
+            overlap, votes = overlap + entries[i].overlap, votes + entries[i].votes
+            lost += around.successor[line.row[i]] < 0 and around.sample_index[line.frame[i]] < last_sample
     log_loss_rate = np.log(10 * (lost + 1) / (detected * interval + 10)) / 2
     for i in range(len(entries)):
         entry = entries[i]

@@ -144,7 +144,7 @@ def _sources(around: Surroundings, line: Timeline, overlap: Floats) -> Ints:
             elif is_brief or overlap[i] > WORTH_FILLING:
                 source[i] = HIDDEN
         elif abs(line.beyond[i]) == 1:  # outward from the end, until the first that is unlikely
-            way, entry = line.beyond[i], i
+            way, entry = line.beyond[i], int(i)
             while (
                 0 <= entry < len(source)
                 and line.beyond[entry] * way > 0

@@ -35,10 +35,8 @@ def refiner_samples(
     followed = np.full((2, len(scene)), -1)  # the object last seen on each track, and the next to be
     followed[:, order] = known.ffill().fillna(-1), known.bfill().fillna(-1)
     found = identity[order] * frames + scene.frame[order]
-    samples = []
-    for around, line in timelines(
-        scene, paths, order, SolveSettings(), OpenEnds.of(paths, seconds=reach_seconds)
-    ):
+    samples, ends = [], OpenEnds.of(paths, seconds=reach_seconds)
+    for around, line in timelines(scene, paths, order, SolveSettings(), ends):
         features, proposals = describe_entries(scene, around, line)
         in_gap = line.filled & (line.beyond == 0)
         chance = np.where(in_gap, FILLED_SHARE, 1) * (identity[line.row] != UNJUDGED)
