@@ -14,6 +14,7 @@ import os
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -33,7 +34,7 @@ def main() -> None:
             run(".venv", "dvc", "config", "--local", "core.no_scm", "true")
         run(".venv", "dvc", "repro", *arguments)
     elif task in ("install", "test"):
-        run(".venv", *PIP_INSTALL, "--no-compile", "--editable", ".[dev]")  # few modules are ever imported
+        install_pins()
         if task == "test":
             run(".venv", *PYTEST, *arguments)
     elif task in RESOLUTIONS:
@@ -45,6 +46,16 @@ def main() -> None:
         uv(".venv", "compile", "--quiet", *everywhere, *output, *arguments)
     else:
         sys.exit(__doc__)
+
+
+def install_pins() -> None:
+    """Install all that is pinned. Nothing needs resolving, so two pips can share the work."""
+    pins = [line for line in (ROOT / PINS).read_text().splitlines() if not line.startswith("#")]
+    heavy = [pin for pin in pins if pin.startswith(("torch==", "triton", "nvidia", "cuda"))]
+    pip = [*PIP_INSTALL, "--quiet", "--no-deps", "--no-compile"]  # few modules are ever imported
+    run(".venv", *pip, "--editable", ".")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda part: run(".venv", *pip, *part), [heavy, sorted({*pins} - {*heavy})]))
 
 
 def uv(environment: str, command: str, *arguments: str) -> None:

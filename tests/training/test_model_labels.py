@@ -11,7 +11,7 @@ def test_tracks_are_cut_at_doubtful_links_and_only_those_pieces_are_open_ended()
     links = {1: [np.nan, 0.99, np.nan, 0.6, 1.0], 2: [np.nan, 0.95, 0.99, 0.99, 0.99]}
     rows = [(10 + k, track, 200.0 * track, links[track][k]) for k in range(5) for track in links]
     tracks = pd.DataFrame(rows, columns=["frame", "track_id", "left", "link_probability"])
-    tracks = tracks.assign(top=0.0, width=50.0, height=50.0, label="bee", score=1.0)
+    tracks = tracks.assign(top=0.0, width=50.0, height=50.0, label="bee", score=1.0, source="detected")
     frames = Frames.regular(5, 25, 10)
     scene = Scene.assemble("", frames, tracks.drop(index=4).assign(detection_id=range(9)))
 

@@ -25,7 +25,7 @@ from tracklace.training.recipes.linker_samples import OVERSHOOT_WEIGHT, targets
 def test_the_longest_skip_of_each_round(fps, max_gap_seconds, expected):
     scene = scaled(Scene.assemble("empty", Frames.regular(100, fps), DETECTIONS.empty_table().to_pandas()))
     settings = GraphSettings(max_gap_seconds=max_gap_seconds)
-    assert [each.gate(scene, settings).seconds for each in ROUNDS] == pytest.approx(expected)
+    assert [each.gate(scene, settings).seconds for each in ROUNDS] == pytest.approx([*expected, expected[-1]])
 
 
 def test_only_the_next_tracklet_of_an_object_is_a_target(linked):
