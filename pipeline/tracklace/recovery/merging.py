@@ -21,10 +21,9 @@ def with_recovered(
     if found is None or found.empty or tracks.empty:
         return tracks
     found = found[~outside(boxes_of(found), arena)]
-    is_searched = tracks["track_id"].isin(
-        tracks["track_id"][tracks["detection_id"].isin(found["detection_id"])]
-    )
-    tracks = pd.concat([tracks[~is_searched], without_extrapolated(tracks[is_searched])])
+    is_anchor = tracks["detection_id"].isin(found["detection_id"])
+    gains_boxes = tracks["track_id"].isin(tracks["track_id"][is_anchor])
+    tracks = pd.concat([tracks[~gains_boxes], without_extrapolated(tracks[gains_boxes])])
     tracks = tracks.sort_values(["track_id", "frame"], ignore_index=True)
     track_start = tracks["track_id"].to_numpy() * len(frames)
     key, boxes = track_start + frames.index(tracks["frame"]), boxes_of(tracks)

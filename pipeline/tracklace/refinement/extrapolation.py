@@ -53,6 +53,8 @@ def extrapolate(scene: ScaledScene, line: Timeline, ends: OpenEnds) -> Timeline:
 
     These go on for no more frames than their track has, and not across a cut.
     """
+    if not ends.seconds:
+        return line
     time, shot = scene.frames.time, scene.camera.shot
     start = np.flatnonzero(line.opens)
     stop = np.append(start[1:], len(line.opens))

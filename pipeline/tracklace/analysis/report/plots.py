@@ -45,8 +45,9 @@ def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> d
 def timeline(paths: Trajectories, shown: Ints, most_gaps: int) -> dict[str, Any]:
     """The tracks at the sorted indices `shown`, and their longest gaps, which refer to them by position."""
     first, last = paths.first[shown], paths.last[shown]
-    detected = np.flatnonzero(paths.detected & _is_on(paths, shown))
-    before, after = _gaps(paths, np.unique(np.concatenate([first, last, detected])), most_gaps)
+    is_bound = paths.detected & _is_on(paths, shown)
+    is_bound[first] = is_bound[last] = True
+    before, after = _gaps(paths, np.flatnonzero(is_bound), most_gaps)
     return {
         "labels": paths.label.categories.tolist(),
         "tracks": {
