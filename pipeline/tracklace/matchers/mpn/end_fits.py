@@ -3,6 +3,7 @@
 import numpy as np
 
 from tracklace.arrays import Ints
+from tracklace.detections.scale import LEAP
 from tracklace.geometry.boxes import box_at
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Records, features
@@ -40,6 +41,9 @@ def describe_ends(detections: DetectionFeatures, chains: Chains, rows: Ints, bac
                 overlap, boxes, end.seconds = overlap + detections.overlap[row], boxes + 1, abs(t)
                 row, x, y, w, h = step_along(chains, row, backward, (x, y, w, h))
                 t = detections.time[row] - detections.time[rows[k]]
+                # A dash says nothing of the rest beside it, in whose small units it would be measured.
+                if detections.scale[row] > LEAP * detections.scale[rows[k]]:
+                    row = -1
             mean_t = st / s
             spread = stt - st * mean_t + s * RIDGE_SECONDS[window] ** 2
             for axis, (total, moment) in enumerate(((sx, stx), (sy, sty), (sw, stw), (sh, sth))):

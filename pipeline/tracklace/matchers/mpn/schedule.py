@@ -31,9 +31,8 @@ class Round(NamedTuple):
 EVERY_GAP = float("inf")  # up to `max_gap_seconds`
 ROUNDS = (
     Round(0.0, 2, 2, 6, 0.85, 0.7, near=True),
-    Round(0.7, 4, 3, 16, 0.75, 0.95),
-    Round(2.5, 8, 4, 20, 0.6, 0.95),
-    Round(2.0, 8, 3, 8, 0.5, 0.95, splits=True),
+    Round(1.2, 4, 3, 16, 0.6, 0.95),
+    Round(3.0, 8, 3, 8, 0.5, 0.95, splits=True),
     Round(EVERY_GAP, 0, 5, 60, 0.5, 1.0, splits=True),
     # Among so many cut ends, those that are really loose seldom meet their partners; here they are alone.
     Round(EVERY_GAP, 0, 4, 60, 0.5, 1.0),
