@@ -15,11 +15,13 @@ import numpy as np
 from tracklace import Settings
 from tracklace.analysis import metrics
 from tracklace.camera.from_boxes import camera_from_boxes
+from tracklace.detections.scale import pace_of
 from tracklace.frames import Camera, Embeddings
 from tracklace.tracking import track_scene
 from tracklace.training.sets import load_sets
 
 COLUMNS = ("HOTA", "DetA", "AssA", "MOTA", "IDF1", "IDSW")
+PAUSE_SECONDS = 20
 
 
 def without_camera(scene):
@@ -36,9 +38,30 @@ def random_appearance(scene):
     return replace(scene, embeddings=Embeddings(scene.detection_id, vectors))
 
 
+def low_scores(scene):
+    return replace(scene, score=scene.confidence * np.float32(0.6))
+
+
+def before_a_rush(scene):
+    """After a pause, the scene's four quarters all at once. That part is not scored."""
+    frames, count, quarter = scene.frames, len(scene.frames), len(scene.frames) // 4
+    interval = np.median(np.diff(frames.time))
+    rush = count + round(PAUSE_SECONDS / pace_of(frames) / interval)
+    time = np.append(frames.time, frames.time[-1] + interval * np.arange(1, rush + quarter - count + 1))
+    camera = Camera.still(len(time))
+    camera.warp[:count], camera.cut[:count] = scene.camera.warp, scene.camera.cut
+    return replace(
+        scene.select(np.tile(np.arange(len(scene)), 2)),
+        frames=replace(frames, time=time, sampled=np.append(frames.sampled, time[count:] > 0)),
+        camera=camera,
+        detection_id=np.append(scene.detection_id, scene.detection_id + scene.detection_id.max() + 1),
+        frame=np.append(scene.frame, rush + scene.frame % quarter),
+    ).ordered()
+
+
 VARIANTS = {
     change.__name__.replace("_", "-"): change
-    for change in (without_camera, without_appearance, random_appearance)
+    for change in (without_camera, without_appearance, random_appearance, low_scores, before_a_rush)
 }
 
 
@@ -58,6 +81,7 @@ def calibration_error(stated, right):
 def measure(sequences, settings, change=lambda scene: scene):
     """Pooled scores, with the calibration error of all links and of the doubtful ones."""
     runs = [(each, track_scene(change(each.scene), settings)) for each in sequences]
+    runs = [(each, tracks[tracks["frame"] <= each.scene.frames.number[-1]]) for each, tracks in runs]
     scores = metrics.pool([metrics.evaluate(tracks, each.labels) for each, tracks in runs]).scores()
     links = np.concatenate([judged_links(*run) for run in runs], axis=1)
     return scores | {

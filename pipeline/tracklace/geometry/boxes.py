@@ -7,6 +7,8 @@ from tracklace.kernels.compiler import inlined, kernel
 
 Box = tuple[float, float, float, float]
 
+SAME_OBJECT_IOU = 0.5  # above which two boxes are taken to show one object
+
 _ZERO, _HALF, _ONE = np.array([0, 0.5, 1], np.float32)  # plain numbers would widen arithmetic to float64
 
 

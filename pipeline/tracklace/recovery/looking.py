@@ -7,14 +7,13 @@ import numpy as np
 
 from tracklace.arrays import Floats, Image
 from tracklace.formats.class_names import canonical
-from tracklace.geometry.boxes import iou_matrix
+from tracklace.geometry.boxes import SAME_OBJECT_IOU, iou_matrix
 from tracklace.schema import DEFAULT_LABEL
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.function import DetectorFunction, FunctionDetector
 from tracklace.vision.detect.loading import detector_called
 from tracklace.vision.detect.sampling import CONFIDENT_SCORE
-from tracklace.vision.detect.tiles import SAME_OBJECT_IOU
 from tracklace.vision.video.pictures import Picture, resized
 
 TEMPLATE_PIXELS = 64  # on the box's longer side

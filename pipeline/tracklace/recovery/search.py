@@ -12,14 +12,13 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Floats, Image
-from tracklace.geometry.boxes import iou_matrix
+from tracklace.geometry.boxes import SAME_OBJECT_IOU, iou_matrix
 from tracklace.geometry.polygons import Polygon, outside
 from tracklace.recovery.looking import CropDetector, look, overlaps, template_of
 from tracklace.recovery.proposals import MAX_LOOKS, Proposal, is_inside, propose
 from tracklace.refinement.extrapolation import without_extrapolated
 from tracklace.scene import Scene, boxes_of
 from tracklace.schema import BOX
-from tracklace.vision.detect.tiles import SAME_OBJECT_IOU
 from tracklace.vision.video.pictures import Picture, read_pictures
 
 AGREEING_IOU = 0.7  # a result this near only confirms the proposal, which rests on many boxes

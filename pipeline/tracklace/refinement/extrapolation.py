@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
-from tracklace.geometry.boxes import Box, box_at, iou
+from tracklace.geometry.boxes import SAME_OBJECT_IOU, Box, box_at, iou
 from tracklace.geometry.polygons import Polygon
 from tracklace.geometry.warps import apply_warp, as_float32, compose_warps, inverted
 from tracklace.kernels.compiler import inlined, kernel
@@ -18,7 +18,6 @@ VELOCITY_SECONDS = 0.5  # of the track, nearest its end
 # A lapse counts once so many gaps are as long. Fewer may be wrong links, or a pillar.
 MIN_LAPSES, LAPSES_PER_TRACK = 3, 0.05
 MOST_ZOOM = 4.0  # that the camera may give a box, since wrong warps would compound
-SAME_OBJECT_IOU = 0.5
 
 
 class OpenEnds(NamedTuple):

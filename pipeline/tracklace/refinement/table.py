@@ -46,11 +46,12 @@ def tracks_table(scene: ScaledScene, paths: Paths, settings: Settings, ends: Ope
     order, track_id = track_by_track(paths)
     refiner = None if scene.is_points else loaded(Refiner, shared_model(settings), "refiner")
     reach_seconds = refiner.reach_seconds if refiner and settings.solve.extrapolate else 0
-    ends = ends._replace(seconds=min(ends.seconds, reach_seconds))
+    fill_seconds = longest_fill(scene, settings.solve)
+    ends = ends._replace(seconds=min(ends.seconds, reach_seconds, fill_seconds))
     shown = [_Shown(order[:0], order[:0], np.zeros(0, np.int8), order[:0], scene.boxes[:0])]
     shown += (
         _shown(scene, around, line, refiner, ends, settings.solve.smooth)
-        for around, line in timelines(scene, paths, order, settings.solve, ends)
+        for around, line in timelines(scene, paths, order, fill_seconds, ends)
     )
     frame, row, source, beyond, boxes = map(np.concatenate, zip(*shown, strict=True))
     del shown
@@ -82,8 +83,14 @@ def track_by_track(paths: Paths) -> tuple[Ints, Ints]:
     return _stable_order(track_id)[np.count_nonzero(~paths.kept) :].astype(np.int32), track_id
 
 
+def longest_fill(scene: ScaledScene, settings: SolveSettings) -> float:
+    """In seconds. A point is a measurement, and nothing about it says where it was while unseen."""
+    stated = settings.max_fill_seconds
+    return 0 if scene.is_points and stated is None else matching_seconds(stated, scene.pace)
+
+
 def timelines(
-    scene: ScaledScene, paths: Paths, order: Ints, settings: SolveSettings, ends: OpenEnds
+    scene: ScaledScene, paths: Paths, order: Ints, fill_seconds: float, ends: OpenEnds
 ) -> Iterator[tuple[Surroundings, Timeline]]:
     """The filled and extrapolated paths, in batches."""
     if not len(order):
@@ -101,13 +108,9 @@ def timelines(
         paths.successor,
         paths.link_probability,
     )
-    # A point is a measurement, and nothing about it says where it was while unseen.
-    stated = settings.max_fill_seconds
-    fill_seconds = 0 if scene.is_points and stated is None else matching_seconds(stated, scene.pace)
     starts = np.flatnonzero(paths.successor[order[:-1]] < 0) + 1  # of the tracks, which no batch may split
     for rows in np.split(order, starts[np.diff(starts // BATCH_BOXES, prepend=0) > 0]):
-        line = fill_gaps(scene, paths, rows, fill_seconds)
-        yield around, extrapolate(scene, line, ends._replace(seconds=min(ends.seconds, fill_seconds)))
+        yield around, extrapolate(scene, fill_gaps(scene, paths, rows, fill_seconds), ends)
 
 
 def _shown(

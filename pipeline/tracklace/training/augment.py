@@ -15,7 +15,7 @@ from tracklace.training.labelled import LabelledScene, label_scene
 from tracklace.training.simulator.chance import log_uniform, pick
 
 # Frames a second, and how often each is drawn.
-LOWER_RATES = {2: 0.4, 3: 0.4, 5: 1.5, 7: 2.5, 10: 3.0, 15: 2.5}
+LOWER_RATES = {1: 0.25, 2: 0.4, 3: 0.4, 5: 1.5, 7: 2.5, 10: 3.0, 15: 2.5}
 SAMPLED_RATES = (5.0, 12.0)  # samples a second, when a video's detector skips frames
 SMALLEST_PIXELS = 5.0  # that a usual label is shrunk to
 
@@ -129,8 +129,8 @@ def cut_at(labelled: LabelledScene, floor: float) -> LabelledScene:
 
 
 def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
-    """Perhaps cut at a higher floor, then bent monotonically, rounded or dropped."""
-    style = pick(rng, {"kept": 55, "bent": 30, "rounded": 7, "dropped": 8})
+    """Perhaps cut at a higher floor, then bent monotonically, lowered, rounded or dropped."""
+    style = pick(rng, {"kept": 49, "bent": 28, "lowered": 8, "rounded": 7, "dropped": 8})
     # Whoever drops the scores has cut first.
     if len(labelled.scene) and (style == "dropped" or rng.random() < 0.12):
         sure = labelled.scene.confidence
@@ -139,6 +139,8 @@ def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     if style == "bent":
         odds = (sure / np.maximum(1 - sure, 1e-6)) ** log_uniform(rng, 0.6, 1.7) * log_uniform(rng, 0.35, 2.8)
         return _with(labelled, score=(odds / (1 + odds)).astype(np.float32))
+    if style == "lowered":  # as by a detector that is never sure, such as one prompted with text
+        return _with(labelled, score=sure * np.float32(rng.uniform(0.35, 0.85)))
     if style == "rounded":
         return _with(labelled, score=sure.round(2))
     if style == "dropped":

@@ -24,7 +24,8 @@ def linked():
         ]
         table = pd.DataFrame(boxes, columns=["frame", "left", "chain"])
         table = table.assign(detection_id=table.index, top=450, width=100, height=100, score=1, label="thing")
-        scene = scaled(Scene.assemble("s", Frames.regular(40, 10, size=(2000, 1000)), table))
+        frames = Frames.regular(max(40, table["frame"].max() + 1), 10, size=(2000, 1000))
+        scene = scaled(Scene.assemble("s", frames, table))
         scene, features = detection_features(
             scene, np.ones(len(scene), np.float32), np.ones(len(scene), bool)
         )

@@ -40,6 +40,14 @@ def test_the_end_fit_is_a_ridge_regression(linked):
     assert tails["velocity"][0, LONG] == pytest.approx([100 * variance / (variance + 0.12**2), 0, 0, 0])
 
 
+def test_the_fit_at_a_rest_leaves_out_the_dash_before_it(linked):
+    state, [rows] = linked({frame: 50 + 100 * min(frame, 4) for frame in range(14)})
+    state.detections.scale[:] = np.where(state.detections.frame < 6, 30, 1)
+    [tail] = describe_ends(state.detections, state.chains, rows[-1:], backward=True)
+    assert tail["seconds"] == pytest.approx(0.7)
+    assert not tail["velocity"].any()
+
+
 def test_an_edge_is_measured_in_box_sizes_and_seconds(linked):
     _, _, edge = described(linked(BEFORE, AFTER)[0])
     assert edge["seconds"] == pytest.approx(0.5)
@@ -73,9 +81,20 @@ def test_a_node_knows_its_length_and_the_border(linked):
 def test_the_census_has_room_for_the_hidden_object(linked):
     state, _ = linked(BEFORE, AFTER, dict.fromkeys(range(24), 1500))
     census = take_census(state.detections, state.chains, tracklets_of(state.chains))
-    assert census.vacancies[:24].tolist() == [0] * 10 + [1] * 4 + [0] * 10
-    assert census.summary[0] == pytest.approx(20 / 24)
-    assert described(state)[2]["gap_vacancies"] == pytest.approx(1 / 3)
+    assert census.vacancies[:24] == pytest.approx([0] * 10 + [0.4] * 4 + [0] * 10)
+    assert census.summary[:, 0] == pytest.approx(20 / 24)
+    assert described(state)[2]["gap_vacancies"] == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("later", [0, 12], ids=["nothing", "a crowd"])
+def test_the_census_is_blind_to_what_comes_much_later(linked, later):
+    def census(*others):
+        state, _ = linked(BEFORE, AFTER, dict.fromkeys(range(24), 1500), *others)
+        found = take_census(state.detections, state.chains, tracklets_of(state.chains))
+        return np.column_stack([found.vacancies, found.summary])[:24]
+
+    crowd = (dict.fromkeys(range(300, 600), 150 * place) for place in range(later))
+    np.testing.assert_array_equal(census(*crowd, {9000: 50, 9001: 50}), census())
 
 
 def test_a_link_steps_over_the_boxes_of_its_class_group_on_its_path(linked):

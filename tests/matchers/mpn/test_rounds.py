@@ -15,11 +15,11 @@ from tracklace.training.recipes.linker_samples import OVERSHOOT_WEIGHT, targets
 @pytest.mark.parametrize(
     ("fps", "max_gap_seconds", "expected"),
     [
-        (25, 5, [0.1, 0.7, 2.5, 2, 5]),
-        (25, 1, [0.1, 0.7, 1, 1, 1]),
-        (5, 5, [0.5, 0.9, 2.5, 2, 5]),
-        (0.01, None, [0.5, 0.9, 2.5, 2, 5]),  # matched as if at 5 fps
-        (240, None, [2.5 / 60, 0.7, 2.5, 2, 20]),  # and at 60, so that five true seconds are twenty
+        (25, 5, [0.1, 1.2, 3, 5]),
+        (25, 1, [0.1, 1, 1, 1]),
+        (5, 5, [0.5, 1.2, 3, 5]),
+        (0.01, None, [0.5, 1.2, 3, 5]),  # matched as if at 5 fps
+        (240, None, [2.5 / 60, 1.2, 3, 20]),  # and at 60, so that five true seconds are twenty
     ],
 )
 def test_the_longest_skip_of_each_round(fps, max_gap_seconds, expected):

@@ -30,7 +30,7 @@ _AT_EACH_END = (
 NODE = features(
     *("length", "seconds", "missed", "clutter", "weakness", "overlap", "gate", "scored", "points"),
     "after_splitting",
-    census=SUMMARY,
+    census=(2, SUMMARY),
     video=17,  # see `_describe_video`
     **dict.fromkeys(_AT_EACH_END, 2),
 )
@@ -71,10 +71,10 @@ def describe_nodes(
         node.gate, node.scored, node.points = log_gate, detections.scored, detections.points
         for column, value in enumerate(video):
             node.video[column] = value
-        for column, value in enumerate(census.summary):
-            node.census[column] = value
-        node.vacancies[HEAD] = census.vacancies[detections.frame[first]] / 3
-        node.vacancies[TAIL] = census.vacancies[detections.frame[last]] / 3
+        for side, frame in enumerate((detections.frame[first], detections.frame[last])):
+            node.vacancies[side] = census.vacancies[frame]
+            for column in range(SUMMARY):
+                node.census[side, column] = census.summary[frame, column]
         node.linked[HEAD], node.linked[TAIL] = chains.predecessor[first] >= 0, chains.successor[last] >= 0
         _describe_end(node, HEAD, detections, statistics, heads[k], first)
         _describe_end(node, TAIL, detections, statistics, tails[k], last)

@@ -77,7 +77,8 @@ def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, pr
 
     tracks, real = _score_tracks(chains, tracklet_graph.tracklets, real)
     # A lone box in another track's gap is real, but that track already stands for it.
-    real[(tracks.length == 1) & stepped_over(state.detections, chains, state.class_group)[tracks.first]] = 0
+    if (is_lone := (tracks.length == 1) & (real > 0)).any():
+        real[is_lone & stepped_over(state.detections, chains, state.class_group)[tracks.first]] = 0
     if state.appearance and settings.reidentify_seconds:
         runners_up = _with_returns(
             runners_up, Edges(*reidentified(state, tracks.last[real > 0], tracks.first[real > 0]))

@@ -59,7 +59,7 @@ class Stage(NamedTuple):
     weight_decay: float = WEIGHT_DECAY
 
 
-LINKER_STAGES = (Stage(32, 2, 3), Stage(12, 1, 2), Stage(1, 2, 4, 0.08))  # much decay, lest it overfit
+LINKER_STAGES = (Stage(32, 2, 3), Stage(12, 1, 2), Stage(1, 2, 5, 0.08))  # much decay, lest it overfit
 FINE_TUNING_STAGES = (Stage(1, 4, 5),)
 
 

@@ -9,7 +9,7 @@ from tracklace.arrays import Floats, Ints
 from tracklace.paths import Paths
 from tracklace.refinement.extrapolation import OpenEnds
 from tracklace.refinement.features import describe_entries
-from tracklace.refinement.table import timelines, track_by_track
+from tracklace.refinement.table import longest_fill, timelines, track_by_track
 from tracklace.scene import ScaledScene
 from tracklace.settings.solve import SolveSettings
 from tracklace.training.labelled import UNJUDGED, LabelledScene, label_boxes
@@ -36,7 +36,7 @@ def refiner_samples(
     followed[:, order] = known.ffill().fillna(-1), known.bfill().fillna(-1)
     found = identity[order] * frames + scene.frame[order]
     samples, ends = [], OpenEnds.of(paths, seconds=reach_seconds)
-    for around, line in timelines(scene, paths, order, SolveSettings(), ends):
+    for around, line in timelines(scene, paths, order, longest_fill(scene, SolveSettings()), ends):
         features, proposals = describe_entries(scene, around, line)
         in_gap = line.filled & (line.beyond == 0)
         chance = np.where(in_gap, FILLED_SHARE, 1) * (identity[line.row] != UNJUDGED)

@@ -16,6 +16,7 @@ from tracklace.formats.cleaning import as_detections
 from tracklace.formats.extras import MEASURES, as_objects, storable
 from tracklace.formats.records import Place, Records, categorical
 from tracklace.frames import Frames
+from tracklace.geometry.polygons import outside
 from tracklace.scene import Scene
 from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettings
 from tracklace.vision.detect.detected import Detected
@@ -74,7 +75,7 @@ def detect_chunk(
         if isinstance(detector, FunctionDetector):  # whose classes are known only from its results
             classes = settings.classes
     if settings.arena:
-        found = {index: each.within(settings.arena) for index, each in found.items()}
+        found = {index: each[~outside(each.boxes, settings.arena)] for index, each in found.items()}
     table = _table(found, frames.first, classes, path)
     return DetectedChunk(np.isin(chunk, list(found)), np.isin(chunk, list(moving)), table)
 

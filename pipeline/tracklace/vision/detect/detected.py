@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -63,11 +62,6 @@ class Detected:
         low, high = np.tile(np.reshape(window, (2, 2)), 2)
         inside = replace(self, corners=self.corners.clip(low, high))
         return inside[inside.boxes[:, 2:].min(axis=1) > 0]
-
-    def within(self, polygon: ArrayLike) -> Self:
-        """The objects whose centres lie in the polygon of (n, 2) corners."""
-        outline, centres = np.array(polygon, np.float32), (self.corners[:, :2] + self.corners[:, 2:]) / 2
-        return self[np.array([cv2.pointPolygonTest(outline, each, False) for each in centres.tolist()]) >= 0]
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:

@@ -8,7 +8,7 @@ from itertools import combinations, product
 import numpy as np
 
 from tracklace.arrays import Flags, Floats, Image, Ints
-from tracklace.geometry.boxes import iou_matrix
+from tracklace.geometry.boxes import SAME_OBJECT_IOU, iou_matrix
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.predictor import Detector, Predictor, Size
@@ -16,7 +16,6 @@ from tracklace.vision.video.pictures import resized
 
 OVERLAP_SHARE = 0.2  # of a tile's side, at least; a smaller object lies whole in some tile
 BORDER_SHARE = 0.01  # of a tile's side; a box this near to the tile's border may be cut off by it
-SAME_OBJECT_IOU = 0.5
 
 
 def tiled_predictor(detector: Detector, size: Size, settings: DetectSettings) -> Predictor:
