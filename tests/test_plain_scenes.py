@@ -70,6 +70,14 @@ def test_a_lone_box_of_another_class_in_a_gap_stays():
     assert_right(table, tracked(table, fps=1))
 
 
+@pytest.mark.parametrize("model", ["default", "simulated"])
+def test_a_small_object_among_surer_and_larger_ones_keeps_all_its_boxes(model):
+    t = np.arange(150)
+    table = together(*walkers(), boxes(4, 100 + 4 * t, 60, 24, 0.8), boxes(5, 900 - 4 * t, 660, 24, 0.8))
+    settings = {"classify": {"model": model}}
+    assert_right(table, tracklace.track(table.drop(columns="truth"), 30, settings=settings))
+
+
 def test_timestamps_that_all_but_coincide_lose_nothing():
     table = together(*walkers()).query("frame % 10 != 5")
     table["time"] = table["frame"] // 2 + table["frame"] % 2 * 1e-8

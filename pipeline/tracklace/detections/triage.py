@@ -13,6 +13,7 @@ from tracklace.models.algebra import Algebra
 from tracklace.models.inference import batches, loaded, sigmoid
 from tracklace.models.layers import MLP
 from tracklace.scene import ScaledScene
+from tracklace.scores import SURE_CONFIDENCE
 
 MISMATCH_PENALTY = 0.25  # keeps a strong box from following its weak duplicate
 MEMORY = 0.8  # per box, for the running means along a chain
@@ -61,6 +62,9 @@ def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     # The network judges scores against the video's own, so in a video of nothing but litter some would pass.
     alone = np.maximum(*described["partner_overlap"].T) < CORROBORATING
     real = np.where(alone, np.minimum(real, confidence), real)
+    # And it doubts an odd one out, such as a ball among players. Its track can tell better.
+    is_plain = ~alone & (confidence >= SURE_CONFIDENCE) & (overlap < CLEAR_IOU)
+    real = np.maximum(real, np.float32(0.5) * is_plain)
     return np.maximum(real, least_real(confidence, overlap))
 
 

@@ -34,7 +34,6 @@ def likelihoods(scene, class_group, tracklets, tails, heads, gate):
     overlap = iou_matrix(boxes[tracklets.last], boxes[tracklets.first])
     hands_over = (seconds <= 0) & (seconds >= -gating.MERGE_SECONDS) & gate.merges
     hands_over &= (frame[first] > frame[first.T]) & (frame[last.T] > frame[last])
-    hands_over &= overlap > gating.MERGE_IOU
     either = follows * variance / doubt**2 * slower / faster + hands_over * overlap * gating.MERGE_LIKELIHOOD
     return either * (class_group[first] == class_group[last])
 

@@ -25,7 +25,6 @@ GATE_SIZES = 2.5  # box sizes beyond which nothing is a candidate
 GATE_SIZES_PER_SECOND = 15.0
 SIZE_WEIGHT = 8.0  # of the squared relative change in height
 MERGE_SECONDS = 0.4  # how long two tracklets of one object may run side by side
-MERGE_IOU = 0.3
 MERGE_LIKELIHOOD = 1 / 3  # at an IoU of one
 
 
@@ -177,7 +176,7 @@ def _link_likelihood(tails: _Tails, block: int, before: Box, after: Box, head: R
 def _merge_likelihood(tails: _Tails, block: int, overlap: Lanes, first_frame: int, last_frame: int) -> Lanes:
     """The likelihood that a tracklet continues one that it overlaps in space and, briefly, in time."""
     staggered = (load(tails.first_frame, block) < first_frame) & (load(tails.frame, block) < last_frame)
-    return where(staggered & (overlap > MERGE_IOU), overlap * MERGE_LIKELIHOOD, 0)
+    return where(staggered, overlap * MERGE_LIKELIHOOD, 0)
 
 
 @kernel
