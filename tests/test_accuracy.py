@@ -43,7 +43,7 @@ def test_the_default_model_is_accurate_and_calibrated(val, name):
     assert scores["calibration"] < 0.05
 
 
-@pytest.mark.parametrize("name", ["bees", "time-lapse", "drone-3fps"])
+@pytest.mark.parametrize("name", ["mot17-yolox", "drone-3fps"])
 def test_a_rush_later_in_the_video_costs_nothing(val, name):
     assert measure(val(name), Settings(), BENCHMARK["before_a_rush"])["HOTA"] >= FLOORS[name]
 

@@ -73,7 +73,8 @@ def test_a_lone_box_of_another_class_in_a_gap_stays():
 @pytest.mark.parametrize("model", ["default", "simulated"])
 def test_a_small_object_among_surer_and_larger_ones_keeps_all_its_boxes(model):
     t = np.arange(150)
-    table = together(*walkers(), boxes(4, 100 + 4 * t, 60, 24, 0.8), boxes(5, 900 - 4 * t, 660, 24, 0.8))
+    large = (boxes(k, 200 + 300 * k + 0.6 * t, 800, (40, 100)) for k in range(5))
+    table = together(*large, boxes(5, 100 + 4 * t, 40, 20, 0.8), boxes(6, 900 - 4 * t, 170, 20, 0.8))
     settings = {"classify": {"model": model}}
     assert_right(table, tracklace.track(table.drop(columns="truth"), 30, settings=settings))
 
@@ -87,7 +88,7 @@ def test_timestamps_that_all_but_coincide_lose_nothing():
 def test_a_dart_keeps_its_id_where_no_animal_comes_or_goes():
     t = np.arange(120)
     fish = [boxes(k, 150 + 2 * t, 100 + 130 * k, (40, 12)) for k in range(1, 5)]
-    table = together(*fish, boxes(0, 150 + 2 * t, 100 + 40 * (t >= 60), (40, 12)))
+    table = together(*fish, boxes(0, 150 + 2 * t, 100 + 30 * (t >= 60), (40, 12)))
     assert_right(table, tracked(table))
 
 

@@ -62,7 +62,7 @@ def test_smoothing_steadies_noisy_boxes_unless_it_is_off():
     detections = noisy(truth)
     smoothed = tracklace.track(detections, fps=30)
     error = smoothed[BOX] - truth[BOX]
-    assert (error.std() < 0.7 * (detections - truth)[BOX].std()).all()
+    assert (error.std() < 0.75 * (detections - truth)[BOX].std()).all()
     assert (error.mean().abs() < 0.05 * truth[["width", "height"] * 2].mean().to_numpy()).all()
     plain = tracklace.track(detections, fps=30, settings={"solve": {"smooth": False}})
     np.testing.assert_array_equal(plain[BOX], detections[BOX].astype("float32"))

@@ -179,9 +179,10 @@ def _describe_detector(
     last_sample = around.sample_index[-1]
     for i in range(len(entries)):
         if not line.filled[i]:
-            detected, height = detected + 1, height + line.boxes[i, 3]
+            detected, height, row = detected + 1, height + line.boxes[i, 3], line.row[i]
             overlap, votes = overlap + entries[i].overlap, votes + entries[i].votes
-            lost += around.successor[line.row[i]] < 0 and around.sample_index[line.frame[i]] < last_sample
+            ends = around.successor[row] < 0 and around.link_probability[row] >= 0  # NaN for a lone box
+            lost += ends and around.sample_index[line.frame[i]] < last_sample
     log_loss_rate = np.log(10 * (lost + 1) / (detected * interval + 10)) / 2
     for i in range(len(entries)):
         entry = entries[i]
