@@ -37,7 +37,8 @@ def classify(
 
 def _associate(network: SparseGraphNetwork, tracks: Tracks, live: Ints, boxes: Ints) -> Scores:
     track, box, pairs = frame_edges(tracks, live, boxes)
-    overlap = pairs["forecast_iou"]
+    # A bounce defeats the forecast, but leaves the object near its box of the frame before.
+    overlap = np.maximum(pairs["forecast_iou"], pairs["step_iou"] * (pairs["missed_frames"] == 0))
     edge_logits, node_logits = network(network_inputs(tracks, live, boxes, track, box, pairs))
     probability, real = calibrated(edge_logits[-1].numpy()), tracks.evidence.observations.real[boxes]
     confident = real >= CONFIDENT
