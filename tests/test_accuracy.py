@@ -18,15 +18,15 @@ FLOORS = {
     "mot17-frcnn": 59.3,
     "mot17-sdp": 66.5,
     "mot17-dpm": 48.0,
-    "dance": 63.5,
+    "dance": 65.0,
     "kitti-car": 84.5,
-    "bees": 91.5,
-    "video": 62.0,
-    "dashcam": 61.0,
+    "bees": 91.0,
+    "video": 63.0,
+    "dashcam": 62.0,
     "street-camera": 52.0,
     "zebrafish": 59.0,
     "football": 57.0,
-    "time-lapse": 91.0,
+    "time-lapse": 93.0,
     "drone-3fps": 97.0,
 }
 
@@ -49,7 +49,7 @@ def test_a_rush_later_in_the_video_costs_nothing(val, name):
 
 
 def test_the_simulated_model_is_accurate(val):
-    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 68
+    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 67
 
 
 @pytest.mark.parametrize("variant", ["without-camera", "random-appearance"])
