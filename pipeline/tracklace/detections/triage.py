@@ -64,7 +64,7 @@ def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     real = np.where(alone, np.minimum(real, confidence), real)
     # And it doubts an odd one out, such as a ball among players. Its track can tell better.
     is_plain = ~alone & (confidence >= SURE_CONFIDENCE) & (overlap < CLEAR_IOU)
-    real = np.maximum(real, np.float32(0.5) * is_plain)
+    real[is_plain & (real < 0.5)] = 0.5
     return np.maximum(real, least_real(confidence, overlap))
 
 
