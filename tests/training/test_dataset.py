@@ -80,6 +80,15 @@ def test_the_unlabelled_rest_of_a_video_is_not_trained_on(tmp_path):
     assert not any((clip.identity == FALSE_BOX).any() for clip in clips)
 
 
+@pytest.mark.parametrize(("fps", "matched_fps"), [(1 / 600, 5), (1000, 60)])
+def test_clips_are_cut_on_the_matching_clock(tmp_path, fps, matched_fps):
+    write_sequence(tmp_path / "one", frames=1000)
+    (tmp_path / "one" / "seqinfo.ini").write_text(f"[Sequence]\nframeRate={fps}\nseqLength=1000\n")
+    clips = training_scenes([tmp_path], 0, boxes=30_000, simulated_share=0)
+    assert np.median([clip.scene.frames.fps for clip in clips]) == pytest.approx(matched_fps, rel=0.3)
+    assert np.median([len(clip.scene.frames) for clip in clips]) >= 40
+
+
 @pytest.mark.parametrize("frames", [1, 2, 3])
 def test_a_sequence_of_a_few_frames_gives_only_clips_with_something_to_link(tmp_path, frames):
     write_sequence(tmp_path / "one", objects=1, frames=frames)

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.random import Generator
 from tqdm import tqdm
 
+from tracklace.detections.scale import pace_of
 from tracklace.settings import Settings
 from tracklace.training import augment
 from tracklace.training.labelled import LabelledScene, labelled_span
@@ -59,8 +60,7 @@ def mix_scenes(
 
     A clip is named `real/<set>/<sequence>`, `redetected/<set>/<sequence>` or `simulated/<kind>`.
     """
-    # Without the labels' `attrs`, which only scoring needs and pandas copies at every step.
-    sequences = [replace(each, labels=pd.DataFrame(each.labels)) for each in sequences if len(each.labels)]
+    sequences = [_prepared(each) for each in sequences if len(each.labels)]
     real = _balanced(_real_clip, sequences, [len(each.scene) for each in sequences], "real")
     label_counts = [int(each.labels["counts"].sum()) for each in sequences]
     redetected = _balanced(_redetected_clip, sequences, label_counts, "redetected")
@@ -72,6 +72,14 @@ def mix_scenes(
         *_scaled(simulated, simulated_share if redetected else 1.0),
     ]
     return _draw(np.random.default_rng(seed), supplies, boxes)
+
+
+def _prepared(sequence: LabelledScene) -> LabelledScene:
+    """On the matching clock, or a clip of some seconds would be two frames of a time lapse."""
+    frames = sequence.scene.frames
+    scene = replace(sequence.scene, frames=replace(frames, time=frames.time * pace_of(frames)))
+    # Without the labels' `attrs`, which only scoring needs and pandas copies at every step.
+    return replace(sequence, scene=scene, labels=pd.DataFrame(sequence.labels))
 
 
 def _draw(rng: Generator, supplies: list[_Supply], boxes: int) -> list[LabelledScene]:
