@@ -44,8 +44,12 @@ def test_the_default_model_is_accurate_and_calibrated(val, name):
 
 
 @pytest.mark.parametrize("name", ["mot17-yolox", "drone-3fps"])
-def test_a_rush_later_in_the_video_costs_nothing(val, name):
+def test_a_rush_later_in_the_video_costs_little(val, name):
     assert measure(val(name), Settings(), BENCHMARK["before_a_rush"])["HOTA"] >= FLOORS[name]
+
+
+def test_a_detector_that_is_never_sure_does_as_well(val):
+    assert measure(val("mot17-dpm"), Settings(), BENCHMARK["low_scores"])["HOTA"] >= FLOORS["mot17-dpm"]
 
 
 def test_the_simulated_model_is_accurate(val):
