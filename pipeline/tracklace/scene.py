@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -156,9 +156,17 @@ class ScaledScene(Scene):
     spacing: Floats  # (n,) float32 pixels to the nearest other object of like size
     pace: float  # seconds of matching time in a true second
     true_frames: Frames
+    held: "Held | None" = None  # only where the footage holds each picture for several frames
 
     def select(self, rows: Ints) -> Self:
-        return replace(super().select(rows), scale=self.scale[rows], spacing=self.spacing[rows])
+        return replace(super().select(rows), scale=self.scale[rows], spacing=self.spacing[rows], held=None)
+
+
+class Held(NamedTuple):
+    """What there is to match in a scene with held frames; see `detections.held_frames`."""
+
+    scene: ScaledScene  # without them
+    original: Ints  # (n,) the row that each box is a copy of, or its own; -1 for a stray in a held frame
 
 
 def boxes_of(table: pd.DataFrame | Mapping[str, Any]) -> Floats:

@@ -4,6 +4,8 @@ Objects that move together look like a pan, so the camera counts as still until 
 seldom can: shake in step for seconds on end, or jump all at once. Seconds are those of matching time.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from tracklace.arrays import Flags, Floats
@@ -11,7 +13,7 @@ from tracklace.camera.common_shifts import Shifts, common_shifts
 from tracklace.camera.steps import warps_from_steps
 from tracklace.detections.drift import TOLERANCE
 from tracklace.detections.scale import pace_of, scaled
-from tracklace.frames import Camera
+from tracklace.frames import Camera, Frames
 from tracklace.geometry.box_index import index_boxes
 from tracklace.scene import Scene
 
@@ -31,6 +33,19 @@ PAN_SIZES_PER_SECOND, PAN_DEVIATIONS = 2.0, 2.0  # a pan that began with a jump 
 
 def camera_from_boxes(scene: Scene) -> Camera:
     """The camera's shifts, with exact identity warps wherever the boxes do not prove that it moved."""
+    camera = _estimated(scene)
+    # After held frames all objects jump in step, as under a shaking camera.
+    if camera.moved.any() and (held := scaled(scene).held):
+        is_new = held.scene.frames.sampled
+        shown, time = scene.select(np.flatnonzero(is_new[scene.frame])), scene.frames.time[is_new]
+        frame = (np.cumsum(is_new, dtype=np.int32) - 1)[shown.frame]
+        frames, still = Frames(time, is_new[is_new], size=scene.frames.size), Camera.still(len(time))
+        camera = Camera.still(len(is_new))
+        camera.warp[is_new] = _estimated(replace(shown, frame=frame, frames=frames, camera=still)).warp
+    return camera
+
+
+def _estimated(scene: Scene) -> Camera:
     sampled = np.flatnonzero(scene.frames.sampled)
     if len(sampled) < 2 or len(scene) < 2 * MIN_REFERENCES:
         return Camera.still(len(scene.frames))

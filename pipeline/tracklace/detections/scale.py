@@ -11,11 +11,12 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.drift import drifting_camera
+from tracklace.detections.held_frames import held_frames, originals, unheld
 from tracklace.detections.neighbours import Neighbours, nearest_neighbours
 from tracklace.frames import Frames
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.paths import predecessors
-from tracklace.scene import ScaledScene, Scene
+from tracklace.scene import Held, ScaledScene, Scene
 
 USUAL_STEP = 0.2  # box sizes: a step that leaves an IoU of about 0.65, which is enough for a safe link
 REACH = 8  # links to either side, along its chain, whose steps give a box its scale
@@ -47,6 +48,10 @@ def scaled(scene: Scene) -> ScaledScene:
         side = _point_size(neighbours, usual_spacing)
         boxes = boxes + np.array([0, 0, side, side], np.float32)
     scale = _scales(neighbours, boxes)
+    if (is_held := held_frames(scene, boxes, neighbours)).any():
+        original = originals(scene, is_held, neighbours)
+        held = Held(scaled(unheld(scene, is_held, original)), original)
+        return replace(_with_rulers(scene, boxes, scale, spacing), held=held)
     if _quantile(scale, 0.5) > DRIFTING_SCALE and (camera := drifting_camera(scene, neighbours)):
         drifted = replace(scene, camera=camera)
         steadied = nearest_neighbours(drifted, USUAL_STEP)

@@ -6,6 +6,7 @@ from typing import Protocol, runtime_checkable
 from tracklace.detections.scale import scaled
 from tracklace.errors import InputError
 from tracklace.graph import Graph
+from tracklace.matchers.copies import of_all_boxes, of_originals, through_copies
 from tracklace.matchers.input_ids import with_input_ids
 from tracklace.matchers.rests import with_rests
 from tracklace.matchers.windows import in_windows
@@ -61,13 +62,19 @@ def matcher_named(name: str) -> Matcher:
 
 def build_graph(scene: Scene, settings: Settings) -> Graph:
     """The graph stage."""
-    matcher, blank = matcher_named(settings.classify.matcher), Graph.of_nodes(scene.confidence)
-    return in_windows(scaled(scene), blank, lambda part, _: matcher.build(part, settings), settings.graph)
+    matcher, scene = matcher_named(settings.classify.matcher), scaled(scene)
+    if held := scene.held:
+        return of_all_boxes(build_graph(held.scene, settings), held.original)
+    blank = Graph.of_nodes(scene.confidence)
+    return in_windows(scene, blank, lambda part, _: matcher.build(part, settings), settings.graph)
 
 
 def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     """The classify stage."""
     matcher, scene = matcher_named(settings.classify.matcher), scaled(scene)
+    if held := scene.held:
+        graph = classify(held.scene, of_originals(graph, held.original), settings)
+        return through_copies(of_all_boxes(graph, held.original), held.original)
     graph = in_windows(scene, graph, partial(matcher.classify, settings=settings), settings.graph)
     graph, column = with_rests(scene, graph, settings.graph), settings.classify.id_column
     return with_input_ids(scene, graph, column) if column and len(scene) else graph

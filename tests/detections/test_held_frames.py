@@ -1,0 +1,81 @@
+"""Footage filmed at 5 fps, and saved at 30."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from tests.test_plain_scenes import as_points, assert_right, boxes, every_matcher, together, tracked, walkers
+
+from tracklace.camera.from_boxes import camera_from_boxes
+from tracklace.detections.scale import scaled
+from tracklace.frames import Embeddings, Frames
+from tracklace.scene import Scene
+from tracklace.schema import BOX
+
+
+def runners():
+    """They cover more than their width from one picture to the next, and pass each other."""
+    t = np.arange(24)
+    return together(*(boxes(k, 640 + (-1) ** k * (46 * t - 530), 150 + 70 * k, (30, 80)) for k in range(5)))
+
+
+def held(table, times=6, noise=0.0):
+    copies = pd.concat([table.assign(frame=times * table["frame"] + k) for k in range(times)])
+    copies[BOX] += np.random.default_rng(0).normal(0, noise, (len(copies), 4))
+    return copies.reset_index(drop=True)
+
+
+def scene_of(table):
+    table = table.assign(detection_id=table.index, label="thing")
+    return Scene.assemble("s", Frames.regular(table["frame"].max() + 1, 30), table)
+
+
+@pytest.mark.parametrize("times", [2, 3, 6, 15])
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_only_the_first_frame_of_each_picture_is_matched(times, noise):
+    scene = scaled(scene_of(held(runners(), times, noise)))
+    sampled = np.flatnonzero(scene.held.scene.frames.sampled)
+    assert sampled.tolist() == list(range(0, 24 * times, times))
+    np.testing.assert_allclose(scene.boxes[scene.held.original], scene.boxes, atol=1)
+
+
+@every_matcher
+@pytest.mark.parametrize("points", [False, True])
+def test_every_copy_is_in_its_objects_track(matcher, points):
+    table = as_points(held(runners())) if points else held(runners())
+    assert_right(table, tracked(table, matcher=matcher))
+
+
+@pytest.mark.parametrize("shake", [0, 6])
+def test_the_camera_moves_only_from_picture_to_picture_and_only_if_it_did(shake):
+    table, offset = together(*walkers(6, frames=60)), np.random.default_rng(0).normal(0, shake, 60)
+    table["left"] += offset[table["frame"]] + 4 * table["frame"]
+    camera = camera_from_boxes(scene_of(held(table)))
+    assert camera.moved[::6].mean() == pytest.approx(min(shake, 1), abs=0.1)
+    assert not camera.moved[np.arange(360) % 6 > 0].any()
+
+
+def test_an_original_takes_the_vector_of_its_copy():
+    scene = scene_of(held(runners()))
+    row = np.flatnonzero(scene.frame == 15)[0]
+    scene = scaled(replace(scene, embeddings=Embeddings(scene.detection_id[[row]], np.ones((1, 4), "f4"))))
+    [embedded] = scene.rows_of(scene.held.scene.embeddings.detection_id)
+    assert scene.frame[embedded] == 12
+    assert scene.boxes[embedded].tolist() == scene.boxes[row].tolist()
+
+
+def test_objects_that_pause_when_they_like_hold_no_frames():
+    moves = np.random.default_rng(0).random(300) < 0.2
+    assert scaled(scene_of(boxes(0, 100 + 8 * np.cumsum(moves), 300, 50, jitter=0))).held is None
+    assert scaled(scene_of(together(*walkers()))).held is None
+
+
+def test_a_standing_object_that_is_missed_like_clockwork_loses_no_box():
+    frame = np.arange(150)
+    seen = frame[frame % 10 != 5]
+    table = together(
+        boxes(0, np.full(150, 100), 300, 50, jitter=0),
+        boxes(1, np.full(len(seen), 400), 300, 50, score=0.6, frame=seen, jitter=0),
+    )
+    assert_right(table, tracked(table))
