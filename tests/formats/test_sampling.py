@@ -26,6 +26,11 @@ def test_any_skips_are_seen_in_a_crowd(frames):
     assert sampled(frames, boxes=5) == frames
 
 
+def test_one_lost_frame_is_seen_in_a_large_crowd():
+    frames = [*range(20), *range(21, 40)]
+    assert sampled(frames, boxes=12) == frames
+
+
 def test_a_sample_that_found_nothing_is_still_a_sample():
     assert sampled([frame for frame in THIRDS if frame not in (0, 21, 24, 57)], length=60) == THIRDS
 

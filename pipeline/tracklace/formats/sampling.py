@@ -8,7 +8,7 @@ import numpy as np
 from tracklace.arrays import Flags, Ints
 
 _WINDOW = 9  # neighbouring steps, which show the pace at a gap
-_MIN_REPEATS = 4  # fewer like steps, or gaps in a crowd, may be a coincidence
+_MIN_REPEATS = 4  # fewer like steps, or gaps in a small crowd, may be a coincidence
 _CROWD = 3  # a detector seldom misses this many boxes all at once
 _RARELY = 0.1  # a share of the steps
 
@@ -23,8 +23,8 @@ def sampled_frames(boxes_per_frame: Ints) -> Flags:
     gaps = np.flatnonzero(steps > 1)
     pace = np.ones_like(steps)
     pace[gaps] = _usual_step(steps, gaps)
-    crowd = np.minimum(boxes_per_frame[occupied[gaps]], boxes_per_frame[occupied[gaps + 1]]) >= _CROWD
-    if np.count_nonzero(crowd) >= _MIN_REPEATS:
+    missed = np.minimum(boxes_per_frame[occupied[gaps]], boxes_per_frame[occupied[gaps + 1]])
+    if missed[crowd := missed >= _CROWD].sum() >= _MIN_REPEATS * _CROWD:
         pace[gaps[crowd]] = steps[gaps[crowd]]
     if not len(skips := np.flatnonzero(pace > 1)):
         return sampled
