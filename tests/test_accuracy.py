@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tracklace import Settings
+from tracklace.detections.scale import scaled
 from tracklace.training.sets import load_sets
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "accuracy.py"))
@@ -50,6 +51,10 @@ def test_a_rush_later_in_the_video_costs_little(val, name):
 
 def test_a_detector_that_is_never_sure_does_as_well(val):
     assert measure(val("mot17-dpm"), Settings(), BENCHMARK["low_scores"])["HOTA"] >= FLOORS["mot17-dpm"]
+
+
+def test_no_benchmark_footage_is_taken_for_held_frames(val):
+    assert not any(scaled(each.scene).held for name in FLOORS for each in val(name))
 
 
 def test_the_simulated_model_is_accurate(val):

@@ -5,13 +5,24 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from tests.test_plain_scenes import as_points, assert_right, boxes, every_matcher, together, tracked, walkers
+from tests.test_plain_scenes import (
+    as_points,
+    assert_right,
+    ball,
+    boxes,
+    every_matcher,
+    together,
+    tracked,
+    walkers,
+)
 
 from tracklace.camera.from_boxes import camera_from_boxes
 from tracklace.detections.scale import scaled
 from tracklace.frames import Embeddings, Frames
+from tracklace.matchers import build_graph, classify
 from tracklace.scene import Scene
 from tracklace.schema import BOX
+from tracklace.settings import Settings
 
 
 def runners():
@@ -79,3 +90,25 @@ def test_a_standing_object_that_is_missed_like_clockwork_loses_no_box():
         boxes(1, np.full(len(seen), 400), 300, 50, score=0.6, frame=seen, jitter=0),
     )
     assert_right(table, tracked(table))
+
+
+def test_a_slow_box_in_whole_pixels_holds_no_frames():
+    assert scaled(scene_of(boxes(0, 100 + np.arange(300) // 5, 300, 50, jitter=0))).held is None
+
+
+def test_a_belt_that_moves_in_steps_holds_no_frames_for_a_ball():
+    parts = [boxes(k, 60 + 100 * k + 15 * (np.arange(150) // 10), 690, 40, jitter=0) for k in range(10)]
+    assert scaled(scene_of(together(*parts))).held
+    table = together(*parts, ball(10).assign(score=0.9))
+    assert_right(table, tracked(table))
+
+
+def test_a_detector_that_is_never_sure_loses_no_copy_that_follows_a_miss():
+    table = held(runners()).assign(score=lambda table: table["score"] / 2).sample(frac=0.9, random_state=0)
+    assert (scaled(scene_of(table)).held.original >= 0).all()
+
+
+def test_a_graph_that_was_stored_with_edges_on_copies_is_classified():
+    scene = scene_of(held(runners()))
+    graph = build_graph(scaled(scene, may_hold=False), Settings())
+    assert classify(scene, graph, Settings()).node_probability.all()

@@ -31,6 +31,12 @@ def test_one_lost_frame_is_seen_in_a_large_crowd():
     assert sampled(frames, boxes=12) == frames
 
 
+@pytest.mark.parametrize("trays", [2, 6])
+def test_a_long_gap_between_crowds_is_no_skip(trays):
+    frames = [300 * tray + frame for tray in range(trays) for frame in range(30)]
+    assert sampled(frames, boxes=14) == list(range(frames[-1] + 1))
+
+
 def test_a_sample_that_found_nothing_is_still_a_sample():
     assert sampled([frame for frame in THIRDS if frame not in (0, 21, 24, 57)], length=60) == THIRDS
 

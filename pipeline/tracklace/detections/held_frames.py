@@ -5,25 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints
-from tracklace.detections.neighbours import Neighbours
+from tracklace.detections.neighbours import MIN_CONFIDENCE, Neighbours
 from tracklace.frames import Embeddings
 from tracklace.kernels.compiler import kernel
 from tracklace.paths import predecessors
 from tracklace.scene import Scene
 
 HELD_SHARE = 0.25  # of the motion into a new picture; compression moves the boxes of a held one a little
-LONGEST_STEP = 0.2  # box sizes: what any longer step counts for, as it may be a wrong link
+LONG_STEP = 0.2  # box sizes: further than any copy lies from its original
+ROUNDING_PIXELS = 1.0  # a slow box in whole pixels moves by so much, now and then
 # Objects that merely pause do not keep time: so many new pictures must be held, and most for equally long.
 MIN_PICTURES, REGULAR_SHARE = 8, 0.6
-ARRIVING_CONFIDENCE = 0.5  # a weaker box that is new in a held frame is the detector's flicker
 
 
 def held_frames(scene: Scene, boxes: Floats, neighbours: Neighbours) -> Flags:
     """(frames,) the sampled frames that are held. `boxes` are the scene's, with a size for points."""
     sampled, is_held = np.flatnonzero(scene.frames.sampled), np.zeros(len(scene.frames), bool)
-    onward = _motion(boxes, scene.frame_start, neighbours.successor)
-    motion = np.append(np.nan, onward[sampled[:-1]])  # into each sample
+    motion, jumps, step = _motion(boxes, scene.frame_start, neighbours.successor)
+    motion = np.append(np.nan, motion[sampled[:-1]])  # into each sample
     new = _before_stillness(motion)
+    new = new[jumps[sampled[new - 1]]]
     if len(new) < MIN_PICTURES:
         return is_held
     period = int(np.median(periods := np.diff(new)))
@@ -34,8 +35,9 @@ def held_frames(scene: Scene, boxes: Floats, neighbours: Neighbours) -> Flags:
     later = np.minimum(new[:, None] + np.arange(1, period + 1), len(motion) - 1)
     is_still = np.logical_and.accumulate(motion[later] < HELD_SHARE * motion[new, None], axis=1)
     is_held[sampled[later[is_still]]] = True
-    is_arrival = (predecessors(neighbours.successor) < 0) & (scene.confidence >= ARRIVING_CONFIDENCE)
-    is_held[scene.frame[is_arrival]] = False  # or that box would be lost
+    # One strong box that is no copy makes a picture new. A weak one is the detector's flicker.
+    is_strong = scene.confidence >= max(MIN_CONFIDENCE, scene.confidence.max() / 2)
+    is_held[scene.frame[is_strong & (step >= LONG_STEP)]] = False
     return is_held
 
 
@@ -63,17 +65,22 @@ def _before_stillness(motion: Floats) -> Ints:
 
 
 @kernel
-def _motion(boxes: Floats, frame_start: Ints, successor: Ints) -> Floats:
-    """(frames,) the mean step to the next sample in the picture, in box sizes; NaN without links."""
-    motion = np.full(len(frame_start) - 1, np.nan, np.float32)
+def _motion(boxes: Floats, frame_start: Ints, successor: Ints) -> tuple[Floats, Flags, Floats]:
+    """Each frame's mean step to the next sample, and whether any is beyond rounding; and each box's step in.
+
+    Steps are in the picture, in box sizes. Without links, a mean is NaN and a step is infinite.
+    """
+    motion, step = np.full(len(frame_start) - 1, np.nan, np.float32), np.full(len(boxes), np.inf, np.float32)
+    jumps = np.zeros(len(motion), np.bool_)
     for frame in range(len(motion)):
         total, count = 0.0, 0
         for row in range(frame_start[frame], frame_start[frame + 1]):
             after = successor[row]
             if after >= 0:
-                step = abs(boxes[after, 0] - boxes[row, 0]) / boxes[row, 2]
-                step += abs(boxes[after, 1] - boxes[row, 1]) / boxes[row, 3]
-                total, count = total + min(step, LONGEST_STEP), count + 1
+                x, y = abs(boxes[after, 0] - boxes[row, 0]), abs(boxes[after, 1] - boxes[row, 1])
+                step[after] = x / boxes[row, 2] + y / boxes[row, 3]
+                jumps[frame] |= max(x, y) > ROUNDING_PIXELS
+                total, count = total + min(step[after], LONG_STEP), count + 1
         if count:
             motion[frame] = total / count
-    return motion
+    return motion, jumps, step

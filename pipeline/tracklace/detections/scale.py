@@ -33,7 +33,7 @@ _UNKNOWN_SPACING = 1e-3  # of the extent, where no two successive frames show it
 _OCTAVES = 256  # of box size that a float32 holds
 
 
-def scaled(scene: Scene) -> ScaledScene:
+def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
     """The scene with its rulers. One that has them is returned as it is."""
     if isinstance(scene, ScaledScene):
         return scene
@@ -48,9 +48,9 @@ def scaled(scene: Scene) -> ScaledScene:
         side = _point_size(neighbours, usual_spacing)
         boxes = boxes + np.array([0, 0, side, side], np.float32)
     scale = _scales(neighbours, boxes)
-    if (is_held := held_frames(scene, boxes, neighbours)).any():
+    if may_hold and (is_held := held_frames(scene, boxes, neighbours)).any():
         original = originals(scene, is_held, neighbours)
-        held = Held(scaled(unheld(scene, is_held, original)), original)
+        held = Held(scaled(unheld(scene, is_held, original), may_hold=False), original)
         return replace(_with_rulers(scene, boxes, scale, spacing), held=held)
     if _quantile(scale, 0.5) > DRIFTING_SCALE and (camera := drifting_camera(scene, neighbours)):
         drifted = replace(scene, camera=camera)

@@ -8,8 +8,10 @@ import numpy as np
 from tracklace.arrays import Flags, Ints
 
 _WINDOW = 9  # neighbouring steps, which show the pace at a gap
-_MIN_REPEATS = 4  # fewer like steps, or gaps in a small crowd, may be a coincidence
+_MIN_REPEATS = 4  # fewer like steps may be a coincidence
 _CROWD = 3  # a detector seldom misses this many boxes all at once
+_MIN_MISSED = 12  # boxes, over all the gaps in crowds; fewer may be a coincidence too
+_LONGEST_SKIP = 25  # frames; after a longer gap, the crowd may well be another
 _RARELY = 0.1  # a share of the steps
 
 
@@ -24,7 +26,8 @@ def sampled_frames(boxes_per_frame: Ints) -> Flags:
     pace = np.ones_like(steps)
     pace[gaps] = _usual_step(steps, gaps)
     missed = np.minimum(boxes_per_frame[occupied[gaps]], boxes_per_frame[occupied[gaps + 1]])
-    if missed[crowd := missed >= _CROWD].sum() >= _MIN_REPEATS * _CROWD:
+    crowd = (missed >= _CROWD) & (steps[gaps] <= _LONGEST_SKIP)
+    if missed[crowd].sum() >= _MIN_MISSED:
         pace[gaps[crowd]] = steps[gaps[crowd]]
     if not len(skips := np.flatnonzero(pace > 1)):
         return sampled

@@ -11,16 +11,17 @@ COPY_PROBABILITY = 0.999
 
 
 def of_originals(graph: Graph, original: Ints) -> Graph:
-    """The inverse of `of_all_boxes`."""
-    rows = _own_rows(original)
-    source, target = (np.searchsorted(rows, end).astype(np.int32) for end in (graph.source, graph.target))
-    features = {name: values[rows] for name, values in graph.node_features.items()}
-    return replace(
-        graph,
-        node_probability=graph.node_probability[rows],
-        source=source,
-        target=target,
-        node_features=features,
+    """The part of a graph that lies on the originals, renumbered for the scene of those alone."""
+    rows, is_own = _own_rows(original), original == np.arange(len(original))
+    edges = is_own[graph.source] & is_own[graph.target]
+    return Graph(
+        graph.node_probability[rows],
+        np.searchsorted(rows, graph.source[edges]).astype(np.int32),
+        np.searchsorted(rows, graph.target[edges]).astype(np.int32),
+        graph.edge_probability[edges],
+        graph.is_scored[edges],
+        {name: values[edges] for name, values in graph.edge_features.items()},
+        {name: values[rows] for name, values in graph.node_features.items()},
     )
 
 
