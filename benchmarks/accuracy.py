@@ -42,6 +42,19 @@ def low_scores(scene):
     return replace(scene, score=scene.confidence * np.float32(0.6))
 
 
+def litter(scene):
+    """Three faint boxes at random places for each of the detector's."""
+    rng, count = np.random.default_rng(0), 3 * len(scene)
+    like = rng.integers(len(scene), size=count)
+    corners = rng.uniform(*np.split(scene.image_bounds(), 2), (count, 2))
+    return replace(
+        scene.select(np.append(np.arange(len(scene)), like)),
+        detection_id=np.append(scene.detection_id, scene.detection_id.max() + 1 + np.arange(count)),
+        boxes=np.vstack([scene.boxes, np.hstack([corners, scene.boxes[like, 2:]])], dtype=np.float32),
+        score=np.concatenate([scene.confidence, rng.beta(0.5, 12, count)], dtype=np.float32),
+    ).ordered()
+
+
 def before_a_rush(scene):
     """After a pause, the scene's four quarters all at once. That part is not scored."""
     frames, count, quarter = scene.frames, len(scene.frames), len(scene.frames) // 4
@@ -61,7 +74,7 @@ def before_a_rush(scene):
 
 VARIANTS = {
     change.__name__.replace("_", "-"): change
-    for change in (without_camera, without_appearance, random_appearance, low_scores, before_a_rush)
+    for change in (without_camera, without_appearance, random_appearance, low_scores, litter, before_a_rush)
 }
 
 

@@ -1,9 +1,11 @@
 """The accuracy floor: the shipped models at default settings, on the validation sets."""
 
 import runpy
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tracklace import Settings
@@ -51,6 +53,19 @@ def test_a_rush_later_in_the_video_costs_little(val, name):
 
 def test_a_detector_that_is_never_sure_does_as_well(val):
     assert measure(val("mot17-dpm"), Settings(), BENCHMARK["low_scores"])["HOTA"] >= FLOORS["mot17-dpm"]
+
+
+@pytest.mark.parametrize(("model", "least"), [("default", 62), ("simulated", 58)])
+def test_faint_litter_costs_little(val, model, least):
+    settings = Settings.parse({"classify": {"model": model}})
+    assert measure(val("dance"), settings, BENCHMARK["litter"])["HOTA"] >= least
+
+
+def test_exact_boxes_stay_exact_though_they_have_scores(val):
+    def scored(scene):
+        return replace(scene, score=np.random.default_rng(0).uniform(0.85, 0.95, len(scene)).astype("f4"))
+
+    assert measure(val("time-lapse"), Settings(), scored)["LocA"] >= 97
 
 
 def test_no_benchmark_footage_is_taken_for_held_frames(val):

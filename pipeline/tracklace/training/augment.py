@@ -11,7 +11,7 @@ from tracklace.camera.from_boxes import camera_from_boxes
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.geometry.boxes import centres
 from tracklace.scene import Scene
-from tracklace.training.labelled import LabelledScene, label_scene
+from tracklace.training.labelled import FALSE_BOX, LabelledScene, label_scene
 from tracklace.training.simulator.chance import log_uniform, pick
 
 # Frames a second, and how often each is drawn.
@@ -40,6 +40,8 @@ def degraded(rng: Generator, labelled: LabelledScene) -> LabelledScene:
         labelled = sampled(labelled, _sampled_frames(rng, len(scene.frames), stride))
     if scene.is_scored:
         labelled = _rescored(rng, labelled)
+    elif rng.random() < 0.3:  # or having scores would mean having errors
+        labelled = _with(labelled, score=_idle_scores(rng, labelled.identity))
     elif rng.random() < 0.3:
         labelled = _with(labelled, score=np.full_like(labelled.scene.score, np.nan))
     if rng.random() < 0.12:
@@ -49,6 +51,33 @@ def degraded(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     if rng.random() < (0.8 if np.array_equal(scene.camera.warp, still.warp) else 0.3):
         return _with(labelled, camera=camera_from_boxes(replace(labelled.scene, camera=still)))
     return _with(labelled, camera=still) if rng.random() < 0.06 else labelled
+
+
+def littered(rng: Generator, labelled: LabelledScene) -> LabelledScene:
+    """With many faint false boxes, as from a detector whose output nobody cut. The scene has scores."""
+    scene = labelled.scene
+    like = rng.integers(len(scene), size=round(len(scene) * log_uniform(rng, 0.3, 8)))
+    boxes, (low, high) = scene.boxes[like], np.split(scene.image_bounds(), 2)
+    match pick(rng, {"scattered": 2, "in fixed places": 1, "around other boxes": 1}):
+        case "scattered":
+            boxes[:, :2] = rng.uniform(low, high, (len(like), 2))
+        case "in fixed places":
+            places = 2 * len(like) // len(scene.frames) + 1
+            boxes[:places, :2] = rng.uniform(low, high, (len(boxes[:places]), 2))
+            boxes = boxes[rng.integers(min(places, len(like)), size=len(like))]
+    error = rng.normal(0, log_uniform(rng, 0.05, 0.5), boxes.shape)
+    boxes[:, :2] += error[:, :2] * boxes[:, 2:]
+    boxes[:, 2:] *= np.exp(error[:, 2:] / 2)
+    faint = np.minimum(rng.exponential(log_uniform(rng, 0.003, 0.06), len(like)), 0.4).astype(np.float32)
+    both = replace(
+        scene.select(np.append(np.arange(len(scene)), like)),
+        detection_id=np.arange(len(scene) + len(like)),
+        boxes=np.concatenate([scene.boxes, boxes]),
+        score=np.append(scene.confidence, faint),
+        embeddings=Embeddings.none(),
+    ).ordered()
+    identity = np.append(labelled.identity, np.full(len(like), FALSE_BOX))[both.detection_id]
+    return replace(labelled, scene=both, identity=identity)
 
 
 def shrunk(rng: Generator, labels: pd.DataFrame) -> pd.DataFrame:
@@ -130,7 +159,7 @@ def cut_at(labelled: LabelledScene, floor: float) -> LabelledScene:
 
 def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     """Perhaps cut at a higher floor, then bent monotonically, lowered, rounded or dropped."""
-    style = pick(rng, {"kept": 49, "bent": 28, "lowered": 8, "rounded": 7, "dropped": 8})
+    style = pick(rng, {"kept": 48, "bent": 27, "lowered": 7, "rounded": 6, "dropped": 12})
     # Whoever drops the scores has cut first.
     if len(labelled.scene) and (style == "dropped" or rng.random() < 0.12):
         sure = labelled.scene.confidence
@@ -146,6 +175,14 @@ def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     if style == "dropped":
         return _with(labelled, score=np.full_like(sure, rng.choice([1, np.nan])))
     return labelled
+
+
+def _idle_scores(rng: Generator, identity: Ints) -> Floats:
+    """Scores that say nothing of a box's quality. They differ by object, and from frame to frame."""
+    objects, which = np.unique(identity, return_inverse=True)
+    steady = rng.random()
+    doubt = steady * rng.random(len(objects))[which] + (1 - steady) * rng.random(len(which))
+    return np.asarray(1 - log_uniform(rng, 0.05, 0.7) * doubt, np.float32)
 
 
 def _sampled_frames(rng: Generator, count: int, stride: int) -> Flags:

@@ -19,11 +19,13 @@ from tracklace.models.files import Model
 from tracklace.refinement.refiner import Refiner
 from tracklace.settings import Settings
 from tracklace.solver.flow import cheapest_paths
+from tracklace.training.augment import littered
 from tracklace.training.labelled import UNJUDGED, LabelledScene
 from tracklace.training.recipes.linker_samples import Piece, batched, pieces, targets
 from tracklace.training.recipes.refiner_samples import refiner_samples
 
 TRIAGE_BOXES_PER_SCENE = 2000
+LITTERED_SHARE = 0.12  # of the clips; the linker is spared, since triage sets litter aside
 BATCH_PIECES = 20
 
 Rows = tuple[Floats, ...]  # columns of equal length
@@ -42,6 +44,8 @@ def triage_samples(clips: list[LabelledScene], rng: Generator) -> list[Rows]:
     samples: list[Rows] = []
     for labelled in clips:
         if not labelled.is_model_labelled:  # from those, it would learn only to repeat itself
+            if labelled.scene.is_scored and rng.random() < LITTERED_SHARE:
+                labelled = littered(rng, labelled)
             rows = rng.permutation(np.flatnonzero(labelled.identity != UNJUDGED))[:TRIAGE_BOXES_PER_SCENE]
             features = as_matrix(box_features(scene := scaled(labelled.scene), class_groups(scene))[rows])
             samples.append((features, (labelled.identity[rows] >= 0).astype(np.float32)))

@@ -35,6 +35,8 @@ def refiner_samples(
     followed = np.full((2, len(scene)), -1)  # the object last seen on each track, and the next to be
     followed[:, order] = known.ffill().fillna(-1), known.bfill().fillna(-1)
     found = identity[order] * frames + scene.frame[order]
+    on_samples = scene.frames.sampled[labels["frame"].to_numpy() - scene.frames.first]
+    misses_nothing = np.count_nonzero(identity >= 0) >= np.count_nonzero(on_samples)
     samples, ends = [], OpenEnds.of(paths, seconds=reach_seconds)
     for around, line in timelines(scene, paths, order, longest_fill(scene, SolveSettings()), ends):
         features, proposals = describe_entries(scene, around, line)
@@ -48,7 +50,9 @@ def refiner_samples(
         wanted = np.isin(key, label_index) & ~(np.isin(key, found) & (identity[row] != key // frames))
         wanted &= ~(line.filled[drawn] & np.isin(key, found))
         columns = features[drawn], proposals[drawn], plain, truth, wanted
-        samples.append(tuple(column.astype(np.float32) for column in columns))
+        # Such a clip's gaps are in its labels too, and would teach that exact boxes leave none worth filling.
+        telling = wanted | ~(in_gap[drawn] & misses_nothing)
+        samples.append(tuple(column[telling].astype(np.float32) for column in columns))
     return samples
 
 
