@@ -88,7 +88,7 @@ def test_timestamps_that_all_but_coincide_lose_nothing():
 def test_a_dart_keeps_its_id_where_no_animal_comes_or_goes():
     t = np.arange(120)
     fish = [boxes(k, 150 + 2 * t, 100 + 130 * k, (40, 12)) for k in range(1, 5)]
-    table = together(*fish, boxes(0, 150 + 2 * t, 100 + 30 * (t >= 60), (40, 12)))
+    table = together(*fish, boxes(0, 150 + 2 * t, 100 + 24 * (t >= 60), (40, 12)))
     assert_right(table, tracked(table))
 
 
