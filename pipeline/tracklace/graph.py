@@ -1,5 +1,6 @@
 """The graph that every matcher receives and returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
@@ -54,6 +55,18 @@ class Graph:
             np.append(self.edge_probability[kept], np.full(len(source), probability, np.float32)),
         )
         return replace(edges, node_features=self.node_features)
+
+    def part(self, nodes: Ints, edges: Ints | Flags, renumber: Callable[[Ints], Ints]) -> Self:
+        """Only these nodes and edges, with their features. `renumber` gives an edge's ends their rows."""
+        return type(self)(
+            self.node_probability[nodes],
+            renumber(self.source[edges]),
+            renumber(self.target[edges]),
+            self.edge_probability[edges],
+            self.is_scored[edges],
+            {name: values[edges] for name, values in self.edge_features.items()},
+            {name: values[nodes] for name, values in self.node_features.items()},
+        )
 
     def to_torch_geometric(self) -> "Data":
         """`x` and `edge_attr` hold the probability, 0 for a candidate, and then the features."""

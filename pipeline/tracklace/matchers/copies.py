@@ -14,15 +14,7 @@ def of_originals(graph: Graph, original: Ints) -> Graph:
     """The part of a graph that lies on the originals, renumbered for the scene of those alone."""
     rows, is_own = _own_rows(original), original == np.arange(len(original))
     edges = is_own[graph.source] & is_own[graph.target]
-    return Graph(
-        graph.node_probability[rows],
-        np.searchsorted(rows, graph.source[edges]).astype(np.int32),
-        np.searchsorted(rows, graph.target[edges]).astype(np.int32),
-        graph.edge_probability[edges],
-        graph.is_scored[edges],
-        {name: values[edges] for name, values in graph.edge_features.items()},
-        {name: values[rows] for name, values in graph.node_features.items()},
-    )
+    return graph.part(rows, edges, lambda ends: np.searchsorted(rows, ends).astype(np.int32))
 
 
 def of_all_boxes(graph: Graph, original: Ints) -> Graph:

@@ -92,16 +92,7 @@ def _scene_part(scene: ScaledScene, rows: range, vectors: Ints) -> ScaledScene:
 
 
 def _graph_part(graph: Graph, nodes: range, edges: Ints, shift: int) -> Graph:
-    rows = np.arange(nodes.start, nodes.stop)
-    return Graph(
-        graph.node_probability[rows],
-        graph.source[edges] + shift,
-        graph.target[edges] + shift,
-        graph.edge_probability[edges],
-        graph.is_scored[edges],
-        {name: values[edges] for name, values in graph.edge_features.items()},
-        {name: values[rows] for name, values in graph.node_features.items()},
-    )
+    return graph.part(np.arange(nodes.start, nodes.stop), edges, lambda ends: ends + shift)
 
 
 def _joined(parts: list[Graph]) -> Graph:
