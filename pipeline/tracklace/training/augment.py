@@ -123,6 +123,16 @@ def excerpt(labelled: LabelledScene, span: range) -> LabelledScene:
     return _renumbered(labelled, kept, frames, camera)
 
 
+def closed_up(labelled: LabelledScene, is_lost: Flags) -> LabelledScene:
+    """Without the lost frames, under a clock that shows no sign of them."""
+    scene, kept = labelled.scene, np.flatnonzero(~is_lost)
+    steps, cut = _square(scene.camera.warp), scene.camera.cut.copy()
+    for frame in np.flatnonzero(is_lost[:-1]):
+        steps[frame + 1], cut[frame + 1] = steps[frame + 1] @ steps[frame], cut[frame + 1] | cut[frame]
+    frames = Frames(scene.frames.time[: len(kept)], scene.frames.sampled[kept], size=scene.frames.size)
+    return _renumbered(labelled, kept, frames, Camera(np.ascontiguousarray(steps[kept, :2]), cut[kept]))
+
+
 def played_backwards(labelled: LabelledScene) -> LabelledScene:
     """The last frame first."""
     scene = labelled.scene

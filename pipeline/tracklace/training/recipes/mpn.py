@@ -21,6 +21,7 @@ from tracklace.models.trainable import Trainable, as_model
 from tracklace.refinement.refiner import Refiner
 from tracklace.training.labelled import LabelledScene
 from tracklace.training.loop import WEIGHT_DECAY, optimise
+from tracklace.training.mishaps import with_mishaps
 from tracklace.training.recipes.linker_samples import Piece
 from tracklace.training.recipes.mpn_samples import Rows, Samples, tracking_samples, triage_samples
 from tracklace.training.recipes.refiner_samples import paired_iou
@@ -39,9 +40,8 @@ ROW_SHARDS = 16  # as much as triage and the refiner can use
 ROW_EPOCHS = 8
 VIDEO_NOISE = 0.12  # blurs what a network is told of its video, which would otherwise name the training clip
 MIN_STEPS = 60
-LEARNING_RATE = 5e-3
-FINE_TUNING_RATE = 1.5e-3
-SELF_TRAINING_RATE = 1.5e-4  # where all is model-labelled
+SECOND_PASS_SHARE = 0.4  # of the shards
+STRONG_DECAY = 0.08  # lest the linker overfit
 # The share of the way back that the linker goes at the end. It costs little gain, and other clips lose less.
 FINE_TUNING_RETREAT = 0.25
 _BOX_BLUR, _NODE_BLUR = (
@@ -57,63 +57,85 @@ class Stage(NamedTuple):
     near_epochs: int  # fewer, as its edges are easy
     far_epochs: int
     weight_decay: float = WEIGHT_DECAY
+    follows_targets: bool = False  # the true links are made, as an untrained linker has no opinion
 
 
-LINKER_STAGES = (Stage(32, 2, 3), Stage(12, 1, 2), Stage(1, 2, 5, 0.08))  # much decay, lest it overfit
-FINE_TUNING_STAGES = (Stage(1, 4, 5),)
+class Pass(NamedTuple):
+    """One turn of triage, the linker's stages, and the refiner."""
+
+    learning_rate: float
+    stages: tuple[Stage, ...]
+
+
+FIRST_PASS = Pass(
+    5e-3, (Stage(32, 2, 3, follows_targets=True), Stage(12, 1, 2), Stage(1, 2, 5, STRONG_DECAY))
+)
+SECOND_PASS = Pass(8e-4, (Stage(1, 1, 1, STRONG_DECAY),))  # a second epoch would fit only the mix better
+FINE_TUNING = Pass(1.5e-3, (Stage(1, 4, 5),))
+SELF_TRAINING = FINE_TUNING._replace(learning_rate=1.5e-4)  # where all is model-labelled
 
 
 class MpnRecipe:
     """The `Recipe` of the default model."""
 
-    boxes = 48_000_000
+    boxes = 80_000_000
 
     def train(self, scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.Module:
         """Triage, linker and refiner, from nothing or from the weights in `start`."""
+        if not start:
+            return train_model([lambda: scenes], seed=seed)
+        torch.manual_seed(seed)
+        checkpoints.load(model := untrained(read_model(start, "mpn").shape), start, "mpn")
+        initial = [weights.detach().clone() for weights in model["linker"].parameters()]
         is_judged = not all(labelled.is_model_labelled for labelled in scenes)
-        rate = LEARNING_RATE if not start else FINE_TUNING_RATE if is_judged else SELF_TRAINING_RATE
-        return train_model([lambda: scenes], seed=seed, start=start, rate=rate)
+        train_pass(model, [lambda: scenes], FINE_TUNING if is_judged else SELF_TRAINING, seed)
+        for weights, before in zip(model["linker"].parameters(), initial, strict=True):
+            weights.data.lerp_(before, FINE_TUNING_RETREAT)
+        return model
 
 
 RECIPE = MpnRecipe()
 
 
-def train_model(
-    shards: Sequence[Shard], *, seed: int, start: Path | None = None, rate: float = LEARNING_RATE
-) -> nn.Module:
-    """The three networks, each trained on samples from the shards."""
+def train_model(shards: Sequence[Shard], *, seed: int) -> nn.Module:
+    """The three networks from nothing, in two passes that share no clip."""
+    fresh = len(shards) - int(SECOND_PASS_SHARE * len(shards))
     torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    model = untrained(read_model(start, "mpn").shape if start else SHAPE)
-    if start:
-        checkpoints.load(model, start, "mpn")
-    triage, linker, refiner = model.children()
-    initial = [weights.detach().clone() for weights in linker.parameters()]
-
-    row_stride = max(len(shards) // ROW_SHARDS, 1)
-    rows = [each for found in map_shards(triage_samples, shards[::row_stride], rng) for each in found]
-    _fit_rows(triage, rows, partial(triage_loss, triage), rate, "triage")
-    stages = FINE_TUNING_STAGES if start else LINKER_STAGES
-    for stage, (stride, near_epochs, far_epochs, decay) in enumerate(stages):
-        work = partial(
-            tracking_samples,
-            as_model(model),
-            follows_targets=not (start or stage),
-            refiner_stride=row_stride if stage == len(stages) - 1 else None,
-        )
-        with TemporaryDirectory(prefix="tracklace-", ignore_cleanup_errors=True) as folder:
-            near, far, rows = _gathered(map_shards(work, shards[::stride], rng), Path(folder))
-            train_linker(linker, True, near, near_epochs, rate, decay)
-            train_linker(linker, False, far, far_epochs, rate, decay)
-            del near, far  # Windows cannot delete a file that is mapped
-    _fit_rows(refiner, rows, partial(refiner_loss, refiner), rate, "refiner")
-    if start:
-        for weights, before in zip(linker.parameters(), initial, strict=True):
-            weights.data.lerp_(before, FINE_TUNING_RETREAT)
+    train_pass(model := untrained(SHAPE), shards[:fresh], FIRST_PASS, seed)
+    second_pass(model, shards[fresh:], seed)
     return model
 
 
-def untrained(shape: Mapping[str, int]) -> nn.Module:
+def second_pass(model: nn.ModuleDict, shards: Sequence[Shard], seed: int) -> None:
+    """Learn from the graphs that the finished linker builds, as in tracking, and from rare mishaps."""
+    torch.manual_seed(seed)
+    eventful = [partial(with_mishaps, shard, (seed, number)) for number, shard in enumerate(shards)]
+    train_pass(model, eventful, SECOND_PASS, seed)
+
+
+def train_pass(model: nn.ModuleDict, shards: Sequence[Shard], plan: Pass, seed: int) -> None:
+    """Train the three networks in turn, on samples from the shards."""
+    rng, (rate, stages) = np.random.default_rng(seed), plan
+    triage, linker, refiner = model.children()
+    row_stride = max(len(shards) // ROW_SHARDS, 1)
+    rows = [each for found in map_shards(triage_samples, shards[::row_stride], rng) for each in found]
+    _fit_rows(triage, rows, partial(triage_loss, triage), rate, "triage")
+    for stage in stages:
+        work = partial(
+            tracking_samples,
+            as_model(model),
+            follows_targets=stage.follows_targets,
+            refiner_stride=row_stride if stage is stages[-1] else None,
+        )
+        with TemporaryDirectory(prefix="tracklace-", ignore_cleanup_errors=True) as folder:
+            near, far, rows = _gathered(map_shards(work, shards[:: stage.stride], rng), Path(folder))
+            train_linker(linker, True, near, stage.near_epochs, rate, stage.weight_decay)
+            train_linker(linker, False, far, stage.far_epochs, rate, stage.weight_decay)
+            del near, far  # Windows cannot delete a file that is mapped
+    _fit_rows(refiner, rows, partial(refiner_loss, refiner), rate, "refiner")
+
+
+def untrained(shape: Mapping[str, int]) -> nn.ModuleDict:
     """The three networks, with the widths and depths of a `Model.shape`."""
 
     def of(part: str) -> dict[str, int]:
