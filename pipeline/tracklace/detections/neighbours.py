@@ -42,20 +42,21 @@ def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
     least = min(MIN_CONFIDENCE, scene.confidence.max() / 2) if scene.is_points else MIN_CONFIDENCE
     label = padded(np.where(scene.confidence >= least, scene.label, np.int32(-1)))
     farthest = np.hypot(right - left, bottom - top) / 2 + _TINY  # stands in where there is no rival
-    found = _mutual_nearest(scene.index, scene.next_sampled, scene.camera.warp, label, farthest)
+    most = np.diff(scene.frame_start).max()
+    found = _mutual_nearest(scene.index, scene.next_sampled, scene.camera.warp, label, farthest, most)
     _unlink_chance(found, scene.boxes, short_step)
     return found
 
 
 @kernel
 def _mutual_nearest(
-    index: BoxIndex, following: Ints, warp: Floats, label: Ints, farthest: float
+    index: BoxIndex, following: Ints, warp: Floats, label: Ints, farthest: float, most_in_frame: int
 ) -> Neighbours:
     count, free = len(index.boxes), label.copy()  # a box that has its predecessor is -1 in `free`
     rival, spacing = np.zeros(count, np.float32), np.zeros(count, np.float32)
     found = Neighbours(np.full(count, -1, np.int32), np.zeros((count, 2), np.float32), rival, spacing)
     ahead, behind = empty_top_two(count), empty_top_two(count)
-    still = np.empty((np.diff(index.start).max(), 4), np.float32)
+    still = np.empty((most_in_frame, 4), np.float32)
     least = np.float32(1 / (farthest * farthest + _TINY))
     for frame, later in enumerate(following):
         if later < 0:

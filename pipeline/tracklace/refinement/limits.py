@@ -54,8 +54,11 @@ def keep_smoother(boxes: Floats, line: Timeline) -> None:
             cross, own = cross + added * (line.step[i, axis] - line.step[i - 1, axis]), own + added**2
         if i + 1 == len(boxes) or line.opens[i + 1]:
             if 2 * cross + own > 0:
-                share, track = np.float32(max(-2 * cross / own, 0)), slice(start, i + 1)
-                boxes[track] = line.boxes[track] + share * (boxes[track] - line.boxes[track])
+                share = np.float32(max(-2 * cross / own, 0))
+                for entry in range(start, i + 1):
+                    for side in range(4):
+                        plain = line.boxes[entry, side]
+                        boxes[entry, side] = plain + share * (boxes[entry, side] - plain)
             start, cross, own = i + 1, 0.0, 0.0
 
 

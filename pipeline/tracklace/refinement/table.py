@@ -129,15 +129,15 @@ def _shown(
     outer, (left, top, right, bottom) = np.flatnonzero(line.beyond), around.image
     for area in ([(left, top), (right, top), (right, bottom), (left, bottom)], *ends.arenas):
         overlap[outer[outside(boxes[outer], area)]] = 0
-    source = _sources(around, line, overlap)
+    source = np.where(line.filled, LEFT_OUT, DETECTED)
+    _admit_filled(around, line, overlap, source)
     keep = np.flatnonzero(source != LEFT_OUT)
     return _Shown(line.frame[keep], line.row[keep], source[keep], line.beyond[keep], boxes.take(keep, axis=0))
 
 
 @kernel
-def _sources(around: Surroundings, line: Timeline, overlap: Floats) -> Ints:
-    """Where each entry's box comes from, as an index into `SOURCES`, or `LEFT_OUT`."""
-    source = np.where(line.filled, LEFT_OUT, DETECTED)
+def _admit_filled(around: Surroundings, line: Timeline, overlap: Floats, source: Ints) -> None:
+    """Give the filled entries that are worth showing their `source`, an index into `SOURCES`."""
     for i in np.flatnonzero(line.filled):
         if not line.beyond[i]:
             start, stop = around.frame[line.row[i]], around.frame[around.successor[line.row[i]]]
@@ -155,7 +155,6 @@ def _sources(around: Surroundings, line: Timeline, overlap: Floats) -> Ints:
             ):
                 source[entry] = HIDDEN if samples_beyond(around, line, entry) else BETWEEN_SAMPLES
                 entry += way
-    return source
 
 
 def _text(codes: Ints, names: tuple[str, ...]) -> pd.Categorical:
