@@ -57,15 +57,20 @@ def assert_right(table, tracks, least_share=1.0):
     assert (shared.sum(axis=1) / given).min() >= least_share
 
 
+def sure(table):
+    """Scores near 1. They vary, as constant ones would be ignored."""
+    return table.assign(score=0.999 - 1e-4 * (table["frame"] % 5))
+
+
 def test_a_sliver_that_its_own_track_steps_over_is_no_track():
-    table = together(*walkers()).assign(score=0.998)
+    table = sure(together(*walkers()))
     sliver = (table["truth"] == 0) & (table["frame"] == 70)
     table.loc[sliver, ["width", "height"]] *= [0.2, 1.3]
     assert_right(table, tracked(table), least_share=0.99)
 
 
 def test_a_lone_box_of_another_class_in_a_gap_stays():
-    table = together(*walkers(frames=40)).assign(score=0.999, label="person")
+    table = sure(together(*walkers(frames=40))).assign(label="person")
     table.loc[(table["truth"] == 0) & (table["frame"] == 20), ["label", "truth"]] = "dog", 9
     assert_right(table, tracked(table, fps=1))
 
@@ -88,7 +93,7 @@ def test_timestamps_that_all_but_coincide_lose_nothing():
 def test_a_dart_keeps_its_id_where_no_animal_comes_or_goes():
     t = np.arange(120)
     fish = [boxes(k, 150 + 2 * t, 100 + 130 * k, (40, 12)) for k in range(1, 5)]
-    table = together(*fish, boxes(0, 150 + 2 * t, 100 + 24 * (t >= 60), (40, 12)))
+    table = together(*fish, boxes(0, 150 + 2 * t, 100 + 40 * (t >= 60), (40, 12)))
     assert_right(table, tracked(table))
 
 

@@ -16,6 +16,7 @@ CHANGES = {
     "backwards": augment.played_backwards,
     "cropped": lambda labelled: augment.excerpt(labelled, range(4, 9)),
     "slower": lambda labelled: augment.excerpt(labelled, range(1, 12, 3)),
+    "lossy": lambda labelled: augment.closed_up(labelled, np.isin(range(12), [2, 5, 6, 7])),
 }
 
 

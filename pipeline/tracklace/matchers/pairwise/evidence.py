@@ -16,8 +16,10 @@ from tracklace.matchers.pairwise.noise import Noise, measure_noise
 from tracklace.matchers.pairwise.running_embeddings import RunningEmbeddings, update_embeddings
 from tracklace.paths import predecessors
 from tracklace.scene import ScaledScene
+from tracklace.scores import SURE_CONFIDENCE
 
 CONFIDENT = 0.5  # P(real) from which a box takes part in steady links
+BIRTH_PROBABILITY = 0.8  # and from which an unmatched box starts a track in the online methods
 STEADY_OVERLAP, STEADY_LEAD = (
     0.35,
     0.25,
@@ -44,6 +46,9 @@ class Evidence:
     def gather(cls, scene: ScaledScene, real: Floats) -> Self:
         """Given triage's probabilities."""
         rows, class_group, level = np.flatnonzero(real >= CONFIDENT), class_groups(scene), scene.confidence
+        # Triage doubts an odd one out in every frame, and these methods never judge its track as a whole.
+        is_sure = (real >= CONFIDENT) & (level >= SURE_CONFIDENCE)
+        real = np.where(is_sure, np.maximum(real, np.float32(BIRTH_PROBABILITY)), real)
         confident = scene.select(rows)
         steady = unambiguous_links(confident, class_group[rows], STEADY_OVERLAP, STEADY_LEAD)
         successor = np.full(len(scene), -1, np.int32)

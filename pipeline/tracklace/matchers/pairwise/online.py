@@ -9,14 +9,13 @@ from tqdm import tqdm
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.graph import Graph
-from tracklace.matchers.pairwise.evidence import Evidence
+from tracklace.matchers.pairwise.evidence import BIRTH_PROBABILITY, Evidence
 from tracklace.matchers.pairwise.graphs import ACCEPTED, committed, gap_limit
 from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.scene import ScaledScene
 from tracklace.settings import Settings
 from tracklace.solver.contraction import certain_edges, contract
 
-BIRTH_PROBABILITY = 0.8  # of being real, from which an unmatched box starts a track
 RUNNER_UP_FLOOR = 0.01  # less likely pairs are not worth storing
 PATIENCE = 4.0  # a lost track is remembered for this many times as long as it was followed,
 LEAST_PATIENCE_FRAMES = 3  # and at least for this many sampled frames
