@@ -1,8 +1,13 @@
+import gc
 import os
 import shutil
 from pathlib import Path
 
 import pytest
+
+gc.set_threshold(
+    100_000
+)  # as the command does; searching torch's and Numba's objects takes a tenth of the time
 
 
 def pytest_collection_modifyitems(items):

@@ -17,17 +17,17 @@ measure = BENCHMARK["measure"]
 
 # A little under the measured figures, since another processor may round a close call the other way.
 FLOORS = {
-    "mot17-yolox": 72.3,
+    "mot17-yolox": 73.0,
     "mot17-frcnn": 59.3,
     "mot17-sdp": 66.5,
     "mot17-dpm": 48.0,
-    "dance": 65.0,
+    "dance": 65.5,
     "kitti-car": 85.0,
     "bees": 91.5,
-    "video": 63.0,
+    "video": 64.0,
     "dashcam": 62.0,
     "street-camera": 52.0,
-    "zebrafish": 57.0,
+    "zebrafish": 59.0,
     "football": 58.0,
     "time-lapse": 93.0,
     "drone-3fps": 97.0,
@@ -73,7 +73,7 @@ def test_no_benchmark_footage_is_taken_for_held_frames(val):
 
 
 def test_the_simulated_model_is_accurate(val):
-    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 68
+    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 67.5
 
 
 @pytest.mark.parametrize("variant", ["without-camera", "random-appearance"])

@@ -1,5 +1,6 @@
 """Seeded scenes at the edge of what is allowed, with Numba checking every index."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -38,6 +39,7 @@ def test_no_kernel_leaves_its_arrays(tmp_path):
 
 
 if __name__ == "__main__":
+    gc.disable()  # it would only search the compiler's objects
     rows = 0
     for seed in range(SCENES):
         detections, camera = odd_scene(generator := np.random.default_rng(seed))
