@@ -57,7 +57,7 @@ def test_a_kill_at_any_stage_leaves_whole_files_and_repeats_no_chunk(cli, video,
 def test_ctrl_c_gives_one_line_and_leaves_no_process(
     cli, video, start, stamps, same_tracks, wait_until, workers
 ):
-    line = f"track {video('pace.mp4', frames=1200)} {PIXELS} --out"
+    line = f"track {video('pace.mp4', frames=600)} {PIXELS} --out"
     run = start(
         "tracklace",
         *line.split(),

@@ -11,6 +11,7 @@ from tracklace.arrays import Floats, Ints
 from tracklace.detections.classes import class_groups
 from tracklace.detections.links import unambiguous_links
 from tracklace.detections.overlaps import crowding
+from tracklace.detections.triage import CLEAR_IOU
 from tracklace.matchers.pairwise.kalman_filter import Dynamics, Observations
 from tracklace.matchers.pairwise.noise import Noise, measure_noise
 from tracklace.matchers.pairwise.running_embeddings import RunningEmbeddings, update_embeddings
@@ -46,9 +47,6 @@ class Evidence:
     def gather(cls, scene: ScaledScene, real: Floats) -> Self:
         """Given triage's probabilities."""
         rows, class_group, level = np.flatnonzero(real >= CONFIDENT), class_groups(scene), scene.confidence
-        # Triage doubts an odd one out in every frame, and these methods never judge its track as a whole.
-        is_sure = (real >= CONFIDENT) & (level >= SURE_CONFIDENCE)
-        real = np.where(is_sure, np.maximum(real, np.float32(BIRTH_PROBABILITY)), real)
         confident = scene.select(rows)
         steady = unambiguous_links(confident, class_group[rows], STEADY_OVERLAP, STEADY_LEAD)
         successor = np.full(len(scene), -1, np.int32)
@@ -56,12 +54,14 @@ class Evidence:
         noise = measure_noise(scene, successor)
         columns = _box_features(scene, real, level, rows, noise)
         variance_scale = 1 + WEAK_VARIANCE * (1 - real) + OVERLAP_VARIANCE * columns["overlap"]
+        # Triage doubts an odd one out in every frame, and these methods never judge its track as a whole.
+        is_plain = (real >= CONFIDENT) & (level >= SURE_CONFIDENCE) & (columns["overlap"] < CLEAR_IOU)
         observations = Observations(
             boxes=scene.boxes,
             scale=scene.scale,
             frame=scene.frame,
             class_group=class_group,
-            real=real,
+            real=np.maximum(real, is_plain * np.float32(BIRTH_PROBABILITY)),
             confidence=level,
             variance_scale=variance_scale.astype(np.float32),
             frame_time=scene.frames.time,
