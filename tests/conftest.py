@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-gc.set_threshold(
-    100_000
-)  # as the command does; searching torch's and Numba's objects takes a tenth of the time
+# As the command does; searching torch's and Numba's objects takes a tenth of the time.
+gc.set_threshold(100_000)
 
 
 def pytest_collection_modifyitems(items):

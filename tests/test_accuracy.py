@@ -73,7 +73,7 @@ def test_no_benchmark_footage_is_taken_for_held_frames(val):
 
 
 def test_the_simulated_model_is_accurate(val):
-    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 67.5
+    assert measure(val("mot17-yolox"), Settings.parse({"classify": {"model": "simulated"}}))["HOTA"] >= 68
 
 
 @pytest.mark.parametrize("variant", ["without-camera", "random-appearance"])

@@ -115,22 +115,14 @@ def excerpt(labelled: LabelledScene, span: range) -> LabelledScene:
     scene, kept = labelled.scene, np.array(span)
     time = scene.frames.time[kept]
     frames = Frames(time - time[0], scene.frames.sampled[kept], size=scene.frames.size)
-    steps = _square(scene.camera.warp)
-    camera = Camera.still(len(kept))
-    for ahead in range(1, span.step + 1):
-        camera.warp[1:] = (steps[kept[:-1] + ahead] @ _square(camera.warp[1:]))[:, :2]
-        camera.cut[1:] |= scene.camera.cut[kept[:-1] + ahead]
-    return _renumbered(labelled, kept, frames, camera)
+    return _renumbered(labelled, kept, frames, _camera_between(scene.camera, kept))
 
 
 def closed_up(labelled: LabelledScene, is_lost: Flags) -> LabelledScene:
     """Without the lost frames, under a clock that shows no sign of them."""
     scene, kept = labelled.scene, np.flatnonzero(~is_lost)
-    steps, cut = _square(scene.camera.warp), scene.camera.cut.copy()
-    for frame in np.flatnonzero(is_lost[:-1]):
-        steps[frame + 1], cut[frame + 1] = steps[frame + 1] @ steps[frame], cut[frame + 1] | cut[frame]
     frames = Frames(scene.frames.time[: len(kept)], scene.frames.sampled[kept], size=scene.frames.size)
-    return _renumbered(labelled, kept, frames, Camera(np.ascontiguousarray(steps[kept, :2]), cut[kept]))
+    return _renumbered(labelled, kept, frames, _camera_between(scene.camera, kept))
 
 
 def played_backwards(labelled: LabelledScene) -> LabelledScene:
@@ -207,6 +199,16 @@ def _sampled_frames(rng: Generator, count: int, stride: int) -> Flags:
 def _with(labelled: LabelledScene, **changes: Frames | Camera | Floats) -> LabelledScene:
     """Change parts of the scene that have no bearing on the truth."""
     return replace(labelled, scene=replace(labelled.scene, **changes))  # type: ignore[arg-type]
+
+
+def _camera_between(camera: Camera, kept: Ints) -> Camera:
+    """The motion, and any cut, from each of these increasing frame rows to the next."""
+    steps, gaps, between = _square(camera.warp), np.diff(kept), Camera.still(len(kept))
+    for ahead in range(1, gaps.max(initial=0) + 1):
+        rows = np.flatnonzero(gaps >= ahead)
+        between.warp[rows + 1] = (steps[kept[rows] + ahead] @ _square(between.warp[rows + 1]))[:, :2]
+        between.cut[rows + 1] |= camera.cut[kept[rows] + ahead]
+    return between
 
 
 def _renumbered(labelled: LabelledScene, kept: Ints, frames: Frames, camera: Camera) -> LabelledScene:

@@ -98,19 +98,17 @@ RECIPE = MpnRecipe()
 
 
 def train_model(shards: Sequence[Shard], *, seed: int) -> nn.Module:
-    """The three networks from nothing, in two passes that share no clip."""
-    fresh = len(shards) - int(SECOND_PASS_SHARE * len(shards))
+    """The three networks from nothing, in two passes that share no clip.
+
+    The second learns from the graphs that the finished linker builds, as in tracking, and from rare mishaps.
+    """
+    split = len(shards) - int(SECOND_PASS_SHARE * len(shards))
+    fresh = [partial(with_mishaps, shard, (seed, number)) for number, shard in enumerate(shards[split:])]
     torch.manual_seed(seed)
-    train_pass(model := untrained(SHAPE), shards[:fresh], FIRST_PASS, seed)
-    second_pass(model, shards[fresh:], seed)
+    train_pass(model := untrained(SHAPE), shards[:split], FIRST_PASS, seed)
+    torch.manual_seed(seed)
+    train_pass(model, fresh, SECOND_PASS, seed)
     return model
-
-
-def second_pass(model: nn.ModuleDict, shards: Sequence[Shard], seed: int) -> None:
-    """Learn from the graphs that the finished linker builds, as in tracking, and from rare mishaps."""
-    torch.manual_seed(seed)
-    eventful = [partial(with_mishaps, shard, (seed, number)) for number, shard in enumerate(shards)]
-    train_pass(model, eventful, SECOND_PASS, seed)
 
 
 def train_pass(model: nn.ModuleDict, shards: Sequence[Shard], plan: Pass, seed: int) -> None:
