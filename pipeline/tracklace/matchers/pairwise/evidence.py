@@ -11,16 +11,13 @@ from tracklace.arrays import Floats, Ints
 from tracklace.detections.classes import class_groups
 from tracklace.detections.links import unambiguous_links
 from tracklace.detections.overlaps import crowding
-from tracklace.detections.triage import CLEAR_IOU
 from tracklace.matchers.pairwise.kalman_filter import Dynamics, Observations
 from tracklace.matchers.pairwise.noise import Noise, measure_noise
 from tracklace.matchers.pairwise.running_embeddings import RunningEmbeddings, update_embeddings
 from tracklace.paths import predecessors
 from tracklace.scene import ScaledScene
-from tracklace.scores import SURE_CONFIDENCE
 
 CONFIDENT = 0.5  # P(real) from which a box takes part in steady links
-BIRTH_PROBABILITY = 0.8  # and from which an unmatched box starts a track in the online methods
 STEADY_OVERLAP, STEADY_LEAD = (
     0.35,
     0.25,
@@ -54,14 +51,12 @@ class Evidence:
         noise = measure_noise(scene, successor)
         columns = _box_features(scene, real, level, rows, noise)
         variance_scale = 1 + WEAK_VARIANCE * (1 - real) + OVERLAP_VARIANCE * columns["overlap"]
-        # Triage doubts an odd one out in every frame, and these methods never judge its track as a whole.
-        is_plain = (real >= CONFIDENT) & (level >= SURE_CONFIDENCE) & (columns["overlap"] < CLEAR_IOU)
         observations = Observations(
             boxes=scene.boxes,
             scale=scene.scale,
             frame=scene.frame,
             class_group=class_group,
-            real=np.maximum(real, is_plain * np.float32(BIRTH_PROBABILITY)),
+            real=real,
             confidence=level,
             variance_scale=variance_scale.astype(np.float32),
             frame_time=scene.frames.time,

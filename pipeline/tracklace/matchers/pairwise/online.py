@@ -8,8 +8,9 @@ from scipy.optimize import linear_sum_assignment
 from tqdm import tqdm
 
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.detections.triage import BIRTH_PROBABILITY
 from tracklace.graph import Graph
-from tracklace.matchers.pairwise.evidence import BIRTH_PROBABILITY, Evidence
+from tracklace.matchers.pairwise.evidence import Evidence
 from tracklace.matchers.pairwise.graphs import ACCEPTED, committed, gap_limit
 from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.scene import ScaledScene
