@@ -45,9 +45,8 @@ class LabelledScene:
     def open_spans(self) -> Floats:
         """(2, tracks + 1) first and last frame of each `OPEN_ENDED` track; else NaN, as for `FALSE_BOX`."""
         spans = np.full((2, self.labels["track_id"].nunique() + 1), np.nan)
-        if self.is_model_labelled:
-            ends = self.labels[self.labels[OPEN_ENDED]].groupby("track_id")["frame"].agg(["min", "max"])
-            spans[:, ends.index] = ends.T
+        ends = self.labels[self.labels[OPEN_ENDED]].groupby("track_id")["frame"].agg(["min", "max"])
+        spans[:, ends.index] = ends.T
         return spans
 
 

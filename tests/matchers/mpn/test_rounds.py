@@ -9,7 +9,7 @@ from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS
 from tracklace.settings.graph import GraphSettings
 from tracklace.training.labelled import FALSE_BOX
-from tracklace.training.recipes.linker_samples import OVERSHOOT_WEIGHT, targets
+from tracklace.training.recipes.linker_samples import OVERSHOOT_WEIGHT, model_labelled_targets, targets
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_only_the_next_tracklet_of_an_object_is_a_target(linked):
     assert weight == pytest.approx((0.3 + 2 * 5 / 15) * np.array([1, 1, OVERSHOOT_WEIGHT, 1]))
 
 
-def test_a_link_between_open_ended_tracks_is_not_judged_unless_they_coexist(linked):
+def test_the_linker_keeps_its_opinion_of_a_link_between_open_ended_tracks_unless_they_coexist(linked):
     """Objects 0, 1 and 2 are open-ended. Object 2 was seen while 0 was, and 3 surely begins where it does."""
     spans = [(range(5), 100), (range(7, 12), 100), (range(8, 13), 250), (range(9, 14), 400)]
     state, rows = linked(*(dict.fromkeys(frames, left) for frames, left in spans))
@@ -51,5 +51,8 @@ def test_a_link_between_open_ended_tracks_is_not_judged_unless_they_coexist(link
         identity[own] = number
     given = np.full(3, rows[0][-1]), np.array([own[0] for own in rows[1:]])
     open_spans = np.array([[0, 7, 4, np.nan, np.nan], [4, 11, 12, np.nan, np.nan]])
-    *_, weight = targets(build_tracklet_graph(state, ROUNDS[1], given), identity, open_spans)
-    assert (weight > 0).tolist() == [False, True, True]
+    tracklet_graph, real = build_tracklet_graph(state, ROUNDS[1], given), np.full(4, 0.6)
+    wanted = model_labelled_targets(tracklet_graph, identity, open_spans, real, np.full(3, 0.4))
+    assert wanted.link.tolist() == [0.4, 0, 0]
+    assert wanted.real.tolist() == [0.6] * 4
+    assert wanted.edge_weight.all()

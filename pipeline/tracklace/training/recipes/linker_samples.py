@@ -33,26 +33,24 @@ class Piece(NamedTuple):
     piece: Array  # which of several each node is from
 
 
-def targets(
-    tracklet_graph: TrackletGraph, identity: Ints, open_spans: Floats | None = None
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """Targets and weights for the nodes, then for the edges, given each box's true identity.
+class Targets(NamedTuple):
+    """What the linker should say of one round's nodes and edges, and how much each counts."""
 
-    `open_spans` are a `LabelledScene`'s. One such track may go on as a later one, so that edge has no weight.
-    """
-    tracklets, chains, source, target = (
-        tracklet_graph.tracklets,
-        tracklet_graph.chains,
-        tracklet_graph.source,
-        tracklet_graph.target,
-    )
+    real: Floats
+    node_weight: Floats
+    link: Floats
+    edge_weight: Floats
+
+
+def targets(tracklet_graph: TrackletGraph, identity: Ints) -> Targets:
+    """The targets, given each box's true identity."""
+    tracklets, source, target = tracklet_graph.tracklets, tracklet_graph.source, tracklet_graph.target
     count, member = len(tracklets.first), tracklets.of_box >= 0
     real, judged = (
         np.bincount(tracklets.of_box[member], flags[member], count)
         for flags in (identity >= 0, identity != UNJUDGED)
     )
-    before = _end_identities(identity, tracklets.last, tracklets.length, chains.predecessor)[source]
-    after = _end_identities(identity, tracklets.first, tracklets.length, chains.successor)[target]
+    before, after = _joined_objects(tracklet_graph, identity)
     same = (before == after) & (before >= 0)
     # Tracklets are numbered by their start, and rows by time.
     next_start, last_end = np.full(count, count), np.full(count, -1)
@@ -67,16 +65,25 @@ def targets(
     shorter = np.minimum(tracklets.length[source], tracklets.length[target])
     at_stake = 0.3 + 2 * shorter / (shorter + 10)
     weight = at_stake * np.where(same & ~link, overshoot, 1) * ((before >= 0) | (after >= 0))
-    if open_spans is not None:
-        weight[open_spans[1, before] < open_spans[0, after]] = 0
-    return real / np.maximum(judged, 1), 3 * judged / (judged + 10), link.astype(np.float32), weight
+    return Targets(real / np.maximum(judged, 1), 3 * judged / (judged + 10), link.astype(np.float32), weight)
 
 
-def pieces(
-    tracklet_graph: TrackletGraph, identity: Ints, open_spans: Floats, rng: np.random.Generator
-) -> Iterator[Piece]:
+def model_labelled_targets(
+    tracklet_graph: TrackletGraph, identity: Ints, open_spans: Floats, real: Floats, link: Floats
+) -> Targets:
+    """Where a tracker's own tracks prove nothing, the target is what the linker says now: `real` and `link`.
+
+    That is for all nodes, and wherever one track with `open_spans` may go on as a later one. These are the
+    hard cases, and a linker that saw only the easy ones would forget them.
+    """
+    found, (before, after) = targets(tracklet_graph, identity), _joined_objects(tracklet_graph, identity)
+    is_open = open_spans[1, before] < open_spans[0, after]
+    return found._replace(real=real, link=np.where(is_open, link, found.link))
+
+
+def pieces(tracklet_graph: TrackletGraph, wanted: Targets, rng: np.random.Generator) -> Iterator[Piece]:
     """Stretches of the graph in time. Nodes that lose an edge to the cut, and their edges, do not count."""
-    real, node_weight, link, edge_weight = targets(tracklet_graph, identity, open_spans)
+    real, node_weight, link, edge_weight = wanted
     source, target = tracklet_graph.source, tracklet_graph.target
     bounds = np.linspace(0, len(real), len(source) // PIECE_EDGES + 2).astype(int)
     for piece in rng.permutation(len(bounds) - 1)[:PIECES]:
@@ -111,6 +118,15 @@ def _joined(group: list[Piece]) -> Piece:
         for k, each in enumerate(group)
     )
     return Piece(*map(np.concatenate, zip(*renumbered, strict=True)))
+
+
+def _joined_objects(tracklet_graph: TrackletGraph, identity: Ints) -> tuple[Ints, Ints]:
+    """The object before each edge, and the one after it."""
+    (first, last, length, _), chains = tracklet_graph.tracklets, tracklet_graph.chains
+    return (
+        _end_identities(identity, last, length, chains.predecessor)[tracklet_graph.source],
+        _end_identities(identity, first, length, chains.successor)[tracklet_graph.target],
+    )
 
 
 @kernel

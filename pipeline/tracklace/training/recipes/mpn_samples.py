@@ -21,7 +21,7 @@ from tracklace.settings import Settings
 from tracklace.solver.flow import cheapest_paths
 from tracklace.training.augment import littered
 from tracklace.training.labelled import UNJUDGED, LabelledScene
-from tracklace.training.recipes.linker_samples import Piece, batched, pieces, targets
+from tracklace.training.recipes.linker_samples import Piece, batched, model_labelled_targets, pieces, targets
 from tracklace.training.recipes.refiner_samples import refiner_samples
 
 TRIAGE_BOXES_PER_SCENE = 2000
@@ -58,32 +58,33 @@ def tracking_samples(
     rng: Generator,
     *,
     follows_targets: bool,
-    refiner_stride: int | None,
+    for_refiner: bool,
 ) -> Samples:
-    """The graphs of all rounds, whose links `model` chooses unless it `follows_targets`.
-
-    The finished tracks of one clip in `refiner_stride` give rows for the refiner.
-    """
+    """The graphs of all rounds, whose links `model` chooses unless it `follows_targets`."""
     algebra, settings, samples = CompiledAlgebra(model), Settings(), Samples([], [], [])
     triage, linker = triage_network(algebra / "triage"), Linkers(algebra / "linker")
     reach_seconds = Refiner(algebra / "refiner").reach_seconds
 
     def predict(tracklet_graph: TrackletGraph) -> tuple[Floats, Floats]:
+        opinion = mpn.predict(linker, tracklet_graph)
+        if labelled.is_model_labelled:
+            wanted = model_labelled_targets(tracklet_graph, identity, labelled.open_spans, *opinion)
+        else:
+            wanted = targets(tracklet_graph, identity)
         kept = samples.near if tracklet_graph.plan.near else samples.far
-        kept.extend(pieces(tracklet_graph, identity, labelled.open_spans, rng))
-        if not follows_targets:
-            return mpn.predict(linker, tracklet_graph)
-        real, _, link, _ = targets(tracklet_graph, identity)
-        return real, link * rng.uniform(0.7, 1, len(link)).astype(np.float32)
+        kept.extend(pieces(tracklet_graph, wanted, rng))
+        if follows_targets:
+            return wanted.real, wanted.link * rng.uniform(0.7, 1, len(wanted.link)).astype(np.float32)
+        return opinion
 
-    for index, labelled in enumerate(clips):
+    for labelled in clips:
         class_group = class_groups(scene := scaled(labelled.scene))
         graph = mpn.first_graph(scene, class_group, rate_boxes(triage, scene, class_group), settings.graph)
         if not graph.node_probability.any():
             continue
         identity = labelled.identity[graph.node_probability > 0]
         scored = link_in_rounds(scene, graph, settings.graph, predict)
-        if refiner_stride and not (index % refiner_stride or scene.is_points or labelled.is_model_labelled):
+        if for_refiner and not (scene.is_points or labelled.is_model_labelled):
             paths = cheapest_paths(scene, scored, settings.solve)
             samples.refiner.extend(refiner_samples(labelled, scene, paths, reach_seconds, rng))
     near, far = (batched(kind, BATCH_PIECES, rng) for kind in samples[:2])
