@@ -97,6 +97,12 @@ def test_a_dart_keeps_its_id_where_no_animal_comes_or_goes():
     assert_right(table, tracked(table))
 
 
+@every_matcher
+def test_fairly_sure_objects_in_a_few_frames(matcher):
+    table = together(*(boxes(k, 150 + 250 * k + np.arange(4), 300, (50, 120), 0.76) for k in range(3)))
+    assert_right(table, tracked(table, matcher=matcher))
+
+
 def ball(truth, frames=150):
     t = np.arange(frames)
     return boxes(truth, 40 + np.abs(33 * t % 2400 - 1200), 60 + np.abs(9 * t % 1200 - 600), 14, score=0.75)

@@ -20,7 +20,7 @@ MEMORY = 0.8  # per box, for the running means along a chain
 SCORE_BINS = 32
 CORROBORATING = 0.3  # IoU in a neighbouring frame, without which a box is worth no more than its score
 CLEAR_IOU = 0.1
-BIRTH_PROBABILITY = 0.8  # P(real) from which an unmatched box starts a track in the online methods
+PLAIN_PROBABILITY = 0.8  # the least for a sure box in the clear that recurs: enough to start a track
 DOUBT_FACTOR = 20.0  # a box is taken to be false at most this many times as often as its confidence says
 USUAL_SUPPRESSION = 0.6  # `SAME_BOX`, for a sequence so brief that only scores can tell
 
@@ -65,7 +65,7 @@ def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     real = np.where(alone, np.minimum(real, confidence), real)
     # And it doubts an odd one out, such as a ball among players. Its track can tell better.
     is_plain = ~alone & (confidence >= SURE_CONFIDENCE) & (overlap < CLEAR_IOU)
-    real[is_plain & (real < BIRTH_PROBABILITY)] = BIRTH_PROBABILITY
+    real[is_plain & (real < PLAIN_PROBABILITY)] = PLAIN_PROBABILITY
     return np.maximum(real, least_real(confidence, overlap))
 
 

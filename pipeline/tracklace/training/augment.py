@@ -19,8 +19,8 @@ LOWER_RATES = {1: 0.25, 2: 0.4, 3: 0.4, 5: 1.5, 7: 2.5, 10: 3.0, 15: 2.5}
 SAMPLED_RATES = (5.0, 12.0)  # samples a second, when a video's detector skips frames
 SMALLEST_PIXELS = 5.0  # that a usual label is shrunk to
 CLOSED_TURNOVER = 1.2  # the most objects that a closed scene has, for each that is usually in view
-DART_SIZES = (0.7, 5.0)
-LONGEST_LOSS_SECONDS = 0.3
+DART_SIZES = (0.7, 5.0)  # of the object: from a leap that leaves little overlap
+LOSSY_SHARE, LONGEST_LOSS_SECONDS = 0.025, 0.3  # of the clips; and of one run of lost frames
 
 
 def mirrored_or_retimed(rng: Generator, labelled: LabelledScene) -> LabelledScene:
@@ -37,7 +37,7 @@ def mirrored_or_retimed(rng: Generator, labelled: LabelledScene) -> LabelledScen
 
 def degraded(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     """Perhaps with lost or skipped frames, other scores, a worse camera or no image size, as inputs come."""
-    if rng.random() < 0.025:
+    if rng.random() < LOSSY_SHARE:
         labelled = lossy(rng, labelled)
     scene = labelled.scene
     stride = round(scene.frames.fps / rng.uniform(*SAMPLED_RATES))

@@ -150,7 +150,7 @@ def _redetected_clip(rng: Generator, sequence: LabelledScene) -> LabelledScene:
 
 
 def _simulated_clip(kind: str, rng: Generator) -> LabelledScene:
-    # Particles and cells have leaps and sizes of their own.
+    # Particles, belts and cells have leaps and sizes of their own.
     clip = simulate(rng, kind, vary=_varied if KINDS[kind].lowest_fps else None)
     return (augment.as_points if rng.random() < KINDS[kind].point_share else augment.degraded)(rng, clip)
 

@@ -71,10 +71,10 @@ def targets(tracklet_graph: TrackletGraph, identity: Ints) -> Targets:
 def model_labelled_targets(
     tracklet_graph: TrackletGraph, identity: Ints, open_spans: Floats, real: Floats, link: Floats
 ) -> Targets:
-    """Where a tracker's own tracks prove nothing, the target is what the linker says now: `real` and `link`.
+    """The targets from a tracker's own tracks, held in part to what the linker says now: `real` and `link`.
 
-    That is for all nodes, and wherever one track with `open_spans` may go on as a later one. These are the
-    hard cases, and a linker that saw only the easy ones would forget them.
+    That is at the nodes, and wherever one track with `open_spans` may go on as a later one. Those are the
+    hard cases, which a linker that saw only the sure ones would forget.
     """
     found, (before, after) = targets(tracklet_graph, identity), _joined_objects(tracklet_graph, identity)
     is_open = open_spans[1, before] < open_spans[0, after]

@@ -51,14 +51,15 @@ _BOX_BLUR, _NODE_BLUR = (
 
 
 class Plan(NamedTuple):
-    """How hard to train."""
+    """The settings that differ between training from nothing and tuning."""
 
     learning_rate: float
     linker_epochs: int  # after each generation, over all that are kept
     linker_decay: float = WEIGHT_DECAY
+    is_untrained: bool = False  # such a linker has no opinion, so its first graphs follow the true links
 
 
-FROM_NOTHING = Plan(5e-3, 1, linker_decay=0.08)  # a strong decay, lest the linker overfit
+FROM_NOTHING = Plan(5e-3, 1, linker_decay=0.08, is_untrained=True)  # a strong decay, lest the linker overfit
 FINE_TUNING = Plan(1.5e-3, 5)
 SELF_TRAINING = FINE_TUNING._replace(learning_rate=1.5e-4)  # where all is model-labelled
 
@@ -71,7 +72,7 @@ class MpnRecipe:
     def train(self, scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.Module:
         """Triage, linker and refiner, from nothing or from the weights in `start`."""
         if not start:
-            return train_model([lambda: scenes] * GENERATIONS_KEPT, seed=seed)
+            return train_model([partial(list, scenes[k::GENERATIONS]) for k in range(GENERATIONS)], seed=seed)
         torch.manual_seed(seed)
         checkpoints.load(model := untrained(read_model(start, "mpn").shape), start, "mpn")
         initial = [weights.detach().clone() for weights in model["linker"].parameters()]
@@ -94,25 +95,34 @@ def train_model(shards: Sequence[Shard], *, seed: int) -> nn.Module:
 
 def train_parts(model: nn.ModuleDict, shards: Sequence[Shard], plan: Plan, seed: int) -> None:
     """Triage, then the linker on graphs that it built itself, as in tracking, then the refiner."""
-    rng, (triage, linker, refiner) = np.random.default_rng(seed), model.children()
+    rng, (triage, _, refiner) = np.random.default_rng(seed), model.children()
     rows = list(chain(*map_shards(triage_samples, shards[:ROW_SHARDS], rng)))
     _fit_rows(triage, rows, partial(triage_loss, triage), plan.learning_rate, "triage")
-    count, rows = min(GENERATIONS, len(shards)), []
+    rows = _train_in_generations(model, shards, plan, rng)
+    _fit_rows(refiner, rows, partial(refiner_loss, refiner), plan.learning_rate, "refiner")
+
+
+def _train_in_generations(
+    model: nn.ModuleDict, shards: Sequence[Shard], plan: Plan, rng: np.random.Generator
+) -> list[Rows]:
+    """Train the linker, and return the refiner's rows from the tracks of the last shards."""
+    count = min(GENERATIONS, len(shards))
     kept: deque[list[Samples]] = deque()
+    rows: list[Rows] = []
     for generation in range(count):
         start, stop = (len(shards) * each // count for each in (generation, generation + 1))
         work = partial(
             tracking_samples,
             as_model(model),
-            follows_targets=plan is FROM_NOTHING and not generation,  # an untrained linker has no opinion
+            follows_targets=plan.is_untrained and not generation,
             for_refiner=stop > len(shards) - ROW_SHARDS,
         )
         if len(kept) == GENERATIONS_KEPT:  # first, to make room
             kept.popleft()
         kept.append(list(map_shards(work, shards[start:stop], rng)))
         rows += [each for samples in kept[-1] for each in samples.refiner]
-        train_linkers(linker, list(chain(*kept)), plan, (start / len(shards), stop / len(shards)))
-    _fit_rows(refiner, rows, partial(refiner_loss, refiner), plan.learning_rate, "refiner")
+        train_linkers(model["linker"], list(chain(*kept)), plan, (start / len(shards), stop / len(shards)))
+    return rows
 
 
 def untrained(shape: Mapping[str, int]) -> nn.ModuleDict:
