@@ -16,13 +16,15 @@ from tests.test_plain_scenes import (
     walkers,
 )
 
+from tracklace.analysis.answers.measure import answer
 from tracklace.camera.from_boxes import camera_from_boxes
 from tracklace.detections.scale import scaled
-from tracklace.frames import Embeddings, Frames
+from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.matchers import build_graph, classify
 from tracklace.scene import Scene
 from tracklace.schema import BOX
 from tracklace.settings import Settings
+from tracklace.settings.report import Shapes
 
 
 def runners():
@@ -112,3 +114,18 @@ def test_a_graph_that_was_stored_with_edges_on_copies_is_classified():
     scene = scene_of(held(runners()))
     graph = build_graph(scaled(scene, may_hold=False), Settings())
     assert classify(scene, graph, Settings()).node_probability.all()
+
+
+@pytest.mark.parametrize(("times", "noise"), [(6, 0), (12, 0), (12, 0.3), (20, 0), (40, 0)])
+@pytest.mark.parametrize("is_points", [False, True])
+def test_speeds_are_those_between_the_pictures(times, noise, is_points):
+    t = np.arange(12)
+    x = 100 + 2 * times * t  # 60 px a second
+    table = together(*(boxes(k, x, 100 + 130 * k, (80, 100), jitter=0) for k in range(5)))
+    table = held(table, times, noise)
+    tracks = tracked(as_points(table) if is_points else table)
+    frames = Frames.regular(12 * times, 30, size=(1280, 720))
+    line = [[across := x[5] + times, 0], [across, 720]]
+    tables = answer("s", tracks, frames, Camera.still(len(frames)), Shapes(lines={"gate": line})).tables
+    for name in ("crossings", "summary"):
+        assert tables[name]["pixels_per_second"].tolist() == pytest.approx([60] * 5, rel=0.03)

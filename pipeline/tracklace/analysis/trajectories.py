@@ -9,6 +9,7 @@ import pandas as pd
 
 from tracklace.analysis.anchors import box_anchors, point_jitter
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.detections.held_frames import held_frames
 from tracklace.frames import Camera, Frames
 from tracklace.geometry.boxes import Box
 from tracklace.scene import boxes_of
@@ -92,6 +93,18 @@ class Trajectories:
     def link_probability(self) -> Floats:
         """(n,) NaN where no link ends."""
         return self.table["link_probability"].to_numpy(np.float32, na_value=np.nan)[self.table_row]
+
+    @cached_property
+    def taken(self) -> Floats:
+        """(n,) when each vertex's picture was taken, which in a held frame is before its `time`."""
+        frames, seen = self.frames, np.flatnonzero(self.detected)
+        frame, boxes = self.frame[seen], self.boxes(seen)
+        if has_points(self.table):
+            boxes[:, 2:] = self.picture[2:]
+        follows = (np.diff(frames.sample_index[frame]) == 1) & self.continues[seen[1:]]
+        successor = np.where(follows, np.arange(1, len(seen), dtype=np.int32), -1)
+        is_held = held_frames(frames, frame, boxes, np.ones(len(seen), np.float32), successor)
+        return np.maximum.accumulate(np.where(is_held, -np.inf, frames.time))[self.frame]
 
     def boxes(self, vertices: Ints) -> Floats:
         """(vertices, 4) boxes, as the table has them. A point is (x, y, 0, 0)."""

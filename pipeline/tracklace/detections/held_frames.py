@@ -6,7 +6,7 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.detections.neighbours import MIN_CONFIDENCE, Neighbours
-from tracklace.frames import Embeddings
+from tracklace.frames import Embeddings, Frames
 from tracklace.kernels.compiler import kernel
 from tracklace.paths import predecessors
 from tracklace.scene import Scene
@@ -18,10 +18,13 @@ ROUNDING_PIXELS = 1.0  # a slow box in whole pixels moves by so much, now and th
 MIN_PICTURES, REGULAR_SHARE = 8, 0.6
 
 
-def held_frames(scene: Scene, boxes: Floats, neighbours: Neighbours) -> Flags:
-    """(frames,) the sampled frames that are held. `boxes` are the scene's, with a size for points."""
-    sampled, is_held = np.flatnonzero(scene.frames.sampled), np.zeros(len(scene.frames), bool)
-    motion, jumps, step = _motion(boxes, scene.frame_start, neighbours.successor)
+def held_frames(frames: Frames, frame: Ints, boxes: Floats, confidence: Floats, successor: Ints) -> Flags:
+    """(frames,) the sampled frames that are held, given each box's likely `successor` in the next sample.
+
+    Points must have been given a size.
+    """
+    sampled, is_held = np.flatnonzero(frames.sampled), np.zeros(len(frames), bool)
+    motion, jumps, step = _motion(boxes, frame, len(frames), successor)
     motion = np.append(np.nan, motion[sampled[:-1]])  # into each sample
     new = _before_stillness(motion)
     new = new[jumps[sampled[new - 1]]]
@@ -36,8 +39,8 @@ def held_frames(scene: Scene, boxes: Floats, neighbours: Neighbours) -> Flags:
     is_still = np.logical_and.accumulate(motion[later] < HELD_SHARE * motion[new, None], axis=1)
     is_held[sampled[later[is_still]]] = True
     # One strong box that is no copy makes a picture new. A weak one is the detector's flicker.
-    is_strong = scene.confidence >= max(MIN_CONFIDENCE, scene.confidence.max() / 2)
-    is_held[scene.frame[is_strong & (step >= LONG_STEP)]] = False
+    is_strong = confidence >= max(MIN_CONFIDENCE, confidence.max() / 2)
+    is_held[frame[is_strong & (step >= LONG_STEP)]] = False
     return is_held
 
 
@@ -65,22 +68,18 @@ def _before_stillness(motion: Floats) -> Ints:
 
 
 @kernel
-def _motion(boxes: Floats, frame_start: Ints, successor: Ints) -> tuple[Floats, Flags, Floats]:
+def _motion(boxes: Floats, frame: Ints, frames: int, successor: Ints) -> tuple[Floats, Flags, Floats]:
     """Each frame's mean step to the next sample, and whether any is beyond rounding; and each box's step in.
 
     Steps are in the picture, in box sizes. Without links, a mean is NaN and a step is infinite.
     """
-    motion, step = np.full(len(frame_start) - 1, np.nan, np.float32), np.full(len(boxes), np.inf, np.float32)
-    jumps = np.zeros(len(motion), np.bool_)
-    for frame in range(len(motion)):
-        total, count = 0.0, 0
-        for row in range(frame_start[frame], frame_start[frame + 1]):
-            after = successor[row]
-            if after >= 0:
-                x, y = abs(boxes[after, 0] - boxes[row, 0]), abs(boxes[after, 1] - boxes[row, 1])
-                step[after] = x / boxes[row, 2] + y / boxes[row, 3]
-                jumps[frame] |= max(x, y) > ROUNDING_PIXELS
-                total, count = total + min(step[after], LONG_STEP), count + 1
-        if count:
-            motion[frame] = total / count
-    return motion, jumps, step
+    total, count, jumps = np.zeros(frames), np.zeros(frames), np.zeros(frames, np.bool_)
+    step = np.full(len(boxes), np.inf, np.float32)
+    for row, after in enumerate(successor):
+        if after >= 0:
+            x, y = abs(boxes[after, 0] - boxes[row, 0]), abs(boxes[after, 1] - boxes[row, 1])
+            step[after] = x / boxes[row, 2] + y / boxes[row, 3]
+            jumps[frame[row]] |= max(x, y) > ROUNDING_PIXELS
+            total[frame[row]] += min(step[after], LONG_STEP)
+            count[frame[row]] += 1
+    return (total / count).astype(np.float32), jumps, step

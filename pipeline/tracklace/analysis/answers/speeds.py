@@ -14,7 +14,7 @@ _PER_METRE_A_SECOND = {"km/h": 3.6, "mph": 3600 / 1609.344, "m/s": 1.0}
 
 def speeds(paths: Trajectories, place: Floats) -> Floats:
     """(n,) the speed at each vertex, in the unit of the (n, 2) places a second; NaN where it is unknown."""
-    return _over_window(place, paths.time, paths.continues)
+    return _over_window(place, paths.taken, paths.continues)
 
 
 def line_speeds(crossed: pd.DataFrame, unit: SpeedUnit | None) -> pd.DataFrame:
@@ -29,22 +29,22 @@ def line_speeds(crossed: pd.DataFrame, unit: SpeedUnit | None) -> pd.DataFrame:
 
 @kernel
 def _over_window(place: Floats, time: Floats, continues: Flags) -> Floats:
-    """Displacement over a window centred on each vertex, which takes in at least the vertex's neighbours."""
+    """Displacement over a window centred on each vertex, out to at least the pictures on either side."""
     speed = np.full(len(place), np.nan)
     half_window = _WINDOW_SECONDS / 2
     early = late = 0
     for vertex in range(len(place)):
         if not continues[vertex]:
             early = late = vertex
-        while early < vertex - 1 and time[vertex] - time[early] > half_window:
+        while early < vertex and time[early + 1] < time[vertex] and time[vertex] - time[early] > half_window:
             early += 1
         while (
             late + 1 < len(place)
             and continues[late + 1]
-            and (late == vertex or time[late + 1] - time[vertex] <= half_window)
+            and (time[late] == time[vertex] or time[late + 1] - time[vertex] <= half_window)
         ):
             late += 1
-        if late > early and not np.isnan(place[vertex, 0]):
+        if time[late] > time[early] and not np.isnan(place[vertex, 0]):
             distance = np.hypot(place[late, 0] - place[early, 0], place[late, 1] - place[early, 1])
             speed[vertex] = distance / (time[late] - time[early])
     return speed

@@ -15,8 +15,9 @@ def summarise(
     paths: Trajectories, camera: Camera, metres: Floats | None, camera_from_boxes: bool
 ) -> pd.DataFrame:
     """`tables.SUMMARY` without `sequence`. `paths` is in each frame's own pixels; `metres` is (n, 2)."""
+    jitter = np.where(paths.taken < paths.time, np.inf, paths.jitter)  # a held frame shows no new place
     waypoints, stride_pixels = _waypoints(
-        paths.point, paths.jitter, paths.frame, paths.continues, camera.warp, paths.frames.stretch
+        paths.point, jitter, paths.frame, paths.continues, camera.warp, paths.frames.stretch
     )
     first_waypoint = np.searchsorted(waypoints, paths.first)
 
@@ -24,7 +25,7 @@ def summarise(
         strides = np.where(paths.continues[waypoints], at_waypoints, 0)
         return np.add.reduceat(strides, first_waypoint)
 
-    followed_seconds = total_over_strides(np.diff(paths.time[waypoints], prepend=0))
+    followed_seconds = total_over_strides(np.diff(paths.taken[waypoints], prepend=0))
     followed_seconds[followed_seconds == 0] = np.nan
     camera_state = _camera_state(paths, camera)
     if camera_from_boxes:
