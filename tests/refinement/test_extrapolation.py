@@ -13,6 +13,7 @@ from tracklace.analysis.trajectories import Trajectories
 from tracklace.formats.corrections import Correction
 from tracklace.frames import Camera, Frames
 from tracklace.graph import Graph
+from tracklace.matchers import build_graph, classify
 from tracklace.models.files import read_model, write_model
 from tracklace.models.shipped import weights_path
 from tracklace.recovery.merging import with_recovered
@@ -94,6 +95,29 @@ def test_boxes_that_the_user_deleted_do_not_come_back(tracked):
     )
 
 
+@pytest.mark.parametrize("last", [41, 52])
+def test_nor_do_those_from_the_middle_of_a_track(tracked, last):
+    tracks = tracked(walk(), [Correction((40, last), "delete")], reach=0)
+    assert tracks["frame"].tolist() == [*range(30, 40), *range(last + 1, 60)]
+    assert tracks["track_id"].nunique() == 1
+
+
+def test_a_gap_that_the_user_links_across_is_filled(tracked):
+    tracks = tracked(walk(np.r_[30:40, 45:60]), [Correction((39, 45), "link")], reach=0, unlinked=9)
+    assert tracks["frame"].tolist() == SEEN.tolist()
+
+
+def test_deleted_boxes_do_not_attract_other_tracks():
+    scene = simulate(np.random.default_rng(0), "walkers", detector="dpm", fps=15, seconds=8, objects=25).scene
+    settings = tracklace.Settings()
+    graph = classify(scene, build_graph(scene, settings), settings)
+    tracks = solve(scene, graph, settings)
+    for box in tracks.groupby("track_id")["detection_id"].max():
+        others = solve(scene, graph, settings, [Correction((box, box), "delete")])
+        both = others.merge(tracks, on=["frame", "track_id"], suffixes=("", "_before"))
+        assert ((both["left"] - both["left_before"]).abs() < 0.05 * both["width"]).all()
+
+
 @pytest.mark.parametrize(
     "off", [{"solve": {"extrapolate": False}}, {"solve": {"max_fill_seconds": 0}}, {"reach": 0}], ids=str
 )
@@ -163,6 +187,15 @@ def test_a_recovered_end_replaces_the_extrapolated_one(tracked):
     found = tracks[tracks["frame"] == 59].assign(frame=60)
     merged = with_recovered(tracks, found, scene.frames)
     assert merged["source"].tolist() == ["detected"] * 30 + ["recovered"]
+
+
+def test_a_recovered_box_replaces_another_tracks_extrapolated_one(tracked):
+    tracks = tracked(scene := walk(np.r_[30:45, 51:60]), unlinked=14, reach=350)
+    later = tracks[tracks["frame"] == 51]
+    found = pd.concat([later.assign(frame=frame, left=300.0 + 4 * frame) for frame in range(45, 51)])
+    merged = with_recovered(tracks, found, scene.frames)
+    assert merged["frame"].is_unique
+    assert (merged["source"] == "recovered").sum() == 6
 
 
 def test_the_report_takes_its_picture_and_its_gaps_from_the_detections(tracked):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.frames import Frames
+from tracklace.geometry.boxes import SAME_OBJECT_IOU, iou_matrix
 from tracklace.geometry.polygons import Polygon, outside
 from tracklace.refinement.extrapolation import without_extrapolated
 from tracklace.scene import boxes_of
@@ -21,9 +22,7 @@ def with_recovered(
     if found is None or found.empty or tracks.empty:
         return tracks
     found = found[~outside(boxes_of(found), arena)]
-    is_anchor = tracks["detection_id"].isin(found["detection_id"])
-    gains_boxes = tracks["track_id"].isin(tracks["track_id"][is_anchor])
-    tracks = pd.concat([tracks[~gains_boxes], without_extrapolated(tracks[gains_boxes])])
+    tracks = _giving_way(tracks, found)
     tracks = tracks.sort_values(["track_id", "frame"], ignore_index=True)
     track_start = tracks["track_id"].to_numpy() * len(frames)
     key, boxes = track_start + frames.index(tracks["frame"]), boxes_of(tracks)
@@ -52,3 +51,15 @@ def with_recovered(
     )
     merged = pd.concat([tracks[~is_replaced], added.astype(tracks.dtypes)])
     return merged.sort_values(["frame", "track_id"], ignore_index=True)
+
+
+def _giving_way(tracks: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
+    """Without the extrapolated ends of the tracks that gain boxes, and of those that would repeat one."""
+    is_outer = ~tracks.index.isin(without_extrapolated(tracks).index)
+    outer, boxes = tracks[is_outer], boxes_of(found)
+    yielding = set(tracks["track_id"][tracks["detection_id"].isin(found["detection_id"])])
+    rows_in = found.groupby("frame").indices
+    for frame, ends in outer[outer["frame"].isin(rows_in)].groupby("frame"):
+        overlap = iou_matrix(boxes_of(ends), boxes[rows_in[frame]]).max(axis=1)
+        yielding.update(ends["track_id"][overlap > SAME_OBJECT_IOU])
+    return tracks[~(is_outer & tracks["track_id"].isin(yielding))]

@@ -25,15 +25,29 @@ class OpenEnds(NamedTuple):
 
     heads: Flags  # (n,) the boxes before which they may
     tails: Flags
+    gaps: Flags  # the boxes after which a gap may be filled
+    tracked: Flags  # those that are or were in a track, and so are no sign of another track's object
     seconds: float
     arenas: tuple[Polygon, ...] = ()  # within which they must stay
 
     @classmethod
-    def of(cls, *versions: Paths, seconds: float, arenas: tuple[Polygon, ...] = ()) -> Self:
-        """The ends that all these versions of the paths have."""
-        heads = [paths.kept & (predecessors(paths.successor) < 0) for paths in versions]
-        tails = [paths.kept & (paths.successor < 0) for paths in versions]
-        return cls(np.all(heads, axis=0), np.all(tails, axis=0), seconds, arenas)
+    def of(cls, paths: Paths, seconds: float, arenas: tuple[Polygon, ...] = ()) -> Self:
+        """All the ends and gaps of these paths."""
+        heads, tails = paths.kept & (predecessors(paths.successor) < 0), paths.kept & (paths.successor < 0)
+        return cls(heads, tails, paths.kept, paths.kept, seconds, arenas)
+
+    def corrected(self, before: Paths, after: Paths, frame: Ints) -> Self:
+        """Those of `before` that stay open. An end or a gap that the user has made is left as it is."""
+        now, deleted = self.of(after, self.seconds), np.append(before.kept & ~after.kept, False)
+        onward, behind = before.successor, predecessors(before.successor)[after.successor]
+        is_emptied = deleted[onward] & (frame[onward] < frame[after.successor])
+        is_emptied |= deleted[behind] & (frame[behind] > frame)
+        return self._replace(
+            heads=self.heads & now.heads,
+            tails=self.tails & now.tails,
+            gaps=~is_emptied,
+            tracked=before.kept | after.kept,
+        )
 
 
 def lapse_seconds(scene: ScaledScene, paths: Paths) -> float:

@@ -38,15 +38,20 @@ def empty_timeline(count: int) -> Timeline:
     )
 
 
-def fill_gaps(scene: ScaledScene, paths: Paths, rows: Ints, max_fill_seconds: float) -> Timeline:
-    """Interpolate after each of `rows`, as seen from a still camera. Nothing is filled across a cut."""
+def fill_gaps(
+    scene: ScaledScene, paths: Paths, rows: Ints, is_open: Flags, max_fill_seconds: float
+) -> Timeline:
+    """Interpolate after each of `rows`, as seen from a still camera.
+
+    Nothing is filled across a cut, nor across missed samples after a box unless it `is_open`.
+    """
     frames, shot = scene.frames, scene.camera.shot
     after = paths.successor[rows]
     start, stop = scene.frame[rows], scene.frame[after]
     missed = frames.sample_index[stop] - frames.sample_index[start] > 1
     too_long = frames.time[stop] - frames.time[start] > max_fill_seconds
     guessed = paths.link_probability[after] <= GUESSED_PROBABILITY  # joined only to meet a head count
-    after[(missed & (too_long | guessed)) | (shot[start] != shot[stop])] = -1
+    after[(missed & (too_long | guessed | ~is_open[rows])) | (shot[start] != shot[stop])] = -1
     return _interpolate(scene.boxes, scene.frame, frames.time, scene.camera.warp, rows, after)
 
 

@@ -104,13 +104,13 @@ def timelines(
         frames.sample_index,
         image,
         padded(scene.confidence),
-        padded(paths.kept.astype(np.int32)),
+        padded(ends.tracked.astype(np.int32)),
         paths.successor,
         paths.link_probability,
     )
     starts = np.flatnonzero(paths.successor[order[:-1]] < 0) + 1  # of the tracks, which no batch may split
     for rows in np.split(order, starts[np.diff(starts // BATCH_BOXES, prepend=0) > 0]):
-        yield around, extrapolate(scene, fill_gaps(scene, paths, rows, fill_seconds), ends)
+        yield around, extrapolate(scene, fill_gaps(scene, paths, rows, ends.gaps, fill_seconds), ends)
 
 
 def _shown(

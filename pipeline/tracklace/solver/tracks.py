@@ -43,9 +43,9 @@ def corrected_table(
 ) -> pd.DataFrame:
     """The table of the corrected paths, in which a track has the last class that the user gave it."""
     arenas = tuple(filter(None, [solution.arena, settings.detect.arena]))
-    seconds = lapse_seconds(solution.scene, solution.uncorrected)
-    # An end that a correction has made is not open: the user has said where that track stops.
-    ends = OpenEnds.of(paths, solution.uncorrected, seconds=seconds, arenas=arenas)
+    ends = OpenEnds.of(solution.uncorrected, lapse_seconds(solution.scene, solution.uncorrected), arenas)
+    if corrections.rows:
+        ends = ends.corrected(solution.uncorrected, paths, solution.scene.frame)
     tracks = tracks_table(solution.scene, paths, settings, ends)
     if not (given := list(solution.relinker.classes(corrections))):
         return tracks
