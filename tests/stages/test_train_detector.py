@@ -48,7 +48,7 @@ def blocks(folder, frames=range(12)):
 
 def joint_model(family, is_frozen=True):
     detector, processor = save_random(family, "tiny")
-    videos = load_videos([blocks("seen")], tracklace.Settings(), lambda _: {})
+    videos = load_videos([blocks("seen")], tracklace.Settings(), recorded=None)
     examples = draw_examples(videos, 3, processor, 1.0, np.random.default_rng(0))
     return JointModel(detector, processor, examples, is_frozen), examples
 
@@ -104,7 +104,7 @@ def test_the_association_loss_is_high_for_swapped_identities():
 def test_a_class_that_is_seen_once_is_among_few_examples():
     with Path(blocks("seen"), "gt/gt.csv").open("a") as labels:
         labels.write("7,9,wasp,-10,80,30,30\n")
-    videos = load_videos([Path("seen")], tracklace.Settings(), lambda _: {})
+    videos = load_videos([Path("seen")], tracklace.Settings(), recorded=None)
     examples = draw_examples(videos, 2, save_random("detr", "tiny")[1], 1.0, np.random.default_rng(0))
     [wasp] = np.concatenate([each.boxes[each.label == "wasp"] for each in examples])
     assert wasp * [160, 96, 160, 96] == pytest.approx([0, 80, 20, 16])  # the part within the picture
@@ -146,6 +146,26 @@ def test_small_boxes_of_a_tuned_detector_keep_their_scores(cli):
         for name in ("tiny", "tuned")
     )
     assert stock.min() < stock.max() == tuned.min() == tuned.max()
+
+
+@pytest.mark.parametrize("is_drawn", [True, False])
+def test_what_lies_outside_an_arena_is_not_shown_as_background(cli, monkeypatch, is_drawn):
+    """The arena holds one of the two blocks."""
+    arena, folder = "[[0,0],[160,0],[160,48],[0,48]]", blocks("seen")
+    (folder / "det").mkdir()
+    found = pd.read_csv(folder / "gt/gt.csv").drop(columns="id")
+    found[is_drawn | (found["top"] < 48)].to_csv(folder / "det/det.csv", index=False)
+    cli("track seen --out o" + ("" if is_drawn else f" --set detect.arena={arena}"))
+    if is_drawn:
+        Path("o/corrections").mkdir(exist_ok=True)
+        Path("o/corrections/seen.json").write_text(f'{{"arena": {arena}}}')
+        cli("solve --out o")
+    monkeypatch.setattr(tuning, "_optimise", lambda model, examples: None)
+    monkeypatch.setattr(tuning, "draw_examples", lambda *a: drawn.extend(draw_examples(*a)) or drawn)
+    drawn, _ = [], save_random("detr", "tiny")
+    cli("train o --detector tiny --out tuned --steps 2")
+    colours = {tuple(colour) for example in drawn for colour in example.picture.reshape(-1, 3)}
+    assert COLOURS["bee"] in colours and COLOURS["ant"] not in colours
 
 
 def test_an_output_folder_teaches_and_the_zoom_is_stored(cli, video):

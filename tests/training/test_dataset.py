@@ -108,3 +108,13 @@ def test_a_sequence_with_pixels_is_embedded_and_its_clips_keep_their_vectors(tmp
         assert len(rows) and (rows >= 0).all()
     (plain,) = load_sets([folder], Settings.parse({"embed": {"backbone": "none"}}))
     assert not plain.scene.embeddings.vector.size
+
+
+def test_footage_that_is_mostly_empty_gives_clips_of_its_visits(tmp_path):
+    rows = "".join(f"{f},1,{f % 1000},100,40,90,1,1,1\n" for f in (*range(1, 61), *range(90_001, 90_061)))
+    for name in ("gt", "det"):
+        (tmp_path / "trap" / name).mkdir(parents=True)
+        (tmp_path / "trap" / name / f"{name}.txt").write_text(rows)
+    (tmp_path / "trap" / "seqinfo.ini").write_text("[Sequence]\nframeRate=25\n")
+    clips = mix_scenes(load_sets([tmp_path / "trap"], Settings()), 0, boxes=4000, simulated_share=0)
+    assert sum(len(clip.labels) > 0 for clip in clips) >= 15

@@ -19,3 +19,11 @@ def test_tracks_are_cut_at_doubtful_links_and_only_those_pieces_are_open_ended()
     assert labelled.is_model_labelled
     assert labelled.identity.tolist() == [0, 1, 0, 1, 1, 2, 1, 2, 1]
     np.testing.assert_equal(labelled.open_spans.T, [[10, 12], [np.nan] * 2, [13, 14], [np.nan] * 2])
+
+
+def test_what_was_filled_across_a_doubtful_link_is_no_label():
+    link = [np.nan, np.nan, 0.99, np.nan, np.nan, 0.6]
+    source = ["detected", "hidden", "detected", "hidden", "hidden", "detected"]
+    tracks = pd.DataFrame({"frame": range(6), "track_id": 1, "link_probability": link, "source": source})
+    labels = sure_tracks(tracks.assign(x=0.0, y=0.0, label="bee"), Frames.regular(6, 25))
+    assert labels["frame"].tolist() == [0, 1, 2, 5]

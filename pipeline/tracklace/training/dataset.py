@@ -19,6 +19,7 @@ from tracklace.training.labelled import LabelledScene, labelled_span
 from tracklace.training.sets import load_sets
 from tracklace.training.simulator import KINDS, clip_seconds, redetect, simulate
 from tracklace.training.simulator.detectors import draw_family
+from tracklace.training.simulator.scenes import CLIP_SECONDS
 
 DEFAULT_BOXES = 1_500_000
 SIMULATED_SHARE = 0.44
@@ -60,7 +61,7 @@ def mix_scenes(
 
     A clip is named `real/<set>/<sequence>`, `redetected/<set>/<sequence>` or `simulated/<kind>`.
     """
-    sequences = [_prepared(each) for each in sequences if len(each.labels)]
+    sequences = [part for each in sequences if len(each.labels) for part in _busy_parts(_prepared(each))]
     real = _balanced(_real_clip, sequences, [len(each.scene) for each in sequences], "real")
     label_counts = [int(each.labels["counts"].sum()) for each in sequences]
     redetected = _balanced(_redetected_clip, sequences, label_counts, "redetected")
@@ -80,6 +81,15 @@ def _prepared(sequence: LabelledScene) -> LabelledScene:
     scene = replace(sequence.scene, frames=replace(frames, time=frames.time * pace_of(frames)))
     # Without the labels' `attrs`, which only scoring needs and pandas copies at every step.
     return replace(sequence, scene=scene, labels=pd.DataFrame(sequence.labels))
+
+
+def _busy_parts(sequence: LabelledScene) -> list[LabelledScene]:
+    """Cut wherever a whole clip could miss every label, as most would between a camera trap's visits."""
+    frames = sequence.scene.frames
+    labelled = np.unique(sequence.labels["frame"]) - frames.first
+    cuts = np.flatnonzero(np.diff(frames.time[labelled]) > CLIP_SECONDS[1]) + 1
+    parts = (augment.excerpt(sequence, range(part[0], part[-1] + 1)) for part in np.split(labelled, cuts))
+    return list(parts) if len(cuts) else [sequence]
 
 
 def _draw(rng: Generator, supplies: list[_Supply], boxes: int) -> list[LabelledScene]:

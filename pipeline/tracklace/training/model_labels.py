@@ -17,16 +17,19 @@ SURE_LINK_PROBABILITY = 0.9
 
 def sure_tracks(tracks: pd.DataFrame, frames: Frames) -> pd.DataFrame:
     """`schema.TRACKS` as labels, cut at every doubtful link into pieces that are `OPEN_ENDED`."""
-    tracks = without_extrapolated(tracks).sort_values(["track_id", "frame"], ignore_index=True)
+    tracks = tracks.sort_values(["track_id", "frame"], ignore_index=True)
     is_doubtful = tracks["link_probability"] < SURE_LINK_PROBABILITY
-    return tracks[geometry(tracks)].assign(
-        frame=frames.first + frames.index(tracks["frame"]),  # training knows of no stretches left out
+    pieces = tracks.assign(
         track_id=(is_doubtful | (tracks["track_id"].diff() != 0)).cumsum(),
-        label=tracks["label"].astype(str),
+        **{OPEN_ENDED: is_doubtful.groupby(tracks["track_id"]).transform("any")},
+    )
+    pieces = without_extrapolated(pieces)  # which takes out what was filled across a doubtful link too
+    return pieces[["track_id", *geometry(pieces), OPEN_ENDED]].assign(
+        frame=frames.first + frames.index(pieces["frame"]),  # training knows of no stretches left out
+        label=pieces["label"].astype(str),
         counts=True,
         distractor=False,
         visibility=np.float32(np.nan),
-        **{OPEN_ENDED: is_doubtful.groupby(tracks["track_id"]).transform("any")},
     )
 
 

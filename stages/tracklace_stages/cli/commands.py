@@ -14,6 +14,10 @@ import pandas as pd
 
 from tracklace.errors import InputError
 from tracklace.formats.discovery import discover
+from tracklace.geometry.polygons import Polygon
+from tracklace.outputs import Outputs
+from tracklace.settings import Settings
+from tracklace.sources import Source
 from tracklace.storage.locations import local_copy, reach
 from tracklace.storage.tables import atomic_path, read_notes
 from tracklace.vision.snapshots import SNAPSHOTS
@@ -21,9 +25,10 @@ from tracklace_stages.exports import export as exporting
 from tracklace_stages.params import Changes, parse_assignment
 from tracklace_stages.rerun.catch_up import catch_up
 from tracklace_stages.rerun.corrections import take_in
-from tracklace_stages.rerun.job import PAGE, STAGES, UNTRACKED, WORKBOOK
+from tracklace_stages.rerun.job import PAGE, STAGES, UNTRACKED, WORKBOOK, Job
 from tracklace_stages.rerun.machines import Machines
 from tracklace_stages.rerun.records import read_records
+from tracklace_stages.rerun.remembered import remembered
 from tracklace_stages.rerun.run import Run, open_run
 from tracklace_stages.rerun.sequences import entering
 from tracklace_stages.rerun.under_dvc import as_dvc_stage
@@ -156,10 +161,17 @@ def _tune_detector(arguments: Namespace) -> None:
 
     with ExitStack() as copies:
         sets = [copies.enter_context(local_copy(reach(text))) for text in arguments.sets]
-        videos = load_videos(sets, settings, read_records)
+        videos = load_videos(sets, settings, _filmed)
         options = {"zoom": settings.detect.zoom, "steps": arguments.steps, "seed": arguments.seed}
         tune_detector(videos, arguments.detector, out, device=device, **options)
     print(f"Detector: {out}")
+
+
+def _filmed(outputs: Outputs) -> tuple[Path | None, tuple[Polygon, ...]]:
+    """The pixels of a tracked sequence, and the arenas that its tracks were kept to."""
+    source = read_records(outputs.folder).get(outputs.name, Source(outputs.name))
+    job = Job(source, outputs.folder, Settings.parse(remembered(outputs)))
+    return source.pixels, tuple(filter(None, [job.drawing().arena, job.settings.detect.arena]))
 
 
 def init(arguments: Namespace) -> None:

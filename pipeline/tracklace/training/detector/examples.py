@@ -67,9 +67,22 @@ def _examples(video: LabelledVideo, chosen: Ints, layout: Layout, rng: Generator
         for frame, picture in read_frames(pixels, video.frames, chosen, size=layout.picture):
             objects = by_frame.get_group(frame)
             boxes = (label_boxes(objects) * to_fractions).astype(np.float32)
-            yield Example(
-                picture, layout, objects["label"].to_numpy(str), boxes, [views[k] for k in groups[frame]]
-            )
+            label, partners = objects["label"].to_numpy(str), [views[k] for k in groups[frame]]
+            yield Example(_within_arenas(picture, video, objects), layout, label, boxes, partners)
+
+
+def _within_arenas(picture: Image, video: LabelledVideo, objects: pd.DataFrame) -> Image:
+    """Grey outside the arenas and the labelled boxes, or the objects there would be learned as background."""
+    if not video.arenas:
+        return picture
+    assert video.frames.size is not None
+    zoom = np.divide(picture.shape[1::-1], video.frames.size)
+    is_shown = np.ones(picture.shape[:2], np.uint8)
+    for arena in video.arenas:
+        is_shown &= cv2.fillPoly(np.zeros_like(is_shown), [np.rint(arena * zoom).astype(np.int32)], 1)
+    for left, top, width, height in np.rint(label_boxes(objects) * np.tile(zoom, 2)).astype(int):
+        is_shown[top : top + height, left : left + width] = 1
+    return np.where(is_shown[..., None], picture, np.uint8(128))
 
 
 def _partners(frame: int, labelled: Ints, time: Floats, rng: Generator) -> Ints:

@@ -1,7 +1,7 @@
 """Videos with their labelled boxes, from labelled sequences or from the tracks of an output folder."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +10,10 @@ import pandas as pd
 from tracklace import formats
 from tracklace.errors import InputError
 from tracklace.frames import Frames
+from tracklace.geometry.polygons import Polygon
+from tracklace.outputs import Outputs
 from tracklace.schema import BOX, has_points
 from tracklace.settings import Settings
-from tracklace.sources import Source
 from tracklace.storage.locations import local_copy
 from tracklace.training.model_labels import sure_tracks
 from tracklace.training.sets import is_output_folder, sources_in, tracked_in
@@ -22,7 +23,8 @@ log = logging.getLogger(__name__)
 
 MIN_VISIBILITY = 0.2  # a detector cannot learn to find what it cannot see
 
-Recorded = Callable[[Path], Mapping[str, Source]]  # the inputs of an output folder, by sequence
+Arenas = tuple[Polygon, ...]  # only what lies within all of them is labelled
+Recorded = Callable[[Outputs], tuple[Path | None, Arenas]]  # the pixels that a sequence was tracked in
 
 
 class LabelledVideo(NamedTuple):
@@ -30,16 +32,15 @@ class LabelledVideo(NamedTuple):
 
     pixels: Path
     frames: Frames
-    objects: (
-        pd.DataFrame
-    )  # `frame` as an index of `frames`, `track_id`, `label`, and a box within the picture
+    objects: pd.DataFrame  # `frame` as an index of `frames`, `track_id`, `label`, and a box in the picture
+    arenas: Arenas = ()
 
 
 def load_videos(paths: Sequence[Path], settings: Settings, recorded: Recorded) -> list[LabelledVideo]:
     """Every sequence that has pixels and boxes to learn. Raises `InputError` for a path that has none."""
     videos = []
     for path in paths:
-        found = _tracked(path, recorded(path)) if is_output_folder(path) else _labelled(path, settings)
+        found = _tracked(path, recorded) if is_output_folder(path) else _labelled(path, settings)
         if not (usable := [video for video in found if len(video.objects)]):
             raise InputError(
                 f"{path}: has no video with labelled boxes; put each one's labels in its gt/ folder, "
@@ -60,9 +61,10 @@ def _labelled(path: Path, settings: Settings) -> Iterator[LabelledVideo]:
             )
 
 
-def _tracked(folder: Path, sources: Mapping[str, Source]) -> Iterator[LabelledVideo]:
+def _tracked(folder: Path, recorded: Recorded) -> Iterator[LabelledVideo]:
     for outputs in tracked_in(folder):
-        if not (pixels := sources.get(outputs.name, Source(outputs.name)).pixels):
+        pixels, arenas = recorded(outputs)
+        if not pixels:
             log.warning("%s is left out, as it has no video", outputs.name)
             continue
         with local_copy(pixels) as copy:
@@ -70,7 +72,7 @@ def _tracked(folder: Path, sources: Mapping[str, Source]) -> Iterator[LabelledVi
         if (len(filmed), filmed.size) != (len(frames), frames.size):
             raise InputError(f"{pixels}: has changed since it was tracked; run `tracklace track` again")
         log.info("%s is model-labelled", outputs.name)
-        yield _video(pixels, frames, sure_tracks(outputs.table("tracks"), frames))
+        yield _video(pixels, frames, sure_tracks(outputs.table("tracks"), frames))._replace(arenas=arenas)
 
 
 def _video(pixels: Path, frames: Frames, labels: pd.DataFrame) -> LabelledVideo:
