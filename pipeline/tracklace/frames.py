@@ -13,6 +13,7 @@ from tracklace.errors import InputError
 MAX_FRAMES = 20_000_000  # over a week of video at 30 fps
 DEFAULT_FPS = 30.0
 MIN_SAMPLES = 6  # in which a real object can show itself by recurring
+_UNUSUAL_STEPS = 10.0  # a step between frames that is so many times the median says nothing of their rate
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,14 @@ class Frames:
         first = int(self.number[span.start])
         return replace(self, time=self.time[span], sampled=self.sampled[span], first=first, offsets=offsets)
 
-    @property
+    @cached_property
     def fps(self) -> float:
-        """The mean frame rate."""
-        return (self.count - 1) / float(self.time[-1] - self.time[0]) if len(self) > 1 else DEFAULT_FPS
+        """The mean frame rate while the recording runs."""
+        if len(self) < 2:
+            return DEFAULT_FPS
+        seconds, frames = np.diff(self.time), np.diff(self.number)
+        stops = seconds > _UNUSUAL_STEPS * np.median(seconds / frames) * frames
+        return float((self.count - 1 - frames[stops].sum()) / (np.ptp(self.time) - seconds[stops].sum()))
 
     @property
     def stretch(self) -> Floats:
@@ -81,12 +86,9 @@ class Frames:
 
     @cached_property
     def sample_seconds(self) -> float:
-        """The mean time from one sampled frame to the next."""
+        """The mean time from one sampled frame to the next, while the recording runs."""
         samples = np.count_nonzero(self.sampled)
-        if samples <= 1:
-            return 1 / self.fps
-        kept_share = (len(self) - 1) / (self.count - 1)
-        return float(self.time[-1] - self.time[0]) * kept_share / (samples - 1)
+        return float((len(self) - 1) / (samples - 1) if samples > 1 else 1) / self.fps
 
     @classmethod
     def regular(

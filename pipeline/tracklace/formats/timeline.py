@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _DENSE_FRAMES = 500_000  # up to this many are all kept; each costs some 200 bytes in a run
 _BLOCK_FRAMES, _BLOCK_SECONDS = 500, 10  # at least this much is kept around a box, so gaps can be filled
+_LEAST_PAUSE_SECONDS = 5.0  # less may be a coarse clock
 
 
 def frames_of(records: Records, video: Frames | None = None, omit_empty: bool = False) -> Frames:
@@ -110,7 +111,20 @@ def _with_stated_time(frames: Frames, records: Records, rows: Ints) -> Frames:
         known = ticks
     seconds, stated = earliest[known], frames.number[known]
     span = stated[-1] - stated[0]
-    period = (seconds[-1] - seconds[0]) / span if span else 1 / frames.fps
-    every = frames.number
-    time: Floats = np.interp(every, stated, seconds) + period * (every - every.clip(stated[0], stated[-1]))
+    paused, every = _paused_seconds(stated, seconds), frames.number
+    running = seconds - paused
+    period = (running[-1] - running[0]) / span if span else 1 / frames.fps
+    time: Floats = np.interp(every, stated, running) + period * (every - every.clip(stated[0], stated[-1]))
+    time += paused[np.searchsorted((stated[:-1] + stated[1:]) // 2, every)]
     return replace(frames, time=time, is_timed=frames.is_timed or bool(span) or len(frames) == 1)
+
+
+def _paused_seconds(stated: Ints, seconds: Floats) -> Floats:
+    """For how long the recording has paused by each of these frames, somewhere among those between them.
+
+    Spread over the empty frames, a pause would pass for a time lapse, and for time that was observed.
+    """
+    taken, frames = np.diff(seconds), np.diff(stated)
+    usual = frames * (np.median(taken / frames) if len(frames) else 0)
+    is_pause = (frames > 1) & (taken - usual > np.maximum(usual, _LEAST_PAUSE_SECONDS))
+    return np.append(0, np.cumsum((taken - usual) * is_pause))
