@@ -196,6 +196,8 @@ def test_a_recovered_box_replaces_another_tracks_extrapolated_one(tracked):
     merged = with_recovered(tracks, found, scene.frames)
     assert merged["frame"].is_unique
     assert (merged["source"] == "recovered").sum() == 6
+    alone = tracks[tracks["track_id"] == 1]  # as after the user has deleted the other
+    assert len(with_recovered(alone, found, scene.frames)) == len(alone)
 
 
 def test_the_report_takes_its_picture_and_its_gaps_from_the_detections(tracked):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracklace.arrays import Flags, Floats, Ints
+from tracklace.arrays import Floats, Ints
 from tracklace.geometry.boxes import Box
 from tracklace.settings.report import Anchor
 
@@ -20,21 +20,19 @@ def box_anchors(sides: list[Floats], track: Ints, picture: Box, anchor: Anchor) 
     return point, JITTER_BOX_SIZES * np.sqrt(width * height)
 
 
-def point_jitter(point: Floats, track: Ints, continues: Flags) -> Floats:
-    """(n,) the jitter of points in track order, from each track's localisation noise.
+def point_jitter(point: Floats, track: Ints, run: Ints, tracks: int) -> Floats:
+    """(tracks,) jitter from the localisation noise of points, which are in order of unbroken `run`.
 
     With steps d, noise of variance v on each axis gives E[d(t) . d(t+2) - d(t) . d(t+1)] = 2 v. Steady motion
     and diffusion add nothing to that.
     """
     step = np.diff(point, axis=0).astype(np.float64)
-    usable = continues[1:-2] & continues[2:-1] & continues[3:]
+    usable = run[:-3] == run[3:]
     terms = (step[:-2] * (step[2:] - step[1:-1])).sum(axis=1)[usable] / 2
-    count, total, squares = (
-        np.bincount(track[3:][usable], terms**power, track.max(initial=-1) + 1) for power in range(3)
-    )
+    count, total, squares = (np.bincount(track[3:][usable], terms**power, tracks) for power in range(3))
     is_noisy = total > _STANDARD_ERRORS * np.sqrt(squares)
     variance = np.where(is_noisy, total, 0) / np.maximum(count, 1)
-    jitter: Floats = (JITTER_DEVIATIONS * np.sqrt(variance)).astype(np.float32)[track]
+    jitter: Floats = (JITTER_DEVIATIONS * np.sqrt(variance)).astype(np.float32)
     return jitter
 
 

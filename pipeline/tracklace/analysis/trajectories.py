@@ -35,6 +35,7 @@ class Trajectories:
     start: Ints  # (tracks + 1,) offsets: track k holds vertices `start[k]` up to `start[k + 1]`
     frame: Ints  # (n,) int32 index into `frames`, not the frame's number
     time: Floats  # (n,) seconds
+    taken: Floats  # (n,) when the picture was taken, which in a held frame is earlier
     point: Floats  # (n, 2) float32 pixels
     jitter: Floats  # (n,) float32 width of the band in which the point wanders while the object stands
     continues: Flags  # (n,) whether the object was followed from the vertex before to this one
@@ -62,11 +63,17 @@ class Trajectories:
         sides = [table[side].to_numpy(np.float32)[order] for side in geometry(table)]
         detected = (table["source"] == "detected").to_numpy(bool)[order]
         picture = picture_of([side[detected] for side in sides] if detected.any() else sides, frames)
-        if has_points(table):
-            jitter = point_jitter(point := np.stack(sides, axis=1), track, continues)
+        run = np.cumsum(~continues)
+        held_seconds = _held_seconds(sides, frames, frame, run, np.flatnonzero(detected), picture)
+        if has_points(table):  # only a measurement shows noise, and a copy or a filled point is none
+            point, measured = np.stack(sides, axis=1), detected & (held_seconds == 0)
+            jitter = point_jitter(point[measured], track[measured], run[measured], len(start) - 1)[track]
         else:
             point, jitter = box_anchors(sides, track, picture, anchor)
-        return cls(table, frames, picture, order, start, frame, time, point, jitter, continues, detected)
+        taken = time - held_seconds
+        return cls(
+            table, frames, picture, order, start, frame, time, taken, point, jitter, continues, detected
+        )
 
     @property
     def first(self) -> Ints:
@@ -94,18 +101,6 @@ class Trajectories:
         """(n,) NaN where no link ends."""
         return self.table["link_probability"].to_numpy(np.float32, na_value=np.nan)[self.table_row]
 
-    @cached_property
-    def taken(self) -> Floats:
-        """(n,) when each vertex's picture was taken, which in a held frame is before its `time`."""
-        frames, seen = self.frames, np.flatnonzero(self.detected)
-        frame, boxes = self.frame[seen], self.boxes(seen)
-        if has_points(self.table):
-            boxes[:, 2:] = self.picture[2:]
-        follows = (np.diff(frames.sample_index[frame]) == 1) & self.continues[seen[1:]]
-        successor = np.where(follows, np.arange(1, len(seen), dtype=np.int32), -1)
-        is_held = held_frames(frames, frame, boxes, np.ones(len(seen), np.float32), successor)
-        return np.maximum.accumulate(np.where(is_held, -np.inf, frames.time))[self.frame]
-
     def boxes(self, vertices: Ints) -> Floats:
         """(vertices, 4) boxes, as the table has them. A point is (x, y, 0, 0)."""
         return boxes_of({side: values[self.table_row[vertices]] for side, values in self._sides.items()})
@@ -130,6 +125,22 @@ class Trajectories:
             },
             copy=False,
         )
+
+
+def _held_seconds(
+    sides: list[Floats], frames: Frames, frame: Ints, run: Ints, detected: Ints, picture: Box
+) -> Floats:
+    """(n,) for how long each vertex's picture has been held; for a filled one, as it is interpolated."""
+    boxes, seen = np.tile(np.float32(picture), (len(detected), 1)), frame[detected]  # which sizes points
+    boxes[:, : len(sides)] = np.stack(sides, axis=1)[detected]
+    follows = (np.diff(frames.sample_index[seen]) == 1) & (np.diff(run[detected]) == 0)
+    successor = np.where(follows, np.arange(1, len(seen), dtype=np.int32), -1)
+    # A box that returns after a miss is no sign of a new picture.
+    is_held = held_frames(frames, seen, boxes, np.append(False, follows).astype(np.float32), successor)
+    if not is_held.any():
+        return np.zeros(len(frame))
+    seconds = frames.time - np.maximum.accumulate(np.where(is_held, -np.inf, frames.time))
+    return np.asarray(np.interp(np.arange(len(frame)), detected, seconds[seen]))
 
 
 def picture_of(sides: list[Floats], frames: Frames) -> Box:

@@ -21,7 +21,7 @@ def with_recovered(
     """
     if found is None or found.empty or tracks.empty:
         return tracks
-    found = found[~outside(boxes_of(found), arena)]
+    found = found[~outside(boxes_of(found), arena) & found["detection_id"].isin(tracks["detection_id"])]
     tracks = _giving_way(tracks, found)
     tracks = tracks.sort_values(["track_id", "frame"], ignore_index=True)
     track_start = tracks["track_id"].to_numpy() * len(frames)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 LINES = {name: [[x, 100], [x, 300]] for name, x in [("west", 202), ("middle", 402), ("east", 602)]}
@@ -42,3 +43,12 @@ def test_one_line_and_one_zone_make_no_trips(ask, walk):
     assert ask(walk((100, 200), (800, 200)), zones={"a": ZONES["a"]}, lines={"w": LINES["west"]})[
         "trips"
     ].empty
+
+
+def test_an_absence_within_a_zone_is_no_trip(ask, walk):
+    resting = np.full((200, 2), [150.0, 200.0])
+    resting[50:150] = np.nan  # for 10 s
+    leaving = np.concatenate([resting, walk((150, 200), (650, 200))])
+    tables = ask(resting, leaving, zones=ZONES)
+    assert counted(tables, "zones") == {("a", "-", "person"): 1, ("a", "b", "person"): 1}
+    assert tables["trips"]["travel_seconds"].max() == pytest.approx(8, abs=0.2)

@@ -15,7 +15,7 @@ from tracklace.analysis.answers.speeds import line_speeds, speeds
 from tracklace.analysis.answers.summary import summarise
 from tracklace.analysis.answers.trips import PAIR, trip_counts, trips
 from tracklace.analysis.answers.viewpoint import Viewpoint, in_unison
-from tracklace.analysis.answers.zones import visits, zone_dwell
+from tracklace.analysis.answers.zones import stays, visits, zone_dwell
 from tracklace.analysis.tables import SCHEMAS, TIMED
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.errors import InputError
@@ -160,7 +160,9 @@ def _between(found: Tables, shapes: Shapes, clock: Clock) -> Tables:
     if len(shapes.lines) > 1:
         parts.append(trips(found["crossings"], "lines", place="line", arrives="time", leaves="time"))
     if len(shapes.zones) > 1:
-        parts.append(trips(found["visits"], "zones", place="zone", arrives="start_time", leaves="end_time"))
+        parts.append(
+            trips(stays(found["visits"]), "zones", place="zone", arrives="start_time", leaves="end_time")
+        )
     if not parts:
         return {}
     travelled = pd.concat(parts, ignore_index=True)

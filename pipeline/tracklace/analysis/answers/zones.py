@@ -12,18 +12,32 @@ from tracklace.settings.report import Zone
 
 
 def visits(paths: Trajectories, zones: Mapping[str, Zone]) -> pd.DataFrame:
-    """`tables.VISITS` without `sequence` and the clock, by zone and then by time."""
+    """`tables.VISITS` without `sequence` and the clock, by zone and then by time.
+
+    Those that only an absence parts have the same `stay`: the first vertex of the first of them.
+    """
     parts = []
     for name, corners in zones.items():
         depth = _depth_inside(paths.point, np.array(corners))
         first, last, seconds = _visit_vertices(depth, paths.jitter, paths.time, paths.continues)
         found = paths.identify(first).rename(columns={"frame": "first_frame", "time": "start_time"})
         ends = paths.identify(last)
+        resumes = np.isin(first, last + 1) & ~np.isin(first, paths.first)
         found = found.assign(
-            zone=name, last_frame=ends["frame"], end_time=ends["time"], dwell_seconds=seconds
+            zone=name,
+            last_frame=ends["frame"],
+            end_time=ends["time"],
+            dwell_seconds=seconds,
+            stay=np.maximum.accumulate(first * ~resumes),
         )
         parts.append(found.sort_values("start_time", kind="stable"))
     return pd.concat(parts, ignore_index=True)
+
+
+def stays(visited: pd.DataFrame) -> pd.DataFrame:
+    """The `visits`, joined where the object was not seen to leave between them."""
+    joined = visited.assign(end_time=visited.groupby(["zone", "stay"])["end_time"].transform("max"))
+    return joined.drop_duplicates(["zone", "stay"])
 
 
 def zone_dwell(visited: pd.DataFrame, zones: Mapping[str, Zone]) -> pd.DataFrame:
