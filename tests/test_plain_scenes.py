@@ -75,6 +75,15 @@ def test_a_lone_box_of_another_class_in_a_gap_stays():
     assert_right(table, tracked(table, fps=1))
 
 
+@pytest.mark.parametrize("spell", [3, 25])
+@pytest.mark.parametrize("cats", [0, 1])
+def test_a_spell_under_another_label_does_not_double_an_object(spell, cats):
+    table = together(*walkers())
+    is_cat = (table["truth"] < cats) | (table["truth"] == 3) & table["frame"].between(60, 59 + spell)
+    table["label"] = np.where(is_cat, "cat", "dog")
+    assert_right(table, tracked(table))
+
+
 @pytest.mark.parametrize("model", ["default", "simulated"])
 def test_a_small_object_among_surer_and_larger_ones_keeps_all_its_boxes(model):
     t = np.arange(150)
@@ -113,6 +122,11 @@ def ball(truth, frames=150):
 def test_a_ball_that_outruns_its_box(matcher, players):
     table = together(ball(9), *walkers(players))
     assert_right(table, tracked(table, matcher=matcher), 0.98)
+
+
+def test_a_ball_from_a_detector_that_is_never_sure():
+    table = ball(9).eval("score = score / 3")
+    assert_right(table, tracked(table), 0.98)
 
 
 @every_matcher
@@ -223,6 +237,14 @@ def test_smoothing_never_roughens_and_does_smooth():
     flickering = table.assign(left=table["truth"] * 250 + table["frame"] - table["width"] / 2)
     flickering["top"] = 300 - flickering["height"] / 2
     assert mean_square(tracked(flickering), "track_id", 2) == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("shares", [[0.6], [0.8, 0.6, 0.4]])
+def test_a_parked_car_keeps_its_id_when_a_bus_covers_it_bit_by_bit(shares):
+    car = boxes(0, np.full(120, 300), 400, (150, 90), frame=np.r_[0:60, 140:200])
+    car.loc[60 - len(shares) : 59, "width"] *= shares
+    table = together(car, boxes(1, np.full(200, 1000), 200, (150, 90)))
+    assert_right(table, tracked(table, 10), 0.95)
 
 
 @every_matcher

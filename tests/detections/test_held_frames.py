@@ -98,6 +98,13 @@ def test_a_slow_box_in_whole_pixels_holds_no_frames():
     assert scaled(scene_of(boxes(0, 100 + np.arange(300) // 5, 300, 50, jitter=0))).held is None
 
 
+def test_a_belt_that_moves_in_steps_holds_no_frames_for_a_doubtful_passer_by():
+    hop = 12 * (np.arange(300) // 10)
+    parts = (boxes(k, 50 + hop + 100 * k, 360, 50, jitter=0.005) for k in range(8))
+    table = together(*parts, boxes(20, 100 + 20 * np.arange(50), 600, (60, 160), 0.42, np.arange(100, 150)))
+    assert_right(table, tracked(table, fps=10), 0.8)
+
+
 def test_a_belt_that_moves_in_steps_holds_no_frames_for_a_ball():
     parts = [boxes(k, 60 + 100 * k + 15 * (np.arange(150) // 10), 690, 40, jitter=0) for k in range(10)]
     assert scaled(scene_of(together(*parts))).held
@@ -116,6 +123,14 @@ def test_a_graph_that_was_stored_with_edges_on_copies_is_classified():
     assert classify(scene, graph, Settings()).node_probability.all()
 
 
+def answered(tracks, x):
+    """The tables for an upright line."""
+    frames = Frames.regular(tracks["frame"].max() + 1, 30, size=(1280, 720))
+    return answer(
+        "s", tracks, frames, Camera.still(len(frames)), Shapes(lines={"gate": [[x, 0], [x, 720]]})
+    ).tables
+
+
 @pytest.mark.parametrize(("times", "noise"), [(6, 0), (12, 0), (12, 0.3), (20, 0), (40, 0)])
 @pytest.mark.parametrize("is_points", [False, True])
 def test_speeds_are_those_between_the_pictures(times, noise, is_points):
@@ -124,8 +139,27 @@ def test_speeds_are_those_between_the_pictures(times, noise, is_points):
     table = together(*(boxes(k, x, 100 + 130 * k, (80, 100), jitter=0) for k in range(5)))
     table = held(table, times, noise)
     tracks = tracked(as_points(table) if is_points else table)
-    frames = Frames.regular(12 * times, 30, size=(1280, 720))
-    line = [[across := x[5] + times, 0], [across, 720]]
-    tables = answer("s", tracks, frames, Camera.still(len(frames)), Shapes(lines={"gate": line})).tables
+    tables = answered(tracks, x[5] + times)
     for name in ("crossings", "summary"):
         assert tables[name]["pixels_per_second"].tolist() == pytest.approx([60] * 5, rel=0.03)
+
+
+@pytest.mark.parametrize("missed", ["pictures", "boxes"])
+def test_misses_do_not_change_the_speeds(missed):
+    x = 100 + 24 * np.arange(24)
+    table = together(*(boxes(k, x + 30 * k, 50 + 85 * k, (80, 70), jitter=0) for k in range(8)))
+    rng = np.random.default_rng(0)
+    table = held(table.sample(frac=0.85, random_state=rng) if missed == "pictures" else table, 12)
+    table = table.sample(frac=0.97 if missed == "boxes" else 1, random_state=rng, ignore_index=True)
+    speed = answered(tracked(table), 500)["crossings"]["pixels_per_second"]
+    assert speed.tolist() == pytest.approx([60] * 8, rel=0.05)
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_a_point_that_rests_on_a_line_is_not_counted_between_its_samples(is_held):
+    t = np.arange(150)
+    resting, passing = boxes(0, np.full(150, 640), 100, 60), boxes(1, 20 + 8 * t, 400, 60)
+    table = as_points(together(resting, passing))
+    plain = answered(tracked(table, fps=5), 640)["crossings"]
+    table = pd.concat([table.assign(frame=6 * table["frame"] + k) for k in range(6 if is_held else 1)])
+    assert len(answered(tracked(table), 640)["crossings"]) == len(plain) <= 2

@@ -4,6 +4,7 @@ import numpy as np
 
 from tracklace.arrays import Flags, Ints
 from tracklace.detections.overlaps import best_matches, repeats
+from tracklace.kernels.compiler import kernel
 from tracklace.scene import ScaledScene
 
 VEHICLES = frozenset({"car", "van", "truck", "bus"})  # confused so often that one change is believed
@@ -17,19 +18,20 @@ def class_groups(scene: ScaledScene) -> Ints:
     """(n,) int32 class group of each box; boxes of different groups are never linked.
 
     Two labels share a group if the video's own boxes keep flipping between them, or keep bearing both.
+    An object that has another label for a spell, and then its own again, stays in its group throughout.
     """
     if len(scene.label_names) <= 1:
         return np.zeros(len(scene), np.int32)
     vehicle = np.array([name.lower() in VEHICLES for name in scene.label_names])
-    related = (
-        _flickering(scene) | _doubled(scene) | np.outer(vehicle, vehicle) | np.eye(len(vehicle), dtype=bool)
-    )
+    onward, flip = _continuations(scene)
+    related = _flickering(scene, flip) | _doubled(scene) | np.outer(vehicle, vehicle)
+    np.fill_diagonal(related, True)
     class_group = np.arange(len(related), dtype=np.int32)
     for _ in related:
         class_group, before = np.where(related, class_group, len(class_group)).min(axis=1), class_group
         if (class_group == before).all():
             break
-    return class_group[scene.label].astype(np.int32)
+    return _through_spells(class_group[scene.label].astype(np.int32), scene.label, onward, flip)
 
 
 def _doubled(scene: ScaledScene) -> Flags:
@@ -43,13 +45,32 @@ def _often(counts: Ints, scene: ScaledScene, share: float) -> Flags:
     return np.asarray(counts >= np.maximum(MIN_FLIPS, share * np.minimum.outer(boxes, boxes)))
 
 
-def _flickering(scene: ScaledScene) -> Flags:
-    """(labels, labels) whether boxes without a match of their own label often continue under the other."""
-    level, count = scene.confidence, len(scene.label_names)
-    own_ahead, own_behind = best_matches(scene, scene.label, level, 0)
-    ahead, _ = best_matches(scene, np.zeros(len(scene), np.int32), level, 0)
+def _continuations(scene: ScaledScene) -> tuple[Ints, Ints]:
+    """Each box's match in the next sample under its own label, and else one under another; or -1."""
+    own_ahead, own_behind = best_matches(scene, scene.label, scene.confidence, 0)
+    ahead, _ = best_matches(scene, np.zeros(len(scene), np.int32), scene.confidence, 0)
     orphaned = np.maximum(own_ahead.score, own_behind.score[ahead.partner]) < SAME_BOX_OVERLAP / 2
-    flips = np.flatnonzero(orphaned & (ahead.score > SAME_BOX_OVERLAP))
-    changes = np.zeros((count, count), np.int64)
-    np.add.at(changes, (scene.label[flips], scene.label[ahead.partner[flips]]), 1)
+    return (
+        np.where(own_ahead.score > SAME_BOX_OVERLAP, own_ahead.partner, -1),
+        np.where(orphaned & (ahead.score > SAME_BOX_OVERLAP), ahead.partner, -1),
+    )
+
+
+def _flickering(scene: ScaledScene, flip: Ints) -> Flags:
+    """(labels, labels) whether boxes often continue under the other label, each way."""
+    changes = np.zeros((len(scene.label_names),) * 2, np.int64)
+    np.add.at(changes, (scene.label[flip >= 0], scene.label[flip[flip >= 0]]), 1)
     return _often(np.minimum(changes, changes.T), scene, MIN_FLIP_SHARE)
+
+
+@kernel
+def _through_spells(class_group: Ints, label: Ints, onward: Ints, flip: Ints) -> Ints:
+    """Give a run of two or more boxes the group of the box before it, if it flips back to that label."""
+    for before in np.flatnonzero(flip >= 0):
+        spell = [flip[before]]
+        while onward[spell[-1]] >= 0:
+            spell.append(onward[spell[-1]])
+        if len(spell) > 1 and flip[spell[-1]] >= 0 and label[flip[spell[-1]]] == label[before]:
+            for row in spell:
+                class_group[row] = class_group[before]
+    return class_group

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints
-from tracklace.detections.neighbours import MIN_CONFIDENCE, Neighbours
+from tracklace.detections.neighbours import Neighbours
 from tracklace.frames import Embeddings, Frames
 from tracklace.kernels.compiler import kernel
 from tracklace.paths import predecessors
@@ -38,9 +38,12 @@ def held_frames(frames: Frames, frame: Ints, boxes: Floats, confidence: Floats, 
     later = np.minimum(new[:, None] + np.arange(1, period + 1), len(motion) - 1)
     is_still = np.logical_and.accumulate(motion[later] < HELD_SHARE * motion[new, None], axis=1)
     is_held[sampled[later[is_still]]] = True
-    # One strong box that is no copy makes a picture new. A weak one is the detector's flicker.
-    is_strong = confidence >= max(MIN_CONFIDENCE, confidence.max() / 2)
-    is_held[frame[is_strong & (step >= LONG_STEP)]] = False
+    # One strong box that is no copy makes a picture new. A weak one is flicker, unless it keeps moving.
+    is_moved, is_strong = step >= LONG_STEP, confidence > confidence.max() / 2
+    linked = np.flatnonzero(successor >= 0)
+    moving = linked[is_moved[linked] & np.isfinite(step[linked]) & is_moved[successor[linked]]]
+    is_strong[successor[moving]] = True
+    is_held[frame[is_strong & is_moved]] = False
     return is_held
 
 

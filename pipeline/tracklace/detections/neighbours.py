@@ -38,8 +38,7 @@ def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
     object is found among slow ones. Having no rival there proves nothing, as any two misses would link.
     """
     left, top, right, bottom = scene.image_bounds()
-    # Points have no other ruler, so some take part however weak they all are.
-    least = min(MIN_CONFIDENCE, scene.confidence.max() / 2) if scene.is_points else MIN_CONFIDENCE
+    least = min(MIN_CONFIDENCE, scene.confidence.max() / 2)  # some detectors are never sure
     label = padded(np.where(scene.confidence >= least, scene.label, np.int32(-1)))
     farthest = np.hypot(right - left, bottom - top) / 2 + _TINY  # stands in where there is no rival
     most = np.diff(scene.frame_start).max()
