@@ -72,28 +72,3 @@ def test_degrading_reaches_every_kind_of_input_and_never_reorders_scores():
     for scene in scenes:
         order = np.argsort(whole.scene.score[whole.scene.rows_of(scene.detection_id)])
         assert not (np.diff(scene.score[order]) < -1e-6).any()
-
-
-def swimmers(new_id_every=200):
-    """The labels of four objects that go right by a pixel a frame."""
-    frame, lane = np.divmod(np.arange(800), 4)
-    labels = pd.DataFrame({"frame": frame, "track_id": lane + 4 * (frame // new_id_every)})
-    labels = labels.assign(left=frame * 1.0, top=300.0 * lane, width=20.0, height=20.0)
-    return labels.assign(counts=True, distractor=False, visibility=1.0)
-
-
-def leaping_share(labels):
-    return np.mean(np.hypot(*labels.groupby("track_id")[["left", "top"]].diff().dropna().to_numpy().T) > 1.5)
-
-
-def test_objects_dart_only_where_none_comes_or_goes():
-    rng = np.random.default_rng(0)
-    assert 0 < leaping_share(augment.darting(rng, swimmers())) < 0.02
-    assert leaping_share(augment.darting(rng, swimmers(new_id_every=50))) == 0
-
-
-def test_lost_frames_show_in_the_motion_and_not_in_the_times():
-    scene = detect_perfectly(swimmers(), Frames.regular(200, 25), Camera.still(200))
-    clip = augment.lossy(np.random.default_rng(0), label_scene(scene, swimmers()))
-    assert 0 < leaping_share(clip.labels) < 0.3
-    np.testing.assert_allclose(np.diff(clip.scene.frames.time), 1 / 25)

@@ -51,8 +51,7 @@ def test_labelled_points_can_be_tuned_on(tmp_path, monkeypatch, files):
 
 def test_a_seed_fixes_the_weights_on_any_number_of_cores(tmp_path, monkeypatch):
     monkeypatch.setattr(mpn, "MIN_STEPS", 3)
-    monkeypatch.setattr(mpn.RECIPE, "boxes", 12_000)
-    monkeypatch.setattr(mpn, "GENERATIONS", 2)  # so that the second has a shard for each core
+    monkeypatch.setattr(mpn.RECIPE, "boxes", 12_000)  # two shards for the first pass, and one for the second
     monkeypatch.setattr(fit, "SHARD_BOXES", 4_000)
 
     def trained(seed, cores):

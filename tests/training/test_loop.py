@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tracklace.training.loop import WEIGHT_DECAY, _muon_step, optimise
+from tracklace.training.loop import WEIGHT_DECAY, _muon_step
 
 
 @pytest.mark.parametrize("shape", [(16, 48), (48, 16)])
@@ -16,15 +16,3 @@ def test_the_muon_step_is_torchs_but_for_rounding(shape):
         _muon_step(ours, momentum, 0.1, WEIGHT_DECAY)
         muon.step()
     assert all((own - other).norm() < 0.05 * other.norm() for own, other in zip(ours, theirs, strict=True))
-
-
-def test_stretches_add_up_to_the_whole_schedule():
-    def distance(*stretches):
-        """Under a constant gradient, Adam moves a weight by the sum of the rates."""
-        module = torch.nn.ParameterList([torch.zeros(1)])
-        for start, stop in stretches:
-            optimise(module, module[0].sum, steps=round(40 * (stop - start)), stretch=(start, stop), title="")
-        return -module[0].item()
-
-    assert distance((0, 0.5), (0.5, 1)) == pytest.approx(distance((0, 1)), rel=1e-4)
-    assert distance((0.5, 1)) == pytest.approx(distance((0, 1)) / 4, rel=0.05)

@@ -11,16 +11,13 @@ from tracklace.camera.from_boxes import camera_from_boxes
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.geometry.boxes import centres
 from tracklace.scene import Scene
-from tracklace.training.labelled import FALSE_BOX, LabelledScene, label_boxes, label_scene
+from tracklace.training.labelled import FALSE_BOX, LabelledScene, label_scene
 from tracklace.training.simulator.chance import log_uniform, pick
 
 # Frames a second, and how often each is drawn.
 LOWER_RATES = {1: 0.25, 2: 0.4, 3: 0.4, 5: 1.5, 7: 2.5, 10: 3.0, 15: 2.5}
 SAMPLED_RATES = (5.0, 12.0)  # samples a second, when a video's detector skips frames
 SMALLEST_PIXELS = 5.0  # that a usual label is shrunk to
-CLOSED_TURNOVER = 1.2  # the most objects that a closed scene has, for each that is usually in view
-DART_SIZES = (0.7, 5.0)  # of the object: from a leap that leaves little overlap
-LOSSY_SHARE, LONGEST_LOSS_SECONDS = 0.025, 0.3  # of the clips; and of one run of lost frames
 
 
 def mirrored_or_retimed(rng: Generator, labelled: LabelledScene) -> LabelledScene:
@@ -36,9 +33,7 @@ def mirrored_or_retimed(rng: Generator, labelled: LabelledScene) -> LabelledScen
 
 
 def degraded(rng: Generator, labelled: LabelledScene) -> LabelledScene:
-    """Perhaps with lost or skipped frames, other scores, a worse camera or no image size, as inputs come."""
-    if rng.random() < LOSSY_SHARE:
-        labelled = lossy(rng, labelled)
+    """Perhaps with skipped frames, other scores, a worse camera or no image size, as users' inputs come."""
     scene = labelled.scene
     stride = round(scene.frames.fps / rng.uniform(*SAMPLED_RATES))
     if stride > 1 and rng.random() < 0.18:
@@ -94,33 +89,6 @@ def shrunk(rng: Generator, labels: pd.DataFrame) -> pd.DataFrame:
     width, height = (size * factor[:, None]).T
     left, top = labels["left"] + (size[:, 0] - width) / 2, labels["top"] + (size[:, 1] - height) / 2
     return labels.assign(left=left, top=top, width=width, height=height)
-
-
-def darting(rng: Generator, labels: pd.DataFrame) -> pd.DataFrame:
-    """Now and then an object leaps aside between two frames, and goes on from there as it would have.
-
-    Only in a closed scene: where objects come and go, one that darts cannot be told from a newcomer.
-    """
-    track, frame, boxes = labels["track_id"].to_numpy(), labels["frame"].to_numpy(), label_boxes(labels)
-    objects = len(np.unique(track))
-    if not objects or objects > CLOSED_TURNOVER * len(labels) / (np.ptp(frame) + 1):
-        return labels
-    for label in rng.integers(len(labels), size=1 + int(log_uniform(rng, 0.1, 2) * objects)):
-        size, angle = np.sqrt(boxes[label, 2:].prod()), rng.uniform(0, 2 * np.pi)
-        leap = log_uniform(rng, *DART_SIZES) * size * np.array([np.cos(angle), np.sin(angle)])
-        boxes[(track == track[label]) & (frame >= frame[label]), :2] += leap
-    return labels.assign(left=boxes[:, 0], top=boxes[:, 1])
-
-
-def lossy(rng: Generator, labelled: LabelledScene) -> LabelledScene:
-    """Runs of frames are lost, as by a network camera, so that everything jumps ahead at once."""
-    frames = labelled.scene.frames
-    longest = max(round(LONGEST_LOSS_SECONDS * frames.fps), 1)
-    is_lost = np.zeros(len(frames), bool)
-    for start in np.flatnonzero(rng.random(len(frames)) < log_uniform(rng, 0.02, 0.3) / longest):
-        is_lost[start : start + rng.integers(longest) + 1] = True
-    is_lost[[0, -1]] = False
-    return closed_up(labelled, is_lost)
 
 
 def as_points(rng: Generator, labelled: LabelledScene) -> LabelledScene:

@@ -25,7 +25,7 @@ DEFAULT_BOXES = 1_500_000
 SIMULATED_SHARE = 0.44
 REDETECTED_SHARE = 0.55  # of the rest, where there are real detections too
 PLAIN_SHARE = 0.3  # of the clips with real detections: left exactly as they came
-SHRUNK_SHARE, DARTING_SHARE, POINT_SHARE = 0.06, 0.2, 0.07  # of the clips that a simulated detector sees
+SHRUNK_SHARE, POINT_SHARE = 0.08, 0.07  # of the redetected clips
 LEAST_CLIP_COST = 200  # boxes, so that a source of empty clips does not keep its turn for ever
 
 
@@ -152,7 +152,7 @@ def _redetected_clip(rng: Generator, sequence: LabelledScene) -> LabelledScene:
         rng, _stretch(rng, sequence, augment.draw_stride(rng, sequence.scene.frames.fps))
     )
     frames = replace(clip.scene.frames, sampled=np.ones(len(clip.scene.frames), bool))
-    labels = _varied(rng, clip.labels)
+    labels = augment.shrunk(rng, clip.labels) if rng.random() < SHRUNK_SHARE else clip.labels
     if clip.scene.is_points or rng.random() < POINT_SHARE:
         clip = redetect(rng, clip.scene.name, labels, frames, clip.scene.camera, draw_family(rng, 0.5, 0.7))
         return augment.as_points(rng, clip)
@@ -160,15 +160,11 @@ def _redetected_clip(rng: Generator, sequence: LabelledScene) -> LabelledScene:
 
 
 def _simulated_clip(kind: str, rng: Generator) -> LabelledScene:
-    # Particles, belts and cells have leaps and sizes of their own.
-    clip = simulate(rng, kind, vary=_varied if KINDS[kind].lowest_fps else None)
+    clip = simulate(rng, kind)
+    if KINDS[kind].lowest_fps and rng.random() < SHRUNK_SHARE / 2:
+        scene = clip.scene
+        clip = redetect(rng, scene.name, augment.shrunk(rng, clip.labels), scene.frames, scene.camera)
     return (augment.as_points if rng.random() < KINDS[kind].point_share else augment.degraded)(rng, clip)
-
-
-def _varied(rng: Generator, labels: pd.DataFrame) -> pd.DataFrame:
-    """Perhaps with darts, or with smaller boxes."""
-    labels = augment.darting(rng, labels) if rng.random() < DARTING_SHARE else labels
-    return augment.shrunk(rng, labels) if rng.random() < SHRUNK_SHARE else labels
 
 
 def _stretch(rng: Generator, sequence: LabelledScene, stride: int) -> LabelledScene:

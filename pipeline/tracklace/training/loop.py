@@ -13,8 +13,6 @@ WEIGHT_DECAY = 0.02
 MOMENTUM = 0.95
 NEWTON_SCHULZ = ((3.4445, -4.775, 2.0315),) * 5  # the coefficients of Jordan et al. 2024, for each iteration
 
-Stretch = tuple[float, float]  # from and to, as shares of a whole schedule
-
 
 def optimise(
     module: nn.Module,
@@ -23,12 +21,10 @@ def optimise(
     steps: int,
     learning_rate: float = 5e-3,
     weight_decay: float = WEIGHT_DECAY,
-    stretch: Stretch = (0, 1),
     title: str,
 ) -> float:
     """Take `steps` steps on the losses of fresh batches, and return the mean loss of the last tenth.
 
-    The rate rises briefly, and then falls to zero. A `stretch` of that schedule can be taken in each call.
     Weight matrices follow Muon, which on networks this small needs far fewer steps than Adam.
     """
     by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)  # stepped together, in fewer calls
@@ -41,7 +37,7 @@ def optimise(
     module.train()
     torch.set_flush_denormal(True)  # gradients of settled examples underflow, and are then many times slower
     for step in tqdm(range(steps), title, disable=None, leave=False):
-        progress = stretch[0] + (stretch[1] - stretch[0]) * (step + 0.5) / steps
+        progress = (step + 0.5) / steps
         loss = next_loss()
         module.zero_grad()
         torch.autograd.backward(loss)

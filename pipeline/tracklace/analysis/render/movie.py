@@ -25,6 +25,7 @@ from tracklace.vision.video import read_frames
 _LONGER_SIDE_PIXELS = (640, 1920)  # below, ids are unreadable; above, some browsers stop decoding
 _CANVAS_RGB = (20, 26, 36)
 _MIN_FPS = 1.0  # a time lapse is sped up to this
+_LONGEST_STILL_SECONDS = 10.0  # and a pause in the recording is cut to this
 _TICKS_PER_SECOND = 90_000  # about; a frame lasts a whole number of ticks, so players show the exact rate
 # The fastest preset, plus two cheap tools that it leaves out: one hides block edges, one shrinks the file.
 _ENCODER_OPTIONS = {"preset": "ultrafast", "crf": "25", "x264-params": "deblock=0,0:cabac=1"}
@@ -95,7 +96,8 @@ def _with_even_sides(image: Image) -> Image:
 def _encode(path: Path, images: Iterable[Image], frames: Frames, size: tuple[int, int]) -> None:
     rate = Fraction(max(frames.fps, _MIN_FPS)).limit_denominator(1001)
     tick_seconds = Fraction(1, rate.numerator * max(1, _TICKS_PER_SECOND // rate.numerator))
-    seconds = (frames.time - frames.time[0]) * min(1, frames.fps / _MIN_FPS)
+    steps = np.diff(frames.time, prepend=frames.time[0]) * min(1, frames.fps / _MIN_FPS)
+    seconds = np.cumsum(np.minimum(steps, _LONGEST_STILL_SECONDS))
     ticks = np.round(seconds / float(tick_seconds)).astype(np.int64)
     with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as video:
         stream = video.add_stream("libx264", rate, _ENCODER_OPTIONS)

@@ -1,10 +1,9 @@
 """Training the default model's three parts in turn, each on what the parts before it produce."""
 
-from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,8 @@ from tracklace.models.files import read_model
 from tracklace.models.trainable import Trainable, as_model
 from tracklace.refinement.refiner import Refiner
 from tracklace.training.labelled import LabelledScene
-from tracklace.training.loop import WEIGHT_DECAY, Stretch, optimise
+from tracklace.training.loop import WEIGHT_DECAY, optimise
+from tracklace.training.mishaps import with_mishaps
 from tracklace.training.recipes.linker_samples import Piece
 from tracklace.training.recipes.mpn_samples import Rows, Samples, tracking_samples, triage_samples
 from tracklace.training.recipes.refiner_samples import paired_iou
@@ -40,8 +40,8 @@ ROW_SHARDS = 16  # as much as triage and the refiner can use
 ROW_EPOCHS = 8
 VIDEO_NOISE = 0.12  # blurs what a network is told of its video, which would otherwise name the training clip
 MIN_STEPS = 60
-GENERATIONS = 20  # of graphs, each built on fresh shards by the linker as it then stands
-GENERATIONS_KEPT = 4  # so that a graph is seen a few times, as building it costs more than learning from it
+SECOND_PASS_SHARE = 0.4  # of the shards
+STRONG_DECAY = 0.08  # lest the linker overfit
 # The share of the way back that the linker goes at the end. It costs little gain, and other clips lose less.
 FINE_TUNING_RETREAT = 0.25
 _BOX_BLUR, _NODE_BLUR = (
@@ -50,17 +50,28 @@ _BOX_BLUR, _NODE_BLUR = (
 )
 
 
-class Plan(NamedTuple):
-    """The settings that differ between training from nothing and tuning."""
+class Stage(NamedTuple):
+    """The linker learns from graphs that it built itself, and they are built afresh for each stage."""
+
+    stride: int  # one shard in so many
+    near_epochs: int  # fewer, as its edges are easy
+    far_epochs: int
+    weight_decay: float = WEIGHT_DECAY
+    follows_targets: bool = False  # the true links are made, as an untrained linker has no opinion
+
+
+class Pass(NamedTuple):
+    """One turn of triage, the linker's stages, and the refiner."""
 
     learning_rate: float
-    linker_epochs: int  # after each generation, over all that are kept
-    linker_decay: float = WEIGHT_DECAY
-    is_untrained: bool = False  # such a linker has no opinion, so its first graphs follow the true links
+    stages: tuple[Stage, ...]
 
 
-FROM_NOTHING = Plan(5e-3, 1, linker_decay=0.08, is_untrained=True)  # a strong decay, lest the linker overfit
-FINE_TUNING = Plan(1.5e-3, 5)
+FIRST_PASS = Pass(
+    5e-3, (Stage(32, 2, 3, follows_targets=True), Stage(12, 1, 2), Stage(1, 2, 5, STRONG_DECAY))
+)
+SECOND_PASS = Pass(8e-4, (Stage(1, 1, 1, STRONG_DECAY),))  # a second epoch would fit only the mix better
+FINE_TUNING = Pass(1.5e-3, (Stage(1, 4, 5),))
 SELF_TRAINING = FINE_TUNING._replace(learning_rate=1.5e-4)  # where all is model-labelled
 
 
@@ -72,12 +83,12 @@ class MpnRecipe:
     def train(self, scenes: list[LabelledScene], *, seed: int, start: Path | None) -> nn.Module:
         """Triage, linker and refiner, from nothing or from the weights in `start`."""
         if not start:
-            return train_model([partial(list, scenes[k::GENERATIONS]) for k in range(GENERATIONS)], seed=seed)
+            return train_model([lambda: scenes], seed=seed)
         torch.manual_seed(seed)
         checkpoints.load(model := untrained(read_model(start, "mpn").shape), start, "mpn")
         initial = [weights.detach().clone() for weights in model["linker"].parameters()]
         is_judged = not all(labelled.is_model_labelled for labelled in scenes)
-        train_parts(model, [lambda: scenes], FINE_TUNING if is_judged else SELF_TRAINING, seed)
+        train_pass(model, [lambda: scenes], FINE_TUNING if is_judged else SELF_TRAINING, seed)
         for weights, before in zip(model["linker"].parameters(), initial, strict=True):
             weights.data.lerp_(before, FINE_TUNING_RETREAT)
         return model
@@ -87,42 +98,39 @@ RECIPE = MpnRecipe()
 
 
 def train_model(shards: Sequence[Shard], *, seed: int) -> nn.Module:
-    """The three networks from nothing."""
+    """The three networks from nothing, in two passes that share no clip.
+
+    The second learns from the graphs that the finished linker builds, as in tracking, and from rare mishaps.
+    """
+    split = len(shards) - int(SECOND_PASS_SHARE * len(shards))
+    fresh = [partial(with_mishaps, shard, (seed, number)) for number, shard in enumerate(shards[split:])]
     torch.manual_seed(seed)
-    train_parts(model := untrained(SHAPE), shards, FROM_NOTHING, seed)
+    train_pass(model := untrained(SHAPE), shards[:split], FIRST_PASS, seed)
+    torch.manual_seed(seed)
+    train_pass(model, fresh, SECOND_PASS, seed)
     return model
 
 
-def train_parts(model: nn.ModuleDict, shards: Sequence[Shard], plan: Plan, seed: int) -> None:
-    """Triage, then the linker on graphs that it built itself, as in tracking, then the refiner."""
-    rng, (triage, _, refiner) = np.random.default_rng(seed), model.children()
-    rows = list(chain(*map_shards(triage_samples, shards[:ROW_SHARDS], rng)))
-    _fit_rows(triage, rows, partial(triage_loss, triage), plan.learning_rate, "triage")
-    rows = _train_in_generations(model, shards, plan, rng)
-    _fit_rows(refiner, rows, partial(refiner_loss, refiner), plan.learning_rate, "refiner")
-
-
-def _train_in_generations(
-    model: nn.ModuleDict, shards: Sequence[Shard], plan: Plan, rng: np.random.Generator
-) -> list[Rows]:
-    """Train the linker, and return the refiner's rows from the tracks of the last shards."""
-    count = min(GENERATIONS, len(shards))
-    kept: deque[list[Samples]] = deque()
-    rows: list[Rows] = []
-    for generation in range(count):
-        start, stop = (len(shards) * each // count for each in (generation, generation + 1))
+def train_pass(model: nn.ModuleDict, shards: Sequence[Shard], plan: Pass, seed: int) -> None:
+    """Train the three networks in turn, on samples from the shards."""
+    rng, (rate, stages) = np.random.default_rng(seed), plan
+    triage, linker, refiner = model.children()
+    row_stride = max(len(shards) // ROW_SHARDS, 1)
+    rows = [each for found in map_shards(triage_samples, shards[::row_stride], rng) for each in found]
+    _fit_rows(triage, rows, partial(triage_loss, triage), rate, "triage")
+    for stage in stages:
         work = partial(
             tracking_samples,
             as_model(model),
-            follows_targets=plan.is_untrained and not generation,
-            for_refiner=stop > len(shards) - ROW_SHARDS,
+            follows_targets=stage.follows_targets,
+            refiner_stride=row_stride if stage is stages[-1] else None,
         )
-        if len(kept) == GENERATIONS_KEPT:  # first, to make room
-            kept.popleft()
-        kept.append(list(map_shards(work, shards[start:stop], rng)))
-        rows += [each for samples in kept[-1] for each in samples.refiner]
-        train_linkers(model["linker"], list(chain(*kept)), plan, (start / len(shards), stop / len(shards)))
-    return rows
+        with TemporaryDirectory(prefix="tracklace-", ignore_cleanup_errors=True) as folder:
+            near, far, rows = _gathered(map_shards(work, shards[:: stage.stride], rng), Path(folder))
+            train_linker(linker, True, near, stage.near_epochs, rate, stage.weight_decay)
+            train_linker(linker, False, far, stage.far_epochs, rate, stage.weight_decay)
+            del near, far  # Windows cannot delete a file that is mapped
+    _fit_rows(refiner, rows, partial(refiner_loss, refiner), rate, "refiner")
 
 
 def untrained(shape: Mapping[str, int]) -> nn.ModuleDict:
@@ -135,37 +143,38 @@ def untrained(shape: Mapping[str, int]) -> nn.ModuleDict:
     return nn.ModuleDict({part: Trainable(make, shape=of(part)) for part, make in parts.items()})
 
 
+def _gathered(parts: Iterable[Samples], folder: Path) -> Samples:
+    """All the shards' samples. The linker's would fill the memory, so they are mapped from `folder`."""
+    gathered = Samples([], [], [])
+    for number, part in enumerate(parts):
+        file = folder / f"{number}.pt"
+        torch.save([[[*map(torch.from_numpy, batch)] for batch in kind] for kind in part[:2]], file)
+        for batches, mapped in zip(gathered[:2], torch.load(file, mmap=True), strict=True):
+            batches.extend(map(Piece._make, mapped))
+        gathered.refiner.extend(part.refiner)
+    return gathered
+
+
 def triage_loss(triage: nn.Module, features: Tensor, real: Tensor) -> Tensor:
     """Learn which boxes are the best on a real object."""
     return cross_entropy(triage(features + _BOX_BLUR * torch.randn_like(features))[:, 0], real)
 
 
-def train_linkers(linker: nn.Module, samples: list[Samples], plan: Plan, stretch: Stretch) -> None:
-    """The near network and the far one, over this stretch of their schedule."""
-    for near in (True, False):
-        batches = [batch for each in samples for batch in (each.near if near else each.far)]
-        usual_weight = float(np.mean([batch.edge_weight.sum() for batch in batches] or [0]) + 1)
-        _fit(
-            linker,
-            [[*map(torch.from_numpy, batch)] for batch in batches],
-            partial(linker_loss, linker, near, usual_weight),
-            plan.linker_epochs,
-            learning_rate=plan.learning_rate,
-            weight_decay=plan.linker_decay,
-            stretch=stretch,
-            title="near linker" if near else "far linker",
-        )
+def train_linker(
+    linker: nn.Module, near: bool, batches: list[Piece], epochs: int, rate: float, decay: float
+) -> None:
+    """Cross-entropy on the nodes, and on the edges after every step, for the near network or the far one."""
+    usual_weight = float(np.mean([batch.edge_weight.numpy().sum() for batch in batches] or [0]) + 1)
 
+    def loss(batch: Piece) -> Tensor:
+        noise = _NODE_BLUR * torch.randn(int(batch.piece[-1]) + 1, len(_NODE_BLUR))
+        nodes = batch.nodes + noise[batch.piece]
+        real, steps = linker(near, nodes, batch.edges.float(), batch.source, batch.target)
+        link_losses = [cross_entropy(step, batch.link, batch.edge_weight, reduction="sum") for step in steps]
+        node_loss = cross_entropy(real, batch.real, batch.node_weight, reduction="sum")
+        return (link_losses[-1] + 0.15 * sum(link_losses[:-1]) + 0.5 * node_loss) / usual_weight
 
-def linker_loss(linker: nn.Module, near: bool, usual_weight: float, *fields: Tensor) -> Tensor:
-    """Cross-entropy on the nodes of a `Piece`, and on its edges after every step."""
-    batch = Piece(*fields)
-    noise = _NODE_BLUR * torch.randn(int(batch.piece[-1]) + 1, len(_NODE_BLUR))
-    nodes = batch.nodes + noise[batch.piece]
-    real, steps = linker(near, nodes, batch.edges.float(), batch.source, batch.target)
-    link_losses = [cross_entropy(step, batch.link, batch.edge_weight, reduction="sum") for step in steps]
-    node_loss = cross_entropy(real, batch.real, batch.node_weight, reduction="sum")
-    return (link_losses[-1] + 0.15 * sum(link_losses[:-1]) + 0.5 * node_loss) / usual_weight
+    _fit(linker, [[batch] for batch in batches], loss, epochs, rate, "linker", decay)
 
 
 def refiner_loss(
@@ -185,19 +194,27 @@ def _fit_rows(
     """Train on shuffled batches of independent rows."""
     tables = [torch.as_tensor(np.concatenate(column)) for column in zip(*samples, strict=True)]
     order = torch.split(torch.randperm(len(tables[0])), BATCH_ROWS) if tables else ()
-    batches = [[table[rows] for table in tables] for rows in order]
-    _fit(network, batches, loss, ROW_EPOCHS, learning_rate=rate, title=title)
+    _fit(network, [[table[rows] for table in tables] for rows in order], loss, ROW_EPOCHS, rate, title)
 
 
 def _fit(
     network: nn.Module,
-    batches: Sequence[Sequence[Tensor]],
+    batches: Sequence[Sequence[object]],
     loss: Callable[..., Tensor],
     epochs: int,
-    **options: Any,
+    rate: float,
+    title: str,
+    decay: float = WEIGHT_DECAY,
 ) -> None:
-    """Each batch is the arguments of `loss`, in a new order in each epoch. `options` are `optimise`'s."""
+    """Each batch is the arguments of `loss`. They come in a new order in each epoch."""
     if batches:
         steps = max(epochs * len(batches), MIN_STEPS)
         order = (index for _ in range(steps) for index in torch.randperm(len(batches)).tolist())
-        optimise(network, lambda: loss(*batches[next(order)]), steps=steps, **options)
+        optimise(
+            network,
+            lambda: loss(*batches[next(order)]),
+            steps=steps,
+            learning_rate=rate,
+            weight_decay=decay,
+            title=title,
+        )

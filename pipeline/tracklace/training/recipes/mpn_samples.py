@@ -58,9 +58,12 @@ def tracking_samples(
     rng: Generator,
     *,
     follows_targets: bool,
-    for_refiner: bool,
+    refiner_stride: int | None,
 ) -> Samples:
-    """The graphs of all rounds, whose links `model` chooses unless it `follows_targets`."""
+    """The graphs of all rounds, whose links `model` chooses unless it `follows_targets`.
+
+    The finished tracks of one clip in `refiner_stride` give rows for the refiner.
+    """
     algebra, settings, samples = CompiledAlgebra(model), Settings(), Samples([], [], [])
     triage, linker = triage_network(algebra / "triage"), Linkers(algebra / "linker")
     reach_seconds = Refiner(algebra / "refiner").reach_seconds
@@ -77,14 +80,14 @@ def tracking_samples(
             return wanted.real, wanted.link * rng.uniform(0.7, 1, len(wanted.link)).astype(np.float32)
         return opinion
 
-    for labelled in clips:
+    for index, labelled in enumerate(clips):
         class_group = class_groups(scene := scaled(labelled.scene))
         graph = mpn.first_graph(scene, class_group, rate_boxes(triage, scene, class_group), settings.graph)
         if not graph.node_probability.any():
             continue
         identity = labelled.identity[graph.node_probability > 0]
         scored = link_in_rounds(scene, graph, settings.graph, predict)
-        if for_refiner and not (scene.is_points or labelled.is_model_labelled):
+        if refiner_stride and not (index % refiner_stride or scene.is_points or labelled.is_model_labelled):
             paths = cheapest_paths(scene, scored, settings.solve)
             samples.refiner.extend(refiner_samples(labelled, scene, paths, reach_seconds, rng))
     near, far = (batched(kind, BATCH_PIECES, rng) for kind in samples[:2])

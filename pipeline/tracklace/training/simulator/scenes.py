@@ -79,12 +79,8 @@ def simulate(
     fps: float | None = None,
     seconds: float | None = None,
     objects: int | None = None,
-    vary: Callable[[Generator, pd.DataFrame], pd.DataFrame] | None = None,
 ) -> LabelledScene:
-    """A scene named `simulated/<kind>`. What is not given is drawn; `detector` is as for `redetect`.
-
-    `vary` changes the labels before the detector sees them.
-    """
+    """A scene named `simulated/<kind>`. What is not given is drawn; `detector` is as for `redetect`."""
     kind = kind or pick(rng, {name: each.share for name, each in KINDS.items()})
     build, _, object_range, lowest_fps, perfect_share, textbook_share, _ = KINDS[kind]
     objects = objects or round(log_uniform(rng, *object_range))
@@ -100,7 +96,6 @@ def simulate(
 
     world = build(rng, frames.time, objects)
     labels = draw_labels(rng, world, frames.time)
-    labels = vary(rng, labels) if vary else labels
     frames, family = (
         replace(frames, size=world.lens.size),
         detector or draw_family(rng, perfect_share, textbook_share),
