@@ -20,7 +20,7 @@ MEMORY = 0.8  # per box, for the running means along a chain
 SCORE_BINS = 32
 CORROBORATING = 0.3  # IoU in a neighbouring frame, without which a box is worth no more than its score
 CLEAR_IOU = 0.1
-PLAIN_PROBABILITY = 0.8  # the least for a sure box in the clear that recurs: enough to start a track
+BIRTH_PROBABILITY = 0.8  # P(real) from which an unmatched box starts a track in the online methods
 DOUBT_FACTOR = 20.0  # a box is taken to be false at most this many times as often as its confidence says
 USUAL_SUPPRESSION = 0.6  # `SAME_BOX`, for a sequence so brief that only scores can tell
 
@@ -52,8 +52,11 @@ def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     overlap = described["iou_above"] / 2
     distinct = overlap < (USUAL_SUPPRESSION if brief else SAME_BOX)
     distinct |= scene.is_points and not scene.is_scored  # two particles may well be in one place
+    alone = np.maximum(*described["partner_overlap"].T) < CORROBORATING
+    # The network doubts an odd one out, such as a ball among players. Its track can tell better.
+    plain = (~alone & (confidence >= SURE_CONFIDENCE) & (overlap < CLEAR_IOU)) * np.float32(BIRTH_PROBABILITY)
     if brief:
-        return np.where(distinct, confidence, 0)
+        return np.where(distinct, np.maximum(confidence, plain), 0)
     if not distinct.all():  # repeats would cast doubt on the boxes that they repeat
         real = np.zeros(len(scene), np.float32)
         real[distinct] = rate_boxes(network, scene.select(np.flatnonzero(distinct)), class_group[distinct])
@@ -61,12 +64,8 @@ def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     matrix = as_matrix(described)
     real = sigmoid(np.concatenate([network(matrix[batch])[:, 0] for batch in batches(len(matrix))]))
     # The network judges scores against the video's own, so in a video of nothing but litter some would pass.
-    alone = np.maximum(*described["partner_overlap"].T) < CORROBORATING
     real = np.where(alone, np.minimum(real, confidence), real)
-    # And it doubts an odd one out, such as a ball among players. Its track can tell better.
-    is_plain = ~alone & (confidence >= SURE_CONFIDENCE) & (overlap < CLEAR_IOU)
-    real[is_plain & (real < PLAIN_PROBABILITY)] = PLAIN_PROBABILITY
-    return np.maximum(real, least_real(confidence, overlap))
+    return np.maximum(real, np.maximum(plain, least_real(confidence, overlap)))
 
 
 def least_real(confidence: Floats, overlap: Floats) -> Floats:

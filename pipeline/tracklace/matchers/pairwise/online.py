@@ -8,12 +8,12 @@ from scipy.optimize import linear_sum_assignment
 from tqdm import tqdm
 
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.detections.triage import BIRTH_PROBABILITY
 from tracklace.graph import Graph
 from tracklace.matchers.pairwise.evidence import Evidence
 from tracklace.matchers.pairwise.graphs import ACCEPTED, committed, gap_limit
 from tracklace.matchers.pairwise.tracks import Tracks
 from tracklace.scene import ScaledScene
-from tracklace.scores import SURE_CONFIDENCE
 from tracklace.settings import Settings
 from tracklace.solver.contraction import certain_edges, contract
 
@@ -62,7 +62,7 @@ def follow(evidence: Evidence, rows: Ints, associate: Associate, memory_seconds:
         track, box, probability, real, chosen = associate(tracks, live, boxes)
         previous, support = np.full(len(boxes), -1), np.zeros(len(boxes))
         previous[box[chosen]], support[box[chosen]] = live[track[chosen]], probability[chosen]
-        kept = (previous >= 0) | (real >= SURE_CONFIDENCE)
+        kept = (previous >= 0) | (real >= BIRTH_PROBABILITY)
         tracks.extend(boxes[kept], previous[kept])
         node_probability[boxes[kept]] = np.maximum(real + (1 - real) * support, 0.5)[kept]
         worthy = kept[box] & (probability > RUNNER_UP_FLOOR) | chosen
