@@ -131,7 +131,7 @@ def _held_seconds(
     sides: list[Floats], frames: Frames, frame: Ints, run: Ints, detected: Ints, picture: Box
 ) -> Floats:
     """(n,) for how long each vertex's picture has been held; for a filled one, as it is interpolated."""
-    boxes, seen = np.tile(np.float32(picture), (len(detected), 1)), frame[detected]  # which sizes points
+    boxes, seen = np.full((len(detected), 4), picture, np.float32), frame[detected]  # which sizes points
     boxes[:, : len(sides)] = np.stack(sides, axis=1)[detected]
     follows = (np.diff(frames.sample_index[seen]) == 1) & (np.diff(run[detected]) == 0)
     successor = np.where(follows, np.arange(1, len(seen), dtype=np.int32), -1)

@@ -65,7 +65,7 @@ def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     real = sigmoid(np.concatenate([network(matrix[batch])[:, 0] for batch in batches(len(matrix))]))
     # The network judges scores against the video's own, so in a video of nothing but litter some would pass.
     real = np.where(alone, np.minimum(real, confidence), real)
-    return np.maximum(real, np.maximum(plain, least_real(confidence, overlap)))
+    return np.asarray(np.maximum(real, np.maximum(plain, least_real(confidence, overlap))))
 
 
 def least_real(confidence: Floats, overlap: Floats) -> Floats:

@@ -70,7 +70,7 @@ def _uncut(boxes: Floats, time: Floats, end: int, onward: Ints) -> int:
         if intersection(box_at(boxes, row), box) < WITHIN * box[2] * box[3]:
             break
         if boxes[row, 2] * boxes[row, 3] > boxes[whole, 2] * boxes[whole, 3]:
-            whole = np.int64(row)
+            whole = row
         row = onward[row]
     return whole
 
