@@ -48,8 +48,8 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
         side = _point_size(neighbours, usual_spacing)
         boxes = boxes + np.array([0, 0, side, side], np.float32)
     scale = _scales(neighbours, boxes)
-    is_held = held_frames(scene.frames, scene.frame, boxes, scene.confidence, neighbours.successor)
-    if may_hold and is_held.any():
+    frames, successor = scene.frames, neighbours.successor
+    if may_hold and (is_held := held_frames(frames, scene.frame, boxes, scene.confidence, successor)).any():
         original = originals(scene, is_held, neighbours)
         held = Held(scaled(unheld(scene, is_held, original), may_hold=False), original)
         return replace(_with_rulers(scene, boxes, scale, spacing), held=held)

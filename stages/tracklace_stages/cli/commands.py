@@ -4,9 +4,10 @@ import json
 import logging
 import os
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 
@@ -161,15 +162,17 @@ def _tune_detector(arguments: Namespace) -> None:
 
     with ExitStack() as copies:
         sets = [copies.enter_context(local_copy(reach(text))) for text in arguments.sets]
-        videos = load_videos(sets, settings, _filmed)
+        videos = load_videos(sets, settings, partial(_filmed, cache(read_records)))
         options = {"zoom": settings.detect.zoom, "steps": arguments.steps, "seed": arguments.seed}
         tune_detector(videos, arguments.detector, out, device=device, **options)
     print(f"Detector: {out}")
 
 
-def _filmed(outputs: Outputs) -> tuple[Path | None, tuple[Polygon, ...]]:
+def _filmed(
+    records: Callable[[Path], dict[str, Source]], outputs: Outputs
+) -> tuple[Path | None, tuple[Polygon, ...]]:
     """The pixels of a tracked sequence, and the arenas that its tracks were kept to."""
-    source = read_records(outputs.folder).get(outputs.name, Source(outputs.name))
+    source = records(outputs.folder).get(outputs.name, Source(outputs.name))
     job = Job(source, outputs.folder, Settings.parse(remembered(outputs)))
     return source.pixels, tuple(filter(None, [job.drawing().arena, job.settings.detect.arena]))
 
