@@ -159,18 +159,50 @@ def test_a_belt_beside_things_that_stand_still(standing):
     assert_right(table, tracklace.track(table.drop(columns="truth"), 30), 0.95)
 
 
-@every_matcher
-def test_parts_that_move_over_half_their_spacing(matcher):
-    rng, frame = np.random.default_rng(0), np.arange(120)
+def crowded_belt(travel):
+    """Parts about 100 px apart, given how far the belt has run by each frame."""
+    rng, frame = np.random.default_rng(0), np.arange(len(travel))
     starts = 1200 - rng.uniform(75, 125, 60).cumsum()
-    table = together(
+    return together(
         *(
             boxes(part, x[seen], rng.uniform(330, 390), 50, frame=frame[seen])
-            for part, x in enumerate(starts[:, None] + 45 * frame)
+            for part, x in enumerate(starts[:, None] + travel)
             if (seen := (x > 25) & (x < 1255)).sum() > 5
         )
     )
+
+
+@every_matcher
+def test_parts_that_move_over_half_their_spacing(matcher):
+    table = crowded_belt(45 * np.arange(120))
     assert_right(table, tracked(table, 15, matcher))
+
+
+@pytest.mark.parametrize(
+    ("count", "spacing", "speed", "stops"),
+    [
+        (3, 70, 0, False),
+        (4, 45, 0, False),
+        (6, 70, 0, False),
+        (16, 70, 0, False),
+        (3, 70, 3, False),
+        (3, 70, 0, True),
+    ],
+)
+def test_like_objects_close_together_beside_a_crowded_belt(count, spacing, speed, stops):
+    t = np.arange(120)
+    beside = [boxes(100 + k, 100 + spacing * k + speed * t, 120, 40) for k in range(count)]
+    table = together(crowded_belt(np.where(stops & (t // 40 == 1), 0, 45).cumsum()), *beside)
+    table = table.sample(frac=0.97, random_state=0).reset_index(drop=True)
+    assert_right(table, tracked(table, 15), 0.8)
+
+
+def test_a_worker_beside_a_belt_is_known_again_after_a_long_absence():
+    frame = np.r_[0:30, 125:160]
+    table = together(
+        crowded_belt(45 * np.arange(160)), boxes(100, 0 * frame + 600, 120, (60, 160), frame=frame)
+    )
+    assert_right(table, tracked(table, 15))
 
 
 @every_matcher

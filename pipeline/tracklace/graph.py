@@ -56,6 +56,19 @@ class Graph:
         )
         return replace(edges, node_features=self.node_features)
 
+    def with_part(self, rows: Ints, part: Self) -> Self:
+        """A scored graph with the edges of `part` among these rows, and the likelier of their nodes."""
+        real = self.node_probability.copy()
+        real[rows] = np.maximum(real[rows], part.node_probability)
+        kept = ~(np.isin(self.source, rows) & np.isin(self.target, rows))
+        whole = self.scored(
+            real,
+            np.append(self.source[kept], rows[part.source]),
+            np.append(self.target[kept], rows[part.target]),
+            np.append(self.edge_probability[kept], part.edge_probability),
+        )
+        return replace(whole, node_features=self.node_features)
+
     def part(self, nodes: Ints, edges: Ints | Flags, renumber: Callable[[Ints], Ints]) -> Self:
         """Only these nodes and edges, with their features. `renumber` gives an edge's ends their rows."""
         return type(self)(

@@ -23,7 +23,7 @@ class Paths:
 
     def identities(self) -> Ints:
         """(n,) int32 number of each row's path, from 0 in order of first appearance; -1 where not kept."""
-        return _identities(self.kept, self.successor) if self.number is None else self.number
+        return identities(self.kept, self.successor) if self.number is None else self.number
 
     def regrouped(self, identity: Ints, new_probability: Floats) -> Self:
         """The paths through rows of equal `identity`. A new link takes its target's `new_probability`."""
@@ -44,7 +44,8 @@ def rows_by_identity(identity: Ints) -> dict[int, Ints]:
 
 
 @kernel
-def _identities(kept: Flags, successor: Ints) -> Ints:
+def identities(kept: Flags, successor: Ints) -> Ints:
+    """(n,) int32 the chain of each kept row, numbered in order of first appearance; -1 for the others."""
     identity, count = np.full(len(kept), -1, np.int32), 0
     for row in range(len(kept)):
         if kept[row] and identity[row] < 0:

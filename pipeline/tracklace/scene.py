@@ -157,9 +157,11 @@ class ScaledScene(Scene):
     pace: float  # seconds of matching time in a true second
     true_frames: Frames
     held: "Held | None" = None  # only where the footage holds each picture for several frames
+    bystanders: "ScaledScene | None" = None  # the boxes that any drift leaves behind, with the true camera
 
     def select(self, rows: Ints) -> Self:
-        return replace(super().select(rows), scale=self.scale[rows], spacing=self.spacing[rows], held=None)
+        rulers = {"scale": self.scale[rows], "spacing": self.spacing[rows]}
+        return replace(super().select(rows), **rulers, held=None, bystanders=None)
 
 
 class Held(NamedTuple):

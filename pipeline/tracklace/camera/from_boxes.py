@@ -34,8 +34,14 @@ PAN_SIZES_PER_SECOND, PAN_DEVIATIONS = 2.0, 2.0  # a pan that began with a jump 
 def camera_from_boxes(scene: Scene) -> Camera:
     """The camera's shifts, with exact identity warps wherever the boxes do not prove that it moved."""
     camera = _estimated(scene)
-    # After held frames all objects jump in step, as under a shaking camera.
-    if camera.moved.any() and (held := scaled(scene).held):
+    if not camera.moved.any():
+        return camera
+    as_seen = scaled(scene)
+    if (beside := as_seen.bystanders) and np.sum(
+        beside.scale == 1
+    ) > MIN_REFERENCES * scene.frames.sampled.sum():
+        return Camera.still(len(scene.frames))  # they stand while a belt runs
+    if held := as_seen.held:  # after those frames all objects jump in step, as under a shaking camera
         is_new = held.scene.frames.sampled
         shown, time = scene.select(np.flatnonzero(is_new[scene.frame])), scene.frames.time[is_new]
         frame = (np.cumsum(is_new, dtype=np.int32) - 1)[shown.frame]

@@ -10,7 +10,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
-from tracklace.detections.drift import drifting_camera
+from tracklace.detections.drift import find_drift
 from tracklace.detections.held_frames import held_frames, originals, unheld
 from tracklace.detections.neighbours import Neighbours, nearest_neighbours
 from tracklace.frames import Frames
@@ -23,8 +23,7 @@ REACH = 8  # links to either side, along its chain, whose steps give a box its s
 MIN_STEPS = 3  # the scale is that of the third longest, since one or two may be chance
 LEAP = 5.0  # a step this many times what its chain shows has changed to another object
 CHAINED_SHARE = 0.25  # of the boxes of one size; fewer on chains may be chance, and say less of the rest
-DRIFTING_SCALE = 1.5  # the median scale from which drift is looked for
-DRIFT_GAIN = 0.02  # the further share of boxes that taking it out must chain
+DRIFTING_SCALE, DRIFTING_SHARE = 1.5, 0.2  # drift is looked for if so many of the boxes are so fast
 SAMPLE_RATES = (5.0, 60.0)  # a second: the range that real training footage covers
 POINT_SPACING_SHARE = 0.5  # the boxes of neighbouring points then seldom overlap,
 POINT_STEPS = 25.0  # and those of points far apart stay small enough for their steps to be told apart
@@ -53,13 +52,13 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
         original = originals(scene, is_held, neighbours)
         held = Held(scaled(unheld(scene, is_held, original), may_hold=False), original)
         return replace(_with_rulers(scene, boxes, scale, spacing), held=held)
-    if _quantile(scale, 0.5) > DRIFTING_SCALE and (camera := drifting_camera(scene, neighbours)):
-        drifted = replace(scene, camera=camera)
-        steadied = nearest_neighbours(drifted, USUAL_STEP)
-        # It sets in motion whatever stands beside the belt, so it must earn its place.
-        if np.mean(steadied.successor >= 0) > np.mean(neighbours.successor >= 0) + DRIFT_GAIN:
-            scene, scale = drifted, _scales(steadied, boxes)
-    return _with_rulers(scene, boxes, scale, spacing)
+    plain = _with_rulers(scene, boxes, scale, spacing)
+    if np.mean(scale > DRIFTING_SCALE) > DRIFTING_SHARE and (
+        drift := find_drift(scene, boxes, neighbours, USUAL_STEP)
+    ):
+        beside = plain.select(drift.bystanders) if len(drift.bystanders) else None
+        return replace(plain, camera=drift.camera, scale=_scales(drift.neighbours, boxes), bystanders=beside)
+    return plain
 
 
 def _with_rulers(scene: Scene, boxes: Floats, scale: Floats, spacing: Floats) -> ScaledScene:

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Protocol, runtime_checkable
 
+import numpy as np
+
 from tracklace.detections.scale import scaled
 from tracklace.errors import InputError
 from tracklace.graph import Graph
@@ -77,4 +79,8 @@ def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
         return through_copies(of_all_boxes(graph, held.original), held.original)
     graph = in_windows(scene, graph, partial(matcher.classify, settings=settings), settings.graph)
     graph, column = with_rests(scene, graph, settings.graph), settings.classify.id_column
-    return with_input_ids(scene, graph, column) if column and len(scene) else graph
+    graph = with_input_ids(scene, graph, column) if column and len(scene) else graph
+    if beside := scene.bystanders:
+        own = classify(beside, build_graph(beside, settings), settings)
+        return graph.with_part(scene.rows_of(beside.detection_id).astype(np.int32), own)
+    return graph
