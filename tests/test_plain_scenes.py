@@ -197,6 +197,16 @@ def test_like_objects_close_together_beside_a_crowded_belt(count, spacing, speed
     assert_right(table, tracked(table, 15), 0.8)
 
 
+@pytest.mark.parametrize(("count", "turn"), [(12, 0.22), (24, 0.1), (36, 0.05)])
+def test_a_carousel_with_misses(count, turn):
+    angles = turn * np.arange(120) + np.linspace(0, 2 * np.pi, count, endpoint=False)[:, None]
+    table = together(
+        *(boxes(k, 640 + 300 * np.cos(a), 360 + 300 * np.sin(a), 50) for k, a in enumerate(angles))
+    )
+    table = table.sample(frac=0.95, random_state=0).reset_index(drop=True)
+    assert_right(table, tracked(table, 15), 0.98)
+
+
 def test_a_worker_beside_a_belt_is_known_again_after_a_long_absence():
     frame = np.r_[0:30, 125:160]
     table = together(

@@ -154,13 +154,14 @@ class ScaledScene(Scene):
 
     scale: Floats  # (n,) float32, at least 1: motion is measured in so many box sizes
     spacing: Floats  # (n,) float32 pixels to the nearest other object of like size
+    steady_run: Ints  # (n,) int32 shared by a fast object's boxes while its steps are alike; else -1
     pace: float  # seconds of matching time in a true second
     true_frames: Frames
     held: "Held | None" = None  # only where the footage holds each picture for several frames
     bystanders: "ScaledScene | None" = None  # the boxes that any drift leaves behind, with the true camera
 
     def select(self, rows: Ints) -> Self:
-        rulers = {"scale": self.scale[rows], "spacing": self.spacing[rows]}
+        rulers = {name: getattr(self, name)[rows] for name in ("scale", "spacing", "steady_run")}
         return replace(super().select(rows), **rulers, held=None, bystanders=None)
 
 

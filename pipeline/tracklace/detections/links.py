@@ -1,10 +1,11 @@
-"""Links between neighbouring frames that overlap alone makes unambiguous."""
+"""Links between neighbouring frames that overlap, or steady motion, makes unambiguous."""
 
 import numpy as np
 
 from tracklace.arrays import Ints
 from tracklace.detections.classes import class_groups
 from tracklace.detections.overlaps import best_matches
+from tracklace.paths import predecessors, successors
 from tracklace.scene import ScaledScene
 
 MIN_OVERLAP = 0.57
@@ -22,7 +23,14 @@ def unambiguous_links(scene: ScaledScene, class_group: Ints, min_iou: float, min
 
 
 def safe_links(scene: ScaledScene, class_group: Ints | None = None) -> Ints:
-    """The `unambiguous_links` that are right so often that no network needs to score them."""
-    return unambiguous_links(
-        scene, class_groups(scene) if class_group is None else class_group, MIN_OVERLAP, MIN_LEAD
-    )
+    """The links that are right so often that no network needs to score them: by overlap, or in steady runs.
+
+    Fast objects in single file overlap many rivals. Without the runs, they would have no velocity to go by.
+    """
+    class_group = class_groups(scene) if class_group is None else class_group
+    successor = unambiguous_links(scene, class_group, MIN_OVERLAP, MIN_LEAD)
+    if (scene.steady_run < 0).all():
+        return successor
+    steady = successors(scene.steady_run)
+    is_free = (predecessors(successor)[steady] < 0) & (successor < 0)
+    return np.where(is_free & (scene.frame[steady] == scene.next_sampled[scene.frame]), steady, successor)

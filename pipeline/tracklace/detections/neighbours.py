@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.geometry.box_index import BoxIndex, boxes_from, strip_start
 from tracklace.geometry.boxes import Box, box_at
 from tracklace.geometry.warps import apply_warp, compose_warps, shift
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.lanes import LANES, counting, load, padded, where
 from tracklace.kernels.top_k import TopTwo, empty_top_two, keep_best, no_best, offer_to_block, update_best
+from tracklace.paths import predecessors
 from tracklace.scene import Scene
 
 MIN_CONFIDENCE = 0.3  # weaker boxes are mostly clutter and duplicates, which would pass for rivals
@@ -45,6 +46,32 @@ def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
     found = _mutual_nearest(scene.index, scene.next_sampled, scene.camera.warp, label, farthest, most)
     _unlink_chance(found, scene.boxes, short_step)
     return found
+
+
+@kernel
+def steady_runs(found: Neighbours, is_fast: Flags) -> Ints:
+    """(n,) a number that fast boxes share while three or more like steps in a row join them; else -1."""
+    successor, step, before = found.successor, found.step, predecessors(found.successor)
+    run, is_steady = np.full(len(successor), -1, np.int32), np.zeros(len(successor), np.bool_)
+    for b in range(len(run)):
+        a, c = before[b], successor[b]
+        if (
+            is_fast[b]
+            and min(a, c) >= 0
+            and successor[c] >= 0
+            and _is_like(step, b, a)
+            and _is_like(step, b, c)
+        ):
+            is_steady[a] = is_steady[b] = is_steady[c] = True
+    for a in np.flatnonzero(is_steady):
+        run[a] = run[successor[a]] = run[a] if run[a] >= 0 else a
+    return run
+
+
+@inlined
+def _is_like(step: Floats, a: int, b: int) -> bool:
+    change = (step[b, 0] - step[a, 0]) ** 2 + (step[b, 1] - step[a, 1]) ** 2
+    return bool(change < STEADY_SHARE**2 * (step[a, 0] ** 2 + step[a, 1] ** 2))
 
 
 @kernel
@@ -116,8 +143,7 @@ def _unlink_chance(found: Neighbours, boxes: Floats, short_step: float) -> None:
         if b < 0:
             continue
         square = step[a, 0] ** 2 + step[a, 1] ** 2
-        change = (step[b, 0] - step[a, 0]) ** 2 + (step[b, 1] - step[a, 1]) ** 2
-        steady[b] = change < STEADY_SHARE**2 * square
+        steady[b] = _is_like(step, a, b)
         short = square <= short_step**2 * boxes[a, 2] * boxes[a, 3]
         if not (short | steady[a] | steady[b] | (RIVAL_RATIO**2 * square < found.rival[a] ** 2)):
             successor[a] = -1

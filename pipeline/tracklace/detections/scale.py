@@ -12,7 +12,7 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.drift import find_drift
 from tracklace.detections.held_frames import held_frames, originals, unheld
-from tracklace.detections.neighbours import Neighbours, nearest_neighbours
+from tracklace.detections.neighbours import Neighbours, nearest_neighbours, steady_runs
 from tracklace.frames import Frames
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.paths import predecessors
@@ -23,7 +23,8 @@ REACH = 8  # links to either side, along its chain, whose steps give a box its s
 MIN_STEPS = 3  # the scale is that of the third longest, since one or two may be chance
 LEAP = 5.0  # a step this many times what its chain shows has changed to another object
 CHAINED_SHARE = 0.25  # of the boxes of one size; fewer on chains may be chance, and say less of the rest
-DRIFTING_SCALE, DRIFTING_SHARE = 1.5, 0.2  # drift is looked for if so many of the boxes are so fast
+FAST_SCALE = 1.5
+DRIFTING_SHARE = 0.2  # drift is looked for if so many of the boxes are fast
 SAMPLE_RATES = (5.0, 60.0)  # a second: the range that real training footage covers
 POINT_SPACING_SHARE = 0.5  # the boxes of neighbouring points then seldom overlap,
 POINT_STEPS = 25.0  # and those of points far apart stay small enough for their steps to be told apart
@@ -37,7 +38,8 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
     if isinstance(scene, ScaledScene):
         return scene
     if not len(scene):
-        return _with_rulers(scene, scene.boxes, np.ones(0, np.float32), np.ones(0, np.float32))
+        none = np.ones(0, np.float32)
+        return _with_rulers(scene, scene.boxes, none, none, np.ones(0, np.int32))
     neighbours, boxes = nearest_neighbours(scene, USUAL_STEP), scene.boxes
     usual_spacing = (
         _quantile(neighbours.spacing, 0.5) or _UNKNOWN_SPACING * float(np.ptp(boxes[:, :2])) or 1.0
@@ -46,22 +48,23 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
     if scene.is_points:
         side = _point_size(neighbours, usual_spacing)
         boxes = boxes + np.array([0, 0, side, side], np.float32)
-    scale = _scales(neighbours, boxes)
-    frames, successor = scene.frames, neighbours.successor
+
+    def measured(view: Scene, chains: Neighbours) -> ScaledScene:
+        scale = _scales(chains, boxes)
+        return _with_rulers(view, boxes, spacing, scale, steady_runs(chains, scale > FAST_SCALE))
+
+    plain, frames, successor = measured(scene, neighbours), scene.frames, neighbours.successor
     if may_hold and (is_held := held_frames(frames, scene.frame, boxes, scene.confidence, successor)).any():
         original = originals(scene, is_held, neighbours)
-        held = Held(scaled(unheld(scene, is_held, original), may_hold=False), original)
-        return replace(_with_rulers(scene, boxes, scale, spacing), held=held)
-    plain = _with_rulers(scene, boxes, scale, spacing)
-    if np.mean(scale > DRIFTING_SCALE) > DRIFTING_SHARE and (
-        drift := find_drift(scene, boxes, neighbours, USUAL_STEP)
-    ):
+        return replace(plain, held=Held(scaled(unheld(scene, is_held, original), may_hold=False), original))
+    may_drift = np.mean(plain.scale > FAST_SCALE) > DRIFTING_SHARE
+    if may_drift and (drift := find_drift(scene, boxes, neighbours, USUAL_STEP)):
         beside = plain.select(drift.bystanders) if len(drift.bystanders) else None
-        return replace(plain, camera=drift.camera, scale=_scales(drift.neighbours, boxes), bystanders=beside)
+        return replace(measured(replace(scene, camera=drift.camera), drift.neighbours), bystanders=beside)
     return plain
 
 
-def _with_rulers(scene: Scene, boxes: Floats, scale: Floats, spacing: Floats) -> ScaledScene:
+def _with_rulers(scene: Scene, boxes: Floats, spacing: Floats, scale: Floats, run: Ints) -> ScaledScene:
     frames, pace = scene.frames, pace_of(scene.frames)
     if pace != 1:
         frames = replace(frames, time=frames.time * pace)
@@ -69,8 +72,8 @@ def _with_rulers(scene: Scene, boxes: Floats, scale: Floats, spacing: Floats) ->
         width, height = (round(side + boxes[0, 2]) for side in frames.size)
         frames = replace(frames, size=(width, height))
     own = {field.name: getattr(scene, field.name) for field in fields(scene)}
-    own.update(boxes=boxes, frames=frames)
-    return ScaledScene(**own, scale=scale, spacing=spacing, pace=pace, true_frames=scene.frames)
+    own.update(boxes=boxes, frames=frames, scale=scale, spacing=spacing, steady_run=run)
+    return ScaledScene(**own, pace=pace, true_frames=scene.frames)
 
 
 def pace_of(frames: Frames) -> float:
