@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 
 from tracklace.frames import Camera, Frames
+from tracklace.geometry.boxes import centres
 from tracklace.schema import BOX
 from tracklace.training import mishaps
-from tracklace.training.labelled import label_scene
+from tracklace.training.labelled import label_boxes, label_scene
 from tracklace.training.simulator.detection import detect_perfectly
 
 
@@ -33,7 +34,27 @@ def test_objects_jump_and_each_box_stays_on_its_label(mishap):
     np.testing.assert_allclose(np.diff(clip.scene.frames.time), 1 / 25)
 
 
+def test_wings_beat_about_each_centre_in_boxes_and_labels_alike():
+    clip = mishaps.flapping(np.random.default_rng(0), swimmers())
+    np.testing.assert_allclose(
+        clip.scene.boxes[np.lexsort([clip.identity, clip.scene.frame])], clip.labels[BOX]
+    )
+    np.testing.assert_allclose(
+        centres(label_boxes(clip.labels)), centres(label_boxes(swimmers().labels)), atol=1e-3
+    )
+    assert np.ptp(clip.scene.boxes[:, 2:]) > 5
+
+
+def test_a_lapse_takes_a_run_of_boxes_and_no_label():
+    clip = mishaps.lapsing(np.random.default_rng(0), swimmers())
+    skips = pd.Series(clip.scene.frame).groupby(clip.identity).diff().dropna()
+    assert skips[skips > 1].min() > 5
+    assert (clip.scene.boxes[:, 1] == 300 * clip.identity).all()
+    assert len(clip.labels) == 800
+
+
 @pytest.mark.parametrize(("new_id_every", "darts"), [(200, True), (50, False)])
-def test_objects_dart_only_where_none_comes_or_goes(new_id_every, darts):
+def test_objects_dart_only_where_none_comes_or_goes(new_id_every, darts, monkeypatch):
+    monkeypatch.setattr(mishaps, "FLAPPING_SHARE", 0)
     clips = mishaps.with_mishaps(lambda: [swimmers(new_id_every)] * 30, [0])
     assert any(steps(clip)[:, 1].any() for clip in clips) == darts

@@ -222,10 +222,15 @@ def _renumbered(labelled: LabelledScene, kept: Ints, frames: Frames, camera: Cam
 
 
 def _keeping(scene: Scene, kept: Flags, labels: pd.DataFrame) -> LabelledScene:
-    scene = scene.select(np.flatnonzero(kept)).ordered()
+    return label_scene(only(scene, kept).ordered(), labels)
+
+
+def only(scene: Scene, kept: Flags) -> Scene:
+    """The scene with these boxes and their vectors alone."""
+    scene = scene.select(np.flatnonzero(kept))
     has_box = np.isin(scene.embeddings.detection_id, scene.detection_id)
     embeddings = Embeddings(scene.embeddings.detection_id[has_box], scene.embeddings.vector[has_box])
-    return label_scene(replace(scene, embeddings=embeddings), labels)
+    return replace(scene, embeddings=embeddings)
 
 
 def _square(warp: Floats) -> Floats:

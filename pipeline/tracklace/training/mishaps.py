@@ -1,4 +1,4 @@
-"""Rare events that no smooth motion explains: an object darts, or the recording loses frames."""
+"""What the usual mix lacks: darts, beating wings, lapses of the detector and lost frames."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from tracklace.training.augment import closed_up
+from tracklace.arrays import Floats, Ints
+from tracklace.schema import BOX
+from tracklace.training.augment import closed_up, only
 from tracklace.training.labelled import LabelledScene, label_boxes
 from tracklace.training.shards import Shard
 from tracklace.training.simulator.chance import log_uniform
@@ -14,20 +16,24 @@ from tracklace.training.simulator.chance import log_uniform
 DARTING_SHARE = 0.3  # of the closed scenes; in others, one that darts cannot be told from a newcomer
 CLOSED_TURNOVER = 1.2  # the most objects that a closed scene has, for each that is usually in view
 DART_SIZES = (0.7, 5.0)
+LAPSING_SHARE, LAPSE_SECONDS = 0.6, (0.2, 4.5)  # of the closed scenes with few false boxes
+FEW_FALSE = 0.05  # of the boxes; more would stand in for the lost object, and be called false
+FLAPPING_SHARE = 0.04
 LOSSY_SHARE = 0.04
 LONGEST_LOSS_SECONDS = 0.3
 
 
 def with_mishaps(shard: Shard, seed: Sequence[int]) -> list[LabelledScene]:
-    """The shard's clips, some of them with darts or with lost frames."""
+    """The shard's clips, some of them with mishaps."""
     rng, clips = np.random.default_rng(seed), shard()
-    clips = [
-        darting(rng, clip) if rng.random() < DARTING_SHARE and _is_closed(clip) else clip for clip in clips
-    ]
-    # Points cannot be matched to their labels again, as their boxes were.
-    return [
-        clip if clip.scene.is_points or rng.random() > LOSSY_SHARE else lossy(rng, clip) for clip in clips
-    ]
+    for mishap, share, suits in (
+        (darting, DARTING_SHARE, _is_closed),
+        (flapping, FLAPPING_SHARE, _has_boxes),
+        (lossy, LOSSY_SHARE, _has_boxes),  # points cannot be matched to their labels again
+        (lapsing, LAPSING_SHARE, lambda clip: _is_closed(clip) and np.mean(clip.identity < 0) < FEW_FALSE),
+    ):
+        clips = [mishap(rng, clip) if rng.random() < share and suits(clip) else clip for clip in clips]
+    return [clip for clip in clips if len(clip.scene)]
 
 
 def darting(rng: Generator, labelled: LabelledScene) -> LabelledScene:
@@ -40,8 +46,35 @@ def darting(rng: Generator, labelled: LabelledScene) -> LabelledScene:
         leap = log_uniform(rng, *DART_SIZES) * size * np.array([np.cos(angle), np.sin(angle)])
         truth[(track == track[label]) & (frame >= frame[label]), :2] += leap
         boxes[(labelled.identity == track[label]) & (scene.frame >= frame[label]), :2] += leap
-    moved, labels = replace(scene, boxes=boxes).ordered(), labels.assign(left=truth[:, 0], top=truth[:, 1])
-    return LabelledScene(moved, labels, labelled.identity[scene.rows_of(moved.detection_id)])
+    return _with_boxes(labelled, boxes, truth)
+
+
+def flapping(rng: Generator, labelled: LabelledScene) -> LabelledScene:
+    """Each box's sides beat within a few frames, as a bird's do, or those of something that tumbles."""
+    scene, labels = labelled.scene, labelled.labels
+    track, frame = labels["track_id"].to_numpy(), labels["frame"].to_numpy() - scene.frames.first
+    beat = log_uniform(rng, 0.4, np.pi) * rng.uniform(0.8, 1.2, track.max() + 1)  # radians a frame
+    phase = rng.uniform(0, 2 * np.pi, len(beat))
+    depth = rng.uniform(0.15, 0.75) * rng.permutation([1, rng.uniform(-1, 0.3)])
+
+    def beating(boxes: Floats, owner: Ints, frame: Ints) -> Floats:
+        swing = np.sin(beat[owner.clip(0)] * frame + phase[owner.clip(0)]) * (owner >= 0)
+        growth = boxes[:, 2:] * np.expm1(np.outer(swing, depth))
+        return np.asarray(boxes + np.hstack([-growth / 2, growth]), np.float32)
+
+    found = beating(scene.boxes, labelled.identity, scene.frame)
+    return _with_boxes(labelled, found, beating(label_boxes(labels), track, frame))
+
+
+def lapsing(rng: Generator, labelled: LabelledScene) -> LabelledScene:
+    """Now and then the detector loses an object in plain view for a while, however good it is otherwise."""
+    scene, identity = labelled.scene, labelled.identity
+    is_lost, objects = np.zeros(len(scene), bool), labelled.labels["track_id"].nunique()
+    for row in rng.integers(len(scene), size=1 + int(log_uniform(rng, 0.1, 2) * objects)):
+        since = scene.time - scene.time[row]
+        is_lost |= (identity == identity[row]) & (since >= 0) & (since < log_uniform(rng, *LAPSE_SECONDS))
+    is_lost &= identity >= 0
+    return LabelledScene(only(scene, ~is_lost), labelled.labels, identity[~is_lost])
 
 
 def lossy(rng: Generator, labelled: LabelledScene) -> LabelledScene:
@@ -53,6 +86,16 @@ def lossy(rng: Generator, labelled: LabelledScene) -> LabelledScene:
         is_lost[start : start + rng.integers(longest) + 1] = True
     is_lost[[0, -1]] = False
     return closed_up(labelled, is_lost)
+
+
+def _with_boxes(labelled: LabelledScene, boxes: Floats, truth: Floats) -> LabelledScene:
+    moved = replace(labelled.scene, boxes=boxes).ordered()
+    labels = labelled.labels.assign(**dict(zip(BOX, truth.T, strict=True)))
+    return LabelledScene(moved, labels, labelled.identity[labelled.scene.rows_of(moved.detection_id)])
+
+
+def _has_boxes(labelled: LabelledScene) -> bool:
+    return len(labelled.labels) > 0 and not labelled.scene.is_points
 
 
 def _is_closed(labelled: LabelledScene) -> bool:
