@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from upath import UPath
 
+import tracklace
 from tracklace import InputError, formats
 from tracklace.formats.discovery import discover, discover_labels
 from tracklace.formats.kinds import image_files
@@ -223,3 +224,37 @@ def test_a_lone_numbered_image_with_another_kind_of_name_is_no_frame(write, tmp_
     hashed = ["a1f3.jpg", "b22c.jpg", "c9.jpg"]
     files = [write(f"hashed/{name}") for name in hashed]
     assert image_files(tmp_path / "hashed") == files
+
+
+def views(*pairs):
+    """A table with one point for each video and camera, whose x is their two digits."""
+    return "video,camera,frame,id,x,y\n" + "".join(f"{v},{c},0,1,{v}{c},0\n" for v, c in pairs)
+
+
+@pytest.mark.parametrize(
+    ("detected", "labelled", "expected"),
+    [
+        (["11", "21"], ["21"], {"hall-2": 21}),
+        (["11", "12"], ["12"], {"hall-2": 12}),
+        (["11", "21"], ["21", "31"], {"hall-2": 21}),
+        (["11", "12", "21"], ["11", "12"], {"hall-1-1": 11, "hall-1-2": 12}),
+    ],
+)
+def test_a_part_that_the_labels_lack_is_unlabelled(write, detected, labelled, expected):
+    write("hall.gt.csv", views(*labelled))
+    sources = [each for each in discover([write("hall.csv", views(*detected))]) if each.labels]
+    assert {each.name: formats.load_labels(each, ReadSettings())["x"].item() for each in sources} == expected
+
+
+def test_labels_that_name_no_part_are_not_used_for_each(write, caplog):
+    write("hall.gt.txt", "1,1,10,20,30,40,1,1,1\n")
+    assert [each.labels for each in discover([write("hall.csv", views("11", "21"))])] == [None, None]
+    assert "hall.gt.txt: is not used, as it names none of 1, 2" in caplog.text
+
+
+@pytest.mark.parametrize(("suffix", "name"), [("csv", "clip"), ("json", "clip"), ("xml", "task-0")])
+def test_a_files_only_video_does_not_pass_for_another(tmp_path, random_tracks, suffix, name):
+    tracklace.write(random_tracks(0), path := tmp_path / f"clip.{suffix}")
+    assert len(tracklace.read(path, sequence=name))
+    with pytest.raises(InputError, match=f"has no .* yard, only {name}"):
+        tracklace.read(path, sequence="yard")

@@ -65,10 +65,10 @@ def has_geometry(names: tuple[object, ...]) -> bool:
 
 
 @lru_cache(maxsize=64)
-def find_sequence_columns(names: tuple[object, ...]) -> tuple[int, ...]:
+def find_sequence_columns(names: tuple[object, ...]) -> dict[str, int]:
     """The positions of the columns that name a row's video and its camera."""
-    positions = (_position(_plain_names(names), column) for column in ("sequence", "camera"))
-    return tuple(at for at in positions if at is not None)
+    plain = _plain_names(names)
+    return {column: at for column in ("sequence", "camera") if (at := _position(plain, column)) is not None}
 
 
 @lru_cache(maxsize=64)

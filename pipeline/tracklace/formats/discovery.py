@@ -21,6 +21,7 @@ from tracklace.formats.kinds import (
     sequence_name,
 )
 from tracklace.formats.output_folders import MARK, is_result
+from tracklace.formats.parts import Part
 from tracklace.formats.sequence_folders import is_companion, pixels_beside, sequence_folder, with_companions
 from tracklace.formats.sequence_info import SequenceInfo, read_sequence_info
 from tracklace.sources import Source
@@ -163,10 +164,28 @@ def _pair_videos_with_boxes(found: list[Found]) -> Iterator[Found]:
 def _split_by_video(path: Path, source: Source) -> list[Found]:
     """One sequence for each video or camera in its file of boxes, unless the sequence is one of them."""
     file = None if source.pixels else source.detections or source.labels
-    parts = parts_of(file) if file else {}
-    if len(parts) <= 1 or (source.name in parts and file != path):
+    parts = (parts_of(file) if file else None) or []
+    if len(parts) <= 1 or (file != path and any(part.key == source.name for _, part in parts)):
         return [(path, source)]
-    return [(path, replace(source, name=name, part=part)) for part, name in parts.items()]
+    labels = _labels_of_parts(source, [part for _, part in parts])
+    return [
+        (path, replace(source, name=name, part=part.key, labels=each))
+        for (name, part), each in zip(parts, labels, strict=True)
+    ]
+
+
+def _labels_of_parts(source: Source, parts: list[Part]) -> list[Path | None]:
+    """The source's labels for each part of its detections that they name, and None for the others."""
+    if not (source.labels and source.detections) or (labelled := parts_of(source.labels)) is None:
+        return [source.labels] * len(parts)
+    labels = [source.labels if any(part.meets(other) for _, other in labelled) else None for part in parts]
+    if not any(labels):
+        log.warning(
+            "%s: is not used, as it names none of %s; say which it labels in a video or camera column",
+            source.labels,
+            ", ".join(part.key for part in parts[:5]),
+        )
+    return labels
 
 
 def _uniquely_named(found: list[Found]) -> list[Source]:

@@ -7,6 +7,7 @@ from tracklace.formats import coco, cvat, json_rows, kitti, mot, table, table_fi
 from tracklace.formats.file_names import safe_name
 from tracklace.formats.files import PARQUET_SUFFIXES, unrecognised
 from tracklace.formats.kinds import sequence_name
+from tracklace.formats.parts import Part
 from tracklace.formats.records import Records, Request, no_records
 from tracklace.formats.sniffing import is_blank, sniff
 
@@ -31,23 +32,23 @@ def read_records(path: Path, request: Request) -> Records:
     return kitti.read(layout, request) if kitti.recognises(layout) else mot.read(layout, request)
 
 
-def parts_of(path: Path) -> dict[str, str]:
-    """The videos or cameras that a file tells apart, each with a name for its sequence.
+def parts_of(path: Path) -> list[tuple[str, Part]] | None:
+    """The videos or cameras that a file names, even if only one, each with a name for its sequence.
 
-    A broken file has none, and fails when it is read.
+    None for a broken file, which fails when it is read.
     """
     suffix = path.suffix.lower()
     try:
         rows = _typed_table(path)
         if not rows and suffix in (".json", ".xml"):
-            return {name: name for name in (coco.video_names if suffix == ".json" else cvat.task_names)(path)}
+            names = (coco.video_names if suffix == ".json" else cvat.task_names)(path)
+            return [(name, Part(name, {"sequence": name})) for name in names]
         if not rows and path.is_file() and (layout := sniff(path)) and layout.has_header:
             rows = table_files.csv_sequence_columns(layout)
-        sequences = table.sequences_of(rows) if rows else None
+        parts = table.parts_of(rows)[0] if rows else []
     except InputError:
-        return {}
-    parts = [] if sequences is None else sequences.unique().tolist()
-    return {part: safe_name(f"{sequence_name(path)}-{part}") for part in parts}
+        return None
+    return [(safe_name(f"{sequence_name(path)}-{part.key}"), part) for part in parts]
 
 
 def _typed_table(path: Path) -> table.Table | None:

@@ -88,8 +88,7 @@ def _read(
         raise InputError(f"{source.name}: has no {role}; put them in {_USUAL_PLACES[role]}")
     size = (frames.size if frames is not None else None) or source.size
     length = _length(source, frames)
-    request = Request(
-        role, settings, source.part or source.name, size or settings.image_size, source.pixels, length
-    )
+    sequence, is_part = source.part or source.name, source.part is not None
+    request = Request(role, settings, sequence, size or settings.image_size, source.pixels, length, is_part)
     records = read_records(path, request)
     return replace(records, size=size or records.size or settings.image_size)

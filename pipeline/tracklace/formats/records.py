@@ -35,6 +35,7 @@ class Request:
     size: tuple[int, int] | None = None
     pixels: Path | None = None
     length: int | None = None  # of the video, in frames
+    is_part: bool = False  # whether `sequence` is a video or camera that the file must have, if it names any
     numbers_frames: bool = True  # False where the boxes are only counted, so that any frames will do
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from tracklace.formats.clock import Times, frames_of_times, read_times, refuse_m
 from tracklace.formats.columns import CENTRES, CORNERS, SIZES, find_columns, find_sequence_columns
 from tracklace.formats.extras import Extras, without_clashes
 from tracklace.formats.numerals import parse_numbers
+from tracklace.formats.parts import Part
 from tracklace.formats.records import (
     LARGEST_FRACTION,
     Numbers,
@@ -66,8 +66,10 @@ class Table(NamedTuple):
 def read(table: Table, request: Request) -> Records:
     """The records of one sequence. Raises `InputError` for a missing column or a value that is no number."""
     wanted = wanted_columns(table.names, table.place.name, request)
-    if request.numbers_frames and (sequences := sequences_of(table)) is not None:
-        return _one_sequence(table, sequences, request)
+    if request.numbers_frames and (rows := _rows_of_sequence(table, request)) is not None:
+        place = Place(table.place.name, lambda row: table.place.locate(rows[row]))
+        part = Table(table.names, lambda at: table.column(at).iloc[rows], place)
+        return replace(read(part, replace(request, numbers_frames=False)), row=rows)
     columns = {column: table.column(at) for column, at in wanted.items()}
     place = table.place
     numbers = {
@@ -122,30 +124,48 @@ def wanted_columns(names: list[Any], table: str, request: Request) -> dict[str, 
     }
 
 
-def sequences_of(table: Table) -> "pd.Series[str] | None":
-    """Each row's video and camera, if the table holds more than one."""
-    columns = [
-        each for at in find_sequence_columns(tuple(table.names)) if (each := table.column(at)).nunique() > 1
-    ]
-    whole = [each for each in columns if not each.hasnans]  # in our tracks, a camera is null on filled rows
-    varied = [each.astype("str").fillna("").str.strip() for each in whole or columns]
+def parts_of(table: Table) -> tuple[list[Part], Ints]:
+    """The videos and cameras that the table names, and each row's index among them if there are several."""
+    columns = {name: table.column(at) for name, at in find_sequence_columns(tuple(table.names)).items()}
+    lone, varied = dict[str, str](), dict[str, "pd.Series[Any]"]()
+    for name, values in columns.items():
+        if len(distinct := values.dropna().unique()) > 1:
+            varied[name] = values
+        elif len(distinct):
+            lone[name] = str(distinct[0]).strip()
     if not varied:
+        return [Part("-".join(lone.values()), lone, is_alone=True)] if lone else [], np.zeros(0, np.int64)
+    # In our tracks, a camera is null on filled rows.
+    varied = {name: values for name, values in varied.items() if not values.hasnans} or varied
+    texts = [values.astype("str").fillna("").str.strip() for values in varied.values()]
+    index, combinations = pd.MultiIndex.from_arrays(texts).factorize()
+    parts = []
+    for combination in combinations:
+        known = lone | dict(zip(varied, combination, strict=True))
+        stated = {name: known[name] for name in columns if name in known}
+        parts.append(Part("-".join(combination) or "unnamed", stated))
+    return parts, index
+
+
+def _rows_of_sequence(table: Table, request: Request) -> Ints | None:
+    """The rows of the requested sequence; None if they are all."""
+    parts, index = parts_of(table)
+    if not parts or (len(parts) == 1 and not request.is_part):
         return None
-    joined = reduce(lambda first, second: first + "-" + second, varied)
-    return joined.rename(str(varied[0].name)).replace("", "unnamed")
-
-
-def _one_sequence(table: Table, sequences: "pd.Series[str]", request: Request) -> Records:
-    rows = np.flatnonzero(sequences == request.sequence)
-    if not len(rows):
-        names = sequences.unique().tolist()
-        raise InputError(
-            f"{table.place.name}: holds {len(names)} sequences; split it by its {sequences.name} column, "
-            f"or take one of {', '.join(names[:5])}"
+    if not (found := [at for at, part in enumerate(parts) if request.sequence in part.keys]):
+        keys = ", ".join(part.key for part in parts[:5])
+        if request.is_part:
+            raise InputError(
+                f"{table.place.name}: has no sequence {request.sequence}, only {keys}; check the name"
+            )
+        columns = " and ".join(
+            str(table.names[at]) for at in find_sequence_columns(tuple(table.names)).values()
         )
-    place = Place(table.place.name, lambda row: table.place.locate(rows[row]))
-    part = Table(table.names, lambda at: table.column(at).iloc[rows], place)
-    return replace(read(part, replace(request, numbers_frames=False)), row=rows)
+        raise InputError(
+            f"{table.place.name}: holds {len(parts)} sequences; split it by its {columns} column, "
+            f"or take one of {keys}"
+        )
+    return np.flatnonzero(np.isin(index, found)) if len(parts) > 1 else None
 
 
 def _extras(table: Table, wanted: dict[str, int], request: Request) -> Extras:

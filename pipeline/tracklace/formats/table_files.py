@@ -40,7 +40,7 @@ def open_csv(layout: Layout, request: Request) -> Table:
 
 def csv_sequence_columns(layout: Layout) -> Table:
     """Only the columns that name each row's video or camera."""
-    names = {layout.fields[at]: (at, TEXT) for at in find_sequence_columns(layout.fields)}
+    names = {layout.fields[at]: (at, TEXT) for at in find_sequence_columns(layout.fields).values()}
     rows, place = read_columns(layout, names) if names else (pd.DataFrame(), Place(str(layout.path), str))
     return Table(list(names), lambda at: _unescaped(rows.iloc[:, at]), place)
 

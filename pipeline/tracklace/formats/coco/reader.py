@@ -29,7 +29,7 @@ def read(path: Path, request: Request) -> Records:
     with system_errors(path):
         state = path.stat()
     listing, annotations = _read_once(path, (state.st_ino, state.st_ctime_ns, state.st_size))
-    video, images, rows = _of_video(listing, annotations, path, request.sequence)
+    video, images, rows = _of_video(listing, annotations, path, request)
     if len(images) == len(listing.images):  # no other video will need the file
         forget_document()
     count, box = len(annotations.box), annotations.box[rows]
@@ -90,16 +90,16 @@ def _videos(listing: Listing) -> dict[str, Video]:
 
 
 def _of_video(
-    listing: Listing, annotations: Annotations, path: Path, sequence: str
+    listing: Listing, annotations: Annotations, path: Path, request: Request
 ) -> tuple[Video, list[Image], Ints | slice]:
     """The sequence's video, its images and the rows of its annotations."""
-    videos = _videos(listing)
-    if len(videos) <= 1:
-        return next(iter(videos.values()), Video(None)), listing.images, slice(None)
-    if sequence not in videos:
+    videos, sequence = _videos(listing), request.sequence
+    if videos and sequence not in videos and (len(videos) > 1 or request.is_part):
         raise InputError(
             f"{path}: has no video named {sequence}, only {', '.join(videos)}; rename the sequence"
         )
+    if len(videos) <= 1:
+        return next(iter(videos.values()), Video(None)), listing.images, slice(None)
     if stray := next((image for image in listing.images if image.video_id is None), None):
         raise InputError(f"{path}, image {stray.id!r}: has no video_id, as the others do; add it")
     video = videos[sequence]

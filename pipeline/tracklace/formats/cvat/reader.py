@@ -23,7 +23,7 @@ def task_names(path: Path) -> list[str]:
 def read(path: Path, request: Request) -> Records:
     """Read one video's visible boxes, interpolating between keyframes. An unclosed track runs to the end."""
     tasks = read_tasks(read_meta(path))
-    if len(tasks) > 1 and request.sequence not in tasks:
+    if request.sequence not in tasks and (len(tasks) > 1 or request.is_part):
         raise InputError(
             f"{path}: has no task named {request.sequence}, only {', '.join(tasks)}; rename the sequence"
         )
