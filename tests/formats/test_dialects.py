@@ -64,9 +64,10 @@ def test_a_broken_box_is_named(found_in):
 
 
 TRACKMATE = (
-    "LABEL,ID,TRACK_ID,QUALITY,POSITION_X,POSITION_Y,POSITION_T,FRAME\n"
-    "Label,Spot ID,Track ID,Quality,X,Y,T,Frame\nLabel,Spot ID,Track ID,Quality,X,Y,T,Frame\n"
-    ",,,(quality),(pixel),(pixel),(sec),\n"
+    "LABEL,ID,TRACK_ID,QUALITY,POSITION_X,POSITION_Y,POSITION_T,FRAME,MEAN_INTENSITY_CH1\n"
+    "Label,Spot ID,Track ID,Quality,X,Y,T,Frame,Mean intensity ch1\n"
+    "Label,Spot ID,Track ID,Quality,X,Y,T,Frame,Mean ch1\n"
+    ",,,(quality),(pixel),(pixel),(sec),,(counts)\n"
 )
 
 
@@ -74,7 +75,7 @@ TRACKMATE = (
     ("head", "row"),
     [
         ("y,x,mass,size,ecc,frame\n", "20,10,900,2.4,0.1,{0}\n"),
-        (TRACKMATE, "ID{0},{0},,5.5,10,20,0,{0}\n"),
+        (TRACKMATE, "ID{0},{0},,5.5,10,20,0,{0},135.8\n"),
         (
             "track,frame_idx,instance.score,ear.x,ear.y,ear.score,hip.x,hip.y,tail.x,tail.y\n",
             ",{0},0.5,5,10,0.9,15,30,,\n",

@@ -1,9 +1,10 @@
 """Finding where the records of a text file start, and how their fields are separated."""
 
 import csv
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import repeat, takewhile
 from pathlib import Path
 
 from tracklace.formats.columns import count_known
@@ -15,6 +16,7 @@ PADDING = " \t\n\x1a\ufeff\xa0"
 
 _DELIMITERS = (";", "\t", "|", ",", " ")  # the comma is late, since it may be a decimal mark
 _MAX_UNIT_ROWS = 5  # TrackMate puts three rows under its header, and some may be blank
+_FIGURES = re.compile(r"\W*\d[\d\W]*")  # a grouped number or a clock time, but not "Mean ch1"
 _MIN_KNOWN_NAMES = 3  # a title may well hold a word such as "frame" or "time"
 
 
@@ -49,7 +51,7 @@ def sniff(
             known = count_names(fields)
             if known >= _MIN_KNOWN_NAMES and (delimiter != " " or 2 * known > len(fields)):
                 below = lines[number + 1 : number + 1 + units * _MAX_UNIT_ROWS]
-                unit_rows = takewhile(lambda line: not any(map(str.isdigit, line)), below)
+                unit_rows = takewhile(_has_no_value, map(split_fields, below, repeat(delimiter)))
                 return Layout(path, delimiter, fields, True, number + 1 + len(list(unit_rows)))
     return None
 
@@ -64,6 +66,11 @@ def split_fields(line: str, delimiter: str) -> tuple[str, ...]:
     if delimiter == " ":
         return tuple(line.removeprefix("#").split())
     return tuple(field.strip() for field in next(csv.reader([line], delimiter=delimiter), []))
+
+
+def _has_no_value(fields: tuple[str, ...]) -> bool:
+    """Whether a row under the header holds only names or units."""
+    return not any(NUMBER.fullmatch(field) or _FIGURES.fullmatch(field) for field in fields)
 
 
 def _is_record(fields: tuple[str, ...]) -> bool:
