@@ -203,3 +203,14 @@ def test_cvats_export_has_its_ids_among_the_attributes_and_counts_from_zero(writ
         write("a.json", json.dumps(document(images, attributes={"occluded": False, "track_id": 0})))
     )
     assert labels[["frame", "track_id"]].to_numpy().tolist() == [[10, 0], [11, 0]]
+
+
+@pytest.mark.parametrize("key", ["track_id", "instance_id"])
+def test_track_ids_may_be_names(write, key):
+    names = ["person_1", "person_2", None, "person_1"]
+    document = {
+        "images": [{"id": n, "frame_id": n} for n in range(4)],
+        "annotations": [{"image_id": n, "bbox": [1, 2, 3, 4], key: name} for n, name in enumerate(names)],
+    }
+    tracks = formats.read_results(write("a.json", json.dumps(document)))
+    assert tracks[["frame", "track_id"]].to_numpy().tolist() == [[0, 1], [1, 2], [3, 1]]

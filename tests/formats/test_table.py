@@ -310,7 +310,12 @@ def test_other_columns_keep_their_values_and_give_way_to_the_tracks_own_names(wr
     }
 
 
-@pytest.mark.parametrize("none", ["-1", "", " "])
+@pytest.mark.parametrize("none", ["-1", "", " ", "NA", "None", "nan", "null", "#N/A"])
 def test_results_leave_out_the_boxes_that_are_in_no_track(write, none):
     path = write("a.csv", boxes_on([0, 0, 0], id=[none, "4", none]).to_csv())
     assert formats.read_results(path)["track_id"].tolist() == [4]
+
+
+def test_among_names_a_negative_id_is_still_no_track(write):
+    path = write("a.csv", boxes_on([0, 0, 0], id=["bee", "-1", "NA"]).to_csv())
+    assert formats.read_results(path)["left"].tolist() == [0]

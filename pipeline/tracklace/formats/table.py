@@ -27,6 +27,7 @@ from tracklace.formats.records import (
     from_corners,
     in_pixels,
 )
+from tracklace.formats.track_ids import numbered_ids
 from tracklace.schema import DEFAULT_LABEL, SOURCES
 
 TEXT_COLUMNS = ("label", "track_id", "sequence", "camera", "source", "time")
@@ -242,14 +243,5 @@ def _label(values: "pd.Series[Any]", frame: Ints) -> pd.Categorical | None:
 
 
 def _track_id(values: "pd.Series[Any]") -> Numbers | None:
-    """Ids as they are if they are numbers; names, such as "bee-7", are numbered. None if there are none."""
     codes, distinct = pd.factorize(values)
-    names = pd.Series(distinct.tolist(), dtype=object)
-    is_blank = (names.astype(str).str.strip() == "").to_numpy(bool)
-    if len(values) and is_blank.all():
-        return None
-    ids = pd.to_numeric(names, errors="coerce").to_numpy()
-    if pd.isna(ids[~is_blank]).any():
-        ids = np.where(is_blank, np.nan, np.arange(1, len(ids) + 1))
-    numbers: Numbers = np.append(ids, np.nan)[codes] if codes.min(initial=0) < 0 else ids[codes]
-    return numbers
+    return numbered_ids(codes, distinct.tolist())

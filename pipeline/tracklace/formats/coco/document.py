@@ -19,6 +19,7 @@ from tracklace.errors import InputError
 from tracklace.formats.extras import Extras, from_sparse
 from tracklace.formats.files import broken_json, read_utf8, system_errors, unrecognised
 from tracklace.formats.records import LARGEST_WHOLE
+from tracklace.formats.track_ids import numbered_ids
 
 MAX_BYTES = 2_500_000_000  # 12 million boxes as we export them, which take about 4 GB to read
 
@@ -26,7 +27,8 @@ Id = int | float | str | None
 
 _BATCH = 2048  # annotations that are objects at once; few enough to stay in the processor's cache
 _NO_BOX = (None,) * 4
-_NUMBERS = ("score", "confidence", "conf", "instance_id", "track_id", "iscrowd", "ignore", "visibility")
+_NUMBERS = ("score", "confidence", "conf", "iscrowd", "ignore", "visibility")
+_IDENTITIES = ("instance_id", "track_id")
 # Not JSON, but Python writes them: the first for such numbers, the second for a file name that is not UTF-8.
 _NOT_FINITE = re.compile(rb"-?(NaN|Infinity)(?=\s*[,\]}])")
 _LONE_SURROGATE = re.compile(rb"(?<!\\ud[89ab]..)\\ud[c-f]..")
@@ -96,7 +98,7 @@ class Annotations:
     image: Ids
     category: Ids
     box: Floats  # (annotations, 4)
-    numbers: dict[str, Floats]  # those of `_NUMBERS` that any annotation has
+    numbers: dict[str, Floats]  # those of `_NUMBERS` and `_IDENTITIES` that any annotation has
     extras: Extras
 
 
@@ -111,8 +113,8 @@ class _Annotation(msgspec.Struct, gc=False):
     score: Any = None
     confidence: Any = None
     conf: Any = None
-    instance_id: Any = None
-    track_id: Any = None
+    instance_id: Id = None
+    track_id: Id = None
     iscrowd: Any = None
     ignore: Any = None
     visibility: Any = None
@@ -133,8 +135,8 @@ def read_document(path: Path) -> tuple[Listing, Annotations]:
     for image_id, uses in Counter(image.id for image in listing.images).most_common(1):
         if uses > 1:
             raise InputError(f"{path}: {uses} images have the id {image_id!r}; give each its own")
-    image, category = (np.empty(len(texts), np.int32) for _ in range(2))
-    image_codes, category_codes = (defaultdict[Id, int](count().__next__) for _ in range(2))
+    codes = {key: np.empty(len(texts), np.int32) for key in ("image_id", "category_id", *_IDENTITIES)}
+    code_of = {key: defaultdict[Id, int](count().__next__) for key in codes}
     box = np.empty((len(texts), 4))
     numbers = defaultdict[str, Floats](lambda: np.full(len(texts), np.nan))
     extras: dict[int, dict[str, Any]] = {}
@@ -142,17 +144,20 @@ def read_document(path: Path) -> tuple[Listing, Annotations]:
         for row, each in enumerate(batch, rows.start):
             if each.keypoints or each.segmentation or each.attributes:
                 extras[row] = _extras(each)
-        image[rows] = [image_codes[each.image_id] for each in batch]
-        category[rows] = [category_codes[each.category_id] for each in batch]
+        for key in codes:
+            codes[key][rows] = list(map(code_of[key].__getitem__, map(attrgetter(key), batch)))
         box[rows] = as_numbers(list(chain.from_iterable(_sides(each.bbox) for each in batch))).reshape(-1, 4)
         for key in _NUMBERS:
             values = list(map(attrgetter(key), batch))
             if values != [None] * len(values):
                 numbers[key][rows] = as_numbers(values)
-    if list(image_codes) == [None] and np.isnan(box).all():
+    image, category = (Ids(codes[key], list(code_of[key])) for key in ("image_id", "category_id"))
+    if image.distinct == [None] and np.isnan(box).all():
         raise unrecognised(path, "its annotations have no image_id and no bbox")
-    ids = Ids(image, list(image_codes)), Ids(category, list(category_codes))
-    return listing, Annotations(*ids, box, dict(numbers), from_sparse(extras, len(texts)))
+    for key in _IDENTITIES:
+        if (ids := numbered_ids(codes[key], list(code_of[key]))) is not None:
+            numbers[key] = ids
+    return listing, Annotations(image, category, box, dict(numbers), from_sparse(extras, len(texts)))
 
 
 def locate_annotation(path: Path, row: int) -> str:
@@ -171,7 +176,7 @@ def as_numbers(values: list[Any]) -> Floats:
 def _extras(annotation: _Annotation) -> dict[str, Any]:
     """Its attributes, keypoints and outline. CVAT puts the identity among the first, whence it is moved."""
     extras = dict(annotation.attributes) if isinstance(annotation.attributes, dict) else {}
-    if annotation.track_id is None:
+    if annotation.track_id is None and isinstance(extras.get("track_id"), Id):
         annotation.track_id = extras.pop("track_id", None)
     if annotation.keypoints and isinstance(annotation.keypoints, list):
         extras["keypoints"] = as_numbers(annotation.keypoints).astype(np.float32)
