@@ -99,6 +99,18 @@ def test_which_classes_meet(tracked, labelled, classes, expected):
     assert scores(tracks, labels, "TP", "FP", "FN", classes=classes) == expected
 
 
+def test_ids_that_are_numbered_in_each_class_stay_apart_when_classes_are_pooled():
+    per_class = [still(1, TEN, label="car"), still(1, TEN, left=100, label="person")]
+    plain = [still(1, TEN), still(2, TEN, left=100)]
+    assert scores(plain, per_class, "HOTA", "MOTA", "IDF1") == [100, 100, 100]
+    assert scores(per_class, plain, "HOTA", "MOTA", "IDF1") == [100, 100, 100]
+
+
+def test_a_track_that_changes_its_class_is_one_track():
+    tracks = [still(1, range(5), label="car"), still(1, range(5, 10), label="truck")]
+    assert scores(tracks, [still(1, TEN)], "HOTA", "IDSW") == [100, 0]
+
+
 def test_a_class_that_never_counts_can_be_asked_for():
     labels = pd.concat([still(1, TEN, 0, "pedestrian"), still(2, TEN, 100, "car", counts=False)])
     each = evaluate_classes(still(1, TEN, 100, "car"), labels, EvaluateSettings(classes=("car",)))
