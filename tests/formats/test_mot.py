@@ -94,6 +94,28 @@ def test_a_header_on_a_sequence_folders_file_keeps_its_numbering(write, detectio
     assert detections_in(path)[1][["frame", *BOX]].to_numpy().tolist() == [[0, 10, 20, 30, 40]]
 
 
+@pytest.mark.parametrize(
+    ("names", "values", "label"),
+    [("class_id,conf", "2,0.5", "2"), ("conf,class_id", "0.5,2", "2"), ("conf,class", "0.5,car", "car")],
+)
+def test_a_header_says_what_the_fields_after_the_box_are(write, detections_in, names, values, label):
+    path = write("det.txt", f"frame,id,x,y,w,h,{names}\n1,-1,10,20,30,40,{values}\n")
+    assert detections_in(path)[1][["frame", "score", "label"]].to_numpy().tolist() == [[0, 0.5, label]]
+
+
+@pytest.mark.parametrize(
+    ("names", "values", "label", "counts"),
+    [
+        ("class_id", "0", "0", True),
+        ("class", "car", "car", True),
+        ("flag,class,visibility", "0,3,1", "car", False),
+    ],
+)
+def test_a_class_under_a_header_is_no_flag(write, labels_in, names, values, label, counts):
+    labels = labels_in(write("gt.txt", f"frame,id,x,y,w,h,{names}\n1,1,10,20,30,40,{values}\n"))
+    assert labels[["frame", "label", "counts"]].to_numpy().tolist() == [[0, label, counts]]
+
+
 @pytest.mark.parametrize(("name", "vehicle_distracts"), [("MOT17-02", False), ("MOT20-01", True)])
 def test_only_flagged_pedestrians_count(write, labels_in, name, vehicle_distracts):
     kinds = [(1, 1), (0, 1), (0, 7), (1, 3), (0, 6)]

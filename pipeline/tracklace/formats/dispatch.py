@@ -27,7 +27,9 @@ def read_records(path: Path, request: Request) -> Records:
         return no_records(path)
     if (layout := sniff(path)) is None:
         raise unrecognised(path, "it has no line of boxes, and no header")
-    if layout.has_header and not mot.recognises_header(layout):
+    if layout.has_header:
+        if (records := mot.read_headed(layout, request)) is not None:
+            return records
         return table.read(table_files.open_csv(layout, request), request)
     return kitti.read(layout, request) if kitti.recognises(layout) else mot.read(layout, request)
 

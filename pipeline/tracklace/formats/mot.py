@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from tracklace.arrays import Flags, Ints
 from tracklace.errors import InputError
-from tracklace.formats import visdrone
+from tracklace.formats import table, table_files, visdrone
 from tracklace.formats.columns import find_columns
 from tracklace.formats.delimited import read_columns
 from tracklace.formats.files import read_text, unrecognised
@@ -41,18 +41,31 @@ CLASSES = {
 _DISTRACTORS = (2, 7, 8, 12)
 _MOT20_DISTRACTORS = (*_DISTRACTORS, 6)
 _FIELDS = ("frame", "id", *BOX, "score", "class", "visibility", "occlusion")
+_COLUMNS = ("frame", "track_id", *BOX, "score", "label", "visibility")  # the same, as `find_columns` has them
 _NO_HEADER = "if this is not MOTChallenge text, add a header such as frame,left,top,width,height,score"
 _WORD = re.compile(r"[^\W\d]{2}|:")
 _REQUIRED_FIELDS, _SCORED_FIELDS = 6, 7
 _FIELDS_READ = {"detections": _SCORED_FIELDS, "tracks": _SCORED_FIELDS + 1, "labels": len(_FIELDS)}
 
 
-def recognises_header(layout: Layout) -> bool:
-    """Whether this is a sequence folder's own file, to which someone has added the names of its fields."""
+def read_headed(layout: Layout, request: Request) -> Records | None:
+    """Read a sequence folder's own file, to which someone has added a header. None for any other table.
+
+    It counts from 1 if it starts with MOTChallenge's six fields. Later ones mean what their names say.
+    """
     if layout.path.name not in ("det.txt", "gt.txt"):
-        return False
+        return None
     found = find_columns(layout.fields, str(layout.path))
-    return [found.get(name) for name in ("frame", "track_id", *BOX)] == list(range(_REQUIRED_FIELDS))
+    if [found.get(name) for name in _COLUMNS[:_REQUIRED_FIELDS]] != list(range(_REQUIRED_FIELDS)):
+        return None
+    is_in_order = all(_COLUMNS[at : at + 1] == (name,) for name, at in found.items())
+    has_own_classes = "label" in found and not (  # MOTChallenge has only numbers, and only in labels
+        layout.path.name == "gt.txt" and layout.starts_with_number(found["label"])
+    )
+    if is_in_order and not has_own_classes:
+        return read(layout, request)
+    records = table.read(table_files.open_csv(layout, request), request)
+    return replace(records, frame=records.frame - 1, origin=0, own_numbering=False, frame_shift=1)
 
 
 def read(layout: Layout, request: Request) -> Records:
@@ -107,7 +120,7 @@ def _read_rows(layout: Layout, role: Role) -> tuple[pd.DataFrame, Place]:
     if not layout.has_header and any(map(_WORD.search, words)):
         raise unrecognised(layout.path)  # such as VIAME's, with a file's name in field 2 and a species in 10
     fields = _FIELDS[: min(count, _FIELDS_READ[role])]
-    if fields[-1] in ("class", "occlusion") and not NUMBER.fullmatch(first[len(fields) - 1]):
+    if fields[-1] in ("class", "occlusion") and not layout.starts_with_number(len(fields) - 1):
         fields = fields[:-1]  # a name or a remark, which nothing needs
     exact = ("frame", "id")
     types = {name: (at, pa.float64() if name in exact else pa.float32()) for at, name in enumerate(fields)}

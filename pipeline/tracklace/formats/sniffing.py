@@ -30,6 +30,12 @@ class Layout:
     has_header: bool
     skipped_lines: int  # titles, the header and rows of units
 
+    def starts_with_number(self, field: int) -> bool:
+        """Whether the first record has a number at this position."""
+        lines = read_text(self.path, HEAD_BYTES).split("\n")[self.skipped_lines :]
+        first = split_fields(lines[0], self.delimiter) if lines else ()
+        return field < len(first) and bool(NUMBER.fullmatch(first[field]))
+
 
 def sniff(
     path: Path, count_names: Callable[[Sequence[str]], int] = count_known, units: bool = True
