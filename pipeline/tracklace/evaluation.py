@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tracklace.analysis import metrics
-from tracklace.formats.in_memory import labels_from_table, results_from_table
+from tracklace.formats.in_memory import results_and_labels_from_tables
 from tracklace.settings import Settings
 from tracklace.settings.applying import refuse_unused
 
@@ -19,6 +19,7 @@ def evaluate(
     Args:
         tracks: `frame`, `track_id` and a box or point, from any tracker; optionally `label`.
         labels: The same columns, with frames numbered alike. Those from `read` bring their benchmark's rules.
+            Either table may have times in place of frames, if the other has times too.
         settings: `Settings`, or a dict laid out as params.yaml is; its `evaluate` section applies.
 
     Returns:
@@ -29,4 +30,4 @@ def evaluate(
     """
     settings = Settings.parse(settings)
     refuse_unused(settings, "tracklace.evaluate", ["evaluate"])
-    return metrics.evaluate(results_from_table(tracks), labels_from_table(labels), settings.evaluate).scores()
+    return metrics.evaluate(*results_and_labels_from_tables(tracks, labels), settings.evaluate).scores()

@@ -41,8 +41,9 @@ def read(
         settings: `Settings`, or a dict laid out as params.yaml is; `detect` says how frames are numbered.
 
     Returns:
-        A row for each box, with `frame`, `label`, and the box or point. If the file has them, also `time`,
-        `track_id`, `score` and its other columns; labels also have `counts`, `distractor` and `visibility`.
+        A row for each box, with `label` and the box or point. If the file has them, also `frame`, `track_id`,
+        `score` and its other columns, with times as it states them. Labels also have `counts`, `distractor`
+        and `visibility`.
 
     Raises:
         InputError: The file cannot be read; the message names the place and the fix.

@@ -37,7 +37,7 @@ def test_a_round_trip_keeps_every_box_and_frame(
     tracks = random_tracks(seed, first)
     frames = replace(FRAMES, first=first, origin=origin)
     path = export(tracks.sample(frac=1, random_state=seed), frames, "clip", format, tmp_path)
-    frame = tracks["frame"] - (0 if format == "csv" else origin)
+    frame = tracks["frame"] - origin
     for back in (formats.read_results(path), labels_in(path)):
         back = back.sort_values(["frame", "track_id"])
         assert back["frame"].tolist() == frame.tolist()
@@ -46,7 +46,8 @@ def test_a_round_trip_keeps_every_box_and_frame(
         names = {"mot": ("object", "object"), "kitti": ("Car", "Pedestrian")}.get(format, ("car", "person"))
         assert back["label"].tolist() == [names[label == "person"] for label in tracks["label"]]
     assert labels_in(path)["counts"].all()
-    assert sorted(detections_in(path)[1]["frame"]) == frame.tolist()
+    read_frames, found = detections_in(path)
+    assert sorted(found["frame"] - read_frames.origin) == frame.tolist()
 
 
 @pytest.mark.parametrize("format", formats.EXPORT_FORMATS)

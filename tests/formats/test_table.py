@@ -1,9 +1,11 @@
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import tracklace
 from tracklace import InputError, formats
 from tracklace.formats.discovery import discover
 from tracklace.formats.exporting import write_tracks
@@ -319,3 +321,34 @@ def test_results_leave_out_the_boxes_that_are_in_no_track(write, none):
 def test_among_names_a_negative_id_is_still_no_track(write):
     path = write("a.csv", boxes_on([0, 0, 0], id=["bee", "-1", "NA"]).to_csv())
     assert formats.read_results(path)["left"].tolist() == [0]
+
+
+@pytest.mark.parametrize("first_frame", [0, 1, 7])
+def test_a_csv_export_keeps_its_numbers_and_says_where_the_video_starts(tmp_path, first_frame):
+    frames = replace(Frames.regular(3, 25, first=1), origin=1)
+    write_tracks(boxes_on([1, 3], track_id=1), Footage("clip", frames), "csv", path := tmp_path / "a.csv")
+    assert pd.read_csv(path)["frame"].tolist() == [1, 3]
+    assert formats.read_results(path, ReadSettings(first_frame=first_frame))["frame"].tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("format", ["mot", "kitti", "coco", "cvat"])
+def test_no_export_has_frames_before_the_videos_first(tmp_path, format):
+    frames, found = read(boxes_on([-7, 0]))
+    with pytest.raises(InputError, match="pass --first-frame -7"):
+        write_tracks(found.assign(track_id=1), Footage("clip", frames), format, tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    ("columns", "fps", "seconds"),
+    [
+        ({"frame": [0, 1, 2], "timestamp": 1.7e9 + np.arange(3)}, 25, 0.08),
+        ({"frame": [0, 1, 2], "time_s": [0, 40, 80]}, None, 80),
+        ({"frame": [0, 1, 2], "time": ["0:00:00", "0:00:40", "0:01:20"]}, None, 80),
+        ({"timestamp": [0, 1, 2]}, 25, 2),
+    ],
+)
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_times_mean_after_read_what_they_do_in_the_file(write, columns, fps, seconds, suffix):
+    table = pd.DataFrame(columns | {"x": 1, "y": 2})
+    path = write(f"boxes.{suffix}", getattr(table, f"to_{suffix}")(index=False))
+    assert np.ptp(read(tracklace.read(path), fps=fps)[0].time) == pytest.approx(seconds)

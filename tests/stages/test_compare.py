@@ -14,11 +14,11 @@ INFO = "seqLength=3\nimWidth=400\nimHeight=200\n"
 def score(tmp_path, capsys):
     """Write these files, and give the HOTA of `results` against `labels`, or the error."""
 
-    def score(files):
+    def score(files, *options):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
-        status = main(["evaluate", str(tmp_path / "results"), str(tmp_path / "labels"), "--json"])
+        status = main(["evaluate", str(tmp_path / "results"), str(tmp_path / "labels"), "--json", *options])
         output = capsys.readouterr()
         return output.err if status else pytest.approx(json.loads(output.out)["HOTA"], abs=0.1)
 
@@ -53,3 +53,12 @@ def test_the_sequences_of_one_table_meet_their_labels(score):
         "labels/b.txt": MOT,
     }
     assert score(files) == 100
+
+
+def test_labels_with_only_times_need_the_results_rate(score):
+    files = {
+        "labels/a.csv": "time,id,x,y,w,h\n0.1,1,100,50,40,20\n0.2,1,100,50,40,20\n",
+        "results/a.txt": MOT,
+    }
+    assert "a.csv: has only times" in score(files)
+    assert score({"results/a.txt": MOT.partition("\n")[2]}, "--set", "detect.fps=10") == 100

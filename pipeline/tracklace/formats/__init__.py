@@ -5,7 +5,7 @@ Each format's reader returns `records.Records`; `cleaning` and `timeline` make t
 
 from tracklace.formats.embeddings import load_embeddings
 from tracklace.formats.exporting import EXPORT_FORMATS
-from tracklace.formats.loading import load_detections, load_labels, load_results, read_results
+from tracklace.formats.loading import load_detections, load_labels, read_results
 from tracklace.formats.warps import load_warps
 
 __all__ = [
@@ -13,7 +13,6 @@ __all__ = [
     "load_detections",
     "load_embeddings",
     "load_labels",
-    "load_results",
     "load_warps",
     "read_results",
 ]

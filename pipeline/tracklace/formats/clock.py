@@ -11,6 +11,8 @@ from tracklace.errors import InputError
 from tracklace.formats.columns import time_unit
 from tracklace.formats.records import Place
 
+UNIX_EPOCH = datetime.fromtimestamp(0, UTC)
+
 _UNIX_SECONDS = (1e9, 4e9)  # the years 2001 to 2096
 _VIDEO_RATES = np.array([12, 15, 24, 25, 30, 60, 120, 240])
 _RATE_SLACK = 0.02  # 29.97 is called 30
@@ -81,5 +83,5 @@ def _from_numbers(numbers: Floats, name: object) -> Times:
     stated = time_unit(name)
     for unit in [stated] if stated else (1, 1e-3, 1e-6, 1e-9):  # a Unix time shows its unit by its size
         if len(numbers) and _UNIX_SECONDS[0] < numbers[0] * unit < _UNIX_SECONDS[1]:
-            return Times(numbers * unit, True, datetime.fromtimestamp(0, UTC))
+            return Times(numbers * unit, True, UNIX_EPOCH)
     return Times(numbers * stated, True) if stated else Times(numbers, False)

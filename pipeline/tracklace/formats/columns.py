@@ -14,9 +14,11 @@ _TIME_UNITS = (
     | dict.fromkeys(["times", "timesec", "timeseconds", "seconds", "timestamps", "timestampsec"], 1.0)
     | dict.fromkeys(["timems", "timemsec", "milliseconds", "timestampms", "posmsec"], 1e-3)
 )
+ORIGIN_COLUMN = "video_starts_at_frame"  # in our CSV export, where its frames do not count from 0
 # In order of preference, as `_plain` writes them.
 _SPELLINGS = {
     "frame": "frame frameid frameindex frameidx framenumber framenum frameno framenr",
+    "origin": "videostartsatframe",
     "left": "left bbleft bboxleft boxleft x1 xmin xtl minx bboxx1 boxx1 bboxx boxx x0 x",
     "top": "top bbtop bboxtop boxtop y1 ymin ytl miny bboxy1 boxy1 bboxy boxy y0 y",
     "width": "bbwidth bboxwidth boxwidth bboxw boxw w width",

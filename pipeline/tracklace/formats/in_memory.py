@@ -10,6 +10,7 @@ import pandas as pd
 
 from tracklace.errors import InputError
 from tracklace.formats import table
+from tracklace.formats.alignment import lined_up
 from tracklace.formats.cleaning import as_detections, as_labels, as_table, as_tracks
 from tracklace.formats.extras import as_objects
 from tracklace.formats.frame_detections import stack_frames
@@ -54,9 +55,15 @@ def labels_from_table(rows: pd.DataFrame) -> pd.DataFrame:
     return as_labels(replace(_records(rows, "labels"), scope=Scope.of(rows)))
 
 
-def results_from_table(rows: pd.DataFrame) -> pd.DataFrame:
-    """The columns of any tracker's table that are scored."""
-    return as_tracks(_records(rows, "tracks"))
+def results_and_labels_from_tables(
+    tracks: pd.DataFrame, labels: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scored columns of any tracker's table, and `labels_from_table`, numbered alike."""
+    # The caller has numbered them alike, wherever either says that the video starts.
+    predicted = replace(_records(tracks, "tracks"), origin=0)
+    truth = replace(_records(labels, "labels"), origin=0, scope=Scope.of(labels))
+    predicted, truth = lined_up(predicted, truth, fps=None)
+    return as_tracks(predicted), as_labels(truth)
 
 
 def tracks_from_table(rows: pd.DataFrame) -> pd.DataFrame:

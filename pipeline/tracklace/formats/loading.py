@@ -7,8 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from tracklace.errors import InputError
+from tracklace.formats.alignment import lined_up, on_frames
 from tracklace.formats.cleaning import as_detections, as_labels, as_table, as_tracks
 from tracklace.formats.dispatch import read_records
+from tracklace.formats.extras import from_text
 from tracklace.formats.records import Records, Request, Role
 from tracklace.formats.timeline import check_range, frames_of
 from tracklace.frames import Frames
@@ -36,37 +38,60 @@ def load_dated_detections(
     return frames, pd.DataFrame(as_detections(records, settings.classes), copy=False), records.epoch
 
 
-def load_labels(source: Source, settings: ReadSettings, frames: Frames | None = None) -> pd.DataFrame:
+def load_labels(
+    source: Source, settings: ReadSettings, frames: Frames | None = None, epoch: datetime | None = None
+) -> pd.DataFrame:
     """The `schema.LABELS` of a source, numbered as `frames` are, or else from 0 as `read_results` does.
 
-    Raises `InputError` if they run past the stated length or the video.
+    `epoch` is the date at the frames' time 0. Raises `InputError` for labels past the stated length or the
+    video.
     """
     records = _read(source, source.labels, "labels", settings, frames)
-    if length := _length(source, frames):
-        records = _within(records, length)
-    records = replace(records, scope=replace(records.scope, size=records.size))
-    return as_labels(records.counted_from(frames.origin if frames is not None else 0))
+    if frames is None:
+        return _labels(records, source.length, 0)
+    return _labels(on_frames(records, frames, epoch), _length(source, frames), frames.origin)
 
 
 def read_results(path: Path, settings: ReadSettings | None = None) -> pd.DataFrame:
     """A tracker's result file as frame, track_id, label, box and score, from frame 0 at the video's start."""
-    return load_results(Source(path.stem, detections=path), settings or ReadSettings())
+    return _results(_read(Source(path.stem), path, "tracks", settings or ReadSettings(), None), None)
 
 
-def load_results(source: Source, settings: ReadSettings, frames: Frames | None = None) -> pd.DataFrame:
-    """As `read_results`, for a source's `detections`. Raises `InputError` if they lie outside its frames."""
-    records = _read(source, source.detections, "tracks", settings, frames)
-    if (length := _length(source, frames)) or not records.own_numbering:
-        check_range(records, length or int(records.frame.max(initial=0)) + 1)
-    return as_tracks(records.counted_from(0))
+def load_results_and_labels(
+    result: Source, source: Source, settings: ReadSettings, video: Frames | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tracks in `result.detections` and the labels of `source`, numbered alike from 0.
+
+    Raises `InputError` if either lies outside the sequence's frames.
+    """
+    labels = _read(source, source.labels, "labels", settings, video)
+    result = replace(result, pixels=result.pixels or source.pixels, size=labels.size, length=source.length)
+    tracks = _read(result, result.detections, "tracks", settings, video)
+    tracks, labels = lined_up(tracks, labels, settings.fps or source.fps or result.fps)
+    return _results(tracks, _length(result, video)), _labels(labels, _length(source, video), 0)
 
 
 def load_table(source: Source, settings: ReadSettings) -> pd.DataFrame:
-    """All that the file in `source.detections` holds, from frame 0 at the video's start."""
-    records = _read(source, source.detections, "any", settings, None)
-    if source.length:
-        records = _within(records, source.length)
-    return as_table(records.counted_from(0))
+    """All that the file in `source.detections` holds, from frame 0 at the video's start.
+
+    A column of times stays as it is, since its name and its values' form say how it is to be read.
+    """
+    records = _within(_read(source, source.detections, "any", settings, None), source.length)
+    if records.time is not None and (times := records.time_column) is not None:
+        values = from_text(times.astype("str"), decimal_comma=True) if times.dtype.kind == "O" else times
+        records = replace(records, time=None, extras={str(times.name): values} | records.extras)
+    table = as_table(records.counted_from(0))
+    return table if records.has_frames else table.drop(columns="frame")
+
+
+def _labels(records: Records, length: int | None, origin: int) -> pd.DataFrame:
+    records = _within(records, length)
+    return as_labels(replace(records, scope=replace(records.scope, size=records.size)).counted_from(origin))
+
+
+def _results(records: Records, length: int | None) -> pd.DataFrame:
+    check_range(records, length)
+    return as_tracks(records.counted_from(0))
 
 
 def _length(source: Source, frames: Frames | None) -> int | None:
@@ -74,9 +99,9 @@ def _length(source: Source, frames: Frames | None) -> int | None:
     return source.length or (len(frames) if frames is not None and source.pixels else None)
 
 
-def _within(records: Records, length: int) -> Records:
+def _within(records: Records, length: int | None) -> Records:
     check_range(records, length)
-    bounds = records.origin, records.origin + length - 1
+    bounds = (records.origin, records.origin + length - 1) if length else None
     return replace(records, scope=replace(records.scope, bounds=bounds))
 
 

@@ -82,6 +82,8 @@ class Records:
     track_id: Numbers | None = None
     time: Floats | None = None
     epoch: datetime | None = None  # the date and time at which `time` is 0
+    time_column: "pd.Series[Any] | None" = None  # as the table has it, even where `time` is not needed
+    has_frames: bool = True  # False where `frame` only numbers a table's own times
     counts: Flags | None = None
     distractor: Flags | None = None
     visibility: Floats | None = None

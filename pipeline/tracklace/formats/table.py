@@ -12,7 +12,14 @@ from tracklace.arrays import Ints
 from tracklace.errors import InputError
 from tracklace.formats import dialects
 from tracklace.formats.clock import Times, frames_of_times, read_times, refuse_milliseconds
-from tracklace.formats.columns import CENTRES, CORNERS, SIZES, find_columns, find_sequence_columns
+from tracklace.formats.columns import (
+    CENTRES,
+    CORNERS,
+    ORIGIN_COLUMN,
+    SIZES,
+    find_columns,
+    find_sequence_columns,
+)
 from tracklace.formats.extras import Extras, without_clashes
 from tracklace.formats.numerals import parse_numbers
 from tracklace.formats.parts import Part
@@ -32,12 +39,7 @@ from tracklace.schema import DEFAULT_LABEL, SOURCES
 
 TEXT_COLUMNS = ("label", "track_id", "sequence", "camera", "source", "time")
 
-_UNUSED = {
-    "detections": ("track_id", "visibility"),
-    "labels": ("time",),
-    "tracks": ("time",),
-    "any": ("visibility",),
-}
+_UNUSED = {"detections": ("track_id", "visibility"), "any": ("visibility",)}
 _FLAGS = ("counts", "distractor")
 _NOT_CARRIED = re.compile(r"\s*|Unnamed: \d+")  # an index that was saved with the table
 _MIN_SERIAL_NAMES = 5  # fewer labels may each be on one frame by chance
@@ -95,13 +97,15 @@ def read(table: Table, request: Request) -> Records:
         place,
         frame,
         _box(numbers, request.size),
-        origin=request.settings.first_frame,
+        origin=_origin(numbers.get("origin"), place, request),
         own_numbering=True,
         score=score,
         label=label,
         track_id=_track_id(columns["track_id"]) if "track_id" in columns else None,
         time=times.seconds if times else None,
         epoch=times.epoch if times else None,
+        time_column=columns.get("time"),
+        has_frames="frame" in numbers,
         counts=flags.get("counts"),
         distractor=flags.get("distractor"),
         visibility=numbers.get("visibility"),
@@ -116,13 +120,9 @@ def wanted_columns(names: list[Any], table: str, request: Request) -> dict[str, 
     stamp = found.pop("timestamp", None)
     if stamp is not None and not (request.settings.fps and "frame" in found):
         found.setdefault("time", stamp)
-    if "frame" in found:
-        return {column: at for column, at in found.items() if column not in _UNUSED[request.role]}
-    if request.pixels:
+    if "frame" not in found and request.pixels:
         raise InputError(f"{table}: has no frame column to line it up with {request.pixels.name}; add one")
-    return {
-        column: at for column, at in found.items() if column not in _UNUSED[request.role] or column == "time"
-    }
+    return {column: at for column, at in found.items() if column not in _UNUSED.get(request.role, ())}
 
 
 def parts_of(table: Table) -> tuple[list[Part], Ints]:
@@ -193,7 +193,8 @@ def _is_flag(values: "pd.Series[Any] | None", request: Request) -> bool:
 def _frame_and_time(
     numbers: Numbers | None, times: "pd.Series[Any] | None", place: Place, request: Request
 ) -> tuple[Ints, Times | None]:
-    if numbers is not None and (times is None or times.isna().all()):  # as in tracks of an unknown rate
+    is_scored = request.role in ("labels", "tracks")
+    if numbers is not None and (is_scored or times is None or times.isna().all()):  # null at an unknown rate
         return place.whole(numbers, "frame"), None
     assert times is not None
     settings = request.settings
@@ -204,6 +205,15 @@ def _frame_and_time(
     if not has_unit and request.role == "detections":
         refuse_milliseconds(seconds, frame, settings.fps, place.name)
     return frame, stated
+
+
+def _origin(stated: Numbers | None, place: Place, request: Request) -> int:
+    """The number of the video's first frame: as the table states it on any rows, or else by the settings."""
+    if stated is None or not len(rows := np.flatnonzero(~np.isnan(stated))):
+        return request.settings.first_frame
+    if len(others := rows[stated[rows] != stated[rows[0]]]):
+        raise place.error(int(others[0]), f"{ORIGIN_COLUMN} differs from the rows above; make all alike")
+    return int(place.whole(np.nan_to_num(stated), ORIGIN_COLUMN)[rows[0]])
 
 
 def _numbers(values: "pd.Series[Any]", name: str, place: Place) -> Numbers:

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from tracklace.formats import dialects, json_rows
-from tracklace.formats.columns import find_sequence_columns
+from tracklace.formats.columns import ORIGIN_COLUMN, find_sequence_columns
 from tracklace.formats.delimited import ANY, TEXT, read_columns
 from tracklace.formats.extras import from_arrow, json_value, storable
 from tracklace.formats.files import open_parquet
@@ -76,6 +77,8 @@ def write_csv(tracks: pd.DataFrame, footage: Footage, path: Path) -> None:
             codes, texts = pd.factorize(values)
             values = pd.Series(categorical(codes, [*map(_escaped, texts), ""])).where(codes >= 0)
         columns[_escaped(name)] = values
+    if footage.frames.origin:
+        columns[ORIGIN_COLUMN] = np.full(len(tracks), footage.frames.origin)
     write_rows(columns, path, header=True)
 
 

@@ -29,11 +29,9 @@ def frames_of(records: Records, video: Frames | None = None, omit_empty: bool = 
     if count is not None:
         check_range(records, count)
     elif len(records):
+        check_range(records, None)
         first = int(records.frame.min())
         count = int(records.frame.max()) - first + 1
-        if records.origin and first < records.origin:
-            problem = f"frame {first} comes before --first-frame {records.origin}; correct one of them"
-            raise records.place.error(int(records.frame.argmin()), problem)
     else:
         count = 1
     frames = video if video is not None else _regular(records, first, count, omit_empty)
@@ -46,14 +44,24 @@ def frames_of(records: Records, video: Frames | None = None, omit_empty: bool = 
     return replace(frames, sampled=sampled_frames(np.bincount(rows, minlength=len(frames))))
 
 
-def check_range(records: Records, count: int) -> None:
-    """Raise `InputError` unless all boxes lie on the video's `count` frames."""
+def check_range(records: Records, count: int | None) -> None:
+    """Raise `InputError` for boxes before the video's first frame, or past its `count` frames.
+
+    A table may start anywhere while nothing says where the video does.
+    """
     if not len(records):
         return
     low, high = int(records.frame.min()), int(records.frame.max())
-    first, last = records.origin, records.origin + count - 1
-    if low < first or high > last:
-        shift = records.frame_shift
+    first, shift = records.origin, records.frame_shift
+    if count is None:
+        if low < first and (first or not records.own_numbering):
+            start = f"--first-frame {first}; correct one of them"
+            if not records.own_numbering:
+                start = f"this format's first, {first + shift}; add {first - low} to every frame number"
+            raise records.place.error(
+                int(records.frame.argmin()), f"frame {low + shift} comes before {start}"
+            )
+    elif high > (last := first + count - 1) or low < first:
         advice = "check that it belongs to this sequence, and seqLength if there is a seqinfo.ini"
         if records.own_numbering:
             advice = "say which number is the first frame with --first-frame, or check that it belongs here"

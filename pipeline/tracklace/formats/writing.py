@@ -13,6 +13,7 @@ import pyarrow.compute
 import pyarrow.csv
 
 from tracklace.arrays import Floats, Ints
+from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.scene import boxes_of
 from tracklace.schema import BOX
@@ -30,7 +31,12 @@ class Footage:
 
 
 def video_frame(tracks: pd.DataFrame, frames: Frames) -> Ints:
-    """Each row's frame, counted from 0 at the start of the video."""
+    """Each row's frame, counted from 0 at the start of the video. Raises `InputError` for earlier ones."""
+    if frames.first < frames.origin:
+        raise InputError(
+            f"frame {frames.first} comes before the video's first, so only csv can number it; "
+            f"pass --first-frame {frames.first}"
+        )
     return tracks["frame"].to_numpy(np.int64) - frames.origin
 
 

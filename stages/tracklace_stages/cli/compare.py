@@ -7,10 +7,9 @@ from pathlib import Path
 
 from tracklace.analysis.metrics import Evaluation, evaluate
 from tracklace.errors import InputError
-from tracklace.formats import load_labels, load_results
 from tracklace.formats.discovery import discover, discover_labels
 from tracklace.formats.kinds import BOX_SUFFIXES, entries, holds_yolo_labels, with_suffix
-from tracklace.formats.scope import Scope
+from tracklace.formats.loading import load_results_and_labels
 from tracklace.frames import DEFAULT_FPS, Frames
 from tracklace.outputs import Outputs, sequence_of
 from tracklace.settings import Settings
@@ -71,10 +70,7 @@ def _evaluate(result: Source, source: Source, settings: Settings) -> Evaluation:
         tracks, labels = scored_tracks(outputs), labels_for(outputs, source)
     else:
         video = _video(source.pixels or result.pixels) if not source.length else None
-        labels = load_labels(source, settings.detect, video)
-        size = source.size or Scope.of(labels).size
-        result = replace(result, pixels=result.pixels or source.pixels, size=size, length=source.length)
-        tracks = load_results(result, settings.detect, video)
+        tracks, labels = load_results_and_labels(result, source, settings.detect, video)
     try:
         return evaluate(tracks, labels, settings.evaluate)
     except InputError as error:

@@ -50,7 +50,7 @@ def scored_tracks(outputs: Outputs) -> pd.DataFrame:
 def labels_for(outputs: Outputs, source: Source) -> pd.DataFrame:
     """A source's labels, read as the detections behind these outputs were, and numbered as their frames."""
     reading = DetectSettings.parse(read_notes(outputs.existing("frames"))["settings"]["detect"])
-    return load_labels(source, reading, outputs.frames())
+    return load_labels(source, reading, outputs.frames(), outputs.epoch())
 
 
 def _evaluate(job: Job) -> Evaluation | None:
