@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tracklace.errors import InputError
@@ -14,6 +13,8 @@ from tracklace.formats.discovery import discover_around
 from tracklace.formats.exporting import format_of, write_tracks
 from tracklace.formats.in_memory import tracks_from_table
 from tracklace.formats.loading import load_table
+from tracklace.formats.records import Place, Records
+from tracklace.formats.timeline import frames_of
 from tracklace.formats.writing import Footage
 from tracklace.frames import Frames
 from tracklace.settings import Settings
@@ -99,5 +100,12 @@ def frames_around(tracks: pd.DataFrame, pixels: Path | None, first_frame: int) -
 
 
 def _rate(tracks: pd.DataFrame) -> float | None:
-    seconds = np.ptp(tracks["time"]) if "time" in tracks and len(tracks) else 0
-    return float(np.ptp(tracks["frame"]) / seconds) if seconds > 0 else None
+    """The rate that the tracks' times would give as detections; None if they give none."""
+    frame = tracks["frame"].to_numpy()
+    if "time" not in tracks or not len(frame) or frame.min() == frame.max():
+        return None
+    records = Records(Place("tracks", str), frame, (), time=tracks["time"].to_numpy())
+    try:
+        return frames_of(records, omit_empty=True).fps
+    except InputError:  # a clock that stands still is no reason not to write the boxes
+        return None

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow.csv
 import pytest
 
+import tracklace
 from tracklace import InputError, formats
 from tracklace.formats.exporting import suffix_of, write_tracks
 from tracklace.formats.mot import write_submission
@@ -172,3 +173,10 @@ def test_a_failed_export_leaves_the_earlier_file_whole(tmp_path, random_tracks, 
 def test_an_unknown_format_lists_the_known_ones(tmp_path, random_tracks):
     with pytest.raises(InputError, match="choose from mot, kitti, coco, cvat, csv"):
         export(random_tracks(0), FRAMES, "clip", "voc", tmp_path)
+
+
+@pytest.mark.parametrize(("time", "fps"), [([0, 0.04, 0.08, 600, 600.04], 25), ([7] * 5, None)])
+def test_the_written_rate_leaves_out_pauses(tmp_path, time, fps):
+    tracks = pd.DataFrame({"frame": range(5), "time": time, "track_id": 1, "x": 1, "y": 2})
+    tracklace.write(tracks, path := tmp_path / "a.json")
+    assert json.loads(path.read_text())["videos"][0].get("fps") == fps
