@@ -2,8 +2,12 @@
 
 import json
 
+import pandas as pd
 import pytest
 
+from tracklace.frames import Frames
+from tracklace.outputs import Outputs, frames_table
+from tracklace.storage.tables import write_table
 from tracklace_stages.cli import main
 
 MOT = "".join(f"{frame},1,100,50,40,20,1,-1,-1,-1\n" for frame in (1, 2, 3))
@@ -61,4 +65,34 @@ def test_labels_with_only_times_need_the_results_rate(score):
         "results/a.txt": MOT,
     }
     assert "a.csv: has only times" in score(files)
-    assert score({"results/a.txt": MOT.partition("\n")[2]}, "--set", "detect.fps=10") == 100
+    assert score({"results/a.txt": MOT.partition("\n")[2]}, "--fps", "10") == 100
+
+
+def store(out, name, **detect):
+    """An output folder's tables for the track of `MOT`, made with these settings."""
+    outputs, box = Outputs(out, name), {"left": 100.0, "top": 50.0, "width": 40.0, "height": 20.0}
+    notes = {"settings": {"detect": detect}}
+    write_table(frames_table(Frames.regular(3, 25)), outputs.path("frames"), notes=notes)
+    write_table(
+        pd.DataFrame({"frame": range(3), "track_id": 1, "label": "object"} | box), outputs.path("tracks")
+    )
+
+
+def table(frames, video="a"):
+    return "video,frame,id,x,y,w,h\n" + "".join(
+        f"{v},{frame},1,100,50,40,20\n" for v in video for frame in frames
+    )
+
+
+@pytest.mark.parametrize(("stored", "given", "first"), [(0, 1, 1), (1, None, 1), (1, 0, 0)])
+def test_labels_are_read_as_the_command_says_or_else_as_the_folder_was(score, tmp_path, stored, given, first):
+    store(tmp_path / "results", "a", first_frame=stored)
+    files = {"labels/a.csv": table(range(first, first + 3)), "params.yaml": "detect: {first_frame: 0}"}
+    options = [] if given is None else ["--first-frame", str(given)]
+    assert score(files, "--params", str(tmp_path / "params.yaml"), *options) == 100
+
+
+def test_yolo_labels_take_the_given_size_against_an_output_folder(score, tmp_path):
+    store(tmp_path / "results", "a")
+    files = {f"labels/{frame}.txt": "0 0.3 0.3 0.1 0.1 5" for frame in range(3)}
+    assert score(files, "--set", "detect.image_size=[400,200]") == 100

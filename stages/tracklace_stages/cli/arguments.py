@@ -47,6 +47,7 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("tracks", nargs="?", metavar="TRACKS", help="an output folder, or result files")
     evaluate.add_argument("labels", nargs="?", metavar="LABELS", help="a sequence folder, or a set of them")
     evaluate.add_argument("--json", action="store_true", help="print the pooled scores as JSON, in percent")
+    _add_reading(evaluate, but=("detector", "classes"))
     _add_stage_options(evaluate)
 
     train = command("train", "train a matcher, or tune a matcher or a detector on your footage")
@@ -61,7 +62,7 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--detector", metavar="NAME", help="tune this Hugging Face id or folder instead")
     train.add_argument("--steps", type=int, metavar="N", help="of a detector (default: 400; on a GPU 4000)")
     train.add_argument("--device", metavar="NAME", help="for a detector: auto, cpu, cuda, cuda:N or mps")
-    _add_reading(train, but="detector")
+    _add_reading(train, but=("detector",))
     _add_settings(train)
 
     command("init", "make a DVC project for your own videos").add_argument("folder", metavar="DIR")
@@ -101,14 +102,14 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_reading(parser: argparse.ArgumentParser, but: str = "") -> None:
+def _add_reading(parser: argparse.ArgumentParser, but: tuple[str, ...] = ()) -> None:
     for key, value, text in (
         ("fps", "F", "frames a second; overrules the input's own rate"),
         ("detector", "NAME", "a Hugging Face id or folder, FILE.onnx, module:function, or `background`"),
         ("classes", "A,B", "track only these labels"),
         ("first_frame", "N", "the number that a plain table gives to the video's first frame (default: 0)"),
     ):
-        if key != but:
+        if key not in but:
             parser.add_argument(f"--{key.replace('_', '-')}", dest=f"detect.{key}", metavar=value, help=text)
 
 

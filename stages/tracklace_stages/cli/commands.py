@@ -85,7 +85,7 @@ def evaluate(arguments: Namespace) -> None:
     elif arguments.labels is None:
         raise InputError("evaluate: give both TRACKS and LABELS, or neither to score the folder of --out")
     else:
-        scores = compare(reach(arguments.tracks), reach(arguments.labels), _changes(arguments).applied())
+        scores = compare(reach(arguments.tracks), reach(arguments.labels), _changes(arguments))
         _print_scores(scores, arguments.json)
 
 

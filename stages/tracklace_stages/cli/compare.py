@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tracklace.analysis.metrics import Evaluation, evaluate
 from tracklace.errors import InputError
@@ -15,12 +16,13 @@ from tracklace.outputs import Outputs, sequence_of
 from tracklace.settings import Settings
 from tracklace.sources import Source
 from tracklace.storage.locations import local_copy
+from tracklace_stages.params import Changes
 from tracklace_stages.stages.evaluate import Scores, labels_for, score_table, scored_tracks
 
 logger = logging.getLogger(__name__)
 
 
-def compare(tracks: Path, labels: Path, settings: Settings) -> dict[str, Scores]:
+def compare(tracks: Path, labels: Path, changes: Changes) -> dict[str, Scores]:
     """The `score_table` of every labelled sequence. Raises `InputError` if one has no results of its name."""
     results, sources = _results(tracks), discover_labels([labels])
     if not sources:
@@ -40,7 +42,10 @@ def compare(tracks: Path, labels: Path, settings: Settings) -> dict[str, Scores]
         )
     if unlabelled := [result.name for result in results if result not in pairs.values()]:
         logger.warning("Left out of the scores, as they have no labels: %s", ", ".join(unlabelled))
-    return score_table({source.name: _evaluate(result, source, settings) for source, result in pairs.items()})
+    settings, changed = changes.applied(), _changed_reading(changes)
+    return score_table(
+        {source.name: _evaluate(result, source, settings, changed) for source, result in pairs.items()}
+    )
 
 
 def _results(tracks: Path) -> list[Source]:
@@ -64,10 +69,16 @@ def _outputs(file: Path) -> Outputs | None:
     return outputs if outputs.path("tracks") == file and outputs.path("frames").exists() else None
 
 
-def _evaluate(result: Source, source: Source, settings: Settings) -> Evaluation:
+def _changed_reading(changes: Changes) -> dict[str, Any]:
+    """The `detect` settings that overrule an output folder's own. A params.yaml lists defaults too."""
+    typed = replace(changes, in_file=()).applied().detect
+    return changes.applied().detect.model_dump(exclude_defaults=True) | typed.model_dump(exclude_unset=True)
+
+
+def _evaluate(result: Source, source: Source, settings: Settings, changed: dict[str, Any]) -> Evaluation:
     result.check()
     if result.detections and (outputs := _outputs(result.detections)):
-        tracks, labels = scored_tracks(outputs), labels_for(outputs, source)
+        tracks, labels = scored_tracks(outputs), labels_for(outputs, source, changed)
     else:
         video = _video(source.pixels or result.pixels) if not source.length else None
         tracks, labels = load_results_and_labels(result, source, settings.detect, video)

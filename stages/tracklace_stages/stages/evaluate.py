@@ -1,6 +1,8 @@
 """The evaluate stage: scores of the sequences that have labels, as DVC metrics and plots."""
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -47,9 +49,14 @@ def scored_tracks(outputs: Outputs) -> pd.DataFrame:
     return outputs.table("tracks", ["frame", "track_id", "label", *geometry(outputs.columns("tracks"))])
 
 
-def labels_for(outputs: Outputs, source: Source) -> pd.DataFrame:
-    """A source's labels, read as the detections behind these outputs were, and numbered as their frames."""
-    reading = DetectSettings.parse(read_notes(outputs.existing("frames"))["settings"]["detect"])
+def labels_for(outputs: Outputs, source: Source, changed: Mapping[str, Any]) -> pd.DataFrame:
+    """A source's labels, numbered as the outputs' frames.
+
+    They are read as the detections behind the outputs were, but for the `changed` settings of `detect`.
+    """
+    reading = DetectSettings.parse(
+        {**read_notes(outputs.existing("frames"))["settings"]["detect"], **changed}
+    )
     return load_labels(source, reading, outputs.frames(), outputs.epoch())
 
 
@@ -60,7 +67,7 @@ def _evaluate(job: Job) -> Evaluation | None:
     lineage = job.lineage(["frames", "tracks"], ["labels"])
     # A YOLO folder is read beside the images' names; a video would be fetched for nothing.
     with job.local_source(["labels", "pixels"] if job.source.labels.is_dir() else ["labels"]) as source:
-        labels = labels_for(job.outputs, source)
+        labels = labels_for(job.outputs, source, {})
     evaluation = evaluate(scored_tracks(job.outputs), labels, job.settings.evaluate)
     notes = {"lineage": lineage, "scores": evaluation.scores()}
     write_table(evaluation.switches, job.outputs.path("switches"), notes=notes)
