@@ -5,10 +5,13 @@ import json
 import pandas as pd
 import pytest
 
+import tracklace
 from tracklace.frames import Frames
 from tracklace.outputs import Outputs, frames_table
+from tracklace.sources import Source
 from tracklace.storage.tables import write_table
 from tracklace_stages.cli import main
+from tracklace_stages.rerun.records import write_record
 
 MOT = "".join(f"{frame},1,100,50,40,20,1,-1,-1,-1\n" for frame in (1, 2, 3))
 INFO = "seqLength=3\nimWidth=400\nimHeight=200\n"
@@ -18,11 +21,11 @@ INFO = "seqLength=3\nimWidth=400\nimHeight=200\n"
 def score(tmp_path, capsys):
     """Write these files, and give the HOTA of `results` against `labels`, or the error."""
 
-    def score(files, *options):
+    def score(files, *options, labels="labels"):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
-        status = main(["evaluate", str(tmp_path / "results"), str(tmp_path / "labels"), "--json", *options])
+        status = main(["evaluate", str(tmp_path / "results"), str(tmp_path / labels), "--json", *options])
         output = capsys.readouterr()
         return output.err if status else pytest.approx(json.loads(output.out)["HOTA"], abs=0.1)
 
@@ -96,3 +99,24 @@ def test_yolo_labels_take_the_given_size_against_an_output_folder(score, tmp_pat
     store(tmp_path / "results", "a")
     files = {f"labels/{frame}.txt": "0 0.3 0.3 0.1 0.1 5" for frame in range(3)}
     assert score(files, "--set", "detect.image_size=[400,200]") == 100
+
+
+@pytest.mark.parametrize("labelled", ["ab", "b"])
+def test_an_output_folders_videos_meet_their_labels_in_a_file_of_any_name(score, tmp_path, labelled):
+    for part in "ab":
+        store(tmp_path / "results", f"hall-{part}")
+        write_record(Source(f"hall-{part}", part=part), tmp_path / "results")
+    assert score({"labels/truth.csv": table(range(3), labelled)}) == 100
+
+
+def test_a_video_that_two_files_of_results_have_is_not_guessed(score):
+    files = dict.fromkeys(["results/hall.csv", "results/yard.csv", "labels/truth.csv"], table(range(3), "ab"))
+    assert "labels for truth-a fit the tracks of hall-a, yard-a alike" in score(files)
+
+
+@pytest.mark.parametrize("labels", ["MOT20-01/gt/gt.txt", "MOT20-01/gt", "gt/MOT20-01.txt"])
+def test_labels_keep_their_sequences_rules_however_they_are_named(score, tmp_path, labels):
+    file = labels if labels.endswith(".txt") else f"{labels}/gt.txt"
+    rows = "1,1,100,50,40,20,1,1,1\n1,2,300,50,40,20,0,6,1\n"
+    assert score({file: rows, "results/a.txt": rows.replace("0,6,1", "1,1,1")}, labels=labels) == 100
+    assert tracklace.read(tmp_path / file)["distractor"].tolist() == [False, True]

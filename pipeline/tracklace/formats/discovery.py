@@ -82,6 +82,8 @@ def discover_labels(inputs: Sequence[Path]) -> list[Source]:
     if labelled := [source for source in sources if source.labels or source.fault]:
         return labelled
     lone = [source for source in sources if source.detections and source.detections.parent.name != "det"]
+    if len(lone) == 1 and (path := lone[0].detections) and (around := _folder_around(path)):
+        lone = [replace(around, pixels=lone[0].pixels)]
     return [replace(source, labels=source.detections, detections=None) for source in lone]
 
 
@@ -89,12 +91,17 @@ def discover_around(path: Path) -> Source:
     """One file of boxes or YOLO folder as a source's `detections`, with what its sequence folder states."""
     if path.is_dir() and not holds_yolo_labels(entries(path)):
         raise InputError(f"{path}: is a folder, and holds no YOLO labels; name one file of boxes")
+    return _folder_around(path) or Source(sequence_name(path), detections=path)
+
+
+def _folder_around(path: Path) -> Source | None:
+    """The sequence folder that holds these boxes. A `gt/` of files named after their sequences is in none."""
     folder = path if path.is_dir() else path.parent
-    if folder.name not in ("det", "gt"):
-        return Source(sequence_name(path), detections=path)
-    stated = folder.with_name("seqinfo.ini")
+    stated = folder.parent / "seqinfo.ini"
+    if folder.name not in ("det", "gt") or not (path.stem.startswith(folder.name) or stated.is_file()):
+        return None
     info = read_sequence_info(stated) if stated.is_file() else SequenceInfo()
-    return Source(folder.parent.name, detections=path, size=info.size, length=info.length)
+    return Source(folder.parent.name, detections=path, fps=info.fps, size=info.size, length=info.length)
 
 
 def _sequences(path: Path, ancestors: tuple[Path, ...] = (), out: Path | None = None) -> list[Found]:

@@ -9,6 +9,7 @@ from typing import Any
 from tracklace.analysis.metrics import Evaluation, evaluate
 from tracklace.errors import InputError
 from tracklace.formats.discovery import discover, discover_labels
+from tracklace.formats.dispatch import parts_of
 from tracklace.formats.kinds import BOX_SUFFIXES, entries, holds_yolo_labels, with_suffix
 from tracklace.formats.loading import load_results_and_labels
 from tracklace.frames import DEFAULT_FPS, Frames
@@ -17,6 +18,7 @@ from tracklace.settings import Settings
 from tracklace.sources import Source
 from tracklace.storage.locations import local_copy
 from tracklace_stages.params import Changes
+from tracklace_stages.rerun.records import read_records
 from tracklace_stages.stages.evaluate import Scores, labels_for, score_table, scored_tracks
 
 logger = logging.getLogger(__name__)
@@ -29,11 +31,7 @@ def compare(tracks: Path, labels: Path, changes: Changes) -> dict[str, Scores]:
         raise InputError(
             f"{labels}: holds no labels; give a sequence folder with gt/gt.txt, or a folder of them"
         )
-    by_name = {name: result for result in results for name in (result.part, result.name) if name}
-    if len(results) == len(sources) == 1:
-        by_name = {sources[0].name: results[0]}
-    found = {source: by_name.get(source.name) or by_name.get(source.part or "") for source in sources}
-    pairs = {source: result for source, result in found.items() if result}
+    pairs = _pairs(sources, results)
     if missing := [source.name for source in sources if source not in pairs]:
         raise InputError(
             f"{labels} has labels for {_some(missing)}, but {tracks} has tracks only for "
@@ -48,6 +46,35 @@ def compare(tracks: Path, labels: Path, changes: Changes) -> dict[str, Scores]:
     )
 
 
+def _pairs(sources: list[Source], results: list[Source]) -> dict[Source, Source]:
+    """Each labelled sequence's results: those of its name, or else of its video or camera."""
+    if len(sources) == len(results) == 1:
+        return {sources[0]: results[0]}
+    spare = {result.name: result for result in results}
+    pairs = {source: spare.pop(source.name) for source in sources if source.name in spare}
+    waiting = {source: _keys(source, source.labels) for source in sources if source not in pairs}
+    offered = {result: _keys(result, result.detections) for result in spare.values() if waiting}
+    for source, keys in waiting.items():
+        found = [result for result in offered if result.part in keys or source.part in offered[result]]
+        rivals = [other.name for other, result in pairs.items() if result in found]
+        if len(found) > 1 or rivals:
+            raise InputError(
+                f"labels for {_some([*rivals, source.name])} fit the tracks of "
+                f"{_some([result.name for result in found])} alike; name each file as its tracks are"
+            )
+        if found:
+            pairs[source] = found[0]
+    return {source: pairs[source] for source in sources if source in pairs}
+
+
+def _keys(source: Source, file: Path | None) -> set[str]:
+    """What a file of several videos or cameras may call this sequence."""
+    if source.part:
+        return {source.name, source.part}
+    parts = (parts_of(file) if file else None) or []
+    return {source.name, *(parts[0][1].keys if len(parts) == 1 else ())}
+
+
 def _results(tracks: Path) -> list[Source]:
     """Each sequence's results as a source's `detections`. Files at the top hide any in folders below."""
     if not tracks.exists():
@@ -58,7 +85,8 @@ def _results(tracks: Path) -> list[Source]:
     paths = entries(folder) if folder.is_dir() else [folder]
     files = [] if folder.is_dir() and holds_yolo_labels(paths) else with_suffix(paths, BOX_SUFFIXES)
     if files and all(map(_outputs, files)):
-        return [Source(sequence_of(file), detections=file) for file in files]
+        parts = {name: source.part for name, source in read_records(files[0].parent.parent).items()}
+        return [Source(name := sequence_of(file), detections=file, part=parts.get(name)) for file in files]
     sources = discover(files or [folder])
     return [replace(source, detections=source.detections or source.labels) for source in sources]
 
