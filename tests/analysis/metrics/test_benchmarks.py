@@ -111,7 +111,7 @@ def test_labels_on_every_fifth_frame_say_nothing_of_the_others(counts):
 
 @pytest.mark.parametrize("frames", [range(11), range(-1, 10)])
 def test_results_outside_the_sequence_are_refused(counts, frames):
-    with pytest.raises(InputError, match="but the sequence has frames"):
+    with pytest.raises(InputError, match=r"but the sequence has frames|frame 0 comes before"):
         counts(mot(frames), mot(range(10)), length=10)
 
 
