@@ -21,6 +21,7 @@ from tracklace.formats.kinds import (
     sequence_name,
 )
 from tracklace.formats.output_folders import MARK, is_result
+from tracklace.formats.parts import Part
 from tracklace.formats.sequence_folders import is_companion, pixels_beside, sequence_folder, with_companions
 from tracklace.formats.sequence_info import SequenceInfo, read_sequence_info
 from tracklace.sources import Source
@@ -81,6 +82,8 @@ def discover_labels(inputs: Sequence[Path]) -> list[Source]:
     if labelled := [source for source in sources if source.labels or source.fault]:
         return labelled
     lone = [source for source in sources if source.detections and source.detections.parent.name != "det"]
+    if len(lone) == 1 and (path := lone[0].detections) and (around := _folder_around(path)):
+        lone = [replace(around, pixels=lone[0].pixels)]
     return [replace(source, labels=source.detections, detections=None) for source in lone]
 
 
@@ -88,12 +91,17 @@ def discover_around(path: Path) -> Source:
     """One file of boxes or YOLO folder as a source's `detections`, with what its sequence folder states."""
     if path.is_dir() and not holds_yolo_labels(entries(path)):
         raise InputError(f"{path}: is a folder, and holds no YOLO labels; name one file of boxes")
+    return _folder_around(path) or Source(sequence_name(path), detections=path)
+
+
+def _folder_around(path: Path) -> Source | None:
+    """The sequence folder that holds these boxes. A `gt/` of files named after their sequences is in none."""
     folder = path if path.is_dir() else path.parent
-    if folder.name not in ("det", "gt"):
-        return Source(sequence_name(path), detections=path)
-    stated = folder.with_name("seqinfo.ini")
+    stated = folder.parent / "seqinfo.ini"
+    if folder.name not in ("det", "gt") or not (path.stem.startswith(folder.name) or stated.is_file()):
+        return None
     info = read_sequence_info(stated) if stated.is_file() else SequenceInfo()
-    return Source(folder.parent.name, detections=path, size=info.size, length=info.length)
+    return Source(folder.parent.name, detections=path, fps=info.fps, size=info.size, length=info.length)
 
 
 def _sequences(path: Path, ancestors: tuple[Path, ...] = (), out: Path | None = None) -> list[Found]:
@@ -163,10 +171,28 @@ def _pair_videos_with_boxes(found: list[Found]) -> Iterator[Found]:
 def _split_by_video(path: Path, source: Source) -> list[Found]:
     """One sequence for each video or camera in its file of boxes, unless the sequence is one of them."""
     file = None if source.pixels else source.detections or source.labels
-    parts = parts_of(file) if file else {}
-    if len(parts) <= 1 or (source.name in parts and file != path):
+    parts = (parts_of(file) if file else None) or []
+    if len(parts) <= 1 or (file != path and any(part.key == source.name for _, part in parts)):
         return [(path, source)]
-    return [(path, replace(source, name=name, part=part)) for part, name in parts.items()]
+    labels = _labels_of_parts(source, [part for _, part in parts])
+    return [
+        (path, replace(source, name=name, part=part.key, labels=each))
+        for (name, part), each in zip(parts, labels, strict=True)
+    ]
+
+
+def _labels_of_parts(source: Source, parts: list[Part]) -> list[Path | None]:
+    """The source's labels for each part of its detections that they name, and None for the others."""
+    if not (source.labels and source.detections) or (labelled := parts_of(source.labels)) is None:
+        return [source.labels] * len(parts)
+    labels = [source.labels if any(part.meets(other) for _, other in labelled) else None for part in parts]
+    if not any(labels):
+        log.warning(
+            "%s: is not used, as it names none of %s; say which it labels in a video or camera column",
+            source.labels,
+            ", ".join(part.key for part in parts[:5]),
+        )
+    return labels
 
 
 def _uniquely_named(found: list[Found]) -> list[Source]:

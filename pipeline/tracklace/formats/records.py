@@ -35,6 +35,7 @@ class Request:
     size: tuple[int, int] | None = None
     pixels: Path | None = None
     length: int | None = None  # of the video, in frames
+    is_part: bool = False  # whether `sequence` is a video or camera that the file must have, if it names any
     numbers_frames: bool = True  # False where the boxes are only counted, so that any frames will do
 
 
@@ -81,6 +82,8 @@ class Records:
     track_id: Numbers | None = None
     time: Floats | None = None
     epoch: datetime | None = None  # the date and time at which `time` is 0
+    time_column: "pd.Series[Any] | None" = None  # as the table has it, even where `time` is not needed
+    has_frames: bool = True  # False where `frame` only numbers a table's own times
     counts: Flags | None = None
     distractor: Flags | None = None
     visibility: Floats | None = None

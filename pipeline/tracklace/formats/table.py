@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +12,17 @@ from tracklace.arrays import Ints
 from tracklace.errors import InputError
 from tracklace.formats import dialects
 from tracklace.formats.clock import Times, frames_of_times, read_times, refuse_milliseconds
-from tracklace.formats.columns import CENTRES, CORNERS, SIZES, find_columns, find_sequence_columns
+from tracklace.formats.columns import (
+    CENTRES,
+    CORNERS,
+    ORIGIN_COLUMN,
+    SIZES,
+    find_columns,
+    find_sequence_columns,
+)
 from tracklace.formats.extras import Extras, without_clashes
 from tracklace.formats.numerals import parse_numbers
+from tracklace.formats.parts import Part
 from tracklace.formats.records import (
     LARGEST_FRACTION,
     Numbers,
@@ -27,16 +34,12 @@ from tracklace.formats.records import (
     from_corners,
     in_pixels,
 )
+from tracklace.formats.track_ids import numbered_ids
 from tracklace.schema import DEFAULT_LABEL, SOURCES
 
 TEXT_COLUMNS = ("label", "track_id", "sequence", "camera", "source", "time")
 
-_UNUSED = {
-    "detections": ("track_id", "visibility"),
-    "labels": ("time",),
-    "tracks": ("time",),
-    "any": ("visibility",),
-}
+_UNUSED = {"detections": ("track_id", "visibility"), "any": ("visibility",)}
 _FLAGS = ("counts", "distractor")
 _NOT_CARRIED = re.compile(r"\s*|Unnamed: \d+")  # an index that was saved with the table
 _MIN_SERIAL_NAMES = 5  # fewer labels may each be on one frame by chance
@@ -66,8 +69,10 @@ class Table(NamedTuple):
 def read(table: Table, request: Request) -> Records:
     """The records of one sequence. Raises `InputError` for a missing column or a value that is no number."""
     wanted = wanted_columns(table.names, table.place.name, request)
-    if request.numbers_frames and (sequences := sequences_of(table)) is not None:
-        return _one_sequence(table, sequences, request)
+    if request.numbers_frames and (rows := _rows_of_sequence(table, request)) is not None:
+        place = Place(table.place.name, lambda row: table.place.locate(rows[row]))
+        part = Table(table.names, lambda at: table.column(at).iloc[rows], place)
+        return replace(read(part, replace(request, numbers_frames=False)), row=rows)
     columns = {column: table.column(at) for column, at in wanted.items()}
     place = table.place
     numbers = {
@@ -92,13 +97,15 @@ def read(table: Table, request: Request) -> Records:
         place,
         frame,
         _box(numbers, request.size),
-        origin=request.settings.first_frame,
+        origin=_origin(numbers.get("origin"), place, request),
         own_numbering=True,
         score=score,
         label=label,
         track_id=_track_id(columns["track_id"]) if "track_id" in columns else None,
         time=times.seconds if times else None,
         epoch=times.epoch if times else None,
+        time_column=columns.get("time"),
+        has_frames="frame" in numbers,
         counts=flags.get("counts"),
         distractor=flags.get("distractor"),
         visibility=numbers.get("visibility"),
@@ -113,39 +120,53 @@ def wanted_columns(names: list[Any], table: str, request: Request) -> dict[str, 
     stamp = found.pop("timestamp", None)
     if stamp is not None and not (request.settings.fps and "frame" in found):
         found.setdefault("time", stamp)
-    if "frame" in found:
-        return {column: at for column, at in found.items() if column not in _UNUSED[request.role]}
-    if request.pixels:
+    if "frame" not in found and request.pixels:
         raise InputError(f"{table}: has no frame column to line it up with {request.pixels.name}; add one")
-    return {
-        column: at for column, at in found.items() if column not in _UNUSED[request.role] or column == "time"
-    }
+    return {column: at for column, at in found.items() if column not in _UNUSED.get(request.role, ())}
 
 
-def sequences_of(table: Table) -> "pd.Series[str] | None":
-    """Each row's video and camera, if the table holds more than one."""
-    columns = [
-        each for at in find_sequence_columns(tuple(table.names)) if (each := table.column(at)).nunique() > 1
-    ]
-    whole = [each for each in columns if not each.hasnans]  # in our tracks, a camera is null on filled rows
-    varied = [each.astype("str").fillna("").str.strip() for each in whole or columns]
+def parts_of(table: Table) -> tuple[list[Part], Ints]:
+    """The videos and cameras that the table names, and each row's index among them if there are several."""
+    columns = {name: table.column(at) for name, at in find_sequence_columns(tuple(table.names)).items()}
+    lone, varied = dict[str, str](), dict[str, "pd.Series[Any]"]()
+    for name, values in columns.items():
+        if len(distinct := values.dropna().unique()) > 1:
+            varied[name] = values
+        elif len(distinct):
+            lone[name] = str(distinct[0]).strip()
     if not varied:
+        return [Part("-".join(lone.values()), lone, is_alone=True)] if lone else [], np.zeros(0, np.int64)
+    # In our tracks, a camera is null on filled rows.
+    varied = {name: values for name, values in varied.items() if not values.hasnans} or varied
+    texts = [values.astype("str").fillna("").str.strip() for values in varied.values()]
+    index, combinations = pd.MultiIndex.from_arrays(texts).factorize()
+    parts = []
+    for combination in combinations:
+        known = lone | dict(zip(varied, combination, strict=True))
+        stated = {name: known[name] for name in columns if name in known}
+        parts.append(Part("-".join(combination) or "unnamed", stated))
+    return parts, index
+
+
+def _rows_of_sequence(table: Table, request: Request) -> Ints | None:
+    """The rows of the requested sequence; None if they are all."""
+    parts, index = parts_of(table)
+    if not parts or (len(parts) == 1 and not request.is_part):
         return None
-    joined = reduce(lambda first, second: first + "-" + second, varied)
-    return joined.rename(str(varied[0].name)).replace("", "unnamed")
-
-
-def _one_sequence(table: Table, sequences: "pd.Series[str]", request: Request) -> Records:
-    rows = np.flatnonzero(sequences == request.sequence)
-    if not len(rows):
-        names = sequences.unique().tolist()
-        raise InputError(
-            f"{table.place.name}: holds {len(names)} sequences; split it by its {sequences.name} column, "
-            f"or take one of {', '.join(names[:5])}"
+    if not (found := [at for at, part in enumerate(parts) if request.sequence in part.keys]):
+        keys = ", ".join(part.key for part in parts[:5])
+        if request.is_part:
+            raise InputError(
+                f"{table.place.name}: has no sequence {request.sequence}, only {keys}; check the name"
+            )
+        columns = " and ".join(
+            str(table.names[at]) for at in find_sequence_columns(tuple(table.names)).values()
         )
-    place = Place(table.place.name, lambda row: table.place.locate(rows[row]))
-    part = Table(table.names, lambda at: table.column(at).iloc[rows], place)
-    return replace(read(part, replace(request, numbers_frames=False)), row=rows)
+        raise InputError(
+            f"{table.place.name}: holds {len(parts)} sequences; split it by its {columns} column, "
+            f"or take one of {keys}"
+        )
+    return np.flatnonzero(np.isin(index, found)) if len(parts) > 1 else None
 
 
 def _extras(table: Table, wanted: dict[str, int], request: Request) -> Extras:
@@ -172,7 +193,8 @@ def _is_flag(values: "pd.Series[Any] | None", request: Request) -> bool:
 def _frame_and_time(
     numbers: Numbers | None, times: "pd.Series[Any] | None", place: Place, request: Request
 ) -> tuple[Ints, Times | None]:
-    if numbers is not None and (times is None or times.isna().all()):  # as in tracks of an unknown rate
+    is_scored = request.role in ("labels", "tracks")
+    if numbers is not None and (is_scored or times is None or times.isna().all()):  # null at an unknown rate
         return place.whole(numbers, "frame"), None
     assert times is not None
     settings = request.settings
@@ -183,6 +205,15 @@ def _frame_and_time(
     if not has_unit and request.role == "detections":
         refuse_milliseconds(seconds, frame, settings.fps, place.name)
     return frame, stated
+
+
+def _origin(stated: Numbers | None, place: Place, request: Request) -> int:
+    """The number of the video's first frame: as the table states it on any rows, or else by the settings."""
+    if stated is None or not len(rows := np.flatnonzero(~np.isnan(stated))):
+        return request.settings.first_frame
+    if len(others := rows[stated[rows] != stated[rows[0]]]):
+        raise place.error(int(others[0]), f"{ORIGIN_COLUMN} differs from the rows above; make all alike")
+    return int(place.whole(np.nan_to_num(stated), ORIGIN_COLUMN)[rows[0]])
 
 
 def _numbers(values: "pd.Series[Any]", name: str, place: Place) -> Numbers:
@@ -222,14 +253,5 @@ def _label(values: "pd.Series[Any]", frame: Ints) -> pd.Categorical | None:
 
 
 def _track_id(values: "pd.Series[Any]") -> Numbers | None:
-    """Ids as they are if they are numbers; names, such as "bee-7", are numbered. None if there are none."""
     codes, distinct = pd.factorize(values)
-    names = pd.Series(distinct.tolist(), dtype=object)
-    is_blank = (names.astype(str).str.strip() == "").to_numpy(bool)
-    if len(values) and is_blank.all():
-        return None
-    ids = pd.to_numeric(names, errors="coerce").to_numpy()
-    if pd.isna(ids[~is_blank]).any():
-        ids = np.where(is_blank, np.nan, np.arange(1, len(ids) + 1))
-    numbers: Numbers = np.append(ids, np.nan)[codes] if codes.min(initial=0) < 0 else ids[codes]
-    return numbers
+    return numbered_ids(codes, distinct.tolist())

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from tracklace.formats import dialects, json_rows
-from tracklace.formats.columns import find_sequence_columns
+from tracklace.formats.columns import ORIGIN_COLUMN, find_sequence_columns
 from tracklace.formats.delimited import ANY, TEXT, read_columns
 from tracklace.formats.extras import from_arrow, json_value, storable
 from tracklace.formats.files import open_parquet
@@ -40,7 +41,7 @@ def open_csv(layout: Layout, request: Request) -> Table:
 
 def csv_sequence_columns(layout: Layout) -> Table:
     """Only the columns that name each row's video or camera."""
-    names = {layout.fields[at]: (at, TEXT) for at in find_sequence_columns(layout.fields)}
+    names = {layout.fields[at]: (at, TEXT) for at in find_sequence_columns(layout.fields).values()}
     rows, place = read_columns(layout, names) if names else (pd.DataFrame(), Place(str(layout.path), str))
     return Table(list(names), lambda at: _unescaped(rows.iloc[:, at]), place)
 
@@ -76,6 +77,8 @@ def write_csv(tracks: pd.DataFrame, footage: Footage, path: Path) -> None:
             codes, texts = pd.factorize(values)
             values = pd.Series(categorical(codes, [*map(_escaped, texts), ""])).where(codes >= 0)
         columns[_escaped(name)] = values
+    if footage.frames.origin:
+        columns[ORIGIN_COLUMN] = np.full(len(tracks), footage.frames.origin)
     write_rows(columns, path, header=True)
 
 

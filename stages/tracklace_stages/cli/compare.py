@@ -4,35 +4,34 @@ import logging
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tracklace.analysis.metrics import Evaluation, evaluate
 from tracklace.errors import InputError
-from tracklace.formats import load_labels, load_results
 from tracklace.formats.discovery import discover, discover_labels
+from tracklace.formats.dispatch import parts_of
 from tracklace.formats.kinds import BOX_SUFFIXES, entries, holds_yolo_labels, with_suffix
-from tracklace.formats.scope import Scope
+from tracklace.formats.loading import load_results_and_labels
 from tracklace.frames import DEFAULT_FPS, Frames
 from tracklace.outputs import Outputs, sequence_of
 from tracklace.settings import Settings
 from tracklace.sources import Source
 from tracklace.storage.locations import local_copy
+from tracklace_stages.params import Changes
+from tracklace_stages.rerun.records import read_records
 from tracklace_stages.stages.evaluate import Scores, labels_for, score_table, scored_tracks
 
 logger = logging.getLogger(__name__)
 
 
-def compare(tracks: Path, labels: Path, settings: Settings) -> dict[str, Scores]:
+def compare(tracks: Path, labels: Path, changes: Changes) -> dict[str, Scores]:
     """The `score_table` of every labelled sequence. Raises `InputError` if one has no results of its name."""
     results, sources = _results(tracks), discover_labels([labels])
     if not sources:
         raise InputError(
             f"{labels}: holds no labels; give a sequence folder with gt/gt.txt, or a folder of them"
         )
-    by_name = {name: result for result in results for name in (result.part, result.name) if name}
-    if len(results) == len(sources) == 1:
-        by_name = {sources[0].name: results[0]}
-    found = {source: by_name.get(source.name) or by_name.get(source.part or "") for source in sources}
-    pairs = {source: result for source, result in found.items() if result}
+    pairs = _pairs(sources, results)
     if missing := [source.name for source in sources if source not in pairs]:
         raise InputError(
             f"{labels} has labels for {_some(missing)}, but {tracks} has tracks only for "
@@ -41,7 +40,39 @@ def compare(tracks: Path, labels: Path, settings: Settings) -> dict[str, Scores]
         )
     if unlabelled := [result.name for result in results if result not in pairs.values()]:
         logger.warning("Left out of the scores, as they have no labels: %s", ", ".join(unlabelled))
-    return score_table({source.name: _evaluate(result, source, settings) for source, result in pairs.items()})
+    settings, changed = changes.applied(), _changed_reading(changes)
+    return score_table(
+        {source.name: _evaluate(result, source, settings, changed) for source, result in pairs.items()}
+    )
+
+
+def _pairs(sources: list[Source], results: list[Source]) -> dict[Source, Source]:
+    """Each labelled sequence's results: those of its name, or else of its video or camera."""
+    if len(sources) == len(results) == 1:
+        return {sources[0]: results[0]}
+    spare = {result.name: result for result in results}
+    pairs = {source: spare.pop(source.name) for source in sources if source.name in spare}
+    waiting = {source: _keys(source, source.labels) for source in sources if source not in pairs}
+    offered = {result: _keys(result, result.detections) for result in spare.values() if waiting}
+    for source, keys in waiting.items():
+        found = [result for result in offered if result.part in keys or source.part in offered[result]]
+        rivals = [other.name for other, result in pairs.items() if result in found]
+        if len(found) > 1 or rivals:
+            raise InputError(
+                f"labels for {_some([*rivals, source.name])} fit the tracks of "
+                f"{_some([result.name for result in found])} alike; name each file as its tracks are"
+            )
+        if found:
+            pairs[source] = found[0]
+    return {source: pairs[source] for source in sources if source in pairs}
+
+
+def _keys(source: Source, file: Path | None) -> set[str]:
+    """What a file of several videos or cameras may call this sequence."""
+    if source.part:
+        return {source.name, source.part}
+    parts = (parts_of(file) if file else None) or []
+    return {source.name, *(parts[0][1].keys if len(parts) == 1 else ())}
 
 
 def _results(tracks: Path) -> list[Source]:
@@ -54,7 +85,8 @@ def _results(tracks: Path) -> list[Source]:
     paths = entries(folder) if folder.is_dir() else [folder]
     files = [] if folder.is_dir() and holds_yolo_labels(paths) else with_suffix(paths, BOX_SUFFIXES)
     if files and all(map(_outputs, files)):
-        return [Source(sequence_of(file), detections=file) for file in files]
+        parts = {name: source.part for name, source in read_records(files[0].parent.parent).items()}
+        return [Source(name := sequence_of(file), detections=file, part=parts.get(name)) for file in files]
     sources = discover(files or [folder])
     return [replace(source, detections=source.detections or source.labels) for source in sources]
 
@@ -65,16 +97,19 @@ def _outputs(file: Path) -> Outputs | None:
     return outputs if outputs.path("tracks") == file and outputs.path("frames").exists() else None
 
 
-def _evaluate(result: Source, source: Source, settings: Settings) -> Evaluation:
+def _changed_reading(changes: Changes) -> dict[str, Any]:
+    """The `detect` settings that overrule an output folder's own. A params.yaml lists defaults too."""
+    typed = replace(changes, in_file=()).applied().detect
+    return changes.applied().detect.model_dump(exclude_defaults=True) | typed.model_dump(exclude_unset=True)
+
+
+def _evaluate(result: Source, source: Source, settings: Settings, changed: dict[str, Any]) -> Evaluation:
     result.check()
     if result.detections and (outputs := _outputs(result.detections)):
-        tracks, labels = scored_tracks(outputs), labels_for(outputs, source)
+        tracks, labels = scored_tracks(outputs), labels_for(outputs, source, changed)
     else:
         video = _video(source.pixels or result.pixels) if not source.length else None
-        labels = load_labels(source, settings.detect, video)
-        size = source.size or Scope.of(labels).size
-        result = replace(result, pixels=result.pixels or source.pixels, size=size, length=source.length)
-        tracks = load_results(result, settings.detect, video)
+        tracks, labels = load_results_and_labels(result, source, settings.detect, video)
     try:
         return evaluate(tracks, labels, settings.evaluate)
     except InputError as error:
