@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from tracklace.storage.tables import read_notes
+from tracklace_stages.rerun.records import read_records
 
 TRACK = "track --out o --matcher flow --fps 25"
 GATE = "report.lines={gate: [[120, 0], [120, 480]]}"
@@ -243,3 +244,42 @@ def test_a_new_revision_of_a_hub_model_is_run_and_recorded(cli, video, monkeypat
         revision.write_text(commit)
         assert bool(rewritten("o", lambda: cli(line))) == is_new
         assert read_notes(Path("o/detections/a.parquet"))["lineage"]["detector_revision"] == commit
+
+
+@pytest.mark.parametrize("line", [TRACK, "detect --out o --fps 25"])
+def test_a_sequence_keeps_its_name_when_a_namesake_joins_it(cli, table, line):
+    table("data/mon/a.csv")
+    cli(f"{TRACK} data {correct('57,60,forbid')}")
+    table("data/tue/a.csv", seed=1)
+    cli(f"{line} data")
+    assert sorted(read_records(Path("o"))) == ["a", "tue-a"] and ids() == 4
+
+
+@pytest.mark.parametrize("name", ["monday.csv", "a.parquet"])
+def test_a_renamed_or_converted_input_keeps_its_corrections(cli, table, name):
+    cli(f"{TRACK} {correct('57,60,forbid')}", path := table("data/a.csv"))
+    if name.endswith(".parquet"):
+        pd.read_csv(path).to_parquet(path)
+    path.rename(f"data/{name}")
+    cli(f"{TRACK} data")
+    assert list(read_records(Path("o"))) == ["a"] and ids() == 4
+
+
+def test_what_was_drawn_for_a_removed_input_waits_for_it_alone(cli, table):
+    table("data/a.csv"), table("data/b.csv", seed=1)
+    cli("detect data --out o")
+    Path("o/corrections").mkdir(exist_ok=True)
+    Path("o/corrections/a.json").write_text('{"arena": [[0, 0], [600, 0], [600, 150], [0, 150]]}')
+    Path("data/a.csv").rename("away.csv")
+    cli("detect data --out o")
+    cli(TRACK, table("other/a.csv", seed=2), "away.csv")
+    assert (ids("a"), ids("a-2")) == (1, 3)
+
+
+def test_a_name_passes_on_without_its_settings(cli, table):
+    table("data/mon/a.csv")
+    cli("detect data --out o --fps 10")
+    shutil.rmtree("data/mon")
+    table("data/tue/a.csv", seed=1)
+    cli("detect data --out o")
+    assert pd.read_parquet("o/frames/a.parquet")["time"].isna().all()

@@ -1,20 +1,15 @@
 """Which sequences an output folder holds, and where each one's inputs are."""
 
 import json
-import logging
-from dataclasses import fields, replace
-from itertools import count
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from tracklace.outputs import Outputs
 from tracklace.sources import Source
 from tracklace.storage.cache import files_in
 from tracklace.storage.locations import is_local, locate, relative_path
-from tracklace.storage.tables import stored_lineage, update_text
-from tracklace_stages.rerun.job import STATE, cache_of
-
-logger = logging.getLogger(__name__)
+from tracklace.storage.tables import update_text
+from tracklace_stages.rerun.job import STATE
 
 _FILE_FIELDS = [field.name for field in fields(Source) if field.type == Path | None]
 
@@ -68,37 +63,8 @@ def _read_record(path: Path, out: Path) -> Source:
     return Source(**record)
 
 
-def with_free_names(sources: list[Source], earlier: dict[str, Source], out: Path) -> list[Source]:
-    """Rename each sequence whose name an earlier run gave to a different input."""
-    taken = {name.casefold(): source for name, source in earlier.items()}  # as some file systems compare
-    asked = {source.name.casefold() for source in sources}
-
-    def name_for(source: Source) -> str:
-        spares = (f"{source.name}-{number}" for number in count(2))
-        name = source.name
-        while (holder := taken.get(name.casefold())) and not _is_same(source, holder, out):
-            name = next(spare for spare in spares if spare.casefold() not in asked)
-        if name != source.name:
-            logger.warning(
-                "%s is called %s, as %s holds another input's tracks", origin_of(source), name, out
-            )
-        asked.add(name.casefold())
-        return holder.name if holder else name
-
-    return [replace(source, name=name_for(source)) for source in sources]
-
-
 def origin_of(source: Source) -> Path:
     """The file or folder that a sequence is mainly made from."""
     origin = source.detections or source.pixels or source.labels
     assert origin is not None
     return origin
-
-
-def _is_same(source: Source, earlier: Source, out: Path) -> bool:
-    """Whether it is the earlier input, changed in place or moved unchanged; a faulty one replaces nothing."""
-    shared = {source.pixels, source.detections} & {earlier.pixels, earlier.detections} - {None}
-    if source.fault or shared:
-        return True
-    lineage = stored_lineage(Outputs(out, earlier.name).path("frames"))
-    return cache_of(out).content_digest(origin_of(source)) in lineage.values()

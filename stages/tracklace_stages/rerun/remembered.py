@@ -27,6 +27,11 @@ def remember(job: Job) -> None:
     update_text(json.dumps({"values": values, "files": files}, indent=2), _path(job.outputs))
 
 
+def forget(outputs: Outputs) -> None:
+    """Delete what `remember` recorded."""
+    _path(outputs).unlink(missing_ok=True)
+
+
 def remembered(outputs: Outputs) -> Values:
     """What `remember` recorded; without a record, what the tables say."""
     if not _path(outputs).exists():

@@ -11,8 +11,9 @@ from tracklace.outputs import Outputs
 from tracklace.sources import Source
 from tracklace_stages.exports import export
 from tracklace_stages.rerun.job import Job
-from tracklace_stages.rerun.records import origin_of, read_records, record_path, with_free_names, write_record
-from tracklace_stages.rerun.remembered import remember
+from tracklace_stages.rerun.naming import note_retirement, recognised, renamed, retirement_path, users_files
+from tracklace_stages.rerun.records import origin_of, read_records, record_path, write_record
+from tracklace_stages.rerun.remembered import forget, remember
 from tracklace_stages.rerun.removal import own_tables, remove_summaries, set_aside
 from tracklace_stages.rerun.run import Run
 
@@ -26,18 +27,21 @@ def entering(run: Run, sources: list[Source], mirrored: list[Path]) -> Iterator[
     A sequence that has gone from the `mirrored` inputs leaves the folder.
     """
     earlier = read_records(run.out)
-    within = {name for name, source in earlier.items() if _is_within(source, mirrored)}
-    unmounted = {name: folder for name in within if (folder := _emptied_folder(origin_of(earlier[name])))}
-    others = {name: source for name, source in earlier.items() if name not in within or name in unmounted}
-    run.jobs = {source.name: run.job(source) for source in with_free_names(sources, others, run.out)}
-    for name in sorted(within - run.jobs.keys()):
-        if name in unmounted:
+    known = recognised(sources, earlier, run.out)
+    missing = {name for name, source in earlier.items() if _is_within(source, mirrored)} - {*known.values()}
+    for name in sorted(missing):
+        if folder := _emptied_folder(origin_of(earlier[name])):
             run.failures[name] = InputError(
-                f"{unmounted[name]}: is empty, but held the input of {name}, whose results are kept; "
+                f"{folder}: is empty, but held the input of {name}, whose results are kept; "
                 "mount it, or delete it to have them removed"
             )
         else:
-            _retire(run.job(earlier[name]))
+            _retire(run.job(earlier.pop(name)))
+    named = renamed(sources, known, earlier, run.out)
+    for name in {source.name for source in named} - {*known.values()}:
+        if retirement_path(run.out, name).exists():  # the name passes to a stranger
+            forget(Outputs(run.out, name))
+    run.jobs = {source.name: run.job(source) for source in named}
     attempted = list(run.jobs)
     for name in attempted:
         Outputs(run.out, name).rename_hidden_tables()
@@ -46,6 +50,7 @@ def entering(run: Run, sources: list[Source], mirrored: list[Path]) -> Iterator[
         if job := run.jobs.get(name):
             write_record(job.source, run.out)
             remember(job)
+            retirement_path(run.out, name).unlink(missing_ok=True)
         elif name in earlier:  # its tables stay, but no longer stand for its input
             fault = f"{run.failures[name]}; then run `tracklace detect` or `track` on it again"
             write_record(replace(earlier[name], fault=fault), run.out)
@@ -63,9 +68,11 @@ def _emptied_folder(path: Path) -> Path | None:
 
 def _retire(job: Job) -> None:
     """Set the results aside. The record goes last, so that an interrupted removal resumes."""
+    note_retirement(job)
     exports = export.unedited_files(job)
     folder = set_aside(job.out, [*own_tables(job), *exports])
-    kept = f", and its corrections stay in {job.corrections}" if job.corrections.exists() else ""
+    files = " and ".join(map(str, users_files(job.out, job.source.name)))
+    kept = f", and its corrections stay in {files}" if files else ""
     logger.warning(
         "%s is no longer among the inputs, so its results move to %s%s", job.source.name, folder, kept
     )
