@@ -100,13 +100,15 @@ def _statements(tracks: Tracks, edit: Edit) -> Iterator[Statement]:
             before, after = _parted(tracks, box, edit.frame)
             if not (len(before) and len(after)):
                 raise InputError("Go to the first frame of the track's second part, and split it there.")
-            yield "forbid", before[-1], after[0]
+            yield from _apart(tracks, before, after)
         case "swap":
             ours, theirs = (_parted(tracks, each, edit.frame) for each in (box, rest[0]))
             if tracks.track_id[box] == tracks.track_id[rest[0]]:
                 raise InputError("Both boxes are on one track. Select one box of each of the two tracks.")
             for (before, _), (_, after) in ((ours, theirs), (theirs, ours)):
-                yield from (("link", a, b) for a, b in zip(before[-1:], after[:1], strict=False))
+                yield from _together(tracks, before, after)
+            for before, after in (ours, theirs):
+                yield from _apart(tracks, before, after)
         case "delete":  # a head count may have made the track of several
             rows = tracks.rows_with(box)
             for chain in np.unique(tracks.chain[rows]):
@@ -114,6 +116,29 @@ def _statements(tracks: Tracks, edit: Edit) -> Iterator[Statement]:
                 yield "delete", own[0], own[-1]
         case "keep" | "label":
             yield edit.kind, box, box
+
+
+def _apart(tracks: Tracks, before: Ints, after: Ints) -> Iterator[Statement]:
+    """That two parts show different objects: at their ends, and wherever earlier answers say otherwise.
+
+    The solver would obey both by taking out a few boxes. Stated, the contradiction is refused instead.
+    """
+    yield from _seam("forbid", before, after)
+    for group in tracks.corrections.groups:
+        yield from _seam("forbid", np.intersect1d(group, before), np.intersect1d(group, after))
+
+
+def _together(tracks: Tracks, before: Ints, after: Ints) -> Iterator[Statement]:
+    """The opposite of `_apart`."""
+    yield from _seam("link", before, after)
+    forbidden = tracks.corrections.forbidden
+    for a, b in forbidden[np.isin(forbidden[:, 0], before) & np.isin(forbidden[:, 1], after)]:
+        yield "link", a, b
+
+
+def _seam(action: str, before: Ints, after: Ints) -> Iterator[Statement]:
+    if len(before) and len(after):
+        yield action, before[-1], after[0]
 
 
 def _parted(tracks: Tracks, box: int, frame: int) -> tuple[Ints, Ints]:

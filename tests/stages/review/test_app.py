@@ -270,3 +270,14 @@ def test_every_route_checks_the_token_the_origin_and_the_host(user):
 def test_a_folder_or_a_port_that_cannot_be_used_is_named(cli, out):
     assert "holds no sequences" in cli("review --out nowhere", status=2).errors[0]
     assert "--port 70000" in cli("review --out o --no-browser --port 70000", status=2).errors[0]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "other", "kind"), [("same", 2, "split"), ("same", 2, "swap"), ("different", 3, "swap")]
+)
+def test_a_split_or_swap_between_judged_boxes_is_a_contradiction(user, earlier, other, kind):
+    user.say(earlier, (2, 10), (other, 150))
+    boxes = [(2, 80), (3, 80)][: 1 + (kind == "swap")]
+    assert user.say(kind, *boxes, frame=80, status=422)["entries"] == [0]
+    user.post("undo", {"entry": 0})
+    user.say(kind, *boxes, frame=80)
