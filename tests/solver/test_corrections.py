@@ -1,8 +1,9 @@
+import numpy as np
 import pytest
 
 from tracklace.errors import InputError
-from tracklace.formats.corrections import MAX_BYTES, check_sequences
-from tracklace.solver.corrections import Corrections
+from tracklace.formats.corrections import MAX_BYTES, check_sequences, corrections_text, read_rows
+from tracklace.solver.corrections import Corrections, listed_detections, track_corrections
 
 HEADER = "sequence,source_id,target_id,action\n"
 BOXED = "source_id,target_id,action,Source Box,target_box\n"
@@ -67,7 +68,6 @@ def test_a_file_may_have_nothing_to_say(read, text):
         (",1.5,2,link", "line 2: source_id is '1.5'"),
         (",1,,link", "line 2: target_id is ''"),
         (",1,2", "line 2: 3 fields in place of 4"),
-        pytest.param(",1,2,link\n" * (MAX_BYTES // 10), "over the limit", id="huge"),
     ],
 )
 def test_a_bad_row_is_refused_in_one_line(read, rows, message):
@@ -90,6 +90,28 @@ def test_a_row_with_boxes_means_them_whatever_its_ids(read, box):
 def test_a_box_that_is_not_there_is_refused(read, box, message):
     with pytest.raises(InputError, match=f"line 2: .*{message}"):
         read(f"{BOXED}1,12,link,{box},2 100 50 20 40")
+
+
+def test_a_huge_file_is_refused(tmp_path):
+    with (tmp_path / "fix.csv").open("w") as file:
+        file.write(HEADER * 2000)
+        file.truncate(MAX_BYTES + 1)
+    with pytest.raises(InputError, match="over the limit"):
+        read_rows(tmp_path / "fix.csv")
+
+
+def test_a_long_tracks_boxes_outlast_a_file_and_new_ids(sketch, tmp_path):
+    sketch.track("a", range(900), -0.00001, speed=0.1)
+    scene = sketch.scene()
+    (file := tmp_path / "fix.csv").write_text(
+        corrections_text(track_corrections(scene, "delete", np.arange(900)))
+    )
+    del sketch.boxes["a5"]
+    scene = sketch.scene()
+    assert {box for row in read_rows(file) for box in listed_detections(row, scene)} == set(range(899))
+    file.write_text(file.read_text().replace(" / ", " /", 1))
+    with pytest.raises(InputError, match="line 2: track_boxes"):
+        read_rows(file)
 
 
 def test_a_file_needs_a_header(read):

@@ -77,6 +77,12 @@ def test_a_deletion_reaches_from_one_box_to_the_other_and_can_be_taken_back(sket
     assert sketch.solve("delete a0 a19", "keep a7 a7") == [sketch.run("a", 0, 20)]
 
 
+def test_a_deletion_reaches_both_ends_of_a_track_that_has_come_apart(sketch):
+    sketch.track("a", range(10), 0)
+    sketch.track("b", range(15, 25), 0)
+    assert sketch.solve("delete a0 b20") == [sketch.run("b", 21, 25)]
+
+
 def test_a_dropped_track_is_kept_whole_across_its_gaps(sketch):
     sketch.track("a", range(20), 0)
     sketch.track("x", [3, 4, 8, 9], 100)

@@ -9,8 +9,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from tracklace.arrays import Floats
 from tracklace.errors import InputError
 from tracklace.formats.delimited import TEXT, read_columns
 from tracklace.formats.numerals import NUMBER
@@ -18,11 +20,13 @@ from tracklace.formats.records import Place
 from tracklace.formats.sniffing import is_blank, sniff
 
 COLUMNS = ("sequence", "source_id", "target_id", "action")
-OPTIONAL_COLUMNS = ("source_box", "target_box", "origin", "note", "label", "answer")
+OPTIONAL_COLUMNS = ("source_box", "target_box", "origin", "note", "label", "answer", "track_boxes")
 PAIR_ACTIONS = ("link", "forbid")  # the others may leave out their target
 ACTIONS = (*PAIR_ACTIONS, "delete", "keep", "label")
-MAX_BYTES = 4_000_000  # some 40,000 rows with their boxes
+MAX_BYTES = 100_000_000  # some two million boxes of deleted tracks
 
+_SEPARATOR = " / "  # of the `track_boxes`
+_TRACK_BOX = re.compile(r"\d{1,15} -?\d{1,15}( -?\d{1,30}(\.\d+)?(e[+-]\d\d)?){4}")
 _ID = re.compile(r"(\d{1,18})([.,]0*)?")
 _FORMULA = re.compile(r"^(?=[=+\-@])")  # a spreadsheet would run a text that starts so
 _ESCAPED_FORMULA = re.compile(r"^'(?=[=+\-@])")
@@ -57,6 +61,7 @@ class Correction:
     note: str = ""
     label: str = ""  # the class that a `label` row gives
     answer: str = ""  # successive rows that share this are one answer of the review app
+    track_boxes: str = ""  # all that a `delete` or `keep` row means, whatever tracks they now lie on
     sequence: str = field(default="", compare=False)  # empty where the file gives none
     place: Place = field(default=_UNSAVED, compare=False)
     position: int = field(default=0, compare=False)
@@ -69,7 +74,7 @@ class Correction:
     @property
     def statement(self) -> Hashable:
         """The same for two rows that say the same."""
-        return self.pair, self.action, self.label
+        return self.pair, self.action, self.label, self.track_boxes
 
     @property
     def subject(self) -> Hashable:
@@ -134,8 +139,18 @@ def corrections_text(rows: Iterable[Correction]) -> str:
     for row in rows:
         boxes = (" ".join(map(str, box)) for box in row.boxes or ())
         label, answer = (_FORMULA.sub("'", words) for words in (row.label, row.answer))
-        writer.writerow([*row.ids, row.action, *boxes, row.origin, row.note, label, answer])
+        writer.writerow([*row.ids, row.action, *boxes, row.origin, row.note, label, answer, row.track_boxes])
     return text.getvalue()
+
+
+def boxes_text(ids: Iterable[int], boxes: Iterable[FramedBox]) -> str:
+    """These detections as a row's `track_boxes`."""
+    return _SEPARATOR.join(" ".join(map(str, (each, *box))) for each, box in zip(ids, boxes, strict=True))
+
+
+def listed_boxes(row: Correction) -> Floats:
+    """(n, 6) the id, frame, left, top, width and height of each of the row's `track_boxes`."""
+    return np.array(row.track_boxes.replace(_SEPARATOR, " ").split(), float).reshape(-1, 6)
 
 
 def check_sequences(path: Path, sequences: Collection[str]) -> None:
@@ -167,6 +182,9 @@ def _correction(fields: dict[str, str], place: Place, position: int) -> Correcti
     boxes = None
     if fields["source_box"] or fields["target_box"]:
         boxes = _box("source_box", fields["source_box"]), _box("target_box", fields["target_box"])
+    listed = fields["track_boxes"] if action in ("delete", "keep") else ""
+    if listed and not all(map(_TRACK_BOX.fullmatch, listed.split(_SEPARATOR))):
+        raise ValueError("track_boxes is not as the review app wrote it; restore it, or empty it")
     return Correction(
         (source, target),
         action,
@@ -175,6 +193,7 @@ def _correction(fields: dict[str, str], place: Place, position: int) -> Correcti
         note=_FORMULA.sub("'", fields["note"]),
         label=label if action == "label" else "",
         answer=fields["answer"],
+        track_boxes=listed,
         sequence=fields["sequence"],
         place=place,
         position=position,
@@ -197,4 +216,4 @@ def _box(column: str, text: str) -> FramedBox:
 
 
 def _column_names(fields: Sequence[str]) -> list[str]:
-    return [re.sub(r"[\W_]*(id|box)$", r"_\1", name.lower()) for name in fields]
+    return [re.sub(r"[\W_]*(id|box|boxes)$", r"_\1", name.lower()) for name in fields]

@@ -10,12 +10,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tracklace.arrays import Flags, Ints
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
-from tracklace.formats.corrections import PAIR_ACTIONS, Correction, FramedBox, read_rows
+from tracklace.formats.corrections import (
+    PAIR_ACTIONS,
+    Correction,
+    FramedBox,
+    boxes_text,
+    listed_boxes,
+    read_rows,
+)
 from tracklace.scene import Scene
 
 SAME_BOX_SIZES = 0.05  # a side may move this far, as when the detector runs on another device
+BOXES_PER_ROW = 400  # of `track_boxes`, since a spreadsheet cuts a cell at 32,767 characters
 
 
 class ContradictionError(InputError):
@@ -116,6 +124,25 @@ def correction(scene: Scene, action: str, a: int, b: int, label: str = "") -> Co
     return Correction(ids, action, (_framed(scene, a), _framed(scene, b)), label=label)
 
 
+def track_corrections(scene: Scene, action: str, boxes: Ints) -> list[Correction]:
+    """The rows that `delete` or `keep` just these boxes. Each begins on the last one's end."""
+    starts = range(0, max(len(boxes) - 1, 1), BOXES_PER_ROW - 1)
+    return [
+        replace(
+            correction(scene, action, part[0], part[-1]),
+            track_boxes=boxes_text(scene.detection_id[part].tolist(), (_framed(scene, box) for box in part)),
+        )
+        for part in (boxes[start : start + BOXES_PER_ROW] for start in starts)
+    ]
+
+
+def listed_detections(row: Correction, scene: Scene) -> Ints:
+    """Those of the row's `track_boxes` that are still detected, in order."""
+    listed = listed_boxes(row)
+    found = _nearest(scene, listed[:, 1:], listed[:, :1].astype(np.int64))
+    return np.unique(found[found >= 0])
+
+
 def _framed(scene: Scene, index: int) -> FramedBox:
     shortest = map(float, scene.boxes[index].astype(str))
     return FramedBox(int(scene.frames.number[scene.frame[index]]), *shortest)
@@ -126,28 +153,42 @@ def _detections(rows: Sequence[Correction], scene: Scene) -> Ints:
     pairs: Ints = np.array([row.ids for row in rows], np.int64).reshape(-1, 2)
     if not all(row.boxes for row in rows):
         pairs = scene.rows_of(pairs.ravel()).reshape(-1, 2)
-    for row, ends in zip(rows, pairs, strict=True):
-        if row.boxes:
-            ends[:] = [_find(scene, box, row) for box in row.boxes]
-        elif ends.min() < 0:
-            unknown = row.ids[ends.argmin()]
-            raise row.error(f"{scene.name} has no detection {unknown}; take a detection_id from its tracks")
+    boxed = [index for index, row in enumerate(rows) if row.boxes]
+    boxes = np.array([rows[index].boxes for index in boxed], float).reshape(-1, len(FramedBox._fields))
+    ids = np.array([rows[index].ids for index in boxed], np.int64).reshape(-1, 2).repeat(2, axis=0)
+    pairs[boxed] = _nearest(scene, boxes, ids).reshape(-1, 2)
+    for index, end in np.argwhere(pairs < 0)[:1].tolist():
+        row = rows[index]
+        problem = f"{scene.name} has no detection {row.ids[end]}; take a detection_id from its tracks"
+        if box := row.boxes and row.boxes[end]:
+            problem = (
+                f"{scene.name} no longer has the box at ({box.left:g}, {box.top:g}) in frame {box.frame}; "
+                "remove this row, or restore the detections that it was made for"
+            )
+        raise row.error(problem)
     return pairs
 
 
-def _find(scene: Scene, box: FramedBox, row: Correction) -> int:
-    """The detection at this place; of several that coincide, one with an id of the row, else the surest."""
-    peers = np.arange(
-        *scene.frame_start[scene.frames.index([box.frame, box.frame + 1]).clip(0, len(scene.frames))]
+def _nearest(scene: Scene, boxes: Floats, ids: Ints) -> Ints:
+    """(n,) the detection at each of these (n, 5) framed boxes, or -1.
+
+    Of several that coincide, it is one with any of the box's (n, k) ids, else the surest.
+    """
+    start, stop = (
+        scene.frame_start[scene.frames.index(boxes[:, 0] + step).clip(0, len(scene.frames))]
+        for step in (0, 1)
     )
-    offset = np.abs(scene.boxes[peers] - np.array(box[1:], np.float32))
+    owner = np.repeat(np.arange(len(boxes)), stop - start)
+    peers = start[owner] + np.arange(len(owner)) - np.searchsorted(owner, owner)
+    offset = np.abs(scene.boxes[peers] - boxes[owner, 1:].astype(np.float32))
     distance = offset[:, : 2 if scene.is_points else 4].max(axis=1)  # a point's size is only for matching
-    if not (distance <= SAME_BOX_SIZES * min(box.width, box.height)).any():
-        raise row.error(
-            f"{scene.name} no longer has the box at ({box.left:g}, {box.top:g}) in frame {box.frame}; "
-            "remove this row, or restore the detections that it was made for"
-        )
-    return int(peers[np.lexsort([~np.isin(scene.detection_id[peers], row.ids), distance])[0]])
+    is_near = distance <= SAME_BOX_SIZES * boxes[owner, 3:].min(axis=1)
+    owner, peers, distance = owner[is_near], peers[is_near], distance[is_near]
+    order = np.lexsort([(scene.detection_id[peers, None] != ids[owner]).all(axis=1), distance, owner])
+    matched, best = np.unique(owner[order], return_index=True)
+    found = np.full(len(boxes), -1)
+    found[matched] = peers[order[best]]
+    return found
 
 
 def _chain(links: Ints, start: int, end: int) -> list[int]:

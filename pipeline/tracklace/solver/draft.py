@@ -52,11 +52,11 @@ class Draft:
 
     def end_to_start(self, source: int, target: int) -> bool:
         """Whether one box ends its track, and the other begins its own."""
-        return bool(self.rows[self.track[source]][-1] == source and self.before[target] < 0)
+        return bool(self.track_of(source)[-1] == source and self.before[target] < 0)
 
     def split_before(self, row: int) -> None:
         """Begin a new track at this box."""
-        rows = self.rows[self.track[row]]
+        rows = self.track_of(row)
         self._take_out(rows, rows >= row)
 
     def join(self, source: int, target: int, probability: float = 1) -> None:
@@ -74,10 +74,21 @@ class Draft:
             if self.before[target] == source:
                 self.probability[target] = probability
 
+    def track_of(self, box: int) -> Ints:
+        """The boxes of this one's track."""
+        return self.rows[self.track[box]]
+
     def stretch(self, first: int, last: int) -> Ints:
-        """A track from one of its boxes to a later one; all of it, if they are the same box."""
-        rows = self.rows[self.track[first]]
-        return rows if first == last else rows[(rows >= first) & (self.frame[rows] <= self.frame[last])]
+        """What lies between two boxes on their track, or tracks; all of it, if they are the same box."""
+        rows = np.union1d(self.track_of(first), self.track_of(last))
+        frame = self.frame[rows]
+        return rows if first == last else rows[(frame >= self.frame[first]) & (frame <= self.frame[last])]
+
+    def filled(self, boxes: Ints) -> Ints:
+        """These boxes, and any that a track holds between two successive ones."""
+        earlier, later = boxes[:-1], boxes[1:]
+        gaps = np.flatnonzero((self.track[earlier] == self.track[later]) & (self.before[later] != earlier))
+        return np.unique(np.concatenate([boxes, *(self.stretch(earlier[k], later[k]) for k in gaps)]))
 
     def set_kept(self, boxes: Ints, kept: bool) -> None:
         """Keep or drop these boxes, apart from any others on their tracks."""
@@ -92,7 +103,7 @@ class Draft:
         if self.kept[row]:
             return
         self._isolate(row, kept=True)
-        rows = self.rows[self.track[partner]]
+        rows = self.track_of(partner)
         for rival in np.setdiff1d(
             rows[self.kept[rows] & (self.frame[rows] == self.frame[row])], self.named()
         ):
@@ -100,7 +111,7 @@ class Draft:
             self.join(partner, row)
 
     def _isolate(self, row: int, kept: bool) -> None:
-        rows = self.rows[self.track[row]]
+        rows = self.track_of(row)
         self._take_out(rows, rows == row)
         self.kept[row] = kept
 

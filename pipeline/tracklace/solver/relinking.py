@@ -19,7 +19,7 @@ from tracklace.geometry.boxes import iou_matrix
 from tracklace.graph import Graph
 from tracklace.paths import Paths
 from tracklace.scene import ScaledScene
-from tracklace.solver.corrections import Corrections
+from tracklace.solver.corrections import Corrections, listed_detections
 from tracklace.solver.draft import Draft
 from tracklace.solver.dropped import dropped_paths
 from tracklace.solver.motion_cost import MotionCost
@@ -98,13 +98,15 @@ class Relinker:
         for index in np.flatnonzero(corrections.actions == "label"):
             box = corrections.pairs[index, 0]
             if self.arena and self.arena.outside[box]:
-                rows = self.arena.unbounded().edited(corrections).stretch(box, box)
+                rows = self.arena.unbounded().edited(corrections).track_of(box)
                 box = rows[np.lexsort([np.abs(rows - box), self.arena.outside[rows]])[0]]
             yield box, corrections.rows[index].label
 
     def _stretch(self, draft: Draft, corrections: Corrections, index: int) -> Ints:
         """The boxes that a `delete` or `keep` row means."""
-        a, b = corrections.pairs[index]
+        row, (a, b) = corrections.rows[index], corrections.pairs[index]
+        if row.track_boxes:
+            return draft.filled(listed_detections(row, self.scene))
         if self.arena and (self.arena.outside[a] or draft.track[a] != draft.track[b]):
             earlier = Corrections(corrections.rows[:index], corrections.pairs[:index])
             draft = self.arena.unbounded().edited(earlier)

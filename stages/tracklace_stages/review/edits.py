@@ -12,7 +12,7 @@ from tracklace.arrays import Ints
 from tracklace.errors import InputError
 from tracklace.formats.corrections import Correction, history
 from tracklace.settings.section import Section
-from tracklace.solver.corrections import ContradictionError, correction
+from tracklace.solver.corrections import ContradictionError, correction, track_corrections
 from tracklace_stages.review.session import Tracks
 
 MAX_BOXES = 100  # in one answer
@@ -54,8 +54,7 @@ def with_answer(tracks: Tracks, edit: Edit) -> list[Correction]:
         raise InputError("Give the class a name, on one line.")
     earlier = tracks.corrections.rows
     number = 1 + max((int(row.answer) for row in earlier if row.answer.isdecimal()), default=0)
-    label = edit.label if edit.kind == "label" else ""
-    rows = [correction(tracks.scene, *statement, label) for statement in _statements(tracks, edit)]
+    rows = list(_rows(tracks, edit))
     if not rows:
         raise InputError("That would change nothing.")
     rows[0] = replace(rows[0], note=_in_words(tracks, edit))
@@ -76,11 +75,24 @@ def explained(error: ContradictionError, earlier: Sequence[Correction]) -> Refus
     return RefusedAnswerError(f"Not applied: it contradicts what you said before{reason}.", entries)
 
 
+def _rows(tracks: Tracks, edit: Edit) -> Iterator[Correction]:
+    scene, box = tracks.scene, edit.boxes[0]
+    match edit.kind:
+        case "delete" | "keep":
+            yield from track_corrections(scene, edit.kind, tracks.rows_with(box))
+        case "label":
+            yield correction(scene, "label", box, box, edit.label)
+        case "same" | "line-up":
+            for dropped in (each for each in edit.boxes if not tracks.paths.kept[each]):
+                yield from track_corrections(scene, "keep", tracks.rows_with(dropped))
+    yield from (correction(scene, *statement) for statement in _statements(tracks, edit))
+
+
 def _statements(tracks: Tracks, edit: Edit) -> Iterator[Statement]:
-    kept, frame, [box, *rest] = tracks.paths.kept, tracks.scene.frame, edit.boxes
+    """What the answer says of pairs of boxes."""
+    frame, [box, *rest] = tracks.scene.frame, edit.boxes
     match edit.kind:
         case "same" | "line-up":
-            yield from (("keep", each, each) for each in edit.boxes if not kept[each])
             for a, b in pairwise(sorted(edit.boxes)):
                 if frame[a] == frame[b]:
                     number = tracks.scene.frames.number[frame[a]]
@@ -109,13 +121,6 @@ def _statements(tracks: Tracks, edit: Edit) -> Iterator[Statement]:
                 yield from _together(tracks, before, after)
             for before, after in (ours, theirs):
                 yield from _apart(tracks, before, after)
-        case "delete":  # a head count may have made the track of several
-            rows = tracks.rows_with(box)
-            for chain in np.unique(tracks.chain[rows]):
-                own = rows[tracks.chain[rows] == chain]
-                yield "delete", own[0], own[-1]
-        case "keep" | "label":
-            yield edit.kind, box, box
 
 
 def _apart(tracks: Tracks, before: Ints, after: Ints) -> Iterator[Statement]:

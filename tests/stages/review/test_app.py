@@ -281,3 +281,10 @@ def test_a_split_or_swap_between_judged_boxes_is_a_contradiction(user, earlier, 
     assert user.say(kind, *boxes, frame=80, status=422)["entries"] == [0]
     user.post("undo", {"entry": 0})
     user.say(kind, *boxes, frame=80)
+
+
+def test_a_deleted_stray_box_goes_alone_once_its_split_is_undone(user):
+    user.say("split", (2, 159), frame=159)
+    user.say("delete", (5, 159))
+    user.post("undo", {"entry": 0})
+    assert user.spans == AS_TRACKED | {2: (0, 158)}

@@ -83,3 +83,11 @@ def test_answers_solved_one_by_one_give_the_tracks_of_their_file():
             tracks = session.solve(with_answer(tracks, Edit(kind=kind, boxes=boxes, frame=rng.integers(30))))
     assert len(tracks.corrections.rows) > 40
     pd.testing.assert_frame_equal(tracks.table, crossings(30, 40)[0].solve(tracks.corrections.rows).table)
+
+
+def test_a_deletion_drops_the_same_boxes_however_they_are_linked_later():
+    session, _ = crossings(40)
+    swapped = session.solve([])
+    [deletion] = with_answer(swapped, Edit(kind="delete", boxes=[0]))
+    mended = with_answer(swapped, Edit(kind="swap", boxes=[0, 1], frame=20))
+    assert (session.solve([*mended, deletion]).paths.kept == (swapped.track_id != swapped.track_id[0])).all()
