@@ -283,3 +283,31 @@ def test_a_name_passes_on_without_its_settings(cli, table):
     table("data/tue/a.csv", seed=1)
     cli("detect data --out o")
     assert pd.read_parquet("o/frames/a.parquet")["time"].isna().all()
+
+
+@pytest.mark.parametrize("is_growing", [False, True])
+@pytest.mark.parametrize("option", ["--set solve.corrections=fixes.csv", "--params p.yaml"])
+def test_the_last_round_of_corrections_counts_and_is_stored_once(cli, table, option, is_growing):
+    cli(TRACK, table("a.csv"))
+    Path("p.yaml").write_text("solve: {corrections: fixes.csv}")
+    said = []
+    for action, box, name in [("delete", 0, "referee"), ("keep", 3, "player"), ("delete", 0, "referee")]:
+        said = [*said * is_growing, f"{box},,{action},", f"1,,label,{name}"]
+        Path("fixes.csv").write_text("\n".join(["source_id,target_id,action,label", *said]))
+        cli(f"solve --out o {option}")
+    cli(f"solve --out o {option}")
+    assert ids() == 2 and set(pd.read_parquet("o/tracks")["label"]) == {"object", "referee"}
+    assert len(pd.read_csv("o/corrections/a.csv")) == 6
+
+
+def test_a_params_files_rows_stay_undone(cli, table):
+    Path("params.yaml").write_text("solve: {corrections: fixes.csv}")
+    rows = "57,60,forbid", "28,31,forbid", "2,,delete"
+    correct(*rows)
+    cli(f"{TRACK} --params params.yaml", table("a.csv"))
+    delete_row("o/corrections/a.csv", 0)
+    cli(f"solve --out o {correct('28,31,link', '5,,keep', file='more.csv')}")
+    cli("solve --out o")
+    assert ids() == 3 and len(pd.read_parquet("o/tracks")) == 120
+    cli(f"solve --out o {correct(*rows)}")
+    assert ids() == 4 and len(pd.read_parquet("o/tracks")) == 80

@@ -1,7 +1,8 @@
 """Keep the user's corrections in the output folder, each tied to its two boxes."""
 
 import time
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from tracklace_stages.rerun.records import read_records
 from tracklace_stages.rerun.run import Run
 
 PARAMS = "params.yaml"  # the `origin` of a row that holds only while a DVC project's file has it
+_OVERRULED_BY = {"delete": "keep", "keep": "delete", "label": "label"}  # through any box of the track
 
 
 def take_in(run: Run, is_project: bool) -> None:
@@ -27,17 +29,14 @@ def take_in(run: Run, is_project: bool) -> None:
     given = run.changes.applied().solve.corrections
     if given:
         check_sequences(Path(given), {*read_records(run.out), *run.failures})
-    origin = PARAMS if is_project and CORRECTIONS not in dict(run.changes.on_command_line) else ""
-    work = partial(_take_in, Path(given) if given else None, origin)
+    is_standing = CORRECTIONS not in dict(run.changes.on_command_line)
+    work = partial(_take_in, Path(given) if given else None, is_standing, is_project)
     run.map("corrections", work, is_light=lambda _: not given)
 
 
 def stored_rows(job: Job) -> list[Correction]:
     """The folder's corrections of a sequence."""
-    if not job.corrections.exists():
-        return []
-    with local_copy(job.corrections) as copy:
-        return [row for row in read_rows(copy) if row.is_for(job.source.name)]
+    return _rows_in(job.corrections, job)
 
 
 def pinned_rows(job: Job, scene: Scene) -> list[Correction]:
@@ -59,26 +58,70 @@ def note_renumbering(job: Job, detections: pd.DataFrame) -> None:
             write_text(str(time.time()), _renumbering(job))
 
 
-def _take_in(given: Path | None, origin: str, job: Job) -> None:
-    kept, stated = stored_rows(job), []
-    if given:
-        stated = [replace(row, origin=origin) for row in read_rows(given) if row.is_for(job.source.name)]
+def _take_in(given: Path | None, is_standing: bool, is_project: bool, job: Job) -> None:
+    """A standing file is one that a params file names, so that every command gives it again."""
+    origin = PARAMS if is_standing and is_project else ""
+    receipt = job.out / STATE / "taken" / job.corrections.name if is_standing and not is_project else None
     scene = cache(
         lambda: Scene.assemble(job.source.name, job.outputs.frames(), job.outputs.table("detections"))
     )
-    pinned = _pinned(job, scene, kept, job.corrections, [])
-    rows = _merged(pinned, _pinned(job, scene, stated, given, pinned) if given else [], origin)
+    kept = stored_rows(job)
+    rows = _pinned(job, scene, kept, job.corrections, [])
+    taken = [row for row in rows if origin and row.origin]
+    if given and receipt and job.corrections.exists():
+        taken = _rows_in(receipt, job)
+    stated = _pinned(job, scene, _rows_in(given, job), given, [*taken, *rows]) if given else []
+    stated = [replace(row, origin=origin) for row in stated]
+    if origin:
+        subjects = {row.subject for row in stated}
+        rows = [row for row in rows if not row.origin or row.subject in subjects]
+    rows = _merged(rows, stated, taken)
     if rows != kept:
         Corrections.of(rows, scene())  # so that rows which cannot hold are not stored
         update_text(corrections_text(rows), job.corrections)
+    if given and receipt:
+        update_text(corrections_text(stated), receipt)
 
 
-def _merged(kept: list[Correction], stated: list[Correction], origin: str) -> list[Correction]:
-    """Rows keep their places, on which the ids of new tracks depend."""
-    new = {row.subject: row for row in stated}
-    rows = [new.get(row.subject, row) for row in kept if row.subject in new or not (origin and row.origin)]
-    known = {row.statement for row in rows}
-    return rows + [row for row in stated if row.statement not in known]
+def _merged(kept: list[Correction], stated: list[Correction], taken: list[Correction]) -> list[Correction]:
+    """The folder's rows, with the stated ones as the last word.
+
+    Rows keep their places, on which the ids of new tracks depend; one that a later row may have overruled is
+    said again. But a row that was `taken` before yields to what the user has since said or undone.
+    """
+    repeats, present = Counter(row.statement for row in taken), {row.statement for row in kept}
+    new = {row.subject: row for row in stated if row.statement in present or not repeats[row.statement]}
+    rows = [new.get(row.subject, row) for row in kept]
+
+    # The last copies of each stated row stand for it.
+    wanted = Counter(row.statement for row in stated)
+    places: dict[Hashable, list[int]] = defaultdict(list)
+    last_other: dict[str, int] = {}  # by action, the place of the last row that is no such copy
+    for place, row in reversed(list(enumerate(rows))):
+        if len(places[row.statement]) < wanted[row.statement]:
+            places[row.statement].append(place)
+        else:
+            last_other.setdefault(row.action, place)
+
+    last_stated: dict[str, int] = {}
+    for row in stated:
+        is_repeat, rival = repeats[row.statement] > 0, _OVERRULED_BY.get(row.action, "")
+        repeats[row.statement] -= 1
+        if is_repeat and not places[row.statement]:
+            continue
+        place = places[row.statement].pop() if places[row.statement] else -1
+        if place < max(0, last_stated.get(rival, 0), 0 if is_repeat else last_other.get(rival, 0)):
+            place = len(rows)
+            rows.append(row)
+        last_stated[row.action] = max(place, last_stated.get(row.action, 0))
+    return rows
+
+
+def _rows_in(file: Path, job: Job) -> list[Correction]:
+    if not file.exists():
+        return []
+    with local_copy(file) as copy:
+        return [row for row in read_rows(copy) if row.is_for(job.source.name)]
 
 
 def _pinned(

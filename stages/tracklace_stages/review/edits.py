@@ -65,6 +65,8 @@ def without_answer(rows: Sequence[Correction], entry: int) -> list[Correction]:
     """The corrections less one entry of their history."""
     if entry >= len(entries := history(rows)):
         raise InputError("There is no such answer; reload the page.")
+    if origin := rows[entries[entry].rows[0]].origin:  # the next `dvc repro` would bring it back
+        raise InputError(f"Not undone: it is a row of the file that {origin} names. Remove it there.")
     return [row for place, row in enumerate(rows) if place not in entries[entry].rows]
 
 

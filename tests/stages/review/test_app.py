@@ -288,3 +288,9 @@ def test_a_deleted_stray_box_goes_alone_once_its_split_is_undone(user):
     user.say("delete", (5, 159))
     user.post("undo", {"entry": 0})
     assert user.spans == AS_TRACKED | {2: (0, 158)}
+
+
+def test_a_row_of_a_dvc_projects_file_is_undone_only_there(users, out):
+    (out / "corrections").mkdir(exist_ok=True)
+    (out / "corrections/street.csv").write_text("source_id,target_id,action,origin\n60,,delete,params.yaml")
+    assert "Remove it there" in users(out).post("undo", {"entry": 0}, status=422)["error"]
