@@ -1,6 +1,7 @@
 """One sequence's tables in an output folder, and the objects that they stand for."""
 
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -17,7 +18,7 @@ from tracklace.graph import Graph
 from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS, TRACKS, extra_names, for_points, has_points
 from tracklace.storage.locations import locate
-from tracklace.storage.tables import Table, read_arrow, read_table
+from tracklace.storage.tables import Table, read_arrow, read_notes, read_table
 
 WRITTEN_BY = {
     "frames": "detect",
@@ -76,6 +77,22 @@ class Outputs:
         if not path.is_file():
             raise InputError(f"{path}: not there yet; run `tracklace {WRITTEN_BY[table]}` first")
         return path
+
+    def lineage(self, tables: Iterable[str], files: Mapping[str, tuple[Path, str]] = {}) -> dict[str, str]:
+        """Where these tables come from. Raises `InputError` if they disagree.
+
+        They must also agree with `files`, which gives the path and the digest of any inputs.
+        """
+        digests = dict(files)
+        for path in map(self.existing, tables):
+            for origin, key in read_notes(path)["lineage"].items():
+                other, known = digests.setdefault(origin, (path, key))
+                if known != key:
+                    raise InputError(
+                        f"{path} and {other} come from different runs; "
+                        "run the stages again in order, or `tracklace track`"
+                    )
+        return {origin: key for origin, (_, key) in sorted(digests.items())}
 
     def table(self, table: str, columns: list[str] | None = None) -> pd.DataFrame:
         """A table as it is stored."""

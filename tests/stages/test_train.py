@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from tracklace import Settings
+from tracklace.errors import InputError
 from tracklace.models.files import read_model
 from tracklace.models.shipped import weights_path
 from tracklace.training import fit
@@ -93,3 +94,10 @@ def test_footage_that_cannot_teach_is_refused(cli, table, frames, options, messa
     pd.read_csv(table("walk.csv")).head(3 * frames).to_csv("walk.csv", index=False)
     assert message in cli(f"train walk.csv --out own {options}", status=2).errors[-1]
     assert not Path("own").exists()
+
+
+def test_the_tracks_of_earlier_detections_are_no_labels(cli, table):
+    cli("track --fps 25 --matcher flow --out o", table("walk.csv"))
+    cli("detect --out o", table("walk.csv", seed=1))
+    with pytest.raises(InputError, match="different runs"):
+        loaded("o")

@@ -18,7 +18,7 @@ from tracklace.formats.corrections import read_rows
 from tracklace.formats.discovery import discover
 from tracklace.formats.output_folders import MARK
 from tracklace.frames import Frames
-from tracklace.outputs import Outputs, sequence_of
+from tracklace.outputs import SCENE_TABLES, Outputs, sequence_of
 from tracklace.scene import Scene
 from tracklace.schema import DETECTIONS, POINT, has_points
 from tracklace.settings import Settings
@@ -85,8 +85,11 @@ def is_output_folder(path: Path) -> bool:
 
 
 def tracked_in(folder: Path) -> list[Outputs]:
-    """The sequences of an output folder that have tracks."""
-    return [Outputs(folder, sequence_of(file)) for file in sorted(folder.glob("tracks/[!.]*.parquet"))]
+    """The sequences of an output folder that have tracks. Raises `InputError` for tracks of other boxes."""
+    tracked = [Outputs(folder, sequence_of(file)) for file in sorted(folder.glob("tracks/[!.]*.parquet"))]
+    for outputs in tracked:
+        outputs.lineage([*SCENE_TABLES, "tracks"])
+    return tracked
 
 
 def _sets_in(path: Path) -> list[Path]:
@@ -139,7 +142,13 @@ def _load_tracked(outputs: Outputs, settings: Settings) -> LabelledScene:
     scene = replace(outputs.scene(), name=f"{outputs.folder.name}/{outputs.name}")
     tracks, file = outputs.table("tracks"), outputs.corrections
     if file.exists():
-        tracks = vouched_for(tracks, scene, Corrections.of(read_rows(file), scene).groups)
+        # A link that the tracks have yet to follow vouches for neither of them.
+        applied = [
+            group
+            for group in Corrections.of(read_rows(file), scene).groups
+            if tracks["track_id"][tracks["detection_id"].isin(scene.detection_id[group])].nunique() == 1
+        ]
+        tracks = vouched_for(tracks, scene, applied)
     return label_scene(scene, _as_boxes(sure_tracks(tracks, scene.frames), settings))
 
 

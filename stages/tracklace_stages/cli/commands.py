@@ -174,6 +174,7 @@ def _filmed(
     """The pixels of a tracked sequence, and the arenas that its tracks were kept to."""
     source = records(outputs.folder).get(outputs.name, Source(outputs.name))
     job = Job(source, outputs.folder, Settings.parse(remembered(outputs)))
+    job.lineage(["tracks"], ["pixels"])
     return source.pixels, tuple(filter(None, [job.drawing().arena, job.settings.detect.arena]))
 
 

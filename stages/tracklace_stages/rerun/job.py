@@ -16,7 +16,6 @@ from tracklace.settings.report import ReportSettings
 from tracklace.sources import Source
 from tracklace.storage.cache import Cache, digest
 from tracklace.storage.locations import forget_listings, local_copy
-from tracklace.storage.tables import read_notes
 from tracklace.storage.user_code import FunctionName
 from tracklace_stages.params import FILE_SETTINGS, named_files
 
@@ -110,16 +109,7 @@ class Job:
             f"{field}/{file.name}": file for field in paths for file in _name_files(field, paths[field])
         }
         digests = {origin: (path, self.cache.content_digest(path)) for origin, path in paths.items()}
-        for table in tables:
-            path = self.outputs.existing(table)
-            for origin, key in read_notes(path)["lineage"].items():
-                other, known = digests.setdefault(origin, (path, key))
-                if known != key:
-                    raise InputError(
-                        f"{path} and {other} come from different runs; "
-                        "run the stages again in order, or `tracklace track`"
-                    )
-        return {origin: key for origin, (_, key) in sorted(digests.items())}
+        return self.outputs.lineage(tables, digests)
 
     @contextmanager
     def local_source(self, files: Iterable[str]) -> Iterator[Source]:
