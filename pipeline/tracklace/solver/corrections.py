@@ -26,13 +26,25 @@ SAME_BOX_SIZES = 0.05  # a side may move this far, as when the detector runs on 
 BOXES_PER_ROW = 400  # of `track_boxes`, since a spreadsheet cuts a cell at 32,767 characters
 
 
-class ContradictionError(InputError):
+class UnmetRowError(InputError):
+    """A row that cannot hold on these detections, under these settings, or after the rows before it."""
+
+    index: int  # its position
+    problem: str  # the message without the file and the line
+
+    @classmethod
+    def at(cls, rows: Sequence[Correction], index: int, problem: str) -> Self:
+        """The error that names this row's file and line."""
+        error = cls(str(rows[index].error(problem)))  # with one argument, so that a worker can pickle it
+        error.index, error.problem = index, problem
+        return error
+
+
+class ContradictionError(UnmetRowError):
     """Rows that cannot all hold."""
 
-    def __init__(self, message: str, rows: Sequence[int] = (), frame: int | None = None) -> None:
-        super().__init__(message)
-        self.rows = sorted(rows)  # their positions; without any one of them, the rest would hold
-        self.frame = frame  # the number of the frame in which one object would have two boxes, if any
+    rows: Sequence[int] = ()  # their positions; without any one of them, the rest would hold
+    frame: int | None = None  # the number of the frame in which one object would have two boxes, if any
 
 
 @dataclass(frozen=True)
@@ -75,7 +87,7 @@ class Corrections:
 
     @classmethod
     def of(cls, rows: Sequence[Correction], scene: Scene) -> Self:
-        """Raises `InputError`, naming the file and the line, for a row that cannot hold."""
+        """Raises `UnmetRowError`, naming the file and the line, for a row that cannot hold."""
         if not rows:
             return cls()
         pairs = np.sort(_detections(rows, scene))
@@ -83,15 +95,17 @@ class Corrections:
 
         def contradiction(index: int, problem: str, ends: Sequence[int], links: Ints) -> ContradictionError:
             first, second = scene.frames.number[scene.frame[list(ends)]].tolist()
-            involved = {index, *links[_chain(pairs[links], *ends)].tolist()}
-            message = str(rows[index].error(problem))
-            return ContradictionError(message, list(involved), first if first == second else None)
+            error = ContradictionError.at(rows, index, problem)
+            error.rows = sorted({index, *links[_chain(pairs[links], *ends)].tolist()})
+            error.frame = first if first == second else None
+            return error
 
         groups: dict[int, dict[int, int]] = {}  # for each detection, its group's detections by frame
         for index, (row, (a, b)) in enumerate(zip(rows, pairs.tolist(), strict=True)):
             ours, theirs = (groups.setdefault(end, {scene.frame[end]: end}) for end in (a, b))
             if row.action in PAIR_ACTIONS and scene.frame[a] == scene.frame[b]:
-                raise row.error(f"{_in_one_frame(scene, a, b)}; name boxes of different frames")
+                problem = f"{_in_one_frame(scene, a, b)}; name boxes of different frames"
+                raise UnmetRowError.at(rows, index, problem)
             if row.action == "link" and ours is not theirs:
                 smaller, larger = sorted((ours, theirs), key=len)
                 for frame, member in smaller.items():
@@ -165,7 +179,7 @@ def _detections(rows: Sequence[Correction], scene: Scene) -> Ints:
                 f"{scene.name} no longer has the box at ({box.left:g}, {box.top:g}) in frame {box.frame}; "
                 "remove this row, or restore the detections that it was made for"
             )
-        raise row.error(problem)
+        raise UnmetRowError.at(rows, index, problem)
     return pairs
 
 

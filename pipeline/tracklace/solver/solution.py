@@ -1,17 +1,21 @@
 """One scene's paths: solved once, and then corrected as often as the user likes."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from tracklace.detections.scale import scaled
+from tracklace.errors import InputError
+from tracklace.formats.corrections import Correction
 from tracklace.geometry.polygons import Polygon, outside
 from tracklace.graph import Graph
 from tracklace.paths import Paths
 from tracklace.scene import Scene
 from tracklace.settings.solve import SolveSettings
-from tracklace.solver.corrections import Corrections
+from tracklace.solver.corrections import Corrections, UnmetRowError
 from tracklace.solver.flow import cheapest_paths
 from tracklace.solver.head_count import within_head_count
 from tracklace.solver.numbering import numbered_like
@@ -39,7 +43,22 @@ class Solution:
         self.relinker = Relinker(scene, self.graph, likeliest, break_even, bounds)
 
     def paths(self, corrections: Corrections) -> Paths:
-        """Raises `InputError` if the corrections and the head count cannot both hold."""
+        """Raises `UnmetRowError` for a row with which the head count can no longer be met."""
+        try:
+            return self._corrected(corrections)
+        except InputError as error:
+            rows = corrections.rows
+            index = bisect_left(range(1, len(rows)), True, key=lambda count: self._fails(rows[:count]))
+            raise UnmetRowError.at(rows, index, str(error)) from None
+
+    def _fails(self, rows: Sequence[Correction]) -> bool:
+        try:
+            self._corrected(Corrections.of(rows, self.scene))
+        except InputError:
+            return True
+        return False
+
+    def _corrected(self, corrections: Corrections) -> Paths:
         if not corrections.rows:
             return self.uncorrected
         corrected = self.relinker.paths(corrections)

@@ -15,7 +15,7 @@ from tracklace.settings.section import Section
 from tracklace.storage.tables import read_notes
 from tracklace_stages.review import payloads
 from tracklace_stages.review.access import Access
-from tracklace_stages.review.edits import Edit, RefusedAnswerError, with_answer, without_answer
+from tracklace_stages.review.edits import Edit, RefusedAnswerError
 from tracklace_stages.review.folder import Folder, OutdatedError, version_of
 from tracklace_stages.review.footage import Footage
 
@@ -129,14 +129,12 @@ def _changing(folder: Folder) -> Blueprint:
     @routes.post("/answer")
     def answer(name: str) -> Response:
         edit = Edit.parse(request.get_json())
-        opened = folder.correct(name, request.args["version"], lambda tracks: with_answer(tracks, edit))
-        return _json(payloads.state(opened))
+        return _json(payloads.state(folder.answer(name, request.args["version"], edit)))
 
     @routes.post("/undo")
     def undo(name: str) -> Response:
         entry, version = _Undo.parse(request.get_json()).entry, request.args["version"]
-        opened = folder.correct(name, version, lambda tracks: without_answer(tracks.corrections.rows, entry))
-        return _json(payloads.state(opened))
+        return _json(payloads.state(folder.undo(name, version, entry)))
 
     @routes.post("/drawing")
     def draw(name: str) -> Response:

@@ -12,7 +12,7 @@ from tracklace.arrays import Ints
 from tracklace.errors import InputError
 from tracklace.formats.corrections import Correction, history
 from tracklace.settings.section import Section
-from tracklace.solver.corrections import ContradictionError, correction, track_corrections
+from tracklace.solver.corrections import ContradictionError, UnmetRowError, correction, track_corrections
 from tracklace_stages.review.session import Tracks
 
 MAX_BOXES = 100  # in one answer
@@ -35,7 +35,7 @@ class Edit(Section):
 
 
 class RefusedAnswerError(InputError):
-    """An answer that contradicts earlier ones, which are given by their places in the history."""
+    """An answer that must wait until earlier ones are undone. They are given by their places in the history."""
 
     def __init__(self, message: str, entries: list[int]) -> None:
         super().__init__(message)
@@ -70,8 +70,10 @@ def without_answer(rows: Sequence[Correction], entry: int) -> list[Correction]:
     return [row for place, row in enumerate(rows) if place not in entries[entry].rows]
 
 
-def explained(error: ContradictionError, earlier: Sequence[Correction]) -> RefusedAnswerError:
-    """The contradiction between a new answer and the `earlier` rows, in the user's terms."""
+def explained(error: UnmetRowError, earlier: Sequence[Correction]) -> RefusedAnswerError:
+    """Why a new answer cannot follow the `earlier` rows, in the user's terms."""
+    if not isinstance(error, ContradictionError):
+        return RefusedAnswerError(f"Not applied: {error.problem}", [])
     entries = [k for k, entry in enumerate(history(earlier)) if any(row in entry.rows for row in error.rows)]
     reason = "" if error.frame is None else f", as one object would have two boxes in frame {error.frame}"
     return RefusedAnswerError(f"Not applied: it contradicts what you said before{reason}.", entries)

@@ -12,14 +12,14 @@ from tracklace.errors import InputError
 from tracklace.formats.corrections import Correction, corrections_text
 from tracklace.formats.drawing import Drawing
 from tracklace.outputs import SCENE_TABLES
-from tracklace.solver.corrections import ContradictionError
+from tracklace.solver.corrections import UnmetRowError
 from tracklace.storage.cache import digest
 from tracklace.storage.locations import is_local
 from tracklace.storage.tables import stored_lineage, update_text
 from tracklace_stages.rerun.corrections import pinned_rows
 from tracklace_stages.rerun.job import Job
 from tracklace_stages.rerun.records import read_records
-from tracklace_stages.review.edits import explained
+from tracklace_stages.review.edits import Edit, RefusedAnswerError, explained, with_answer, without_answer
 from tracklace_stages.review.follower import Follower
 from tracklace_stages.review.footage import Footage
 from tracklace_stages.review.questions import Question
@@ -41,7 +41,9 @@ class Opened:
     basis: str  # a digest of all that the session is made from
     version: str  # likewise, with the corrections and the drawing
     session: Session
-    tracks: Tracks
+    rows: list[Correction]
+    tracks: Tracks  # without the `unmet` answers
+    unmet: dict[int, str]  # why an answer no longer holds, by its place in the history
     footage: Footage | None
 
 
@@ -91,8 +93,10 @@ class Folder:
                 footage = (
                     Footage(pixels, scene.frames) if pixels and is_local(pixels) and pixels.exists() else None
                 )
-            tracks = session.solve(pinned_rows(job, session.scene))
-            self._opened = Opened(job, basis, version, session, tracks, footage)
+            rows = pinned_rows(job, session.scene)
+            self._opened = Opened(
+                job, basis, version, session, rows, *session.solve_what_holds(rows), footage
+            )
             solved = stored_lineage(job.outputs.path("tracks"))
             if solved and solved.get("corrections") != job.corrections_digest():
                 self.follower.notify()
@@ -103,17 +107,26 @@ class Folder:
         with self._lock:
             return opened.session.ask(opened.tracks, skipped)
 
-    def correct(self, name: str, version: str, change: Callable[[Tracks], list[Correction]]) -> Opened:
-        """Store the rows that `change` gives, once they are known to hold. Otherwise raises `InputError`."""
+    def answer(self, name: str, version: str, edit: Edit) -> Opened:
+        """Store an answer, once it is known to hold. Otherwise raises `InputError`."""
         with self._changing(name, version) as opened:
-            rows = change(opened.tracks)
+            if opened.unmet:
+                raise RefusedAnswerError(
+                    "Not applied: first undo what no longer holds.", sorted(opened.unmet)
+                )
+            rows = with_answer(opened.tracks, edit)
             try:
                 tracks = opened.session.solve(rows)
-            except ContradictionError as error:
-                raise explained(error, opened.tracks.corrections.rows) from None
-            update_text(corrections_text(rows), opened.job.corrections)
-            self._opened = replace(opened, version=version_of(opened.job), tracks=tracks)
-            return self._opened
+            except UnmetRowError as error:
+                raise explained(error, opened.rows) from None
+            return self._stored(replace(opened, rows=rows, tracks=tracks))
+
+    def undo(self, name: str, version: str, entry: int) -> Opened:
+        """Take back one entry of the history."""
+        with self._changing(name, version) as opened:
+            rows = without_answer(opened.rows, entry)
+            tracks, unmet = opened.session.solve_what_holds(rows)
+            return self._stored(replace(opened, rows=rows, tracks=tracks, unmet=unmet))
 
     def draw(self, name: str, version: str, drawing: Drawing, check: Callable[[Opened], object]) -> Opened:
         """Store a drawing, unless it has a new shape to count with and `check` raises."""
@@ -122,6 +135,11 @@ class Folder:
                 check(opened)
             update_text(drawing.model_dump_json(exclude_defaults=True), opened.job.drawing_file)
             return self.open(name)
+
+    def _stored(self, opened: Opened) -> Opened:
+        update_text(corrections_text(opened.rows), opened.job.corrections)
+        self._opened = replace(opened, version=version_of(opened.job))
+        return self._opened
 
     @contextmanager
     def _changing(self, name: str, version: str) -> Iterator[Opened]:

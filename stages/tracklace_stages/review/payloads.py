@@ -47,7 +47,10 @@ def state(opened: Opened) -> Json:
         "time_range": [frames.time[0], frames.time[-1] + 1 / frames.fps],
         "block_frames": BLOCK_FRAMES,
         "classes": sorted({*scene.label_names, *paths.label.categories}),
-        "history": [{"text": e.text, "frame": e.frame} for e in history(opened.tracks.corrections.rows)],
+        "history": [
+            {"text": entry.text, "frame": entry.frame, "problem": opened.unmet.get(place)}
+            for place, entry in enumerate(history(opened.rows))
+        ],
         "drawing": drawing.model_dump(),
         "shapes": shapes.model_dump(include={"lines", "zones", "reference_points"})
         | {"arena": drawing.arena},

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Flags, Ints
-from tracklace.formats.corrections import Correction
+from tracklace.formats.corrections import Correction, history
 from tracklace.graph import Graph
 from tracklace.paths import Paths
 from tracklace.recovery.merging import with_recovered
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.settings.report import Zone
-from tracklace.solver.corrections import Corrections
+from tracklace.solver.corrections import Corrections, UnmetRowError
 from tracklace.solver.solution import Solution
 from tracklace.solver.tracks import corrected_table
 from tracklace_stages.review.questions import Question, Questioner
@@ -59,7 +59,7 @@ class Session:
         self._solution = Solution(scene, graph, settings.solve, arena)
 
     def solve(self, rows: Sequence[Correction]) -> Tracks:
-        """Raises `InputError` if the rows cannot hold; `ContradictionError` if they contradict each other."""
+        """Raises `UnmetRowError` if a row cannot hold; `ContradictionError` if some contradict each other."""
         solution = self._solution
         corrections = Corrections.of(rows, solution.scene)
         paths = solution.paths(corrections)
@@ -68,6 +68,17 @@ class Session:
         table = with_recovered(table, self._recovered, self.scene.frames, self._arena)
         chain = solution.relinker.edited(corrections).track.copy()
         return Tracks(self.scene, corrections, paths, table, chain, solution.outside)
+
+    def solve_what_holds(self, rows: Sequence[Correction]) -> tuple[Tracks, dict[int, str]]:
+        """The tracks without the answers that cannot hold; and why, by each one's place in the history."""
+        entry_of = [entry for entry, each in enumerate(history(rows)) for _ in each.rows]
+        unmet: dict[int, str] = {}
+        while True:
+            places = [place for place, entry in enumerate(entry_of) if entry not in unmet]
+            try:
+                return self.solve([rows[place] for place in places]), unmet
+            except UnmetRowError as error:
+                unmet[entry_of[places[error.index]]] = error.problem
 
     def ask(self, tracks: Tracks, skipped: Collection[int] = ()) -> Question | None:
         """The next question, if any is worth asking, and not on the tracks of the `skipped` boxes."""

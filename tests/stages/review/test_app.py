@@ -294,3 +294,25 @@ def test_a_row_of_a_dvc_projects_file_is_undone_only_there(users, out):
     (out / "corrections").mkdir(exist_ok=True)
     (out / "corrections/street.csv").write_text("source_id,target_id,action,origin\n60,,delete,params.yaml")
     assert "Remove it there" in users(out).post("undo", {"entry": 0}, status=422)["error"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "change"), [("split", "solve.head_count=3"), ("delete", "detect.classes=[car]")]
+)
+def test_an_answer_that_no_longer_holds_is_named_and_can_be_undone(users, cli, table, spans, kind, change):
+    boxes = pd.read_csv(table("walk.csv"))
+    boxes.assign(label=np.where(boxes["top"] > 300, "dog", "car")).to_csv("walk.csv", index=False)
+    cli(line := "track walk.csv --out p --fps 25 --matcher flow")
+    user = users(Path("p").resolve(), "walk")
+    track = {box["box"][1] > 300: box["track"] for box in user.get("boxes/0").json[0]}
+    user.say("label", (track[False], 0), label="bus")
+    user.say(kind, (track[True], 0), frame=20)
+    user.say("label", (track[False], 0), label="van")
+    assert "walk.csv, line 3" in cli(f"{line} --set {change}", status=2).errors[0]
+
+    user.state = user.get("state").json
+    assert [bool(entry["problem"]) for entry in user.state["history"]] == [False, True, False]
+    assert user.say("delete", (1, 0), status=422)["entries"] == [1]
+    user.post("undo", {"entry": 1})
+    user.leave()
+    assert spans(Path("p")) == user.spans and "van" in user.state["labels"]

@@ -1,11 +1,11 @@
 // The answers so far, the latest first.
 import { goTo } from "./player.js";
-import { byId, change, on, placeOf, view } from "./store.js";
+import { byId, change, on, placeOf, showMessage, view } from "./store.js";
 
 function listed(entry) {
-  const { text, frame } = view.history[entry], item = element("li");
+  const { text, frame, problem } = view.history[entry], item = element("li");
   item.append(
-    element("button", `${entry + 1}. ${text}`, { className: "link", onclick: () => goTo(placeOf(view.numbers, frame)) }),
+    element("button", `${entry + 1}. ${text}${problem ? " (not applied)" : ""}`, { className: "link", onclick: () => goTo(placeOf(view.numbers, frame)) }),
     element("button", "Undo", { onclick: () => change("undo", { entry }) }),
   );
   return item;
@@ -17,4 +17,6 @@ on("state", () => {
   byId("latest").replaceChildren(...entries.slice(0, 1).map(listed));
   byId("no-answer").hidden = entries.length > 0;
   byId("answer-count").textContent = `(${entries.length})`;
+  const unmet = entries.filter((entry) => view.history[entry].problem);
+  if (unmet.length) showMessage({ message: `The results wait for these answers to be undone. ${view.history[unmet[0]].problem}`, entries: unmet });
 });

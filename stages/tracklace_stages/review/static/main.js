@@ -66,7 +66,7 @@ async function showStatus() {
   const progress = status.is_behind ? "Saved; updating tables and report…" : failure ? `Saved, but the results are behind: ${failure}` : "All saved";
   const scored = scores ? ` · HOTA ${scores.HOTA.toFixed(1)}, identity switches: ${scores.IDSW}` : "";
   byId("status").title = byId("status").textContent = status.error?.message ?? progress + scored;
-  if (status.version && status.version !== version) await load(name).then(() => showMessage(null)); // by another tab or command
+  if (status.version && status.version !== version) await load(name); // by another tab or command
 }
 
 // Without the index of a frame, it opens at the first question.

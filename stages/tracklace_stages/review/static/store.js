@@ -38,6 +38,7 @@ export async function load(name, index = 0) {
   if (name !== view.name) Object.assign(view, { window: null, lens: null, picks: [], marked: null, index });
   view.index = Math.min(view.index, state.numbers.length - 1);
   view.name = name;
+  showMessage(null);
   adopt(state);
 }
 
@@ -53,8 +54,8 @@ export async function change(path, body) {
     adopt(state);
     return true;
   } catch (error) {
-    showMessage(error, () => change(path, body));
     if (error.isOutdated) await load(view.name);
+    showMessage(error, () => change(path, body));
     return false;
   } finally {
     document.body.classList.remove("busy");
@@ -67,10 +68,10 @@ export function showMessage(error, retry) {
   const box = byId("message"), earlier = element("ul"), version = view.version;
   box.hidden = !error;
   for (const entry of error?.entries ?? []) {
-    const onclick = async () => version === view.version && (await change("undo", { entry })) && retry();
+    const onclick = async () => version === view.version && (await change("undo", { entry })) && retry?.();
     earlier.appendChild(element("li")).append(
       element("span", `${entry + 1}. ${view.history[entry].text}`),
-      element("button", "Undo\u00a0this,\u00a0and\u00a0apply", { onclick }),
+      element("button", retry ? "Undo\u00a0this,\u00a0and\u00a0apply" : "Undo", { onclick }),
     );
   }
   box.firstChild.replaceChildren(element("p", error?.message), earlier);
