@@ -35,7 +35,7 @@ class Edit(Section):
 
 
 class RefusedAnswerError(InputError):
-    """An answer that must wait until earlier ones are undone. They are given by their places in the history."""
+    """An answer that earlier ones rule out. Those are given by their places in the history."""
 
     def __init__(self, message: str, entries: list[int]) -> None:
         super().__init__(message)
@@ -133,8 +133,10 @@ def _apart(tracks: Tracks, before: Ints, after: Ints) -> Iterator[Statement]:
     The solver would obey both by taking out a few boxes. Stated, the contradiction is refused instead.
     """
     yield from _seam("forbid", before, after)
+    side = np.zeros(len(tracks.scene), np.int8)
+    side[before], side[after] = -1, 1
     for group in tracks.corrections.groups:
-        yield from _seam("forbid", np.intersect1d(group, before), np.intersect1d(group, after))
+        yield from _seam("forbid", group[side[group] < 0], group[side[group] > 0])
 
 
 def _together(tracks: Tracks, before: Ints, after: Ints) -> Iterator[Statement]:
