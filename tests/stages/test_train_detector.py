@@ -176,8 +176,8 @@ def test_an_output_folder_teaches_and_the_zoom_is_stored(cli, video):
     assert tf.AutoImageProcessor.from_pretrained("tuned").size["shortest_edge"] == 144
     cli("train o --detector tuned --out tuned --steps 2")
 
-    video("block.mp4", frames=30)
-    assert "has changed" in cli("train o --detector tiny --out tuned", status=2).errors[-1]
+    video("block.mp4", seed=1)
+    assert "different runs" in cli("train o --detector tiny --out tuned", status=2).errors[-1]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from tracklace.geometry.polygons import Polygon
 from tracklace.outputs import Outputs
 from tracklace.schema import BOX, has_points
 from tracklace.settings import Settings
-from tracklace.storage.locations import local_copy
 from tracklace.training.model_labels import sure_tracks
 from tracklace.training.sets import is_output_folder, sources_in, tracked_in
 from tracklace.vision.video import probe
@@ -67,10 +66,7 @@ def _tracked(folder: Path, recorded: Recorded) -> Iterator[LabelledVideo]:
         if not pixels:
             log.warning("%s is left out, as it has no video", outputs.name)
             continue
-        with local_copy(pixels) as copy:
-            filmed, frames = probe(copy), outputs.frames()
-        if (len(filmed), filmed.size) != (len(frames), frames.size):
-            raise InputError(f"{pixels}: has changed since it was tracked; run `tracklace track` again")
+        frames = outputs.frames()
         log.info("%s is model-labelled", outputs.name)
         yield _video(pixels, frames, sure_tracks(outputs.table("tracks"), frames))._replace(arenas=arenas)
 
