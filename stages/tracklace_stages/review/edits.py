@@ -12,7 +12,7 @@ from tracklace.arrays import Ints
 from tracklace.errors import InputError
 from tracklace.formats.corrections import Correction, history
 from tracklace.settings.section import Section
-from tracklace.solver.corrections import ContradictionError, correction
+from tracklace.solver.corrections import ContradictionError, UnmetRowError, correction, track_corrections
 from tracklace_stages.review.session import Tracks
 
 MAX_BOXES = 100  # in one answer
@@ -35,7 +35,7 @@ class Edit(Section):
 
 
 class RefusedAnswerError(InputError):
-    """An answer that contradicts earlier ones, which are given by their places in the history."""
+    """An answer that earlier ones rule out. Those are given by their places in the history."""
 
     def __init__(self, message: str, entries: list[int]) -> None:
         super().__init__(message)
@@ -54,8 +54,7 @@ def with_answer(tracks: Tracks, edit: Edit) -> list[Correction]:
         raise InputError("Give the class a name, on one line.")
     earlier = tracks.corrections.rows
     number = 1 + max((int(row.answer) for row in earlier if row.answer.isdecimal()), default=0)
-    label = edit.label if edit.kind == "label" else ""
-    rows = [correction(tracks.scene, *statement, label) for statement in _statements(tracks, edit)]
+    rows = list(_rows(tracks, edit))
     if not rows:
         raise InputError("That would change nothing.")
     rows[0] = replace(rows[0], note=_in_words(tracks, edit))
@@ -66,21 +65,38 @@ def without_answer(rows: Sequence[Correction], entry: int) -> list[Correction]:
     """The corrections less one entry of their history."""
     if entry >= len(entries := history(rows)):
         raise InputError("There is no such answer; reload the page.")
+    if origin := rows[entries[entry].rows[0]].origin:  # the next `dvc repro` would bring it back
+        raise InputError(f"Not undone: it is a row of the file that {origin} names. Remove it there.")
     return [row for place, row in enumerate(rows) if place not in entries[entry].rows]
 
 
-def explained(error: ContradictionError, earlier: Sequence[Correction]) -> RefusedAnswerError:
-    """The contradiction between a new answer and the `earlier` rows, in the user's terms."""
+def explained(error: UnmetRowError, earlier: Sequence[Correction]) -> RefusedAnswerError:
+    """Why a new answer cannot follow the `earlier` rows, in the user's terms."""
+    if not isinstance(error, ContradictionError):
+        return RefusedAnswerError(f"Not applied: {error.problem}", [])
     entries = [k for k, entry in enumerate(history(earlier)) if any(row in entry.rows for row in error.rows)]
     reason = "" if error.frame is None else f", as one object would have two boxes in frame {error.frame}"
     return RefusedAnswerError(f"Not applied: it contradicts what you said before{reason}.", entries)
 
 
+def _rows(tracks: Tracks, edit: Edit) -> Iterator[Correction]:
+    scene, box = tracks.scene, edit.boxes[0]
+    match edit.kind:
+        case "delete" | "keep":
+            yield from track_corrections(scene, edit.kind, tracks.rows_with(box))
+        case "label":
+            yield correction(scene, "label", box, box, edit.label)
+        case "same" | "line-up":
+            for dropped in (each for each in edit.boxes if not tracks.paths.kept[each]):
+                yield from track_corrections(scene, "keep", tracks.rows_with(dropped))
+    yield from (correction(scene, *statement) for statement in _statements(tracks, edit))
+
+
 def _statements(tracks: Tracks, edit: Edit) -> Iterator[Statement]:
-    kept, frame, [box, *rest] = tracks.paths.kept, tracks.scene.frame, edit.boxes
+    """What the answer says of pairs of boxes."""
+    frame, [box, *rest] = tracks.scene.frame, edit.boxes
     match edit.kind:
         case "same" | "line-up":
-            yield from (("keep", each, each) for each in edit.boxes if not kept[each])
             for a, b in pairwise(sorted(edit.boxes)):
                 if frame[a] == frame[b]:
                     number = tracks.scene.frames.number[frame[a]]
@@ -100,20 +116,40 @@ def _statements(tracks: Tracks, edit: Edit) -> Iterator[Statement]:
             before, after = _parted(tracks, box, edit.frame)
             if not (len(before) and len(after)):
                 raise InputError("Go to the first frame of the track's second part, and split it there.")
-            yield "forbid", before[-1], after[0]
+            yield from _apart(tracks, before, after)
         case "swap":
             ours, theirs = (_parted(tracks, each, edit.frame) for each in (box, rest[0]))
             if tracks.track_id[box] == tracks.track_id[rest[0]]:
                 raise InputError("Both boxes are on one track. Select one box of each of the two tracks.")
             for (before, _), (_, after) in ((ours, theirs), (theirs, ours)):
-                yield from (("link", a, b) for a, b in zip(before[-1:], after[:1], strict=False))
-        case "delete":  # a head count may have made the track of several
-            rows = tracks.rows_with(box)
-            for chain in np.unique(tracks.chain[rows]):
-                own = rows[tracks.chain[rows] == chain]
-                yield "delete", own[0], own[-1]
-        case "keep" | "label":
-            yield edit.kind, box, box
+                yield from _together(tracks, before, after)
+            for before, after in (ours, theirs):
+                yield from _apart(tracks, before, after)
+
+
+def _apart(tracks: Tracks, before: Ints, after: Ints) -> Iterator[Statement]:
+    """That two parts show different objects: at their ends, and wherever earlier answers say otherwise.
+
+    The solver would obey both by taking out a few boxes. Stated, the contradiction is refused instead.
+    """
+    yield from _seam("forbid", before, after)
+    side = np.zeros(len(tracks.scene), np.int8)
+    side[before], side[after] = -1, 1
+    for group in tracks.corrections.groups:
+        yield from _seam("forbid", group[side[group] < 0], group[side[group] > 0])
+
+
+def _together(tracks: Tracks, before: Ints, after: Ints) -> Iterator[Statement]:
+    """The opposite of `_apart`."""
+    yield from _seam("link", before, after)
+    forbidden = tracks.corrections.forbidden
+    for a, b in forbidden[np.isin(forbidden[:, 0], before) & np.isin(forbidden[:, 1], after)]:
+        yield "link", a, b
+
+
+def _seam(action: str, before: Ints, after: Ints) -> Iterator[Statement]:
+    if len(before) and len(after):
+        yield action, before[-1], after[0]
 
 
 def _parted(tracks: Tracks, box: int, frame: int) -> tuple[Ints, Ints]:
