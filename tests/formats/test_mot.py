@@ -178,8 +178,9 @@ def test_a_warp_that_cannot_be_undone_is_refused(write):
         formats.load_warps(write("gmc.txt", "0 1 0 0 0 1 0\n1 0 0 0 0 0 0\n"), Frames.regular(2, 25))
 
 
-def test_text_that_counts_from_zero_is_refused_in_every_role(write, detections_in, labels_in):
+def test_a_frame_zero_is_the_first_of_detections_and_is_refused_in_scoring(write, detections_in, labels_in):
     path = write("a.txt", "1,1,10,20,30,40,1\n0,1,10,20,30,40,1\n")
-    for load in (detections_in, labels_in, formats.read_results):
+    assert sorted(detections_in(path)[1]["frame"]) == [0, 1]
+    for load in (labels_in, formats.read_results):
         with pytest.raises(InputError, match="line 2: frame 0 comes before this format's first, 1; add 1"):
             load(path)

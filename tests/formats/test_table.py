@@ -352,3 +352,15 @@ def test_times_mean_after_read_what_they_do_in_the_file(write, columns, fps, sec
     table = pd.DataFrame(columns | {"x": 1, "y": 2})
     path = write(f"boxes.{suffix}", getattr(table, f"to_{suffix}")(index=False))
     assert np.ptp(read(tracklace.read(path), fps=fps)[0].time) == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "label"),
+    [
+        ("frame,x,y,class", "0,1,2,1.200000000000000000e+01", "12"),
+        ("name,frame,x,y,class", "a.jpg,0,1,2,car", "car"),
+        ("frame,x,y,class,name", "0,1,2,2,car", "car"),
+    ],
+)
+def test_the_class_as_it_was_meant(write, detections_in, header, row, label):
+    assert detections_in(write("a.csv", f"{header}\n{row}\n"))[1]["label"].tolist() == [label]

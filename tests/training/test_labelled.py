@@ -4,7 +4,9 @@ import pytest
 
 from tracklace.frames import Frames
 from tracklace.scene import Scene
+from tracklace.settings import Settings
 from tracklace.training.labelled import FALSE_BOX, UNJUDGED, label_scene
+from tracklace.training.sets import load_sets
 
 
 def identities(detections, labels, first=0, distractors=(), ignored=()):
@@ -50,3 +52,15 @@ def test_boxes_outside_the_labelled_part_of_a_video_are_unjudged():
 def test_frames_may_start_anywhere_and_labels_come_in_any_order(first):
     labels = [(first + 1, 50, 300), (first + 9, 3, 0), (first, 90, 0)]
     assert identities([(first, 0, 1), (first + 1, 300, 1)], labels, first) == [0, 1]
+
+
+def test_labels_with_dates_for_frames_and_ids_for_each_class(tmp_path):
+    rows = [
+        {"timestamp": f"2024-05-01 12:00:{second:02}", "left": left, "top": 0, "w": 9, "h": 9, "label": label}
+        for second in range(10)
+        for left, label in ((0, "car"), (50, "person"))
+    ]
+    pd.DataFrame(rows).to_csv(tmp_path / "a.csv", index=False)
+    pd.DataFrame(rows[4:]).assign(id=1).to_csv(tmp_path / "a.gt.csv", index=False)
+    (labelled,) = load_sets([tmp_path], Settings())
+    assert labelled.identity.tolist() == [UNJUDGED] * 4 + [0, 1] * 8

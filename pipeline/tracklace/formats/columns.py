@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import pairwise
 
 from tracklace.errors import InputError
 from tracklace.formats.files import unrecognised
@@ -83,7 +84,7 @@ def find_columns(names: tuple[object, ...], table: str) -> dict[str, int]:
     found = {column: at for column in _SPELLINGS if (at := _position(plain, column)) is not None}
     if doubled := [at for at in found.values() if plain.count(plain[at]) > 1]:
         raise InputError(f"{table}: two columns are named {names[doubled[0]]}; keep one")
-    if {"class", "name"} <= set(plain) and "label" not in plain:  # Ultralytics' number and name of a class
+    if "label" not in plain and {"class", "name"} in map(set, pairwise(plain)):  # as Ultralytics has them
         found["label"] = plain.index("name")
     if {"x0", "y0", "x1", "y1"} <= set(plain) and "right" not in found:
         found |= zip(CORNERS, map(plain.index, ("x0", "y0", "x1", "y1")), strict=True)

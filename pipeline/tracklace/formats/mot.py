@@ -75,11 +75,14 @@ def read(layout: Layout, request: Request) -> Records:
         request = replace(request, role=_likely_role(layout))
         has_ids = request.role != "detections"
     rows, place = _read_rows(layout, request.role)
+    frame = place.whole(rows["frame"].to_numpy(), "frame")
+    # Labels and results get no such benefit: one of a pair may have nothing on its frame 0.
+    first = 0 if request.role == "detections" and frame.min(initial=1) == 0 else 1
     records = Records(
         place,
-        place.whole(rows["frame"].to_numpy(), "frame") - 1,
+        frame - first,
         tuple(rows[side].to_numpy() for side in BOX),
-        frame_shift=1,
+        frame_shift=first,
         score=rows["score"].to_numpy() if "score" in rows else None,
         track_id=rows["id"].to_numpy() if has_ids else None,
     )

@@ -42,6 +42,7 @@ TEXT_COLUMNS = ("label", "track_id", "sequence", "camera", "source", "time")
 _UNUSED = {"detections": ("track_id", "visibility"), "any": ("visibility",)}
 _FLAGS = ("counts", "distractor")
 _NOT_CARRIED = re.compile(r"\s*|Unnamed: \d+")  # an index that was saved with the table
+_SAVED_AS_FLOAT = re.compile(r"\d+\.0|\d\.\d+e\+\d\d")  # a class's number, from pandas or `np.savetxt`
 _MIN_SERIAL_NAMES = 5  # fewer labels may each be on one frame by chance
 
 
@@ -248,7 +249,8 @@ def _label(values: "pd.Series[Any]", frame: Ints) -> pd.Categorical | None:
         frame_of[codes] = frame
         if (frame_of[codes] == frame).all():
             return None
-    names = [re.sub(r"^(\d+)\.0$", r"\1", str(name).strip()) for name in distinct.tolist()]
+    names = [str(name).strip() for name in distinct.tolist()]
+    names = [f"{float(name):.15g}" if _SAVED_AS_FLOAT.fullmatch(name) else name for name in names]
     return categorical(codes, [*names, DEFAULT_LABEL] if codes.min(initial=0) < 0 else names)
 
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
 from tracklace.formats.corrections import read_rows
 from tracklace.formats.discovery import discover
+from tracklace.formats.loading import load_dated_detections
 from tracklace.formats.output_folders import MARK
 from tracklace.frames import Frames
 from tracklace.outputs import SCENE_TABLES, Outputs, sequence_of
@@ -119,12 +121,12 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
     source.check()
     folder = folder.resolve()
     set_name = folder.parent.name if source.name in (folder.name, folder.stem) else folder.name
-    frames, detections = _detections(source, settings)
+    frames, detections, epoch = _detections(source, settings)
     if _runs_detector(source, settings):
         source = replace(source, detections=None, embeddings=None)  # the vectors are of other boxes
     embeddings = formats.load_embeddings(source, detections)
     scene = Scene.assemble(f"{set_name}/{source.name}", frames, detections, embeddings=embeddings)
-    labels = formats.load_labels(source, settings.detect, frames) if source.labels else None
+    labels = formats.load_labels(source, settings.detect, frames, epoch) if source.labels else None
     if labels is not None and has_points(labels) and not len(scene):
         scene = replace(scene, is_points=True)
     if source.pixels and len(scene):
@@ -135,6 +137,8 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
         scene = replace(scene, camera=camera_motion(scene, settings.camera, from_warps))
     if labels is None:
         labels = sure_tracks(track_scene(scene, settings), frames)
+    elif labels.duplicated(["frame", "track_id"]).any():  # each class has its own numbers
+        labels["track_id"] = labels.groupby(["track_id", "label"], observed=True).ngroup()
     return label_scene(scene, _as_boxes(labels, settings))
 
 
@@ -158,15 +162,17 @@ def _runs_detector(source: Source, settings: Settings) -> bool:
     return source.labels is None and source.pixels is not None and is_wanted
 
 
-def _detections(source: Source, settings: Settings) -> tuple[Frames, pd.DataFrame]:
+def _detections(source: Source, settings: Settings) -> tuple[Frames, pd.DataFrame, datetime | None]:
     video = probe(source.pixels, settings.detect.fps or source.fps) if source.pixels else None
     if source.pixels and video and _runs_detector(source, settings):
         log.info("detecting objects in %s; an output folder of `track` would save this", source.pixels)
-        return WholeVideo(source.pixels).detect(video, settings.detect)
+        return *WholeVideo(source.pixels).detect(video, settings.detect), None
     if source.detections is None:  # the labels then say what the frames are
-        frames = formats.load_detections(replace(source, detections=source.labels), settings.detect, video)[0]
-        return frames, DETECTIONS.empty_table().to_pandas()
-    return formats.load_detections(source, settings.detect, video)
+        frames, _, epoch = load_dated_detections(
+            replace(source, detections=source.labels), settings.detect, video
+        )
+        return frames, DETECTIONS.empty_table().to_pandas(), epoch
+    return load_dated_detections(source, settings.detect, video)
 
 
 def _as_boxes(labels: pd.DataFrame, settings: Settings) -> pd.DataFrame:
