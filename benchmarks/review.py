@@ -28,7 +28,7 @@ from tracklace.detections.scale import scaled
 from tracklace.errors import InputError
 from tracklace.matchers import build_graph, classify
 from tracklace.paths import rows_by_identity
-from tracklace.refinement.extrapolation import OpenEnds, lapse_seconds
+from tracklace.refinement.extrapolation import FillBounds, lapse_seconds
 from tracklace.refinement.table import tracks_table
 from tracklace.training.labelled import FALSE_BOX
 from tracklace.training.sets import load_sets
@@ -101,7 +101,9 @@ def review(sequence, settings):
                 edit = None
             skipped += [] if edit else [question.box]
     paths = with_true_links(first, identity)
-    true_table = tracks_table(scene, paths, settings, OpenEnds.of(paths, seconds=lapse_seconds(scene, paths)))
+    true_table = tracks_table(
+        scene, paths, settings, FillBounds.of(paths, seconds=lapse_seconds(scene, paths))
+    )
     evaluations["All links true"] = evaluate(true_table, sequence.labels)
     return evaluations, ticks
 

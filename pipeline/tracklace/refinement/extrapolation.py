@@ -20,8 +20,8 @@ MIN_LAPSES, LAPSES_PER_TRACK = 3, 0.05
 MOST_ZOOM = 4.0  # that the camera may give a box, since wrong warps would compound
 
 
-class OpenEnds(NamedTuple):
-    """Where, and for how long, tracks may go on without detections."""
+class FillBounds(NamedTuple):
+    """Where, and for how long, tracks may have boxes without detections: in gaps, and past their ends."""
 
     heads: Flags  # (n,) the boxes before which they may
     tails: Flags
@@ -61,7 +61,7 @@ def lapse_seconds(scene: ScaledScene, paths: Paths) -> float:
     return float(lapses[-rank]) if len(lapses) >= rank else 0.0
 
 
-def extrapolate(scene: ScaledScene, line: Timeline, ends: OpenEnds) -> Timeline:
+def extrapolate(scene: ScaledScene, line: Timeline, ends: FillBounds) -> Timeline:
     """The line with entries beyond the open `ends`, at their velocities.
 
     These go on for no more frames than their track has, and not across a cut.

@@ -13,7 +13,7 @@ from tracklace.kernels.compiler import kernel
 from tracklace.kernels.lanes import padded
 from tracklace.models.inference import loaded, shared_model
 from tracklace.paths import Paths
-from tracklace.refinement.extrapolation import OpenEnds, extrapolate, past_meetings
+from tracklace.refinement.extrapolation import FillBounds, extrapolate, past_meetings
 from tracklace.refinement.interpolation import Timeline, fill_gaps
 from tracklace.refinement.refiner import Refiner, refine
 from tracklace.refinement.surroundings import Surroundings, samples_beyond
@@ -41,7 +41,7 @@ class _Shown(NamedTuple):
     boxes: Floats
 
 
-def tracks_table(scene: ScaledScene, paths: Paths, settings: Settings, ends: OpenEnds) -> pd.DataFrame:
+def tracks_table(scene: ScaledScene, paths: Paths, settings: Settings, ends: FillBounds) -> pd.DataFrame:
     """Fill, extend and smooth the paths, as `schema.TRACKS` ordered by frame and track."""
     order, track_id = track_by_track(paths)
     refiner = None if scene.is_points else loaded(Refiner, shared_model(settings), "refiner")
@@ -90,7 +90,7 @@ def longest_fill(scene: ScaledScene, settings: SolveSettings) -> float:
 
 
 def timelines(
-    scene: ScaledScene, paths: Paths, order: Ints, fill_seconds: float, ends: OpenEnds
+    scene: ScaledScene, paths: Paths, order: Ints, fill_seconds: float, ends: FillBounds
 ) -> Iterator[tuple[Surroundings, Timeline]]:
     """The filled and extrapolated paths, in batches."""
     if not len(order):
@@ -118,7 +118,7 @@ def _shown(
     around: Surroundings,
     line: Timeline,
     refiner: Refiner | None,
-    ends: OpenEnds,
+    ends: FillBounds,
     smooth: bool,
 ) -> _Shown:
     """The entries that are likely enough to go into the table."""

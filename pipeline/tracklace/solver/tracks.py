@@ -10,7 +10,7 @@ from tracklace.formats.corrections import Correction
 from tracklace.geometry.polygons import Polygon
 from tracklace.graph import Graph
 from tracklace.paths import Paths
-from tracklace.refinement.extrapolation import OpenEnds, lapse_seconds
+from tracklace.refinement.extrapolation import FillBounds, lapse_seconds
 from tracklace.refinement.table import tracks_table
 from tracklace.scene import Scene
 from tracklace.scores import SURE_CONFIDENCE
@@ -43,7 +43,7 @@ def corrected_table(
 ) -> pd.DataFrame:
     """The table of the corrected paths, in which a track has the last class that the user gave it."""
     arenas = tuple(filter(None, [solution.arena, settings.detect.arena]))
-    ends = OpenEnds.of(solution.uncorrected, lapse_seconds(solution.scene, solution.uncorrected), arenas)
+    ends = FillBounds.of(solution.uncorrected, lapse_seconds(solution.scene, solution.uncorrected), arenas)
     if corrections.rows:
         ends = ends.corrected(solution.uncorrected, paths, solution.scene.frame)
     tracks = tracks_table(solution.scene, paths, settings, ends)

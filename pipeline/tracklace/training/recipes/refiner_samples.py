@@ -7,7 +7,7 @@ from torch import Tensor
 
 from tracklace.arrays import Floats, Ints
 from tracklace.paths import Paths
-from tracklace.refinement.extrapolation import OpenEnds
+from tracklace.refinement.extrapolation import FillBounds
 from tracklace.refinement.features import describe_entries
 from tracklace.refinement.table import longest_fill, timelines, track_by_track
 from tracklace.scene import ScaledScene
@@ -37,7 +37,7 @@ def refiner_samples(
     found = identity[order] * frames + scene.frame[order]
     on_samples = scene.frames.sampled[labels["frame"].to_numpy() - scene.frames.first]
     misses_nothing = np.count_nonzero(identity >= 0) >= np.count_nonzero(on_samples)
-    samples, ends = [], OpenEnds.of(paths, reach_seconds)
+    samples, ends = [], FillBounds.of(paths, reach_seconds)
     for around, line in timelines(scene, paths, order, longest_fill(scene, SolveSettings()), ends):
         features, proposals = describe_entries(scene, around, line)
         in_gap = line.filled & (line.beyond == 0)
