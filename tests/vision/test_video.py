@@ -389,6 +389,19 @@ def test_sixteen_bit_frames_are_scaled_by_the_bits_in_use(tmp_path, bits, suffix
         assert (next(read_frames(path, frames, [row]))[1] == level).all()
 
 
+@pytest.mark.parametrize(
+    ("floor", "animal", "dtype"),
+    [(3200, 480, np.uint16), (29515, 30515, np.uint16), (8000, 8100, np.uint16), (295.2, 305.2, np.float32)],
+    ids=["12 bits", "centikelvin", "raw thermal", "kelvin"],
+)
+def test_deep_frames_keep_their_contrast_despite_a_pedestal_and_bad_pixels(tmp_path, floor, animal, dtype):
+    image = np.full((32, 48), floor, dtype)
+    image[10:16, 10:20], image[5, 5], image[25, 40] = animal, 65535, 0
+    cv2.imwrite(tmp_path / "0.tif", np.dstack([image] * 3))
+    [(_, seen)] = read_frames(tmp_path, probe(tmp_path, 25), [0])
+    assert np.sign(animal - floor) * (int(seen[12, 12, 0]) - int(seen[0, 0, 0])) >= 60
+
+
 def test_the_users_rate_overrules_the_timestamps(tmp_path, encode):
     assert probe(encode(tmp_path / "clip.mp4", numbered(12), 30), 0.5).time[-1] == 22
 

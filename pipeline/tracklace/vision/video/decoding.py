@@ -13,7 +13,7 @@ from av.video.stream import VideoStream
 from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
 from tracklace.vision.video.container import REPAIR, numbered, open_video
-from tracklace.vision.video.depth import in_eight_bits, sample_indices, white_level
+from tracklace.vision.video.depth import black_and_white, in_eight_bits, sample_indices
 from tracklace.vision.video.hdr import HDR_TRANSFERS, HdrConverter
 from tracklace.vision.video.index import VideoIndex, video_index
 from tracklace.vision.video.packets import is_streamed
@@ -25,14 +25,14 @@ def decode_video(path: Path, wanted: Ints, size: tuple[int, int]) -> Generator[t
     """The upright images at the increasing frame indices `wanted`, scaled to `size`."""
     if not len(wanted):
         return
-    index, converter, white, hdr = video_index(path), VideoReformatter(), 0.0, None
+    index, converter, levels, hdr = video_index(path), VideoReformatter(), None, None
     width, height = index.orientation.turn_size(size)
     for frame_index, frame in _decode(path, index, wanted):
         filtering, source = "AREA" if width < frame.width else "BILINEAR", frame
         if frame.format.name.startswith("gray16"):  # other formats state how many bits they use
             samples = _decode(path, index, sample_indices(len(index.packet)))
-            white = white or white_level(sample.to_ndarray() for _, sample in samples)
-            source = av.VideoFrame.from_ndarray(in_eight_bits(frame.to_ndarray(), white), "gray")
+            levels = levels or black_and_white(sample.to_ndarray() for _, sample in samples)
+            source = av.VideoFrame.from_ndarray(in_eight_bits(frame.to_ndarray(), *levels), "gray")
         elif frame.color_trc in HDR_TRANSFERS:
             hdr = hdr or HdrConverter(frame, (width, height), filtering)
             source = hdr.convert(frame)

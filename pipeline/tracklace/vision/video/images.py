@@ -13,7 +13,7 @@ from tracklace.errors import InputError
 from tracklace.formats.kinds import IMAGE_SUFFIXES, image_files
 from tracklace.formats.timeline import note_assumed_rate
 from tracklace.frames import Frames
-from tracklace.vision.video.depth import in_eight_bits, sample_indices, white_level
+from tracklace.vision.video.depth import black_and_white, in_eight_bits, sample_indices
 from tracklace.vision.video.stacks import refuse_stack
 
 
@@ -35,13 +35,13 @@ def decode_images(
     """The images at the frame indices `wanted`, scaled to `size`."""
     files = image_files(folder)
     height, width, _ = _read(files, 0).shape
-    white = 0.0
+    levels = None
     for index in wanted.tolist():
         image = _read(files, index)
         if image.dtype != np.uint8:
             samples = (_read(files, each) for each in sample_indices(len(files)))
-            white = white or white_level(samples)
-            image = in_eight_bits(image, white)
+            levels = levels or black_and_white(samples)
+            image = in_eight_bits(image, *levels)
         if image.shape[:2] != (height, width):
             raise InputError(
                 f"{files[index]}: is {image.shape[1]}x{image.shape[0]} but {files[0].name} "
