@@ -158,6 +158,40 @@ def test_lights_going_down_are_no_cut(measure):
     assert is_still(measure(images[:10] + [image // 2 for image in images[10:]]))
 
 
+@pytest.mark.parametrize("lights", [(1, 0.6), (1, 0.15), (0.15, 1)])
+def test_a_change_of_light_is_no_cut_where_there_are_no_corners_to_follow(measure, lights):
+    arena = plain(70, 1)[0]
+    arena[20:170, 40:280] = 200
+    assert is_still(measure([(arena * lights[step >= 10]).astype(np.uint8) for step in range(COUNT)]))
+
+
+def test_a_cut_to_a_dark_shot_is_found(measure):
+    images = shot([0] * 10) + [image // 8 for image in shot([0] * 14, seed=1)]
+    assert np.flatnonzero(measure(images).cut).tolist() == [10]
+
+
+@pytest.mark.parametrize("every", [1, 3])
+@pytest.mark.parametrize("markings", [0, 2, 5])
+def test_a_lorry_without_a_box_that_drives_onto_a_plain_road_is_no_pan(measure, markings, every):
+    images, lorry = plain(120), landscape(9)[:100, :260]
+    for step, image in enumerate(images):
+        for left in range(10, 60 * markings, 60):
+            image[150:154, left : left + 30] = 230
+        image[15:115, : 10 * step] = lorry[:, 260 - 10 * step :]
+    assert is_still(measure(images, every=every))
+
+
+@pytest.mark.parametrize("start", [0, 8])
+@pytest.mark.parametrize("sky", [0, 100])
+def test_a_pan_is_found_under_a_caption(measure, sky, start):
+    lefts = 3 * np.maximum(STEP - start, 0)
+    images = shot(lefts)
+    for image in images:
+        image[:sky] = 180
+        cv2.putText(image, "2025-05-01 12:00 CAM 01 GATE NORTH", (2, 16), 0, 0.5, (255, 255, 255))
+    np.testing.assert_allclose(centre_shifts(measure(images))[:, 0], -np.diff(lefts), atol=0.3)
+
+
 @pytest.mark.parametrize("every", [1, 4])
 def test_a_whip_pan_too_fast_to_follow_is_no_cut(measure, every):
     assert not measure(shot(250 * np.clip(STEP - 8, 0, 5)), every=every).cut.any()

@@ -9,6 +9,7 @@ THUMBNAIL_SIZE = (48, 32)
 CONTEXT_SECONDS, CONTEXT_STEPS = 0.3, 3  # a flash is over within the longer of these
 MIN_BACKGROUND_CHANGE = 3.0  # grey levels; noise and compression stay near 1
 MAX_EXPOSURE_STEP = 1.4  # the factor by which a camera may answer a bright or dark object within a step
+MIN_RELIT_CORRELATION = 0.7  # from which two pictures may be one scene, under any change of light
 BLACK = 20  # grey level, under which a pixel may be a bar beside the picture
 # A cut changes the picture this much more than the steps beside it do; a fast pan changes it all along.
 SUDDENNESS_BESIDE_TRACKED, SUDDENNESS_BESIDE_LOST = 1.25, 2.0
@@ -36,9 +37,16 @@ def find_cuts(thumbnails: Floats, time: Floats, lost: Flags) -> tuple[Flags, Fla
 
 
 def _changes_background(before: Floats, after: Floats) -> bool:
-    """Whether most of the picture changes, beyond its exposure. Moving objects change only a part."""
+    """Whether most of the picture changes, beyond its light. Moving objects change only a part."""
     lit = np.maximum(before, after) > BLACK
     if not lit.any():
         return False
-    gain = np.clip(np.median((after[lit] + 1) / (before[lit] + 1)), 1 / MAX_EXPOSURE_STEP, MAX_EXPOSURE_STEP)
-    return bool(np.median(np.abs(after - gain * before)[lit]) > MIN_BACKGROUND_CHANGE)
+    before, after = before[lit], after[lit]
+    gain = np.median((after + 1) / (before + 1))
+    covariance = np.mean((before - before.mean()) * (after - after.mean()))
+    if (
+        covariance <= MIN_RELIT_CORRELATION * before.std() * after.std()
+    ):  # any two plain shots differ by a gain
+        gain = np.clip(gain, 1 / MAX_EXPOSURE_STEP, MAX_EXPOSURE_STEP)
+    change = np.abs(after - gain * before) / np.sqrt(gain)  # midway in light, so that on and off are alike
+    return bool(np.median(change) > MIN_BACKGROUND_CHANGE)

@@ -18,6 +18,8 @@ FORWARD_BACKWARD_ERROR = 0.7
 INLIER_ERROR = 1.0
 STILL_SHIFT, STILL_SHARE = 0.3, 0.35  # the camera is still if this share of the points moved less
 REFERENCE_SECONDS, REFERENCE_SHARE = 1.0, 0.8  # a reference is renewed at this age, or share of corners left
+MIN_CHANGE = 4  # grey levels of a blurred image, from which something has moved there
+MAX_OBJECTS_SHARE = 2 / 3  # of the picture; if more of it changes, that is the camera or the light
 QUICK_STRIDE, QUICK_SHARE = 3, 0.6  # if so many of every third corner are still, no more need be asked
 
 _FLOW = {
@@ -31,18 +33,24 @@ class BackgroundTracker:
     """Registers each frame to a reference frame, which is kept while the camera is still.
 
     A fixed camera thus gives exactly no motion, and a slow pan adds up until it can be told from noise.
+    What moves before a still camera is masked as the boxes are, so it cannot come to outvote the background.
     """
 
     def __init__(self) -> None:
         self._reference = np.zeros((1, 1), np.uint8)
         self._corners: Floats = np.zeros((0, 2), np.float32)
         self._since = -np.inf
+        self._is_still = True  # when last there were corners to tell by
 
     def update(self, image: Image, boxes: Floats, seconds: float) -> Motion | None:
         """The motion since the previous grey image, or None if the background was not found again."""
         motion, tracked_share = self._compare(image)
+        if motion or (len(self._corners) >= MIN_POINTS and tracked_share < MIN_TRACKED_SHARE):
+            self._is_still = motion == STILL
         if motion != STILL or tracked_share < REFERENCE_SHARE or seconds - self._since >= REFERENCE_SECONDS:
-            self._reference, self._corners, self._since = image, _corners(image, boxes), seconds
+            is_comparable = self._is_still and self._reference.shape == image.shape
+            moving = _moving_objects(self._reference, image) if is_comparable else None
+            self._reference, self._corners, self._since = image, _corners(image, boxes, moving), seconds
         return motion
 
     def _compare(self, image: Image) -> tuple[Motion | None, float]:
@@ -62,9 +70,18 @@ class BackgroundTracker:
         return _fit_similarity(before, after, float(np.hypot(*image.shape))), share
 
 
-def _corners(image: Image, boxes: Floats) -> Floats:
-    """(n, 2) the strongest corner outside `boxes` in each cell that has one."""
+def _moving_objects(before: Image, after: Image) -> Flags | None:
+    """(height, width) what differs between two images from a still camera; None if most of them does."""
+    change = cv2.absdiff(cv2.blur(before, (5, 5)), cv2.blur(after, (5, 5)))
+    moving = cv2.dilate(change, np.ones((2 * MASK_MARGIN + 1,) * 2, np.uint8)) > MIN_CHANGE
+    return moving if moving.mean() <= MAX_OBJECTS_SHARE else None
+
+
+def _corners(image: Image, boxes: Floats, moving: Flags | None) -> Floats:
+    """(n, 2) the strongest corner outside `boxes` and the `moving` pixels, in each cell that has one."""
     strength = cv2.cornerMinEigenVal(image, 5)
+    if moving is not None:
+        strength[moving] = 0
     corners = np.hstack([boxes[:, :2] - MASK_MARGIN, boxes[:, :2] + boxes[:, 2:] + MASK_MARGIN])
     for left, top, right, bottom in corners.clip(0, max(image.shape)).astype(int):
         strength[top:bottom, left:right] = 0
