@@ -38,8 +38,8 @@ def film(view_at, boxes_at=walkers, light_at=lambda row, image: image, greys=(15
 
 @pytest.fixture
 def detect(tmp_path, encode):
-    def run(images, chunk=None, fps=10, **settings):
-        path = encode(tmp_path / "clip.mp4", images, fps, crf="18")
+    def run(images, chunk=None, fps=10, times=None, **settings):
+        path = encode(tmp_path / "clip.mp4", images, fps, times=times, crf="18")
         settings = DetectSettings(detector="background", **settings)
         found = detect_chunk(path, probe(path), chunk or range(len(images)), settings)
         return found.sampled, found.table
@@ -69,6 +69,36 @@ def test_objects_are_found_as_the_light_changes(detect, light):
     sampled, table = detect(film(lambda _: scenery(0), light_at=LIGHTS[light]))
     assert sampled.all()
     assert_found(table)
+
+
+def walled(_):
+    view = np.full((HEIGHT, WIDTH, 3), 70.0)
+    view[8:120, 2:190], view[55:65, 20:170] = 140, 90
+    return view
+
+
+@pytest.mark.parametrize(("view_at", "dusk"), [(lambda _: scenery(0) + 40, 25), (walled, 10)])
+def test_objects_are_found_before_and_after_the_lights_go_down(detect, view_at, dusk):
+    images = film(view_at, greys=(15, 15))
+    assert_found(detect(images[:dusk] + [np.uint8(0.15 * image) for image in images[dusk:]])[1], overlap=0.7)
+
+
+@pytest.mark.parametrize(
+    ("shift", "degrees", "start"), [((3, 3), 0, 25), ((0.6, -1.4), 0, 48), ((-2, 0), 1, 10)]
+)
+def test_a_nudge_of_the_camera_makes_no_objects(detect, shift, degrees, start):
+    room = np.full((HEIGHT, WIDTH, 3), 150.0)
+    for left in range(15, 180, 35):
+        room[52:68, left : left + 14] = room[114:122, left : left + 14] = 70
+    room = cv2.GaussianBlur(room, (0, 0), 0.7)
+    warp = cv2.getRotationMatrix2D((0, 0), degrees, 1) + np.c_[np.zeros((2, 2)), shift]
+    nudged = cv2.warpAffine(room, warp, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE)
+    assert_found(detect(film(lambda row: nudged if row >= start else room))[1])
+
+
+def test_bursts_of_footage_between_long_pauses_each_have_a_background(detect):
+    times = [row / 10 + 600 * (row >= 25) for row in range(COUNT)]
+    assert_found(detect(film(lambda row: scenery(row // 25)), times=times)[1])
 
 
 def test_a_blank_wall_and_a_part_of_the_video(detect):
@@ -120,8 +150,10 @@ def test_marks_that_flicker_in_place_do_not_set_the_scale_of_objects():
         (range(10, 40), 10, range(COUNT)),
         (range(44), 10, range(COUNT)),
         (range(5, 45), Fraction(1, 10), range(20, 30)),
+        (range(44), Fraction(1, 4), range(5)),
+        (range(5, COUNT), Fraction(1, 4), range(45, COUNT)),
     ],
-    ids=["in the middle", "from the start", "for minutes"],
+    ids=["in the middle", "from the start", "for minutes", "until near the end", "from near the start"],
 )
 def test_a_resting_object_stays_an_object(detect, rest, fps, chunk):
     def resting(row):
@@ -172,6 +204,27 @@ def test_what_passes_outside_a_closed_arena_is_left_out(detect, floor, arena, co
 
     table = detect(film(lambda _: view, mouse_and_sleeve), arena=arena)[1]
     assert table.groupby("frame").size().tolist() == [count] * 8 + [1] * 42
+
+
+@pytest.mark.parametrize(
+    ("visitor", "is_kept", "is_named"),
+    [
+        (lambda row: [170 - 2 * row, 100, 12, 12], True, False),
+        (lambda row: [20 + 2 * row, 94, 12, 12], False, False),
+        (lambda row: [170 - 2 * row, 92, 40, 30], False, True),
+    ],
+    ids=["an animal", "a reflection", "something large"],
+)
+def test_only_a_like_animal_is_kept_beside_an_arena(detect, caplog, visitor, is_kept, is_named):
+    view = np.full((HEIGHT, WIDTH, 3), 90.0)
+    view[10:85, 10:180] = 190
+
+    def animals(row):
+        return np.float32([[20 + 2 * row, 64, 12, 12], visitor(row)])[: 1 + (10 <= row < 18)]
+
+    table = detect(film(lambda _: view, animals, greys=(15, 15)))[1]
+    assert_found(table, boxes_at=lambda row: animals(row)[: 1 + is_kept], overlap=0.7)
+    assert ("outside the arena is left out in 8 " in caplog.text) == is_named
 
 
 def test_a_zone_that_the_animal_sometimes_leaves_is_no_arena(detect):

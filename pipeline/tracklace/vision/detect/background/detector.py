@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tracklace.arrays import Image
+from tracklace.arrays import Floats, Image, Ints
 from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.schema import DEFAULT_LABEL
 from tracklace.settings.detect import DetectSettings
-from tracklace.vision.detect.background.blobs import Blobs, find_blobs
+from tracklace.vision.detect.background.blobs import Blobs
 from tracklace.vision.detect.background.measures import measures
 from tracklace.vision.detect.background.model import MAX_RESIDUAL, Lighting, contrast, group_views, thumbnail
+from tracklace.vision.detect.background.nudges import MOVED_SHARE
 from tracklace.vision.detect.background.view import View
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.selection import wanted_classes
@@ -43,13 +44,17 @@ def detect_moving(
     area_range = stated and (stated[0] / area, stated[1] / area)
     samples = _samples(path, frames, chunk, size)
     views = [View.fit(images, distant, settings.arena is None, area_range) for images, distant in samples]
-    previous, found, oversized = None, {}, 0
+    previous, found, oversized, shut_out = None, {}, 0, 0
     with shared_pass(path, frames, chunk, watchers) as (pictures, show):
-        for picture, blobs, view in _foreground(pictures, size, views):
-            blobs, population = view.objects(blobs, previous), view.population
+        for picture, difference, noise, view in _contrasts(pictures, size, views):
+            blobs, population = view.objects(view.blobs(difference, noise), previous), view.population
             is_oversized = view.oversized(blobs)
             oversized += bool(is_oversized.any())
             previous = blobs = blobs.select(~is_oversized & (blobs.area >= population.area_range[0]))
+            if (passers_by := view.passers_by(difference, noise, blobs)) is None:
+                shut_out += 1
+            elif len(passers_by.area):
+                blobs = Blobs.concatenate([blobs, passers_by.within(population.area_range)])
             score = population.scores(blobs)
             every = Detected(
                 blobs.corners(), score, np.full(len(score), DEFAULT_LABEL), measures(blobs, pixel)
@@ -61,6 +66,9 @@ def detect_moving(
     if oversized and not stated:
         problem = f"{path}: something far larger than the usual objects is left out in {oversized} {where}"
         logger.warning("%s; to track it, set detect.area_range_pixels", problem)
+    if shut_out:
+        problem = f"{path}: something large outside the arena is left out in {shut_out} {where}"
+        logger.warning("%s; to track it, set detect.arena to the picture's corners", problem)
     if skipped := len(chunk) - len(found):
         problem = f"{path}: the view is not fixed in {skipped} {where}"
         if skipped > len(chunk) / 2:
@@ -69,33 +77,56 @@ def detect_moving(
     return found
 
 
-def _foreground(
+def _contrasts(
     pictures: Iterable[Picture], size: tuple[int, int], views: list[View]
-) -> Iterator[tuple[Picture, Blobs, View]]:
-    """The blobs of each frame that shows one of the views. Most frames are lit as the one before."""
-    fitted = None
+) -> Iterator[tuple[Picture, Image, Floats, View]]:
+    """Each frame that shows one of the views, its contrast with that background, and the noise.
+
+    Most frames are lit and placed as the one before.
+    """
+    chosen: View | None = None
+    view: View | None = None  # the chosen one, after any nudge
+    fitted: Floats = np.zeros(0)  # the thumbnail when the light was last fitted
+    placed: Floats = np.zeros(0)  # the edges' patches when the view was last placed
     for picture in pictures:
         image = resized(picture.image, size)
-        seen = thumbnail(image)
-        if fitted is None or np.mean(np.abs(seen - fitted) > RELIGHT_LEVELS) > RELIGHT_SHARE:
-            fits = [(Lighting.between(view.background.small, seen), view) for view in views]
+        seen, edges = thumbnail(image), view and view.background.edges
+        has_moved = not edges or edges.changed_share(edges.patches(image), placed) >= MOVED_SHARE
+        if has_moved or np.mean(np.abs(seen - fitted) > RELIGHT_LEVELS) > RELIGHT_SHARE:
+            fits = [(Lighting.between(each.background.small, seen), each) for each in views]
             if not (fits := [fit for fit in fits if fit[0].residual <= MAX_RESIDUAL]):
                 continue
-            lighting, view = min(fits, key=lambda fit: fit[0].residual)
-            fitted, lit = seen, lighting.apply(view.background.still)
-        yield picture, find_blobs(contrast(image, lit), view.background.noise), view
+            lighting, best = min(fits, key=lambda fit: fit[0].residual)
+            if view is None or has_moved or best is not chosen:
+                chosen, view = best, best.following(image)
+                placed = view.background.edges.patches(image)
+            lit, noise = view.background.under(lighting if view is best else view.background.lighting(image))
+            fitted = seen
+        assert view is not None
+        yield picture, contrast(image, lit), noise, view
 
 
 def _samples(
     path: Path, frames: Frames, chunk: range, size: tuple[int, int]
 ) -> Iterator[tuple[list[Image], list[Image]]]:
-    """For each view, its frames from the chunk and the time around it; and distant frames of any view."""
-    start, stop = frames.time[chunk.start], frames.time[chunk.stop - 1]
-    length = min(max(WINDOW_SECONDS, stop - start), frames.time[-1] - frames.time[0])
-    start = np.clip((start + stop - length) / 2, frames.time[0], frames.time[-1] - length)
-    near = np.searchsorted(frames.time[:-1], np.linspace(start, start + length, WINDOW_SAMPLES))
-    far = np.searchsorted(frames.time[:-1], start + length / 2 + np.r_[-DISTANT_SECONDS, DISTANT_SECONDS])
+    """For each view, its frames from the chunk and the footage around it; and distant frames of any view."""
+    near, far = _sample_indices(frames, chunk)
     images = {each.index: resized(each.image, size) for each in read_pictures(path, frames, np.r_[near, far])}
-    window = [images.pop(index) for index in np.unique(near).tolist()]
+    window = [images.pop(index) for index in near.tolist()]
     enough = min(MIN_VIEW_SAMPLES, len(window))
     yield from ((group, list(images.values())) for group in group_views(window) if len(group) >= enough)
+
+
+def _sample_indices(frames: Frames, chunk: range) -> tuple[Ints, Ints]:
+    """Frames spread evenly over a window around the chunk, and ever more thinly beyond it.
+
+    They are spaced by count, since a recording may pause for far longer than it runs.
+    """
+    last = len(frames) - 1
+    half = min(max(WINDOW_SECONDS * frames.fps, len(chunk)), last) / 2
+    centre = np.clip((chunk[0] + chunk[-1]) / 2, half, last - half)
+    near, step = np.linspace(centre - half, centre + half, WINDOW_SAMPLES, retstep=True)
+    far = (centre + frames.fps * np.r_[-DISTANT_SECONDS, DISTANT_SECONDS]).clip(0, last)
+    # It takes two frames to show a ghost, and a rest may last until just before either end.
+    far = np.r_[far, far.min() + max(step, 1), far.max() - max(step, 1)].clip(0, last)
+    return np.unique(np.rint(near).astype(np.int64)), np.rint(far).astype(np.int64)

@@ -12,7 +12,7 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats, Image
 from tracklace.vision.detect.background.blobs import FRAGMENT_SHARE, Blobs, find_blobs, median_area, square
-from tracklace.vision.detect.background.model import Background, contrast, thumbnail
+from tracklace.vision.detect.background.model import Background, contrast
 
 EDGE_RATIO = 2.0  # by which a ghost's outline is sharper in the background than in the frame
 MAX_AREA_SHARE = 3.0  # of the typical object's; a ghost may be just part of one, but a larger is a shadow
@@ -22,8 +22,11 @@ BLUR_PIXELS = 7  # the side of the neighbourhood into which an object's edge ble
 
 def remove_ghosts(background: Background, images: Sequence[Image]) -> Background:
     """The background with each resting object replaced by what `images` of the same view show beneath it."""
-    lit = [background.lighting(image).apply(background.still) for image in images]
-    found = [find_blobs(contrast(*pair), background.noise) for pair in zip(images, lit, strict=True)]
+    lit, found = [], []
+    for image in images:
+        expected, noise = background.under(background.lighting(image))
+        lit.append(expected)
+        found.append(find_blobs(contrast(image, expected), noise))
     typical = median_area(found, background.noise.shape)
     total, count = np.zeros_like(background.still), np.zeros(background.noise.shape, np.float32)
     for image, expected, blobs in zip(images, lit, found, strict=True):
@@ -31,10 +34,11 @@ def remove_ghosts(background: Background, images: Sequence[Image]) -> Background
         ghosts = blobs.select(_are_ghosts(blobs, image, expected))
         if len(ghosts.blob):
             mask = cv2.dilate(_mask(ghosts, count.shape), square(BLUR_PIXELS)) > 0
-            total[mask] += image[mask].astype(np.float32) - expected[mask]
+            gain = (expected.mean() + 1) / (background.small.mean() + 1)
+            total[mask] += (image[mask].astype(np.float32) - expected[mask]) / gain
             count += mask
     still = background.still + total / np.where(count >= MIN_SAMPLES, count, np.inf)[..., None]
-    return replace(background, still=still, small=thumbnail(still))
+    return replace(background, still=still)
 
 
 def _are_ghosts(blobs: Blobs, image: Image, expected: Image) -> Flags:

@@ -6,7 +6,7 @@ offset. Each frame's place in that space is found by robust regression, to which
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Self, cast
 
 import cv2
@@ -14,11 +14,18 @@ import numpy as np
 
 from tracklace.arrays import Floats, Image
 from tracklace.vision.detect.background.blobs import Blobs, find_blobs
+from tracklace.vision.detect.background.nudges import MENDED_SHARE, Edges, align, moved
 
 THUMBNAIL = (48, 36)  # lighting is fitted at this size, where sensor noise has averaged out
 GAIN_DEGREE = 3  # follows a cloud or a lamp, and is too stiff to follow an object
 REWEIGHTINGS = 4
 MIN_NOISE = 3.0  # grey levels; compression alone moves a still pixel by this much
+DIM_LEVEL, DIM_NOISE_SHARE = (
+    100,
+    0.5,
+)  # that falls with the picture's brightest level, from this to this share
+BRIGHT_SHARE = 0.9  # the quantile of the samples' light in which a background is kept; more may be a flash
+LIKE_LIGHT_LEVELS, LIKE_LIGHT_SHARE = 12, 0.25  # light is alike unless this share differs by so much
 QUIET_SHARE = 0.3  # noise is read from a pixel's quietest frames, since objects fill many of the others
 QUIET_TO_SIGMA = 1.5  # from that quantile of the largest of three channels' differences
 UNCHANGED = 128  # the zero of a signed difference kept in 8 bits
@@ -48,28 +55,37 @@ class Lighting:
     gain: Floats  # (thumbnail height, thumbnail width, 3)
     offset: Floats  # (3,)
     residual: float  # the median difference that remains, in grey levels
+    min_noise: float  # grey levels, in the image that is mapped to
 
     @classmethod
     def between(cls, still: Floats, seen: Floats) -> Self:
         """Fit two thumbnails by iteratively reweighted least squares."""
         basis = np.dstack([still[:, :, None] / 255 * _FIELDS, np.ones_like(still)])
         change = seen - still
-        residual = change - np.median(change, axis=1, keepdims=True)
+        # A pixel starts as an inlier if it follows the usual offset or the usual gain.
+        shifted = change - np.median(change, axis=1, keepdims=True)
+        scaled = seen - still * np.median((seen + 1) / (still.clip(min=0) + 1), axis=1, keepdims=True)
+        distance = np.abs([shifted, scaled]).mean(axis=1).min(axis=0)
         for _ in range(REWEIGHTINGS):
-            distance = np.abs(residual).mean(axis=0)
             weight = (1 + (distance / (3 * np.median(distance) + 1)) ** 2) ** -2  # Geman-McClure
             weighted = basis.transpose(0, 2, 1) * weight
             ridge = 1e-3 * np.eye(basis.shape[2])  # on a blank wall, gain and offset are the same thing
             amounts = np.linalg.solve(weighted @ basis + ridge, weighted @ change[:, :, None])
-            residual = change - (basis @ amounts)[:, :, 0]
+            distance = np.abs(change - (basis @ amounts)[:, :, 0]).mean(axis=0)
         gain = 1 + _FIELDS @ amounts[:, :-1, 0].T / 255
-        median = float(np.median(np.abs(residual).mean(axis=0)))
-        return cls(gain.reshape(*THUMBNAIL[::-1], 3).astype(np.float32), amounts[:, -1, 0], median)
+        median = float(np.median(distance))
+        min_noise = MIN_NOISE * float(np.clip(seen.max() / DIM_LEVEL, DIM_NOISE_SHARE, 1))
+        return cls(gain.reshape(*THUMBNAIL[::-1], 3).astype(np.float32), amounts[:, -1, 0], median, min_noise)
 
     def apply(self, still: Floats) -> Image:
         """The full-size image under this lighting."""
         gain = cv2.resize(np.ascontiguousarray(self.gain), (still.shape[1], still.shape[0]))
         return cast(Image, cv2.add(cv2.multiply(still, gain), (*self.offset, 0), dtype=cv2.CV_8U))
+
+    def at(self, still: Floats, edges: Edges) -> Floats:
+        """The patches of the image under this lighting, for far less than `apply` costs."""
+        row, column = edges.y * THUMBNAIL[1] // still.shape[0], edges.x * THUMBNAIL[0] // still.shape[1]
+        return np.asarray(edges.patches(still) * self.gain[row, column] + self.offset).clip(0, 255)
 
 
 @dataclass(frozen=True)
@@ -77,31 +93,74 @@ class Background:
     """One view without its moving objects."""
 
     still: Floats  # (height, width, 3) float32
-    small: Floats  # its thumbnail
     noise: Floats  # (height, width) float32 grey levels; high on leaves, water and screens
 
     @classmethod
     def fit(cls, images: list[Image]) -> Self:
         """From frames of one view, in most of which any given pixel is free of objects."""
-        rough = _quantile(images, 0.5).astype(np.float32)
+        seen = list(map(thumbnail, images))
+        bright = sorted(seen, key=np.mean)[int(BRIGHT_SHARE * (len(seen) - 1))]
+        # In one light, or the median of bright and dark frames would be a patchwork of both.
+        relit = [_in_light_of(bright, *pair) for pair in zip(images, seen, strict=True)]
+        rough = _quantile(relit, 0.5).astype(np.float32)
         small = thumbnail(rough)
-        lit = (Lighting.between(small, thumbnail(image)).apply(rough) for image in images)
+        lit = (Lighting.between(small, each).apply(rough) for each in seen)
         changes = [cv2.addWeighted(a, 1, b, -1, UNCHANGED) for a, b in zip(images, lit, strict=True)]
         usual = _quantile(changes, 0.5)
         # Where an object rests for half of the time, the median may be neither it nor the floor.
         levels = usual, _quantile(changes, 0.25), _quantile(changes, 0.75)
         quiet = [_quantile([contrast(change, level) for change in changes], QUIET_SHARE) for level in levels]
         noise = cv2.GaussianBlur(np.min(quiet, axis=0).astype(np.float32), (0, 0), 1.5) * QUIET_TO_SIGMA
-        still = rough + usual - UNCHANGED
-        return cls(still, thumbnail(still), np.maximum(noise, MIN_NOISE))
+        return cls(rough + usual - UNCHANGED, noise)
+
+    @cached_property
+    def small(self) -> Floats:
+        """The thumbnail."""
+        return thumbnail(self.still)
+
+    @cached_property
+    def edges(self) -> Edges:
+        """Where a movement of the camera shows."""
+        return Edges.of(self.still, np.maximum(self.noise, MIN_NOISE))
 
     def lighting(self, image: Image) -> Lighting:
         """The lighting under which the background looks most like the image."""
         return Lighting.between(self.small, thumbnail(image))
 
+    def under(self, lighting: Lighting) -> tuple[Image, Floats]:
+        """The background's image and its noise, in that light."""
+        return lighting.apply(self.still), np.maximum(self.noise, lighting.min_noise)
+
     def blobs(self, image: Image) -> Blobs:
         """What differs from the background in an image, under its lighting."""
-        return find_blobs(contrast(image, self.lighting(image).apply(self.still)), self.noise)
+        lit, noise = self.under(self.lighting(image))
+        return find_blobs(contrast(image, lit), noise)
+
+    def nudge(self, image: Image) -> Floats | None:
+        """The warp from the image to the background, if the camera has moved and that explains its edges."""
+        edges, seen = self.edges, self.edges.patches(image)
+        if edges.changed_share(seen, edges.patches(self.still)) < MENDED_SHARE:  # saves fitting the light
+            return None
+        lit = self.lighting(image).at(self.still, edges)
+        if edges.changed_share(seen, lit) < MENDED_SHARE or (warp := align(self.still, image)) is None:
+            return None
+        steady = cast(Image, cv2.warpAffine(image, warp, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE))
+        lit = self.lighting(steady).at(self.still, edges)  # a fit to the misplaced image flattens the edges
+        mended = edges.changed_share(seen, lit) - edges.changed_share(edges.patches(steady), lit)
+        return warp if mended >= MENDED_SHARE else None
+
+    def nudged(self, warp: Floats) -> Self:
+        """As the camera sees it after a `nudge`. Nothing is found in the strip that has come into view."""
+        size, flags = self.noise.shape[::-1], cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        still = cv2.warpAffine(self.still, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return type(self)(still, moved(self.noise, warp, np.inf))
+
+    def steadied(self, image: Image) -> Image:
+        """The image with any `nudge` undone, and the background where it then has no pixels."""
+        if (warp := self.nudge(image)) is None:
+            return image
+        lit, size = self.nudged(warp).lighting(image).apply(self.still), self.noise.shape[::-1]
+        return cast(Image, cv2.warpAffine(image, warp, size, lit, cv2.INTER_CUBIC, cv2.BORDER_TRANSPARENT))
 
 
 def group_views(images: list[Image]) -> list[list[Image]]:
@@ -118,6 +177,13 @@ def group_views(images: list[Image]) -> list[list[Image]]:
             views[np.argmin(residuals)].append(image)
             latest[np.argmin(residuals)] = seen
     return views
+
+
+def _in_light_of(other: Floats, image: Image, seen: Floats) -> Image:
+    """The image, whose thumbnail is `seen`, in about the light of the `other` thumbnail."""
+    if np.mean(np.abs(seen - other) > LIKE_LIGHT_LEVELS) < LIKE_LIGHT_SHARE:
+        return image
+    return Lighting.between(seen, other).apply(image.astype(np.float32))
 
 
 def _quantile(images: Sequence[Any], share: float) -> Image:
