@@ -16,6 +16,7 @@ from tracklace.solver.corrections import Corrections
 # An object missed for no longer than this is still there. Were its identity lent out, two tracks of one
 # object that overlap for a moment would swap it with a bystander.
 BRIEF_SECONDS = 1.0
+CONFIDENCE_WEIGHT = 30.0  # a track that is surer by 0.1 counts twenty times as much
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def pieces_that_fit(
         )
     allowance = _share_out(count, present, needed, np.bincount(track_group))
 
-    strength = np.where(held, np.inf, _depth(identity, graph.node_probability))
+    strength = np.where(held, np.inf, _strength(identity, graph.node_probability, scene.confidence))
     for name, rows in members.items():
         loser, lost_sample = _lost_claims(rows, sample, until, strength, present[name] - allowance[name])
         identity[loser[lost_sample == sample[loser]]] = -1
@@ -121,11 +122,15 @@ def _share_out(count: int, present: dict[int, Ints], needed: dict[int, int], tra
     return np.bincount(np.concatenate(class_group)[best], minlength=len(tracks))
 
 
-def _depth(identity: Ints, probability: Floats) -> Floats:
-    """The evidence between each box and the nearer end of its track, since trimming an end breaks nothing."""
+def _strength(identity: Ints, probability: Floats, confidence: Floats) -> Floats:
+    """The evidence between each box and the nearer end of its track, since trimming an end breaks nothing.
+
+    It is weighed by the track's confidence, as a reflection or a stain may well outlast the animal.
+    """
     by_track = pd.Series(probability).groupby(identity)
     before, total = by_track.cumsum().to_numpy(), by_track.transform("sum").to_numpy()
-    return np.asarray(np.minimum(before, total - before + probability) * np.sqrt(total))
+    weight = np.exp(CONFIDENCE_WEIGHT * pd.Series(confidence).groupby(identity).transform("mean").to_numpy())
+    return np.asarray(np.minimum(before, total - before + probability) * np.sqrt(total) * weight)
 
 
 def _lost_claims(rows: Ints, sample: Ints, until: Ints, strength: Floats, excess: Ints) -> tuple[Ints, Ints]:
