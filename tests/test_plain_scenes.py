@@ -372,3 +372,23 @@ def test_a_sure_object_seen_briefly_is_kept(frames, step):
     t = np.arange(frames)
     table = together(*walkers(), boxes(9, 600 + step * t, 620, (50, 120), 0.99, frame=70 + t))
     assert_right(table, tracked(table))
+
+
+@pytest.mark.parametrize("score", [0.45, 0.6])
+@pytest.mark.parametrize("absence", [range(30), range(200, 380)])
+def test_a_head_count_keeps_the_animal_and_not_a_stain_that_outlasts_it(score, absence):
+    t = np.arange(600)
+    animal = boxes(0, 640 + 300 * np.sin(t / 70), 360 + 200 * np.cos(t / 95), (60, 40), 0.93).drop(absence)
+    table = together(animal, boxes(1, 0 * t + 60, 60, (50, 40), score))
+    assert set(tracked(table, solve={"head_count": 1})["detection_id"].dropna()) >= set(range(len(animal)))
+
+
+@pytest.mark.parametrize("kit", [[0, 0, 1, 1], [0, 1, 1, 2], [0, 0, 0, 1]])
+def test_team_mates_who_hide_in_turn_keep_their_lanes(kit):
+    t, rng = np.arange(300), np.random.default_rng(0)
+    lanes = [boxes(k, 150 + 1.5 * t, 80 + 130 * k, (50, 60)) for k in range(4)]
+    table = together(*(lane.drop(range(100 + 30 * k, 160 + 30 * k)) for k, lane in enumerate(lanes)))
+    vectors = rng.normal(size=(4, 64))[kit][table["truth"]] + rng.normal(0, 0.3, (len(table), 64))
+    assert_right(
+        table, tracklace.track(table.drop(columns="truth"), 30, size=(1280, 720), embeddings=vectors)
+    )

@@ -26,6 +26,9 @@ def links_to_split(detections: DetectionFeatures, chains: Chains, appearance: Ap
         tails = np.flatnonzero(embedded | (split_score > MIN_SPLIT_SCORE / 5))
         log_ratio = appearance.compare(chains.successor, tails, chains.successor[tails])[:, :2].mean(axis=1)
         split_score[tails] += np.maximum(-log_ratio, 0) / 2
+        # Appearance may have carried a look-alike, in a round too short to offer the object itself.
+        skipped_seconds = (detections.time[chains.successor] - detections.time) * (chains.successor >= 0)
+        split_score[skipped_seconds > SPACING_SECONDS] += SKIP_SCORE
     tails = np.flatnonzero(split_score > MIN_SPLIT_SCORE)
     return _spaced_cuts(detections, chains, tails[np.argsort(-split_score[tails], kind="stable")])
 
