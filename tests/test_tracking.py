@@ -189,6 +189,14 @@ def test_camera_motion_is_taken_out():
     np.testing.assert_allclose(tracks["left"], detections["left"][tracks["detection_id"]], atol=0.5)
 
 
+def test_embeddings_come_as_a_network_or_a_table_gives_them():
+    import torch
+
+    detections, vectors = walker(range(30)), torch.rand(30, 8, requires_grad=True)
+    for given in (vectors, vectors.bfloat16(), pd.Series(vectors.tolist())):
+        assert members(tracklace.track(detections, fps=30, embeddings=given)) == [list(range(30))]
+
+
 def test_no_track_crosses_a_cut():
     detections = walker(range(80), label="object", detection_id=np.arange(80))
     camera = replace(Camera.still(80), cut=np.arange(80) == 40)

@@ -17,6 +17,7 @@ from tracklace.detections.scale import scaled
 from tracklace.errors import InputError
 from tracklace.formats.corrections import check_sequences
 from tracklace.formats.extras import with_extras
+from tracklace.formats.frame_detections import on_host
 from tracklace.formats.in_memory import detections_from_table
 from tracklace.frames import Camera, Embeddings, Frames, flattens
 from tracklace.matchers import build_graph, classify
@@ -187,7 +188,7 @@ def _detections(
 
 def _numbers(given: object, name: str, dtype: type[np.floating[Any]]) -> Floats:
     try:
-        numbers = np.asarray(given, dtype)
+        numbers = np.asarray(on_host(given.tolist() if isinstance(given, pd.Series) else given), dtype)
     except (TypeError, ValueError):
         raise InputError(f"{name}: expected a regular array of numbers") from None
     if not (finite := np.isfinite(numbers)).all():

@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tracklace import InputError
@@ -69,3 +70,30 @@ def test_frames_are_stacked_with_what_else_they_carry():
     assert [None if each is None else each.tolist() for each in columns["keypoints"]] == [[3, 4, 1]] * 2 + [
         None
     ] * 2
+
+
+def test_a_buffer_that_is_used_again_gives_each_frame_its_own_boxes():
+    def frames(buffer):
+        for left in (1, 2):
+            buffer[0, 0] = left
+            yield buffer
+
+    assert stack_frames(frames(np.full((1, 4), 9.0)))[0]["x1"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("names", [["xmin", "ymin", "xmax", "ymax"], ["x0", "y0", "x1", "y1"], range(4)])
+def test_a_table_for_one_frame_may_hold_corners(names):
+    assert frame_detections(pd.DataFrame([[1, 2, 4, 6]], columns=names), "").boxes.tolist() == [[1, 2, 3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("item", "problem"),
+    [
+        (pd.DataFrame([[1, 2, 4, 6]], columns=["left", "top", "width", "height"]), "must start with x1"),
+        (pd.DataFrame([[0, 1, 2, 4, 6]], columns=["frame", "x1", "y1", "x2", "y2"]), "must start with x1"),
+        (np.ones((3, 2)), r"shape \(3, 2\).*Points go in one table"),
+    ],
+)
+def test_what_is_no_corners_is_not_read_as_them(item, problem):
+    with pytest.raises(InputError, match=problem):
+        stack_frames([item, item])

@@ -68,6 +68,13 @@ def has_geometry(names: tuple[object, ...]) -> bool:
 
 
 @lru_cache(maxsize=64)
+def may_start_with_corners(names: tuple[object, ...]) -> bool:
+    """Whether the first four columns, which are to be read by position, are not named as something else."""
+    corners = " ".join(_SPELLINGS[side] for side in CORNERS).split()
+    return all(name in corners or name not in _KNOWN for name in _plain_names(names[:4]))
+
+
+@lru_cache(maxsize=64)
 def find_sequence_columns(names: tuple[object, ...]) -> dict[str, int]:
     """The positions of the columns that name a row's video and its camera."""
     plain = _plain_names(names)

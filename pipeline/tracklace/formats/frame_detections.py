@@ -9,10 +9,12 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from tracklace.arrays import Floats
 from tracklace.errors import InputError
+from tracklace.formats.columns import may_start_with_corners
 from tracklace.schema import DEFAULT_LABEL
 
 _ARRAY_COLUMNS = ("x1", "y1", "x2", "y2", "score", "label")
@@ -64,14 +66,19 @@ def frame_detections(found: Any, where: str) -> FrameDetections:
         return _from_ultralytics(found, where)
     if hasattr(found, "xyxy") and hasattr(found, "confidence"):
         return _from_supervision(found)
+    if isinstance(found, pd.DataFrame) and not may_start_with_corners(tuple(found.columns)):
+        raise InputError(
+            f"{where}: its columns must start with x1, y1, x2, y2; or give one table for all frames"
+        )
     try:
-        rows = np.asarray(() if found is None else _on_host(found), np.float64)
+        rows = np.array(() if found is None else on_host(found), np.float64)  # its buffer may be used again
     except (TypeError, ValueError):
         raise InputError(f"{where}: is a {type(found).__name__}; give {_EXPECTED}") from None
     if not rows.size:
         return FrameDetections(np.zeros((0, 4)))
     if rows.ndim != 2 or not 4 <= rows.shape[1] <= len(_ARRAY_COLUMNS):
-        raise InputError(f"{where}: has shape {rows.shape}; give {_EXPECTED}")
+        points = ". Points go in one table of frame, x, y" if rows.shape[1:] in ((2,), (3,)) else ""
+        raise InputError(f"{where}: has shape {rows.shape}; give {_EXPECTED}{points}")
     return FrameDetections(rows[:, :4], *rows[:, 4:].T)
 
 
@@ -91,6 +98,7 @@ def _are_like_arrays(items: list[Any]) -> bool:
     return (
         set(map(type, items)) == {np.ndarray}
         and items[0].ndim == 2
+        and 4 <= items[0].shape[1] <= len(_ARRAY_COLUMNS)
         and len({item.shape[1:] for item in items}) == 1
     )
 
@@ -122,22 +130,22 @@ def _from_ultralytics(found: Any, where: str) -> FrameDetections:
     oriented = getattr(found, "obb", None)
     if (boxes := found.boxes if oriented is None else oriented) is None:
         raise InputError(f"{where}: holds no boxes; use a detection, segmentation, pose or OBB model")
-    corners, extras = _on_host(boxes.xyxy), dict[str, Any]()
+    corners, extras = on_host(boxes.xyxy), dict[str, Any]()
     if oriented is not None:
-        extras["polygon"] = _on_host(oriented.xyxyxyxy).reshape(len(corners), 8)
+        extras["polygon"] = on_host(oriented.xyxyxyxy).reshape(len(corners), 8)
     elif getattr(found, "masks", None) is not None:
         extras["polygon"] = [np.ravel(outline) for outline in found.masks.xy]
     if getattr(found, "keypoints", None) is not None and len(corners):
-        points = _on_host(found.keypoints.data)
+        points = on_host(found.keypoints.data)
         scored = np.pad(points, [(0, 0), (0, 0), (0, 3 - points.shape[2])], constant_values=1)
         extras["keypoints"] = scored.reshape(len(corners), -1)
     if getattr(boxes, "id", None) is not None:
-        extras["tracker_id"] = _on_host(boxes.id).astype(np.int64)
-    label = np.array([found.names[int(number)] for number in _on_host(boxes.cls)], object)
+        extras["tracker_id"] = on_host(boxes.id).astype(np.int64)
+    label = np.array([found.names[int(number)] for number in on_host(boxes.cls)], object)
     height, width = found.orig_shape[:2]
-    return FrameDetections(corners, _on_host(boxes.conf), label, extras, (width, height))
+    return FrameDetections(corners, on_host(boxes.conf), label, extras, (width, height))
 
 
-def _on_host(values: Any) -> NDArray[Any]:
+def on_host(values: Any) -> NDArray[Any]:
     """An array, also from a tensor that is on a GPU."""
     return np.asarray(values.detach().cpu().float() if hasattr(values, "detach") else values)
