@@ -402,6 +402,15 @@ def test_deep_frames_keep_their_contrast_despite_a_pedestal_and_bad_pixels(tmp_p
     assert np.sign(animal - floor) * (int(seen[12, 12, 0]) - int(seen[0, 0, 0])) >= 60
 
 
+@pytest.mark.parametrize(("floor", "spot", "dtype"), [(0, 0.9, np.float32), (100, 3000, np.uint16)])
+def test_a_spot_of_four_pixels_is_no_hot_pixel(tmp_path, floor, spot, dtype):
+    image = np.full((32, 48, 3), floor, dtype)
+    image[10:12, 10:12] = spot
+    cv2.imwrite(tmp_path / "0.tif", image)
+    [(_, seen)] = read_frames(tmp_path, probe(tmp_path, 25), [0])
+    assert seen[0, 0, 0] < 10 and 180 < seen[10, 10, 0] < 255
+
+
 def test_the_users_rate_overrules_the_timestamps(tmp_path, encode):
     assert probe(encode(tmp_path / "clip.mp4", numbered(12), 30), 0.5).time[-1] == 22
 

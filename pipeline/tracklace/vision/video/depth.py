@@ -7,14 +7,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from tracklace.arrays import Image, Ints
+from tracklace.arrays import Floats, Image, Ints
 
 SAMPLES = 5  # spread over the sequence, so that a dark opening does not set the scale
-NARROW_SHARE = (
-    0.25  # of the bits' range; values within so little of it stand on a pedestal, as thermal ones do
-)
+NARROW_SHARE = 0.25  # of the bits' range; values within so little stand on a pedestal, as thermal ones do
 HEADROOM = 2.0  # times their spread, for what the samples do not show
 MAX_STRETCH = 64  # more would make objects of the noise in an empty scene
+_NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
 
 def sample_indices(count: int) -> Ints:
@@ -24,8 +23,7 @@ def sample_indices(count: int) -> Ints:
 
 def black_and_white(samples: Iterable[NDArray[Any]]) -> tuple[float, float]:
     """The range of the smallest even bit depth that holds these frames, or the narrow part that they use."""
-    # The median removes hot and dead pixels.
-    cleaned = (cv2.medianBlur(np.nan_to_num(frame.astype(np.float32)), 3) for frame in samples)
+    cleaned = (_without_lone_pixels(np.nan_to_num(frame.astype(np.float32))) for frame in samples)
     extremes = np.array([(frame.min(), frame.max()) for frame in cleaned], float)
     low, peak = float(extremes.min()), float(extremes.max())
     white = float(4 ** np.ceil(np.log2(peak) / 2)) if peak > 0 else 2.0**16
@@ -34,6 +32,11 @@ def black_and_white(samples: Iterable[NDArray[Any]]) -> tuple[float, float]:
     spread = max(HEADROOM * (peak - low), white / MAX_STRETCH)
     black = (low + peak - spread) / 2
     return black, black + spread
+
+
+def _without_lone_pixels(frame: Floats) -> Floats:
+    """Each pixel within the range of its neighbours. A median would also take spots of two by two."""
+    return np.asarray(frame.clip(cv2.erode(frame, _NEIGHBOURS), cv2.dilate(frame, _NEIGHBOURS)))
 
 
 def in_eight_bits(frame: NDArray[Any], black: float, white: float) -> Image:
