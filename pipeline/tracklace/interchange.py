@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from tracklace.errors import InputError
+from tracklace.formats.columns import ORIGIN_COLUMN
 from tracklace.formats.discovery import discover_around
 from tracklace.formats.exporting import format_of, write_tracks
 from tracklace.formats.in_memory import tracks_from_table
@@ -70,7 +71,7 @@ def write(
         path: The file to write.
         format: `mot`, `kitti`, `coco`, `cvat` or `csv`. By default the suffix decides, and `.txt` is `mot`.
         video: The video or image folder, from which COCO and CVAT files get its size, length and file names.
-        first_frame: The number that `tracks` gives to the video's first frame.
+        first_frame: The number that `tracks` gives to the video's first frame, unless it is our CSV and says.
 
     Raises:
         InputError: The format is unknown, or `tracks` lacks a column.
@@ -78,6 +79,8 @@ def write(
     target, pixels = reach(str(path)), None if video is None else reach(str(video))
     format = format_of(target, format)
     table = tracks_from_table(tracks)
+    if ORIGIN_COLUMN in tracks and len(tracks):
+        first_frame = int(tracks[ORIGIN_COLUMN].max())
     frames = frames_around(table, pixels, first_frame)
     write_tracks(table, Footage(target.stem, frames, pixels), format, target)
 
@@ -104,7 +107,7 @@ def _rate(tracks: pd.DataFrame) -> float | None:
     frame = tracks["frame"].to_numpy()
     if "time" not in tracks or not len(frame) or frame.min() == frame.max():
         return None
-    records = Records(Place("tracks", str), frame, (), time=tracks["time"].to_numpy())
+    records = Records(Place("tracks", str), frame, (), own_numbering=True, time=tracks["time"].to_numpy())
     try:
         return frames_of(records, omit_empty=True).fps
     except InputError:  # a clock that stands still is no reason not to write the boxes

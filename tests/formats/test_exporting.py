@@ -180,3 +180,10 @@ def test_the_written_rate_leaves_out_pauses(tmp_path, time, fps):
     tracks = pd.DataFrame({"frame": range(5), "time": time, "track_id": 1, "x": 1, "y": 2})
     tracklace.write(tracks, path := tmp_path / "a.json")
     assert json.loads(path.read_text())["videos"][0].get("fps") == fps
+
+
+def test_a_csv_export_that_counts_from_one_is_written_on_the_same_frames(tmp_path):
+    tracks = pd.DataFrame({"frame": [1, 2], "track_id": 1, "left": 0, "top": 0, "width": 9, "height": 9})
+    tracklace.write(tracks, tmp_path / "a.csv", first_frame=1)
+    tracklace.write(pd.read_csv(tmp_path / "a.csv"), tmp_path / "a.txt")
+    assert tracklace.read(tmp_path / "a.txt")["frame"].tolist() == [0, 1]

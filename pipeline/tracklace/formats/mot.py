@@ -65,7 +65,13 @@ def read_headed(layout: Layout, request: Request) -> Records | None:
     if is_in_order and not has_own_classes:
         return read(layout, request)
     records = table.read(table_files.open_csv(layout, request), request)
-    return replace(records, frame=records.frame - 1, origin=0, own_numbering=False, frame_shift=1)
+    first = _first_frame(records.frame, request)
+    return replace(records, frame=records.frame - first, origin=0, own_numbering=False, frame_shift=first)
+
+
+def _first_frame(frame: Ints, request: Request) -> int:
+    """1, but for detections with a frame 0. Of labels and results, just one may have nothing on it."""
+    return 0 if request.role == "detections" and frame.min(initial=1) == 0 else 1
 
 
 def read(layout: Layout, request: Request) -> Records:
@@ -76,8 +82,7 @@ def read(layout: Layout, request: Request) -> Records:
         has_ids = request.role != "detections"
     rows, place = _read_rows(layout, request.role)
     frame = place.whole(rows["frame"].to_numpy(), "frame")
-    # Labels and results get no such benefit: one of a pair may have nothing on its frame 0.
-    first = 0 if request.role == "detections" and frame.min(initial=1) == 0 else 1
+    first = _first_frame(frame, request)
     records = Records(
         place,
         frame - first,

@@ -137,7 +137,7 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
         scene = replace(scene, camera=camera_motion(scene, settings.camera, from_warps))
     if labels is None:
         labels = sure_tracks(track_scene(scene, settings), frames)
-    elif labels.duplicated(["frame", "track_id"]).any():  # each class has its own numbers
+    elif labels[labels["counts"]].duplicated(["frame", "track_id"]).any():  # each class has its own numbers
         labels["track_id"] = labels.groupby(["track_id", "label"], observed=True).ngroup()
     return label_scene(scene, _as_boxes(labels, settings))
 
