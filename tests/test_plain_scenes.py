@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 import tracklace
+from tracklace.detections.scale import scaled
+from tracklace.frames import Frames
+from tracklace.scene import Scene
 from tracklace.schema import BOX
 from tracklace.settings.classify import MatcherName
 
@@ -392,3 +395,23 @@ def test_team_mates_who_hide_in_turn_keep_their_lanes(kit):
     assert_right(
         table, tracklace.track(table.drop(columns="truth"), 30, size=(1280, 720), embeddings=vectors)
     )
+
+
+def test_a_worker_who_is_missed_while_the_belt_stops_is_filled_in_where_he_stands():
+    t, frame = np.arange(120), np.r_[0:37, 43:120]
+    worker = boxes(100, 0 * frame + 600, 120, (60, 160), frame=frame)
+    tracks = tracked(together(crowded_belt(np.where(t // 40 == 1, 0, 45).cumsum()), worker), 15)
+    assert tracks[tracks["height"] > 100]["left"].sub(570).abs().lt(8).tolist() == [True] * 120
+
+
+def test_faint_stains_beside_a_belt_are_no_tracks():
+    belt = crowded_belt(45 * np.arange(120))
+    table = together(belt, *(boxes(100 + k, np.full(120, 200 * k), 120, 40, 0.05) for k in range(1, 4)))
+    assert tracked(table.assign(score=table["score"].clip(0.02)), 15)["detection_id"].max() < len(belt)
+
+
+def test_a_part_of_a_scene_keeps_the_scale_of_all_its_scores():
+    table = together(*walkers(2), boxes(9, np.full(150, 900), 120, 40, 0.08))
+    table = table.assign(score=100 * table["score"], label="part", detection_id=table.index)
+    scene = scaled(Scene.assemble("percent", Frames.regular(150, 15), table))
+    assert scene.select(np.flatnonzero(scene.score < 10)).confidence.max() < 0.1

@@ -56,18 +56,16 @@ class Graph:
         )
         return replace(edges, node_features=self.node_features)
 
-    def with_part(self, rows: Ints, part: Self) -> Self:
-        """A scored graph with the edges of `part` among these rows, and the likelier of their nodes."""
-        real = self.node_probability.copy()
-        real[rows] = np.maximum(real[rows], part.node_probability)
-        kept = ~(np.isin(self.source, rows) & np.isin(self.target, rows))
-        whole = self.scored(
-            real,
-            np.append(self.source[kept], rows[part.source]),
-            np.append(self.target[kept], rows[part.target]),
-            np.append(self.edge_probability[kept], part.edge_probability),
+    def overruled(self, other: Self, nodes: Flags) -> Self:
+        """A scored graph in which these nodes, and the edges among them, are as `other` has them."""
+        ours, theirs = ~(nodes[self.source] & nodes[self.target]), nodes[other.source] & nodes[other.target]
+        both = self.scored(
+            np.where(nodes, other.node_probability, self.node_probability),
+            np.append(self.source[ours], other.source[theirs]),
+            np.append(self.target[ours], other.target[theirs]),
+            np.append(self.edge_probability[ours], other.edge_probability[theirs]),
         )
-        return replace(whole, node_features=self.node_features)
+        return replace(both, node_features=self.node_features)
 
     def part(self, nodes: Ints, edges: Ints | Flags, renumber: Callable[[Ints], Ints]) -> Self:
         """Only these nodes and edges, with their features. `renumber` gives an edge's ends their rows."""

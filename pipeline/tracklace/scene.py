@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.geometry.box_index import BoxIndex, index_boxes
@@ -97,18 +97,19 @@ class Scene:
         return self.frames.time[self.frame]
 
     @cached_property
-    def _scaled_score(self) -> Floats | None:
+    def unit_score(self) -> Floats | None:
+        """(n,) float32 the scores in 0..1; None if they do not rank the boxes."""
         return on_one_scale(self.score)
 
     @property
     def is_scored(self) -> bool:
         """Whether the scores rank the boxes."""
-        return self._scaled_score is not None
+        return self.unit_score is not None
 
     @cached_property
     def confidence(self) -> Floats:
-        """(n,) float32 the scores in 0..1, whatever the detector's scale."""
-        return np.full(len(self), UNSCORED, np.float32) if self._scaled_score is None else self._scaled_score
+        """(n,) float32 `unit_score`, or else one value for all."""
+        return np.full(len(self), UNSCORED, np.float32) if self.unit_score is None else self.unit_score
 
     @cached_property
     def frame_start(self) -> Ints:
@@ -155,14 +156,16 @@ class ScaledScene(Scene):
     scale: Floats  # (n,) float32, at least 1: motion is measured in so many box sizes
     spacing: Floats  # (n,) float32 pixels to the nearest other object of like size
     steady_run: Ints  # (n,) int32 shared by a fast object's boxes while its steps are alike; else -1
+    unit_score: Floats | None = field()  # kept by any part, whose own scores may suggest another scale
     pace: float  # seconds of matching time in a true second
     true_frames: Frames
     held: "Held | None" = None  # only where the footage holds each picture for several frames
-    bystanders: "ScaledScene | None" = None  # the boxes that any drift leaves behind, with the true camera
+    bystanders: "Bystanders | None" = None  # only where some boxes do not go along with a drift
 
     def select(self, rows: Ints) -> Self:
         rulers = {name: getattr(self, name)[rows] for name in ("scale", "spacing", "steady_run")}
-        return replace(super().select(rows), **rulers, held=None, bystanders=None)
+        unit_score = None if self.unit_score is None else self.unit_score[rows]
+        return replace(super().select(rows), **rulers, unit_score=unit_score, held=None, bystanders=None)
 
 
 class Held(NamedTuple):
@@ -170,6 +173,13 @@ class Held(NamedTuple):
 
     scene: ScaledScene  # without them
     original: Ints  # (n,) the row that each box is a copy of, or its own; -1 for a stray in a held frame
+
+
+class Bystanders(NamedTuple):
+    """What stands beside a belt; see `detections.drift`."""
+
+    scene: ScaledScene  # all the boxes, with the drift left in
+    stands: Flags  # (n,)
 
 
 def boxes_of(table: pd.DataFrame | Mapping[str, Any]) -> Floats:

@@ -37,9 +37,8 @@ def camera_from_boxes(scene: Scene) -> Camera:
     if not camera.moved.any():
         return camera
     as_seen = scaled(scene)
-    if (beside := as_seen.bystanders) and np.sum(
-        beside.scale == 1
-    ) > MIN_REFERENCES * scene.frames.sampled.sum():
+    standing = (beside := as_seen.bystanders) and np.count_nonzero(beside.scene.scale[beside.stands] == 1)
+    if standing and standing > MIN_REFERENCES * np.count_nonzero(scene.frames.sampled):
         return Camera.still(len(scene.frames))  # they stand while a belt runs
     if held := as_seen.held:  # after those frames all objects jump in step, as under a shaking camera
         is_new = held.scene.frames.sampled

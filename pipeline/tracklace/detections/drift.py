@@ -31,7 +31,7 @@ class Drift(NamedTuple):
 
     camera: Camera  # the scene's own, plus the drift
     neighbours: Neighbours
-    bystanders: Ints  # the rows that do not go along
+    rides: Flags  # (n,) whether each box goes along
 
 
 def find_drift(scene: Scene, boxes: Floats, plain: Neighbours, short_step: float) -> Drift | None:
@@ -62,7 +62,7 @@ def find_drift(scene: Scene, boxes: Floats, plain: Neighbours, short_step: float
         scene
     ):
         return None
-    return Drift(camera, steadied, np.flatnonzero(~rides))
+    return Drift(camera, steadied, rides)
 
 
 def _riders(boxes: Floats, lead: Ints) -> Flags:

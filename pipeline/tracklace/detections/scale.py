@@ -16,14 +16,14 @@ from tracklace.detections.neighbours import Neighbours, nearest_neighbours, stea
 from tracklace.frames import Frames
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.paths import predecessors
-from tracklace.scene import Held, ScaledScene, Scene
+from tracklace.scene import Bystanders, Held, ScaledScene, Scene
 
 USUAL_STEP = 0.2  # box sizes: a step that leaves an IoU of about 0.65, which is enough for a safe link
 REACH = 8  # links to either side, along its chain, whose steps give a box its scale
 MIN_STEPS = 3  # the scale is that of the third longest, since one or two may be chance
 LEAP = 5.0  # a step this many times what its chain shows has changed to another object
 CHAINED_SHARE = 0.25  # of the boxes of one size; fewer on chains may be chance, and say less of the rest
-FAST_SCALE = 1.5
+FAST_SCALE = 1.5  # above it, a box overlaps its next too little for a safe link
 DRIFTING_SHARE = 0.2  # drift is looked for if so many of the boxes are fast
 SAMPLE_RATES = (5.0, 60.0)  # a second: the range that real training footage covers
 POINT_SPACING_SHARE = 0.5  # the boxes of neighbouring points then seldom overlap,
@@ -59,7 +59,7 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
         return replace(plain, held=Held(scaled(unheld(scene, is_held, original), may_hold=False), original))
     may_drift = np.mean(plain.scale > FAST_SCALE) > DRIFTING_SHARE
     if may_drift and (drift := find_drift(scene, boxes, neighbours, USUAL_STEP)):
-        beside = plain.select(drift.bystanders) if len(drift.bystanders) else None
+        beside = None if drift.rides.all() else Bystanders(plain, ~drift.rides)
         return replace(measured(replace(scene, camera=drift.camera), drift.neighbours), bystanders=beside)
     return plain
 
@@ -73,7 +73,7 @@ def _with_rulers(scene: Scene, boxes: Floats, spacing: Floats, scale: Floats, ru
         frames = replace(frames, size=(width, height))
     own = {field.name: getattr(scene, field.name) for field in fields(scene)}
     own.update(boxes=boxes, frames=frames, scale=scale, spacing=spacing, steady_run=run)
-    return ScaledScene(**own, pace=pace, true_frames=scene.frames)
+    return ScaledScene(**own, unit_score=scene.unit_score, pace=pace, true_frames=scene.frames)
 
 
 def pace_of(frames: Frames) -> float:

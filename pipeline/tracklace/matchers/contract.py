@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Protocol, runtime_checkable
 
-import numpy as np
-
 from tracklace.detections.scale import scaled
 from tracklace.errors import InputError
 from tracklace.graph import Graph
@@ -81,6 +79,6 @@ def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     graph, column = with_rests(scene, graph, settings.graph), settings.classify.id_column
     graph = with_input_ids(scene, graph, column) if column and len(scene) else graph
     if beside := scene.bystanders:
-        own = classify(beside, build_graph(beside, settings), settings)
-        return graph.with_part(scene.rows_of(beside.detection_id).astype(np.int32), own)
+        as_seen = classify(beside.scene, build_graph(beside.scene, settings), settings)
+        return graph.overruled(as_seen, beside.stands)
     return graph

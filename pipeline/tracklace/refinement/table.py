@@ -50,8 +50,9 @@ def tracks_table(scene: ScaledScene, paths: Paths, settings: Settings, ends: Fil
     ends = ends._replace(seconds=min(ends.seconds, reach_seconds, fill_seconds))
     shown = [_Shown(order[:0], order[:0], np.zeros(0, np.int8), order[:0], scene.boxes[:0])]
     shown += (
-        _shown(scene, around, line, refiner, ends, settings.solve.smooth)
-        for around, line in timelines(scene, paths, order, fill_seconds, ends)
+        _shown(view, around, line, refiner, ends, settings.solve.smooth)
+        for view, rows in _views(scene, order, track_id)
+        for around, line in timelines(view, paths, rows, fill_seconds, ends)
     )
     frame, row, source, beyond, boxes = map(np.concatenate, zip(*shown, strict=True))
     del shown
@@ -81,6 +82,14 @@ def track_by_track(paths: Paths) -> tuple[Ints, Ints]:
     """The kept rows in order of track and time, and each row's track id: from 1, or 0 if it is not kept."""
     track_id = paths.identities() + 1
     return _stable_order(track_id)[np.count_nonzero(~paths.kept) :].astype(np.int32), track_id
+
+
+def _views(scene: ScaledScene, order: Ints, track_id: Ints) -> list[tuple[ScaledScene, Ints]]:
+    """The tracks that go along with any drift, and those of bystanders, each with the camera that suits."""
+    if not (beside := scene.bystanders):
+        return [(scene, order)]
+    stands = (np.bincount(track_id, beside.stands - 0.5) > 0)[track_id[order]]
+    return [(scene, order[~stands]), (beside.scene, order[stands])]
 
 
 def longest_fill(scene: ScaledScene, settings: SolveSettings) -> float:
