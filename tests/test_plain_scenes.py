@@ -176,8 +176,9 @@ def crowded_belt(travel):
 
 
 @every_matcher
-def test_parts_that_move_over_half_their_spacing(matcher):
-    table = crowded_belt(45 * np.arange(120))
+@pytest.mark.parametrize("step", [45, 70, 110])
+def test_parts_that_move_over_half_their_spacing(matcher, step):
+    table = crowded_belt(np.arange(0, 5400, step))
     assert_right(table, tracked(table, 15, matcher))
 
 

@@ -28,6 +28,7 @@ ROUNDING_PIXELS = 0.55  # boxes in whole pixels shake this much in step
 DEFORMATION_SHARE = 0.2  # dancers in unison change shape as they move, which a camera does not make them do
 JUMP_SIZES, JUMP_DEVIATIONS = 0.15, 4.0
 BELT_SHARE = 0.25  # of all steps
+STANDING = 2  # boxes a frame; more that stand beside a drift show that the camera does too
 PAN_SIZES_PER_SECOND, PAN_DEVIATIONS = 2.0, 2.0  # a pan that began with a jump lasts while it beats these
 
 
@@ -38,7 +39,7 @@ def camera_from_boxes(scene: Scene) -> Camera:
         return camera
     as_seen = scaled(scene)
     standing = (beside := as_seen.bystanders) and np.count_nonzero(beside.scene.scale[beside.stands] == 1)
-    if standing and standing > MIN_REFERENCES * np.count_nonzero(scene.frames.sampled):
+    if standing and standing > STANDING * np.count_nonzero(scene.frames.sampled):
         return Camera.still(len(scene.frames))  # they stand while a belt runs
     if held := as_seen.held:  # after those frames all objects jump in step, as under a shaking camera
         is_new = held.scene.frames.sampled

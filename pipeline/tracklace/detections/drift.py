@@ -5,7 +5,7 @@ further in a frame than half their spacing. Bystanders, which do not go along, a
 """
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from tracklace.arrays import Flags, Floats, Ints
 from tracklace.camera.steps import warps_from_steps
 from tracklace.detections.neighbours import Neighbours, nearest_neighbours
 from tracklace.frames import Camera
+from tracklace.geometry.boxes import centres
 from tracklace.kernels.compiler import kernel
 from tracklace.paths import identities
 from tracklace.scene import Scene
@@ -24,6 +25,10 @@ UNISON_SHARE = (
     0.65  # of a frame's fast links, and of all; those nearer another's place than their own dissent
 )
 GAIN = 0.02  # the further share of boxes that taking the drift out must chain
+VOTING_FRAMES, VOTING_BOXES = 8, 32  # and of each frame, those furthest left
+VOTING_SHARE = 0.4  # of those boxes; the rest may stand, leave or be missed
+
+Shifts = NDArray[np.complex128]
 
 
 class Drift(NamedTuple):
@@ -36,33 +41,59 @@ class Drift(NamedTuple):
 
 def find_drift(scene: Scene, boxes: Floats, plain: Neighbours, short_step: float) -> Drift | None:
     """None unless most steps over `short_step` box sizes are in unison. Points need sizes in `boxes`."""
-    sampled, linked = np.flatnonzero(scene.frames.sampled), plain.successor >= 0
     short = short_step * np.sqrt(boxes[:, 2] * boxes[:, 3])
-    steps = plain.step[linked, 0] + 1j * plain.step[linked, 1]
+    if not (found := _drift_along(scene, plain, 0j, short)) and (guess := _commonest_shift(scene, short)):
+        # Beyond half their spacing, objects are nearer another's place than their own.
+        steps = np.full(np.count_nonzero(scene.frames.sampled) - 1, guess)
+        found = _drift_along(scene, nearest_neighbours(_drifted(scene, steps), short_step), guess, short)
+    if not found:
+        return None
+    drifted, calm = _drifted(scene, found[0]), np.maximum(short, found[1])
+    steadied = nearest_neighbours(drifted, short_step)
+    rides = _riders(boxes, _calm_runs(steadied, calm) - _calm_runs(plain, calm))
+    gain = np.count_nonzero(steadied.successor[rides] >= 0) - np.count_nonzero(plain.successor[rides] >= 0)
+    return Drift(drifted.camera, steadied, rides) if gain > GAIN * len(scene) else None
+
+
+def _drift_along(
+    scene: Scene, chains: Neighbours, taken_out: complex, short: Floats
+) -> tuple[Shifts, float] | None:
+    """The drift from each sample to the next that these chains show, and the tolerance about it."""
+    linked = chains.successor >= 0
+    steps = chains.step[linked] @ [1, 1j] + taken_out
     if not (is_fast := np.abs(steps) > short[linked]).any():
         return None
-    tolerance, start = (
-        TOLERANCE * np.abs(steps[is_fast]).mean(),
-        np.searchsorted(scene.frame[linked], sampled),
-    )
+    start = np.searchsorted(scene.frame[linked], np.flatnonzero(scene.frames.sampled))
+    tolerance = TOLERANCE * np.abs(steps[is_fast]).mean()
     drift, explained = _common_steps(steps, is_fast, start, tolerance)
     if explained <= UNISON_SHARE * np.count_nonzero(is_fast):
         return None
     known = np.flatnonzero(np.isfinite(drift))
-    drift = np.interp(np.arange(len(drift)), known, drift[known])
-    warp, shifts = scene.camera.warp.copy(), np.column_stack([np.ones(len(drift)), drift]).astype(complex)
-    warp[:, :, 2] += warps_from_steps(len(warp), sampled, shifts)[:, :, 2]
-    camera = Camera(warp, scene.camera.cut)
-    steadied, calm = (
-        nearest_neighbours(replace(scene, camera=camera), short_step),
-        np.maximum(short, tolerance),
-    )
-    rides = _riders(boxes, _calm_runs(steadied, calm) - _calm_runs(plain, calm))
-    if np.count_nonzero(steadied.successor[rides] >= 0) - np.count_nonzero(linked[rides]) <= GAIN * len(
-        scene
-    ):
-        return None
-    return Drift(camera, steadied, rides)
+    return np.interp(np.arange(len(drift)), known, drift[known]), tolerance
+
+
+def _commonest_shift(scene: Scene, short: Floats) -> complex:
+    """The long shift that takes the most boxes onto one of the next sample; 0 unless it takes many."""
+    centre, start, shifts, voters = centres(scene.boxes) @ [1, 1j], scene.frame_start, [], 0
+    frames = np.flatnonzero((scene.next_sampled >= 0) & (np.diff(start) >= MIN_LINKS))
+    for frame in frames[:: len(frames) // VOTING_FRAMES + 1]:
+        here, there = (
+            centre[start[k] : start[k + 1]][:VOTING_BOXES] for k in (frame, scene.next_sampled[frame])
+        )
+        shifts.append((there - here[:, None]).ravel())
+        voters += len(here)
+    pairs, radius = np.concatenate([[], *shifts]), float(short.mean())
+    if not len(pairs := pairs[np.abs(pairs) > radius]):
+        return 0j
+    cells, votes = np.unique(np.round(pairs / radius), return_counts=True)
+    near = pairs[np.abs(pairs - cells[votes.argmax()] * radius) < radius]
+    return complex(near.mean()) if len(near) > VOTING_SHARE * voters else 0j
+
+
+def _drifted(scene: Scene, drift: Shifts) -> Scene:
+    warp, steps = scene.camera.warp.copy(), np.column_stack([np.ones(len(drift)), drift]).astype(complex)
+    warp[:, :, 2] += warps_from_steps(len(warp), np.flatnonzero(scene.frames.sampled), steps)[:, :, 2]
+    return replace(scene, camera=Camera(warp, scene.camera.cut))
 
 
 def _riders(boxes: Floats, lead: Ints) -> Flags:
@@ -80,9 +111,7 @@ def _calm_runs(neighbours: Neighbours, longest: Floats) -> Ints:
 
 
 @kernel
-def _common_steps(
-    steps: NDArray[Any], is_fast: Flags, start: Ints, tolerance: float
-) -> tuple[NDArray[np.complex128], int]:
+def _common_steps(steps: Shifts, is_fast: Flags, start: Ints, tolerance: float) -> tuple[Shifts, int]:
     """For each run of complex `steps` from one `start` to the next, their median if most share it, or NaN.
 
     Where enough are fast, only those count. Also returns how many fast steps lie in the runs with a median.

@@ -24,7 +24,7 @@ MIN_STEPS = 3  # the scale is that of the third longest, since one or two may be
 LEAP = 5.0  # a step this many times what its chain shows has changed to another object
 CHAINED_SHARE = 0.25  # of the boxes of one size; fewer on chains may be chance, and say less of the rest
 FAST_SCALE = 1.5  # above it, a box overlaps its next too little for a safe link
-DRIFTING_SHARE = 0.2  # drift is looked for if so many of the boxes are fast
+DRIFTING_SHARE = 0.2  # drift is looked for if so many of the boxes are fast, or on no chain
 SAMPLE_RATES = (5.0, 60.0)  # a second: the range that real training footage covers
 POINT_SPACING_SHARE = 0.5  # the boxes of neighbouring points then seldom overlap,
 POINT_STEPS = 25.0  # and those of points far apart stay small enough for their steps to be told apart
@@ -57,7 +57,9 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
     if may_hold and (is_held := held_frames(frames, scene.frame, boxes, scene.confidence, successor)).any():
         original = originals(scene, is_held, neighbours)
         return replace(plain, held=Held(scaled(unheld(scene, is_held, original), may_hold=False), original))
-    may_drift = np.mean(plain.scale > FAST_SCALE) > DRIFTING_SHARE
+    is_restless = (plain.scale > FAST_SCALE) | (successor < 0)
+    is_searched = neighbours.spacing > 0
+    may_drift = np.sum(is_restless & is_searched) > DRIFTING_SHARE * np.sum(is_searched)
     if may_drift and (drift := find_drift(scene, boxes, neighbours, USUAL_STEP)):
         beside = None if drift.rides.all() else Bystanders(plain, ~drift.rides)
         return replace(measured(replace(scene, camera=drift.camera), drift.neighbours), bystanders=beside)
