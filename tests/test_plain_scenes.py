@@ -416,3 +416,14 @@ def test_a_part_of_a_scene_keeps_the_scale_of_all_its_scores():
     table = table.assign(score=100 * table["score"], label="part", detection_id=table.index)
     scene = scaled(Scene.assemble("percent", Frames.regular(150, 15), table))
     assert scene.select(np.flatnonzero(scene.score < 10)).confidence.max() < 0.1
+
+
+def test_points_in_wells_outlast_a_lapse_under_the_simulated_model():
+    rng, wells = np.random.default_rng(0), []
+    for k, start in enumerate(rng.integers(50, 330, 24)):
+        x, y = abs((rng.normal(0, 2, (2, 400)).cumsum(axis=1) + 30) % 120 - 60) - 30
+        wells.append(
+            boxes(k, 100 + 90 * (k % 12) + x, 100 + 90 * (k // 12) + y, 12).drop(range(start, start + 20))
+        )
+    table, settings = as_points(together(*wells)), {"classify": {"model": "simulated"}}
+    assert_right(table, tracklace.track(table.drop(columns="truth"), 25, size=(1280, 720), settings=settings))

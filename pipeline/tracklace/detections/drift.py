@@ -21,9 +21,7 @@ from tracklace.scene import Scene
 
 MIN_LINKS = 4  # in a frame, for their median to be more than one object's step
 TOLERANCE = 0.15  # of the usual fast step, within which an object goes along with the others
-UNISON_SHARE = (
-    0.65  # of a frame's fast links, and of all; those nearer another's place than their own dissent
-)
+UNISON_SHARE = 0.65  # of a frame's fast links, and of all; those nearer another's place dissent
 GAIN = 0.02  # the further share of boxes that taking the drift out must chain
 VOTING_FRAMES, VOTING_BOXES = 8, 32  # and of each frame, those furthest left
 VOTING_SHARE = 0.4  # of those boxes; the rest may stand, leave or be missed
@@ -60,7 +58,7 @@ def _drift_along(
 ) -> tuple[Shifts, float] | None:
     """The drift from each sample to the next that these chains show, and the tolerance about it."""
     linked = chains.successor >= 0
-    steps = chains.step[linked] @ [1, 1j] + taken_out
+    steps: Shifts = chains.step[linked] @ np.array([1, 1j]) + taken_out
     if not (is_fast := np.abs(steps) > short[linked]).any():
         return None
     start = np.searchsorted(scene.frame[linked], np.flatnonzero(scene.frames.sampled))
