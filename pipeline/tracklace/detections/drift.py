@@ -74,13 +74,15 @@ def _commonest_shift(scene: Scene, short: Floats) -> complex:
     """The long shift that takes the most boxes onto one of the next sample; 0 unless it takes many."""
     centre, start, shifts, voters = centres(scene.boxes) @ [1, 1j], scene.frame_start, [], 0
     frames = np.flatnonzero((scene.next_sampled >= 0) & (np.diff(start) >= MIN_LINKS))
-    for frame in frames[:: len(frames) // VOTING_FRAMES + 1]:
+    if len(frames) < VOTING_FRAMES:  # in so few, some shift fits a crowd by chance
+        return 0j
+    for frame in frames[:: len(frames) // VOTING_FRAMES][:VOTING_FRAMES]:
         here, there = (
             centre[start[k] : start[k + 1]][:VOTING_BOXES] for k in (frame, scene.next_sampled[frame])
         )
         shifts.append((there - here[:, None]).ravel())
         voters += len(here)
-    pairs, radius = np.concatenate([[], *shifts]), float(short.mean())
+    pairs, radius = np.concatenate(shifts), float(short.mean())
     if not len(pairs := pairs[np.abs(pairs) > radius]):
         return 0j
     cells, votes = np.unique(np.round(pairs / radius), return_counts=True)
