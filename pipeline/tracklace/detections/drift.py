@@ -26,13 +26,13 @@ GAIN = 0.02  # the further share of boxes that taking the drift out must chain
 VOTING_FRAMES, VOTING_BOXES = 8, 32  # and of each frame, those furthest left
 VOTING_SHARE = 0.4  # of those boxes; the rest may stand, leave or be missed
 
-Shifts = NDArray[np.complex128]
+Complexes = NDArray[np.complex128]
 
 
 class Drift(NamedTuple):
     """A scene as seen by one who goes along."""
 
-    camera: Camera  # the scene's own, plus the drift
+    scene: Scene  # whose camera includes the drift
     neighbours: Neighbours
     rides: Flags  # (n,) whether each box goes along
 
@@ -46,19 +46,20 @@ def find_drift(scene: Scene, boxes: Floats, plain: Neighbours, short_step: float
         found = _drift_along(scene, nearest_neighbours(_drifted(scene, steps), short_step), guess, short)
     if not found:
         return None
-    drifted, calm = _drifted(scene, found[0]), np.maximum(short, found[1])
+    drift, tolerance = found
+    drifted, calm = _drifted(scene, drift), np.maximum(short, tolerance)
     steadied = nearest_neighbours(drifted, short_step)
     rides = _riders(boxes, _calm_runs(steadied, calm) - _calm_runs(plain, calm))
     gain = np.count_nonzero(steadied.successor[rides] >= 0) - np.count_nonzero(plain.successor[rides] >= 0)
-    return Drift(drifted.camera, steadied, rides) if gain > GAIN * len(scene) else None
+    return Drift(drifted, steadied, rides) if gain > GAIN * len(scene) else None
 
 
 def _drift_along(
     scene: Scene, chains: Neighbours, taken_out: complex, short: Floats
-) -> tuple[Shifts, float] | None:
+) -> tuple[Complexes, float] | None:
     """The drift from each sample to the next that these chains show, and the tolerance about it."""
     linked = chains.successor >= 0
-    steps: Shifts = chains.step[linked] @ np.array([1, 1j]) + taken_out
+    steps: Complexes = chains.step[linked] @ np.array([1, 1j]) + taken_out
     if not (is_fast := np.abs(steps) > short[linked]).any():
         return None
     start = np.searchsorted(scene.frame[linked], np.flatnonzero(scene.frames.sampled))
@@ -90,7 +91,7 @@ def _commonest_shift(scene: Scene, short: Floats) -> complex:
     return complex(near.mean()) if len(near) > VOTING_SHARE * voters else 0j
 
 
-def _drifted(scene: Scene, drift: Shifts) -> Scene:
+def _drifted(scene: Scene, drift: Complexes) -> Scene:
     warp, steps = scene.camera.warp.copy(), np.column_stack([np.ones(len(drift)), drift]).astype(complex)
     warp[:, :, 2] += warps_from_steps(len(warp), np.flatnonzero(scene.frames.sampled), steps)[:, :, 2]
     return replace(scene, camera=Camera(warp, scene.camera.cut))
@@ -111,7 +112,7 @@ def _calm_runs(neighbours: Neighbours, longest: Floats) -> Ints:
 
 
 @kernel
-def _common_steps(steps: Shifts, is_fast: Flags, start: Ints, tolerance: float) -> tuple[Shifts, int]:
+def _common_steps(steps: Complexes, is_fast: Flags, start: Ints, tolerance: float) -> tuple[Complexes, int]:
     """For each run of complex `steps` from one `start` to the next, their median if most share it, or NaN.
 
     Where enough are fast, only those count. Also returns how many fast steps lie in the runs with a median.

@@ -62,7 +62,7 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
     may_drift = np.sum(is_restless & is_searched) > DRIFTING_SHARE * np.sum(is_searched)
     if may_drift and (drift := find_drift(scene, boxes, neighbours, USUAL_STEP)):
         beside = None if drift.rides.all() else Bystanders(plain, ~drift.rides)
-        return replace(measured(replace(scene, camera=drift.camera), drift.neighbours), bystanders=beside)
+        return replace(measured(drift.scene, drift.neighbours), bystanders=beside)
     return plain
 
 

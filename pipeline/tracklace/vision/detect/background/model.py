@@ -20,10 +20,8 @@ THUMBNAIL = (48, 36)  # lighting is fitted at this size, where sensor noise has 
 GAIN_DEGREE = 3  # follows a cloud or a lamp, and is too stiff to follow an object
 REWEIGHTINGS = 4
 MIN_NOISE = 3.0  # grey levels; compression alone moves a still pixel by this much
-DIM_LEVEL, DIM_NOISE_SHARE = (
-    100,
-    0.5,
-)  # that falls with the picture's brightest level, from this to this share
+DIM_LEVEL = 100  # where the picture's brightest level is lower, `MIN_NOISE` falls with it,
+DIM_NOISE_SHARE = 0.5  # down to this share
 BRIGHT_SHARE = 0.9  # the quantile of the samples' light in which a background is kept; more may be a flash
 LIKE_LIGHT_LEVELS, LIKE_LIGHT_SHARE = 12, 0.25  # light is alike unless this share differs by so much
 QUIET_SHARE = 0.3  # noise is read from a pixel's quietest frames, since objects fill many of the others
