@@ -1,5 +1,7 @@
 """Links across absences of any length, for what stood still and is still there."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
@@ -11,55 +13,66 @@ from tracklace.kernels.compiler import inlined, kernel
 from tracklace.scene import ScaledScene
 from tracklace.settings.graph import GraphSettings
 
-REST_SECONDS = 1.5  # of rest on either side; and a shorter absence is the matcher's to judge
+REST_SECONDS = 1.5
 SAME_PLACE = 0.7  # IoU
 WITHIN = 0.8  # of a box that an occluder has cut short, the share that lies in the whole one
 LINKED = 0.38  # the probability from which `solve` takes an unrivalled edge, at its default costs
-REST_PROBABILITY = 0.9
+REST_PROBABILITY = 0.95  # a leap that is less likely than this may have gone to a neighbour's place
+MOVING, GLIMPSED, RESTING = range(3)  # what is glimpsed stays in place, but is seen too briefly for a rest
+
+
+class _Ends(NamedTuple):
+    """Chains of likely edges, and how they end."""
+
+    successor: Ints
+    stay: Ints  # (2, n) at a chain's last box and at its first; `MOVING` at all others
+    places: Floats  # the boxes, made whole where an occluder cut them at a resting end
 
 
 def with_rests(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> Graph:
-    """The scored graph, with an edge from each track that ends at rest to the next that starts so, there."""
-    tails, heads, places = _resting_ends(
+    """The scored graph, with an edge from each track that ends at rest to the next that starts so, there.
+
+    Glimpses of the object in the meantime are joined in turn.
+    """
+    ends = _chain_ends(
         scene.boxes, scene.time, graph.node_probability, graph.source, graph.target, graph.edge_probability
     )
-    if not (len(tails) and len(heads)):
+    if RESTING not in ends.stay[0]:
         return graph
-    heads = heads[np.argsort(places[heads, 0], kind="stable")]
-    heads = _next_in_place(places, scene.frame, scene.camera.warp, class_groups(scene), tails, heads)
+    tails, heads = map(np.flatnonzero, ends.stay)
+    heads = heads[np.argsort(ends.places[heads, 0], kind="stable")]
+    heads = _next_in_place(ends, scene.frame, scene.camera.warp, class_groups(scene), tails, heads)
     heads, latest = np.unique(heads[::-1], return_index=True)  # of several that rested there, the last
     tails, heads = tails[::-1][latest][heads >= 0], heads[heads >= 0]
-    longest = settings.gap(scene.pace) if settings.max_gap_seconds else np.inf
-    absence, shot = scene.time[heads] - scene.time[tails], scene.camera.shot
-    joined = (
-        (absence > REST_SECONDS)
-        & (absence <= longest)
-        & (shot[scene.frame[tails]] == shot[scene.frame[heads]])
-    )
+    longest, shot = settings.gap(scene.pace) if settings.max_gap_seconds else np.inf, scene.camera.shot
+    joined = scene.time[heads] - scene.time[tails] <= longest
+    joined &= shot[scene.frame[tails]] == shot[scene.frame[heads]]
     return graph.with_edges(tails[joined], heads[joined], REST_PROBABILITY)
 
 
 @kernel
-def _resting_ends(
+def _chain_ends(
     boxes: Floats, time: Floats, real: Floats, source: Ints, target: Ints, probability: Floats
-) -> tuple[Ints, Ints, Floats]:
-    """The last and the first boxes of chains of likely edges that are at rest; and `boxes`, those whole."""
+) -> _Ends:
     successor, predecessor = np.full(len(boxes), -1, np.int32), np.full(len(boxes), -1, np.int32)
     for edge in range(len(source)):
-        if probability[edge] > LINKED and min(real[source[edge]], real[target[edge]]) > 0:
-            successor[source[edge]], predecessor[target[edge]] = target[edge], source[edge]
-    is_resting, places = np.zeros((2, len(boxes)), np.bool_), boxes.copy()
+        tail, head = source[edge], target[edge]
+        if probability[edge] <= LINKED or min(real[tail], real[head]) == 0:
+            continue
+        if probability[edge] > REST_PROBABILITY or intersection(box_at(boxes, tail), box_at(boxes, head)) > 0:
+            successor[tail], predecessor[head] = head, tail
+    stay, places = np.zeros((2, len(boxes)), np.int8), boxes.copy()
     for way, (outward, inward) in enumerate(((successor, predecessor), (predecessor, successor))):
         for end in range(len(boxes)):
-            if outward[end] < 0:
+            if outward[end] < 0 and real[end] > 0:
                 whole = _uncut(boxes, time, end, inward)
-                if _rests(boxes, time, whole, inward):
-                    is_resting[way, end] = True
+                if _stay(boxes, time, whole, inward) == RESTING:
+                    stay[way, end] = RESTING
                     for side in range(4):
                         places[end, side] = boxes[whole, side]
                 else:
-                    is_resting[way, end] = _rests(boxes, time, end, inward)
-    return np.flatnonzero(is_resting[0]), np.flatnonzero(is_resting[1]), places
+                    stay[way, end] = _stay(boxes, time, end, inward)
+    return _Ends(successor, stay, places)
 
 
 @inlined
@@ -76,22 +89,25 @@ def _uncut(boxes: Floats, time: Floats, end: int, onward: Ints) -> int:
 
 
 @inlined
-def _rests(boxes: Floats, time: Floats, end: int, onward: Ints) -> bool:
+def _stay(boxes: Floats, time: Floats, end: int, onward: Ints) -> int:
     row = onward[end]
     while row >= 0 and iou(box_at(boxes, row), box_at(boxes, end)) > SAME_PLACE**2:
         if abs(time[row] - time[end]) >= REST_SECONDS:
-            return iou(box_at(boxes, row), box_at(boxes, end)) > SAME_PLACE
+            return RESTING if iou(box_at(boxes, row), box_at(boxes, end)) > SAME_PLACE else MOVING
         row = onward[row]
-    return False
+    return GLIMPSED if row < 0 else MOVING
 
 
 @kernel
 def _next_in_place(
-    boxes: Floats, frame: Ints, warp: Floats, class_group: Ints, tails: Ints, heads: Ints
+    ends: _Ends, frame: Ints, warp: Floats, class_group: Ints, tails: Ints, heads: Ints
 ) -> Ints:
     """For each tail, the first later head in its place, or -1. The heads are ordered by left edge."""
+    boxes, has_rested = ends.places, ends.stay[0] == RESTING
     found, lefts = np.full(len(tails), -1, np.int32), boxes[heads, 0]
     for k, tail in enumerate(tails):
+        if not has_rested[tail]:
+            continue
         box, first = box_at(boxes, tail), len(boxes)
         for head in heads[
             np.searchsorted(lefts, box[0] - box[2] / 2) : np.searchsorted(lefts, box[0] + box[2] / 2)
@@ -100,5 +116,7 @@ def _next_in_place(
                 first = min(first, head) if iou(box, box_at(boxes, head)) > SAME_PLACE else first
         # Under a camera that has moved, the same place in the picture is another place.
         if first < len(boxes) and iou(warp_box(box, warp, frame[tail], frame[first]), box) > SAME_PLACE**2:
-            found[k] = first
+            found[k] = row = first
+            while ends.stay[1, first] == GLIMPSED and row >= 0:
+                has_rested[row], row = True, ends.successor[row]
     return found
