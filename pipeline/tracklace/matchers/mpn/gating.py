@@ -21,7 +21,7 @@ from tracklace.scene import ScaledScene
 
 SPREAD = 0.25  # scaled box sizes that a prediction may be off by at once
 SPREAD_PER_SECOND = 0.8
-GATE_SIZES = 2.5  # box sizes beyond which nothing is a candidate
+GATE_SIZES = 8.0  # box sizes beyond which nothing is a candidate; an animal may dart that far
 GATE_SIZES_PER_SECOND = 15.0
 SIZE_WEIGHT = 8.0  # of the squared relative change in height
 MERGE_SECONDS = 0.4  # how long two tracklets of one object may run side by side
