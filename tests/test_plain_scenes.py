@@ -109,6 +109,20 @@ def test_a_dart_keeps_its_id_where_no_animal_comes_or_goes():
     assert_right(table, tracked(table))
 
 
+def test_animals_that_hop_many_times_their_size():
+    rng = np.random.default_rng(0)
+    hops = (rng.normal(0, 40, (5, 2, 300)) * (rng.random((5, 1, 300)) < 0.03)).cumsum(axis=2)
+    table = together(*(boxes(k, 600 * k + x, 360 + y, 20) for k, (x, y) in enumerate(hops)))
+    assert_right(table, tracklace.track(table.drop(columns="truth"), 30))
+
+
+def test_walkers_who_are_mostly_missed_do_not_pass_for_fast():
+    t, places = np.arange(300), [(150, 250), (330, 420), (640, 300), (790, 480)]
+    table = together(*(boxes(k, x + 0.8 * t, y, (50, 120)) for k, (x, y) in enumerate(places)))
+    table = table.sample(frac=0.2, random_state=0).reset_index(drop=True)
+    assert_right(table, tracked(table), 0.9)
+
+
 @every_matcher
 def test_fairly_sure_objects_in_a_few_frames(matcher):
     table = together(*(boxes(k, 150 + 250 * k + np.arange(4), 300, (50, 120), 0.76) for k in range(3)))
@@ -300,6 +314,22 @@ def test_what_stood_still_and_is_still_there_keeps_its_id(matcher):
     table = together(*cars, boxes(2, np.full(200, 1000), 200, (150, 90)))
     assert_right(table, tracked(table, 10, matcher))
     assert tracked(table, 10, matcher, graph={"max_gap_seconds": 5})["track_id"].nunique() == 5
+
+
+def test_glimpses_of_a_parked_car_keep_its_id():
+    frame = np.r_[0:60, 200:205, 400:403, 600:660]
+    car = boxes(0, 0 * frame + 300, 400, (150, 90), frame=frame)
+    table = together(car, boxes(1, np.full(660, 1000), 200, (150, 90)))
+    assert_right(table, tracked(table, 10))
+
+
+def test_parked_cars_that_are_lost_in_turn_do_not_swap():
+    is_seen = (np.random.default_rng(0).random((6, 1500)) < 0.02).cumsum(axis=1) % 2 == 0
+    frames = map(np.flatnonzero, is_seen)
+    table = together(
+        *(boxes(k, 0 * f + 150 + 170 * k, 400, (150, 90), frame=f) for k, f in enumerate(frames))
+    )
+    assert_right(table, tracked(table, 10), 0.99)
 
 
 def test_a_car_that_drove_off_does_not_lend_its_id_to_the_next():

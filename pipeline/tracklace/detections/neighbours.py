@@ -7,7 +7,7 @@ import numpy as np
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.geometry.box_index import BoxIndex, boxes_from, strip_start
 from tracklace.geometry.boxes import Box, box_at
-from tracklace.geometry.warps import apply_warp, compose_warps, shift
+from tracklace.geometry.warps import apply_warp, compose_warps, shift, warp_box
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.lanes import LANES, counting, load, padded, where
 from tracklace.kernels.top_k import TopTwo, empty_top_two, keep_best, no_best, offer_to_block, update_best
@@ -19,6 +19,8 @@ SIZE_RATIO = 1.5  # between the widths, and the heights, of boxes that may show 
 RIVAL_RATIO = 2.5  # scattered clutter passes this ratio test at one end in 1 case of 2.5 squared
 STEADY_SHARE = 0.3  # of a step: the change from the step before under which the two vouch for each other
 SEARCHED_ROWS = 64  # to either side in order of left edge; in a crowd of n, 4 sqrt(n) if that is more
+LEAP = 5.0  # a step this many times the usual one may have changed to another object
+MISSED_SAMPLES = 6  # within which an object that did not leap, but was missed, is likely to be seen again
 _TINY = np.float32(1e-12)
 
 
@@ -44,6 +46,7 @@ def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
     farthest = np.hypot(right - left, bottom - top) / 2 + _TINY  # stands in where there is no rival
     most = np.diff(scene.frame_start).max()
     found = _mutual_nearest(scene.index, scene.next_sampled, scene.camera.warp, label, farthest, most)
+    _add_later_rivals(found, scene.index, scene.frame, scene.next_sampled, scene.camera.warp, label)
     _unlink_chance(found, scene.boxes, short_step)
     return found
 
@@ -133,6 +136,28 @@ def _search(
         best = update_best(best, rows, nearness)
         offer_to_block(behind, block, row, nearness)
     keep_best(ahead, row, best)
+
+
+@kernel
+def _add_later_rivals(
+    found: Neighbours, index: BoxIndex, frame: Ints, following: Ints, warp: Floats, label: Ints
+) -> None:
+    """Look for a leap's rival in later frames too: an object that is missed would link to any lone other."""
+    linked = np.flatnonzero(found.successor >= 0)
+    square = found.step[:, 0] ** 2 + found.step[:, 1] ** 2
+    sample = np.sort(square[linked[:: 1 + len(linked) // 200]])
+    ahead, behind = empty_top_two(len(frame)), empty_top_two(len(frame))
+    for a in linked:
+        box, later = box_at(index.boxes, a), following[frame[a]]
+        if square[a] <= max(LEAP**2 * sample[len(sample) // 6], box[2] * box[3]):
+            continue
+        for _ in range(MISSED_SAMPLES):
+            later = following[later]
+            if later < 0:
+                break
+            _search(index, later, warp_box(box, warp, frame[a], later), label, a, label[a], ahead, behind)
+            if ahead.score[a] * square[a] > RIVAL_RATIO**2:  # and so is not the successor, seen again
+                found.rival[a] = 1 / np.sqrt(ahead.score[a])
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.drift import find_drift
 from tracklace.detections.held_frames import held_frames, originals, unheld
-from tracklace.detections.neighbours import Neighbours, nearest_neighbours, steady_runs
+from tracklace.detections.neighbours import LEAP, Neighbours, nearest_neighbours, steady_runs
 from tracklace.frames import Frames
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.paths import predecessors
@@ -21,7 +21,6 @@ from tracklace.scene import Bystanders, Held, ScaledScene, Scene
 USUAL_STEP = 0.2  # box sizes: a step that leaves an IoU of about 0.65, which is enough for a safe link
 REACH = 8  # links to either side, along its chain, whose steps give a box its scale
 MIN_STEPS = 3  # the scale is that of the third longest, since one or two may be chance
-LEAP = 5.0  # a step this many times what its chain shows has changed to another object
 CHAINED_SHARE = 0.25  # of the boxes of one size; fewer on chains may be chance, and say less of the rest
 FAST_SCALE = 1.5  # above it, a box overlaps its next too little for a safe link
 DRIFTING_SHARE = 0.2  # drift is looked for if so many of the boxes are fast, or on no chain

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tracklace.arrays import Ints
-from tracklace.detections.scale import LEAP
+from tracklace.detections.neighbours import LEAP
 from tracklace.geometry.boxes import box_at
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Records, features
