@@ -72,13 +72,22 @@ def test_frames_are_stacked_with_what_else_they_carry():
     ] * 2
 
 
-def test_a_buffer_that_is_used_again_gives_each_frame_its_own_boxes():
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        lambda rows: rows,
+        lambda rows: SimpleNamespace(xyxy=rows[:, :4], confidence=rows[:, 4]),
+        lambda rows: ultralytics(boxes=SimpleNamespace(xyxy=rows[:, :4], conf=rows[:, 4], cls=[0])),
+    ],
+)
+def test_a_buffer_that_is_used_again_gives_each_frame_its_own_boxes(wrapped):
     def frames(buffer):
-        for left in (1, 2):
-            buffer[0, 0] = left
-            yield buffer
+        for value in (1, 2):
+            buffer[:] = value
+            yield wrapped(buffer)
 
-    assert stack_frames(frames(np.full((1, 4), 9.0)))[0]["x1"].tolist() == [1, 2]
+    columns = stack_frames(frames(np.zeros((1, 5))))[0]
+    assert columns["x1"].tolist() == columns["score"].tolist() == [1, 2]
 
 
 @pytest.mark.parametrize("names", [["xmin", "ymin", "xmax", "ymax"], ["x0", "y0", "x1", "y1"], range(4)])

@@ -4,6 +4,7 @@ Those are told by their attributes, so that neither package is imported.
 """
 
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -56,10 +57,15 @@ class FrameDetections:
 
 
 def frame_detections(found: Any, where: str) -> FrameDetections:
-    """What a detector returned for one frame; None or an empty list is no detections.
+    """A copy of what a detector returned for one frame, since it may use its buffers again.
 
-    Raises `InputError`, starting with `where`, for anything else. The values themselves are not checked.
+    None or an empty list is no detections. Raises `InputError`, starting with `where`, for anything else.
+    The values themselves are not checked.
     """
+    return deepcopy(_view(found, where))
+
+
+def _view(found: Any, where: str) -> FrameDetections:
     if isinstance(found, list) and len(found) == 1 and hasattr(found[0], "orig_shape"):
         [found] = found  # an Ultralytics model returns a list, even for one image
     if hasattr(found, "orig_shape") and hasattr(found, "boxes"):
@@ -71,7 +77,7 @@ def frame_detections(found: Any, where: str) -> FrameDetections:
             f"{where}: its columns must start with x1, y1, x2, y2; or give one table for all frames"
         )
     try:
-        rows = np.array(() if found is None else on_host(found), np.float64)  # its buffer may be used again
+        rows = np.asarray(() if found is None else on_host(found), np.float64)
     except (TypeError, ValueError):
         raise InputError(f"{where}: is a {type(found).__name__}; give {_EXPECTED}") from None
     if not rows.size:
@@ -86,9 +92,10 @@ def stack_frames(per_frame: Iterable[Any]) -> tuple[dict[str, Any], int, tuple[i
     """A table's columns from one item for each frame; the number of frames; and their size, if stated."""
     if isinstance(per_frame, list) and _are_like_arrays(per_frame):  # with no Python call for each frame
         counts, size = list(map(len, per_frame)), None
-        columns = frame_detections(np.concatenate(per_frame), "detections, frame 0").columns()
+        columns = _view(np.concatenate(per_frame), "detections, frame 0").columns()
     else:
-        frames = [frame_detections(found, f"detections, frame {at}") for at, found in enumerate(per_frame)]
+        read = _view if isinstance(per_frame, list) else frame_detections  # masks may fill the memory
+        frames = [read(found, f"detections, frame {at}") for at, found in enumerate(per_frame)]
         counts, size = list(map(len, frames)), frames[0].image_size if frames else None
         columns = _joined([each for each in frames if len(each)] or [frame_detections(None, "")])
     return {"frame": np.repeat(np.arange(len(counts)), counts)} | columns, len(counts), size
