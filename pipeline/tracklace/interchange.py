@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from tracklace.errors import InputError
-from tracklace.formats.columns import ORIGIN_COLUMN
 from tracklace.formats.discovery import discover_around
 from tracklace.formats.exporting import format_of, write_tracks
 from tracklace.formats.in_memory import tracks_from_table
@@ -78,9 +77,7 @@ def write(
     """
     target, pixels = reach(str(path)), None if video is None else reach(str(video))
     format = format_of(target, format)
-    table = tracks_from_table(tracks)
-    if ORIGIN_COLUMN in tracks and len(tracks):
-        first_frame = int(tracks[ORIGIN_COLUMN].max())
+    table, first_frame = tracks_from_table(tracks, first_frame)
     frames = frames_around(table, pixels, first_frame)
     write_tracks(table, Footage(target.stem, frames, pixels), format, target)
 

@@ -46,7 +46,7 @@ def render(
     source, target = reach(str(video)), reach(str(path))
     if target == source:
         raise InputError(f"{target}: is the video itself; give another file to write")
-    table = tracks_from_table(tracks)
+    table, first_frame = tracks_from_table(tracks, first_frame)
     defaults: dict[str, Any] = {
         "source": "detected",
         "detection_id": np.arange(len(table)),

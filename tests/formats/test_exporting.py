@@ -187,3 +187,10 @@ def test_a_csv_export_that_counts_from_one_is_written_on_the_same_frames(tmp_pat
     tracklace.write(tracks, tmp_path / "a.csv", first_frame=1)
     tracklace.write(pd.read_csv(tmp_path / "a.csv"), tmp_path / "a.txt")
     assert tracklace.read(tmp_path / "a.txt")["frame"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("stated", [{"Video starts at frame": 1}, {"video_starts_at_frame": np.nan}])
+def test_the_origin_is_written_as_it_is_read(tmp_path, stated):
+    tracks = pd.DataFrame({"frame": [1, 2], "track_id": 1, "x": 0, "y": 0, **stated})
+    tracklace.write(tracks, tmp_path / "a.txt", first_frame=int(tracks.isna().any(axis=None)))
+    assert tracklace.read(tmp_path / "a.txt")["frame"].tolist() == [0, 1]

@@ -66,15 +66,20 @@ def results_and_labels_from_tables(
     return as_tracks(predicted), as_labels(truth)
 
 
-def tracks_from_table(rows: pd.DataFrame) -> pd.DataFrame:
-    """The tracked rows of any tracker's table, with the columns of `schema.TRACKS` under their own names."""
-    tracks = as_table(_records(rows, "any"))
+def tracks_from_table(rows: pd.DataFrame, first_frame: int) -> tuple[pd.DataFrame, int]:
+    """The tracked rows of any tracker's table, with the columns of `schema.TRACKS` under their own names.
+
+    Also the number of the video's first frame: as the table states it, or else `first_frame`.
+    """
+    records = _records(rows, "any", _DEFAULTS.model_copy(update={"first_frame": first_frame}))
+    tracks = as_table(records)
     if "track_id" not in tracks:
         raise InputError("tracks: has no track ids; add a track_id column, or make them with tracklace.track")
     if "score" not in tracks:
         tracks["score"] = np.float32(np.nan)
     own = [name for name in TRACKS.names if name in tracks]
-    return tracks.loc[tracks["track_id"] >= 0, [*own, *tracks.columns.difference(own, sort=False)]]
+    columns = [*own, *tracks.columns.difference(own, sort=False)]
+    return tracks.loc[tracks["track_id"] >= 0, columns], records.origin
 
 
 def _records(
