@@ -189,6 +189,18 @@ def test_camera_motion_is_taken_out():
     np.testing.assert_allclose(tracks["left"], detections["left"][tracks["detection_id"]], atol=0.5)
 
 
+@pytest.mark.parametrize("first_frame", [0, 1])
+def test_a_table_from_frame_one_with_a_spare_warp_must_say_where_the_warps_start(first_frame):
+    jolts = np.random.default_rng(0).uniform(-80, 80, 30)
+    left = 500 + np.cumsum(jolts)[1 - first_frame :][:29]
+    detections, warps = walker(range(1, 30), left=left, speed=0), Camera.still(30).warp
+    warps[:, 0, 2] = jolts
+    with pytest.raises(tracklace.InputError, match="first_frame to 1 or to 0"):
+        tracklace.track(detections, fps=30, camera=warps)
+    settings = {"detect": {"first_frame": first_frame}}
+    assert members(tracklace.track(detections, fps=30, camera=warps, settings=settings)) == [list(range(29))]
+
+
 def test_embeddings_come_as_a_network_or_a_table_gives_them():
     import torch
 

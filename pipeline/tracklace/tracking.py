@@ -93,7 +93,7 @@ def track(
         vectors = None if embeddings is None else _embeddings(embeddings, rows, columns["detection_id"])
         scene = Scene.assemble(name, frames, columns, embeddings=vectors)
         if camera is not None:
-            scene = replace(scene, camera=_camera(camera, frames))
+            scene = replace(scene, camera=_camera(camera, frames, settings.detect))
         elif footage is None:
             scene = replace(scene, camera=camera_motion(scene, settings.camera))
         scene = footage.completed(scene) if footage else scene
@@ -203,7 +203,7 @@ def _embeddings(given: ArrayLike, rows: int, kept: Ints) -> Embeddings:
     return Embeddings(kept, vectors if len(kept) == rows else vectors[kept])
 
 
-def _camera(given: ArrayLike, frames: Frames) -> Camera:
+def _camera(given: ArrayLike, frames: Frames, settings: ReadSettings) -> Camera:
     warps = _numbers(given, "camera", np.float64)
     if warps.shape[1:] != (2, 3):
         raise InputError(f"camera: shape {warps.shape}; give (frames, 2, 3)")
@@ -214,6 +214,11 @@ def _camera(given: ArrayLike, frames: Frames) -> Camera:
             f"camera: covers frames {frames.origin} to {frames.origin + len(warps) - 1}, "
             f"but the detections span {frames.first} to {frames.number[-1]}; "
             "give a warp for each, or set detect.first_frame"
+        )
+    if start == frames.first == 1 and "first_frame" not in settings.model_fields_set:
+        raise InputError(
+            "camera: the detections start on frame 1, which may be the first warp's frame or the second's; "
+            "set detect.first_frame to 1 or to 0"
         )
     rows = start + frames.number - frames.first
     camera = Camera.still(len(frames))  # the first frame has none before it
