@@ -53,6 +53,13 @@ def joint_model(family, is_frozen=True):
     return JointModel(detector, processor, examples, is_frozen), examples
 
 
+def test_classes_that_are_numbered_apart_are_different_objects(tmp_path):
+    file = blocks(tmp_path / "seen") / "gt/gt.csv"
+    pd.read_csv(file).assign(id=1).to_csv(file, index=False)
+    [video] = load_videos([tmp_path], tracklace.Settings(), recorded=None)
+    assert video.objects["track_id"].tolist() == [1, 2] * 12
+
+
 def widths(out):
     return set(pd.read_parquet(f"{out}/embeddings")["vector"].map(len))
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Ints
+from tracklace.arrays import Flags, Ints
 from tracklace.formats.records import Numbers
 
 # How R, Python, SQL, spreadsheets and people write a missing value, in lower case.
@@ -27,3 +27,15 @@ def numbered_ids(codes: Ints, distinct: Sequence[Any]) -> Numbers | None:
         ids = np.where(is_missing | (ids < 0), ids, np.arange(1, len(ids) + 1))
     numbers: Numbers = ids[codes]
     return numbers
+
+
+def object_ids(table: pd.DataFrame, judged: Ints | Flags) -> "pd.Series[int]":
+    """A number for each row's object: its track id, unless each class has its own ids.
+
+    An id that is twice on a frame among the `judged` rows shows that. Otherwise the class is no part of an
+    identity, since a tracker may change its mind about it.
+    """
+    has_classes = "label" in table and table["label"].nunique() > 1
+    if has_classes and table[["frame", "track_id"]].iloc[judged].duplicated().any():
+        return table.groupby(["track_id", "label"], observed=True, dropna=False).ngroup() + 1
+    return table["track_id"]

@@ -19,6 +19,7 @@ from tracklace.formats.corrections import read_rows
 from tracklace.formats.discovery import discover
 from tracklace.formats.loading import load_dated_detections
 from tracklace.formats.output_folders import MARK
+from tracklace.formats.track_ids import object_ids
 from tracklace.frames import Frames
 from tracklace.outputs import SCENE_TABLES, Outputs, sequence_of
 from tracklace.scene import Scene
@@ -94,6 +95,14 @@ def tracked_in(folder: Path) -> list[Outputs]:
     return tracked
 
 
+def load_truth(
+    source: Source, settings: Settings, frames: Frames, epoch: datetime | None = None
+) -> pd.DataFrame:
+    """A sequence's `schema.LABELS`, with an id for each object."""
+    labels = formats.load_labels(source, settings.detect, frames, epoch)
+    return labels.assign(track_id=object_ids(labels, labels["counts"].to_numpy()))
+
+
 def _sets_in(path: Path) -> list[Path]:
     return sorted({labels.parents[1] for labels in path.glob("*/*/gt")})
 
@@ -126,7 +135,7 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
         source = replace(source, detections=None, embeddings=None)  # the vectors are of other boxes
     embeddings = formats.load_embeddings(source, detections)
     scene = Scene.assemble(f"{set_name}/{source.name}", frames, detections, embeddings=embeddings)
-    labels = formats.load_labels(source, settings.detect, frames, epoch) if source.labels else None
+    labels = load_truth(source, settings, frames, epoch) if source.labels else None
     if labels is not None and has_points(labels) and not len(scene):
         scene = replace(scene, is_points=True)
     if source.pixels and len(scene):
@@ -137,8 +146,6 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
         scene = replace(scene, camera=camera_motion(scene, settings.camera, from_warps))
     if labels is None:
         labels = sure_tracks(track_scene(scene, settings), frames)
-    elif labels[labels["counts"]].duplicated(["frame", "track_id"]).any():  # each class has its own numbers
-        labels["track_id"] = labels.groupby(["track_id", "label"], observed=True).ngroup()
     return label_scene(scene, _as_boxes(labels, settings))
 
 

@@ -12,6 +12,7 @@ from tracklace.analysis.metrics.overlaps import MIN_MATCH, Boxes, overlaps
 from tracklace.analysis.metrics.regions import mostly_in_one
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.formats.records import IGNORE_REGION
+from tracklace.formats.track_ids import object_ids
 
 
 @dataclass(frozen=True)
@@ -61,27 +62,19 @@ def compare(tracks: pd.DataFrame, labels: pd.DataFrame, excused: Flags) -> Compa
     row = (np.cumsum(counts, dtype=np.int32) - 1)[row[kept]]
     column = (np.cumsum(~ignored, dtype=np.int32) - 1)[column[kept]]
     similarity = similarity[kept]
-    objects, object_ids = _identities(truth, labels, counts)
+    objects, label_ids = _identities(truth, labels, counts)
     followed, track_ids = _identities(predicted, tracks, ~ignored)
     frames = truth.frame[counts], predicted.frame[~ignored]
-    return Comparison(*frames, objects, followed, object_ids, track_ids, row, column, similarity)
+    return Comparison(*frames, objects, followed, label_ids, track_ids, row, column, similarity)
 
 
 def _identities(boxes: Boxes, table: pd.DataFrame, kept: Flags) -> tuple[Ints, Ints]:
-    """Each kept box's index among the objects, and the id of each object.
-
-    An id that is twice on a frame shows that each class has its own numbers. Otherwise the class is no part
-    of an identity, since a tracker may change its mind about it.
-    """
-    index, ids = _factorize(boxes.track_id[kept])
-    if "label" not in table or table["label"].nunique() < 2 or not len(ids):
-        return index, ids
-    frame = boxes.frame[kept]
-    if np.diff(np.sort((frame - frame[0]) * len(ids) + index)).all():
-        return index, ids
-    label, names = pd.factorize(table["label"], use_na_sentinel=False)
-    index, pairs = _factorize(index * np.int64(len(names)) + label[boxes.row[kept]])
-    return index, ids[pairs // len(names)]
+    """Each kept box's index among the objects, and the track id of each object."""
+    rows = boxes.row[kept]
+    index, objects = _factorize(object_ids(table, rows).to_numpy(np.int64)[rows])
+    ids = np.empty_like(objects)
+    ids[index] = boxes.track_id[kept]
+    return index, ids
 
 
 def _factorize(values: Ints) -> tuple[Ints, Ints]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from tracklace import formats
 from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.geometry.polygons import Polygon
@@ -15,7 +14,7 @@ from tracklace.outputs import Outputs
 from tracklace.schema import BOX, has_points
 from tracklace.settings import Settings
 from tracklace.training.model_labels import sure_tracks
-from tracklace.training.sets import is_output_folder, sources_in, tracked_in
+from tracklace.training.sets import is_output_folder, load_truth, sources_in, tracked_in
 from tracklace.vision.video import probe
 
 log = logging.getLogger(__name__)
@@ -53,7 +52,7 @@ def _labelled(path: Path, settings: Settings) -> Iterator[LabelledVideo]:
     for _, source in sources_in(path):
         if source.pixels and source.labels:
             frames = probe(source.pixels, settings.detect.fps or source.fps)
-            yield _video(source.pixels, frames, formats.load_labels(source, settings.detect, frames))
+            yield _video(source.pixels, frames, load_truth(source, settings, frames))
         else:
             log.warning(
                 "%s is left out, as it has no %s", source.name, "labels" if source.pixels else "video"
