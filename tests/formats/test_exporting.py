@@ -194,3 +194,10 @@ def test_the_origin_is_written_as_it_is_read(tmp_path, stated):
     tracks = pd.DataFrame({"frame": [1, 2], "track_id": 1, "x": 0, "y": 0, **stated})
     tracklace.write(tracks, tmp_path / "a.txt", first_frame=int(tracks.isna().any(axis=None)))
     assert tracklace.read(tmp_path / "a.txt")["frame"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("format", formats.EXPORT_FORMATS)
+def test_classes_that_are_numbered_apart_are_written_as_different_tracks(tmp_path, format):
+    tracks = pd.DataFrame({"frame": [0, 0, 1, 1], "track_id": 1, "label": ["car", "van"] * 2})
+    tracklace.write(tracks.assign(x=[5, 50] * 2, y=9), path := tmp_path / f"a{suffix_of(format)}", format)
+    assert tracklace.read(path).groupby("track_id")["x"].agg(list).tolist() == [[5, 5], [50, 50]]

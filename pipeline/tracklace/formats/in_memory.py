@@ -12,11 +12,12 @@ from tracklace.errors import InputError
 from tracklace.formats import table
 from tracklace.formats.alignment import lined_up
 from tracklace.formats.cleaning import as_detections, as_labels, as_table, as_tracks
-from tracklace.formats.extras import as_objects
+from tracklace.formats.extras import as_objects, without_clashes
 from tracklace.formats.frame_detections import stack_frames
 from tracklace.formats.records import Place, Records, Request, Role
 from tracklace.formats.scope import Scope
 from tracklace.formats.timeline import frames_of
+from tracklace.formats.track_ids import object_ids
 from tracklace.frames import Frames
 from tracklace.schema import TRACKS
 from tracklace.settings.reading import ReadSettings
@@ -77,9 +78,12 @@ def tracks_from_table(rows: pd.DataFrame, first_frame: int) -> tuple[pd.DataFram
         raise InputError("tracks: has no track ids; add a track_id column, or make them with tracklace.track")
     if "score" not in tracks:
         tracks["score"] = np.float32(np.nan)
+    tracks = tracks[tracks["track_id"] >= 0]
+    if not (ids := object_ids(tracks, np.arange(len(tracks)))).equals(tracks["track_id"]):
+        given = without_clashes({"track_id": tracks["track_id"]}, tracks.columns)
+        tracks = tracks.assign(**given, track_id=ids)
     own = [name for name in TRACKS.names if name in tracks]
-    columns = [*own, *tracks.columns.difference(own, sort=False)]
-    return tracks.loc[tracks["track_id"] >= 0, columns], records.origin
+    return tracks[[*own, *tracks.columns.difference(own, sort=False)]], records.origin
 
 
 def _records(
