@@ -2,7 +2,7 @@ import pytest
 
 from tracklace import InputError, formats
 from tracklace.formats.discovery import discover_labels
-from tracklace.formats.scope import Scope
+from tracklace.formats.scope import labelled_frames
 from tracklace.schema import BOX
 from tracklace.settings.reading import ReadSettings
 
@@ -114,7 +114,7 @@ def test_each_task_of_a_project_is_a_sequence_with_its_own_frames(write):
         "t1": [[8, 1]],
         "t2": [[0, 2], [1, 2]],
     }
-    assert Scope.of(labels["t1"]).labelled_frames().tolist() == [0, 2, 4, 6, 8]
+    assert labelled_frames(labels["t1"]).tolist() == [0, 2, 4, 6, 8]
 
 
 @pytest.mark.parametrize(

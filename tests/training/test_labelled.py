@@ -1,10 +1,15 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from tracklace.analysis.metrics import evaluate
 from tracklace.frames import Frames
 from tracklace.scene import Scene
+from tracklace.schema import BOX
 from tracklace.settings import Settings
+from tracklace.training import fit
 from tracklace.training.labelled import FALSE_BOX, UNJUDGED, label_scene
 from tracklace.training.sets import load_sets
 
@@ -64,3 +69,42 @@ def test_labels_with_dates_for_frames_and_ids_for_each_class(tmp_path):
     pd.DataFrame(rows[4:]).assign(id=1).to_csv(tmp_path / "a.gt.csv", index=False)
     (labelled,) = load_sets([tmp_path], Settings())
     assert labelled.identity.tolist() == [UNJUDGED] * 4 + [0, 1] * 8
+
+
+WALKERS = pd.DataFrame(
+    [
+        (frame, k, label, 200 * k + frame, 0, side, side)
+        for frame in range(50)
+        for k, (label, side) in enumerate([("person", 20), ("car", 80)])
+    ],
+    columns=["frame", "id", "label", *BOX],
+)
+
+
+def loaded(folder, detections, labels, **detect):
+    """Labels are a table, or a COCO document."""
+    detections.drop(columns="id").to_csv(folder / "a.csv", index=False)
+    if isinstance(labels, dict):
+        (folder / "a.gt.json").write_text(json.dumps(labels))
+    else:
+        labels.to_csv(folder / "a.gt.csv", index=False)
+    (sequence,) = load_sets([folder], Settings.parse({"detect": {"fps": 25, **detect}}))
+    return sequence
+
+
+def as_coco(labels, *more):
+    boxes = [{"image_id": row[0], "track_id": row[1], "bbox": row[3:]} for row in labels.to_numpy().tolist()]
+    images = [{"id": frame, "frame_id": frame + 1} for frame in set(labels["frame"])]
+    return {"images": images, "annotations": [*boxes, *more]}
+
+
+@pytest.mark.parametrize(
+    ("frames", "written"),
+    [(range(0, 50, 5), pd.DataFrame), (range(0, 50, 5), as_coco), ([0, 1, 2, *range(30, 50)], as_coco)],
+)
+def test_only_labelled_frames_are_learned_from_and_held_out(tmp_path, frames, written):
+    sequence = loaded(tmp_path, WALKERS, written(WALKERS[WALKERS["frame"].isin(frames)]))
+    assert sequence.identity.tolist() == [0, 1] * len(frames)
+    assert (sequence.scene.frames.time * 25).round().tolist() == list(frames)
+    (end,) = fit._split([sequence])[1]
+    assert evaluate(end.labels, end.labels).scores()["TP"] == len(end.labels) > 0

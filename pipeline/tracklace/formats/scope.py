@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Ints
+from tracklace.formats.sampling import is_sparse
 
 Run = tuple[int, int, int]  # the first frame, the last one, and the step
 
@@ -31,8 +32,7 @@ class Scope:
 
     def attach(self, labels: pd.DataFrame) -> pd.DataFrame:
         """Give the labels this scope, and return them."""
-        if self != Scope():
-            labels.attrs[_KEY] = asdict(self)
+        labels.attrs = {} if self == Scope() else {_KEY: asdict(self)}
         return labels
 
     def shifted(self, frames: int) -> Self:
@@ -42,12 +42,14 @@ class Scope:
             self, runs=runs, bounds=self.bounds and (self.bounds[0] + frames, self.bounds[1] + frames)
         )
 
-    def labelled_frames(self) -> Ints | None:
-        """The frames of all `runs`."""
-        if self.runs is None:
-            return None
-        runs = [np.arange(first, last + 1, step) for first, last, step in self.runs]
-        return np.concatenate([np.zeros(0, np.int64), *runs])
+
+def labelled_frames(labels: pd.DataFrame) -> Ints | None:
+    """The frames that somebody labelled, as their file states or as its gaps show; None for all."""
+    if (runs := Scope.of(labels).runs) is None:
+        occupied = np.sort(labels["frame"].unique())
+        return occupied if is_sparse(occupied) else None
+    spans = [np.arange(first, last + 1, step) for first, last, step in runs]
+    return np.concatenate([np.zeros(0, np.int64), *spans])
 
 
 def as_runs(frames: Ints) -> tuple[Run, ...]:

@@ -13,12 +13,14 @@ import pandas as pd
 
 from tracklace import formats
 from tracklace.analysis.metrics.distances import match_distances
+from tracklace.arrays import Ints
 from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
 from tracklace.formats.corrections import read_rows
 from tracklace.formats.discovery import discover
 from tracklace.formats.loading import load_dated_detections
 from tracklace.formats.output_folders import MARK
+from tracklace.formats.scope import Scope, labelled_frames
 from tracklace.formats.track_ids import object_ids
 from tracklace.frames import Frames
 from tracklace.outputs import SCENE_TABLES, Outputs, sequence_of
@@ -28,6 +30,7 @@ from tracklace.settings import Settings
 from tracklace.solver.corrections import Corrections
 from tracklace.sources import Source
 from tracklace.tracking import track_scene
+from tracklace.training.augment import excerpt
 from tracklace.training.labelled import LabelledScene, label_scene
 from tracklace.training.model_labels import sure_tracks, vouched_for
 from tracklace.vision.tuned import embed_settings
@@ -40,7 +43,7 @@ Found = tuple[Path, Source]  # a sequence, and the folder of its set
 
 
 def load_sets(set_dirs: Sequence[Path], settings: Settings) -> list[LabelledScene]:
-    """Every labelled sequence, whole, named `<set>/<sequence>`. One without detections has an empty scene.
+    """Every labelled sequence, named `<set>/<sequence>`. One without detections has an empty scene.
 
     One with detections and pixels is embedded, unless it brings its own vectors.
     Each path is a sequence, a set of them, or a folder of sets. Raises `InputError` if one holds no labels.
@@ -145,8 +148,17 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
         from_warps = partial(formats.load_warps, source.warps, frames) if source.warps else None
         scene = replace(scene, camera=camera_motion(scene, settings.camera, from_warps))
     if labels is None:
-        labels = sure_tracks(track_scene(scene, settings), frames)
-    return label_scene(scene, _as_boxes(labels, settings))
+        return label_scene(scene, _as_boxes(sure_tracks(track_scene(scene, settings), frames), settings))
+    return _on_labelled_frames(label_scene(scene, _as_boxes(labels, settings)), labelled_frames(labels))
+
+
+def _on_labelled_frames(sequence: LabelledScene, labelled: Ints | None) -> LabelledScene:
+    """As if only these frames had been filmed: on the others, every detection would pass for a false one."""
+    # Every excerpt numbers its frames anew, and would be scored on the wrong ones.
+    replace(Scope.of(sequence.labels), runs=None, bounds=None).attach(sequence.labels)
+    if labelled is None or not len(rows := np.flatnonzero(np.isin(sequence.scene.frames.number, labelled))):
+        return sequence
+    return excerpt(sequence, rows)  # type: ignore[arg-type]
 
 
 def _load_tracked(outputs: Outputs, settings: Settings) -> LabelledScene:

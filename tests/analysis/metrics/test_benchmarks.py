@@ -8,7 +8,7 @@ import pytest
 
 from tracklace import InputError, formats
 from tracklace.analysis.metrics import evaluate
-from tracklace.formats.scope import Scope, as_runs
+from tracklace.formats.scope import Scope, as_runs, labelled_frames
 from tracklace.settings.evaluate import EvaluateSettings
 from tracklace.settings.reading import ReadSettings
 from tracklace.sources import Source
@@ -117,7 +117,8 @@ def test_results_outside_the_sequence_are_refused(counts, frames):
 
 @pytest.mark.parametrize("frames", [[], [4], [0, 1, 2, 5, 8, 11, 12, 40]])
 def test_runs_hold_exactly_their_frames(frames):
-    assert sorted(set(Scope(runs=as_runs(np.array(frames))).labelled_frames())) == frames
+    labels = Scope(runs=as_runs(np.array(frames))).attach(pd.DataFrame())
+    assert sorted(set(labelled_frames(labels))) == frames
 
 
 def points(*x, frames=range(4)):

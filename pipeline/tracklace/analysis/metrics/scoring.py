@@ -17,8 +17,7 @@ from tracklace.arrays import Flags
 from tracklace.errors import InputError
 from tracklace.formats.class_names import canonical
 from tracklace.formats.records import IGNORE_REGION
-from tracklace.formats.sampling import is_sparse
-from tracklace.formats.scope import Scope
+from tracklace.formats.scope import Scope, labelled_frames
 from tracklace.schema import has_points
 from tracklace.settings.evaluate import EvaluateSettings
 
@@ -61,16 +60,14 @@ def evaluate_classes(
 def _on_labelled_frames(
     tracks: pd.DataFrame, labels: pd.DataFrame, scope: Scope
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Both tables without the frames that nobody labelled: as the file states, or as its gaps show."""
+    """Both tables without the frames that nobody labelled."""
     if scope.bounds and not tracks["frame"].between(*scope.bounds).all():
         raise InputError(
             f"tracks: lie on frames {tracks['frame'].min()} to {tracks['frame'].max()}, but the sequence has "
             f"frames {scope.bounds[0]} to {scope.bounds[1]}; check their numbering and their sequence"
         )
-    if (labelled := scope.labelled_frames()) is None:
-        labelled = np.sort(labels["frame"].unique())
-        if not is_sparse(labelled):
-            return tracks, labels
+    if (labelled := labelled_frames(labels)) is None:
+        return tracks, labels
     return tracks[tracks["frame"].isin(labelled)], labels[labels["frame"].isin(labelled)]
 
 
