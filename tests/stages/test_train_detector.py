@@ -53,11 +53,13 @@ def joint_model(family, is_frozen=True):
     return JointModel(detector, processor, examples, is_frozen), examples
 
 
-def test_classes_that_are_numbered_apart_are_different_objects(tmp_path):
+def test_classes_that_are_numbered_apart_are_different_objects_and_can_be_chosen(tmp_path):
     file = blocks(tmp_path / "seen") / "gt/gt.csv"
     pd.read_csv(file).assign(id=1).to_csv(file, index=False)
     [video] = load_videos([tmp_path], tracklace.Settings(), recorded=None)
     assert video.objects["track_id"].tolist() == [1, 2] * 12
+    [video] = load_videos([tmp_path], tracklace.Settings.parse({"detect": {"classes": ["bee"]}}), None)
+    assert video.objects["label"].tolist() == ["bee"] * 12
 
 
 def widths(out):

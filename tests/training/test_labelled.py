@@ -108,3 +108,10 @@ def test_only_labelled_frames_are_learned_from_and_held_out(tmp_path, frames, wr
     assert (sequence.scene.frames.time * 25).round().tolist() == list(frames)
     (end,) = fit._split([sequence])[1]
     assert evaluate(end.labels, end.labels).scores()["TP"] == len(end.labels) > 0
+
+
+@pytest.mark.parametrize(("labelled", "classes"), [(["person"], None), (["person", "car"], ["pedestrian"])])
+def test_a_class_that_is_not_labelled_or_not_chosen_is_neither_false_nor_missed(tmp_path, labelled, classes):
+    sequence = loaded(tmp_path, WALKERS, WALKERS[WALKERS["label"].isin(labelled)], classes=classes)
+    assert sequence.identity.tolist() == [0] * 50
+    assert sequence.labels["counts"].sum() == 50

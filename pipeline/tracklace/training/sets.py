@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace import formats
+from tracklace.analysis.metrics.classes import of_scored_classes
 from tracklace.analysis.metrics.distances import match_distances
 from tracklace.arrays import Ints
 from tracklace.camera.source import camera_motion
@@ -136,9 +137,11 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
     frames, detections, epoch = _detections(source, settings)
     if _runs_detector(source, settings):
         source = replace(source, detections=None, embeddings=None)  # the vectors are of other boxes
+    labels = load_truth(source, settings, frames, epoch) if source.labels else None
+    if labels is not None:  # or the boxes of a class that nobody labelled would pass for false ones
+        detections, labels = of_scored_classes(detections, labels, settings.detect.classes)
     embeddings = formats.load_embeddings(source, detections)
     scene = Scene.assemble(f"{set_name}/{source.name}", frames, detections, embeddings=embeddings)
-    labels = load_truth(source, settings, frames, epoch) if source.labels else None
     if labels is not None and has_points(labels) and not len(scene):
         scene = replace(scene, is_points=True)
     if source.pixels and len(scene):
@@ -187,9 +190,8 @@ def _detections(source: Source, settings: Settings) -> tuple[Frames, pd.DataFram
         log.info("detecting objects in %s; an output folder of `track` would save this", source.pixels)
         return *WholeVideo(source.pixels).detect(video, settings.detect), None
     if source.detections is None:  # the labels then say what the frames are
-        frames, _, epoch = load_dated_detections(
-            replace(source, detections=source.labels), settings.detect, video
-        )
+        unfiltered = settings.detect.model_copy(update={"classes": None})
+        frames, _, epoch = load_dated_detections(replace(source, detections=source.labels), unfiltered, video)
         return frames, DETECTIONS.empty_table().to_pandas(), epoch
     return load_dated_detections(source, settings.detect, video)
 

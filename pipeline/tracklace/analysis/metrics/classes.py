@@ -76,6 +76,17 @@ def by_class(
     return _strictly(predicted, truth, scored if chosen else scored | set(map(canonical, absent)), benchmark)
 
 
+def of_scored_classes(
+    boxes: pd.DataFrame, labels: pd.DataFrame, wanted: tuple[str, ...] | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The boxes that `by_class` compares with labels, and the labels, of which only those `wanted` count."""
+    compared, counts = np.zeros(len(boxes), bool), np.zeros(len(labels), bool)
+    for _, predicted, truth in by_class(boxes, labels, wanted, Benchmark()):
+        compared |= boxes.index.isin(predicted.index)
+        counts |= labels.index.isin(truth.index[truth["counts"]])
+    return boxes[compared], labels.assign(counts=counts, distractor=labels["distractor"] & ~counts)
+
+
 def _strictly(predicted: _Classed, truth: _Classed, scored: set[str], benchmark: Benchmark) -> Groups:
     _note_left_out(predicted.present() - scored - {DEFAULT_LABEL})
     for name in sorted(scored):

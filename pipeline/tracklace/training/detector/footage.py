@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from tracklace.analysis.metrics.classes import of_scored_classes
 from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.geometry.polygons import Polygon
@@ -52,7 +53,9 @@ def _labelled(path: Path, settings: Settings) -> Iterator[LabelledVideo]:
     for _, source in sources_in(path):
         if source.pixels and source.labels:
             frames = probe(source.pixels, settings.detect.fps or source.fps)
-            yield _video(source.pixels, frames, load_truth(source, settings, frames))
+            labels = load_truth(source, settings, frames)
+            _, labels = of_scored_classes(labels[:0], labels, settings.detect.classes)
+            yield _video(source.pixels, frames, labels)
         else:
             log.warning(
                 "%s is left out, as it has no %s", source.name, "labels" if source.pixels else "video"
