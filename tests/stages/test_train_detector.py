@@ -177,6 +177,14 @@ def test_what_lies_outside_an_arena_is_not_shown_as_background(cli, monkeypatch,
     assert COLOURS["bee"] in colours and COLOURS["ant"] not in colours
 
 
+def test_a_region_to_ignore_is_not_shown_as_background(tmp_path):
+    file = blocks(tmp_path / "seen") / "gt/gt.csv"
+    file.write_text(file.read_text().replace("ant", "DontCare"))
+    videos = load_videos([tmp_path], tracklace.Settings(), recorded=None)
+    [example] = draw_examples(videos, 1, tf.DetrImageProcessor(), 0.2, np.random.default_rng(0))
+    assert [(example.picture == colour).all(axis=2).any() for colour in COLOURS.values()] == [False, True]
+
+
 def test_an_output_folder_teaches_and_the_zoom_is_stored(cli, video):
     save_random("detr", "tiny")
     cli(f"track {video('block.mp4')} --detector background --out o")

@@ -115,3 +115,9 @@ def test_a_class_that_is_not_labelled_or_not_chosen_is_neither_false_nor_missed(
     sequence = loaded(tmp_path, WALKERS, WALKERS[WALKERS["label"].isin(labelled)], classes=classes)
     assert sequence.identity.tolist() == [0] * 50
     assert sequence.labels["counts"].sum() == 50
+
+
+def test_a_box_within_a_crowd_is_unjudged(tmp_path):
+    crowd = {"image_id": 0, "iscrowd": 1, "bbox": [0, 0, 900, 500]}
+    sequence = loaded(tmp_path, WALKERS[:4], as_coco(WALKERS[:4:2], crowd))
+    assert sequence.identity.tolist() == [0, UNJUDGED, 0, FALSE_BOX]

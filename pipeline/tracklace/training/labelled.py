@@ -6,7 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from tracklace.analysis.metrics.overlaps import Boxes
+from tracklace.analysis.metrics.regions import mostly_in_one
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.formats.records import IGNORE_REGION
 from tracklace.geometry.boxes import Box, box_at, iou
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.paths import successors
@@ -14,7 +17,7 @@ from tracklace.scene import Scene
 from tracklace.schema import BOX
 
 FALSE_BOX = -1  # belongs to no object, or repeats a better box of one
-UNJUDGED = -2  # lies on a distractor or outside the labelled frames, so it is neither right nor wrong
+UNJUDGED = -2  # on a distractor, in a region to ignore or outside the labelled frames: not right or wrong
 # A column that only model-labelled tracks have: whether the object may go on under another track id.
 OPEN_ENDED = "open_ended"
 
@@ -74,6 +77,9 @@ def label_scene(scene: Scene, labels: pd.DataFrame) -> LabelledScene:
         np.searchsorted(judged["frame"].to_numpy() - first, np.arange(len(scene.frames) + 1)),
         scene.frames.time,
     )
+    if labels["distractor"].any() and (is_region := labels["label"] == IGNORE_REGION).any():
+        found = Boxes(np.arange(len(scene)), scene.frame + np.int64(first), identity, scene.boxes)
+        identity[(identity == FALSE_BOX) & mostly_in_one(Boxes.of(labels[is_region]), found)] = UNJUDGED
     span = labelled_span(labels, first)
     identity[(scene.frame < span.start) | (scene.frame >= span.stop)] = UNJUDGED
     return LabelledScene(scene, labels, identity)

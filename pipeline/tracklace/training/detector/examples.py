@@ -68,20 +68,19 @@ def _examples(video: LabelledVideo, chosen: Ints, layout: Layout, rng: Generator
             objects = by_frame.get_group(frame)
             boxes = (label_boxes(objects) * to_fractions).astype(np.float32)
             label, partners = objects["label"].to_numpy(str), [views[k] for k in groups[frame]]
-            yield Example(_within_arenas(picture, video, objects), layout, label, boxes, partners)
+            yield Example(_judged(picture, video, frame, objects), layout, label, boxes, partners)
 
 
-def _within_arenas(picture: Image, video: LabelledVideo, objects: pd.DataFrame) -> Image:
-    """Grey outside the arenas and the labelled boxes, or the objects there would be learned as background."""
-    if not video.arenas:
-        return picture
+def _judged(picture: Image, video: LabelledVideo, frame: int, objects: pd.DataFrame) -> Image:
+    """Grey outside the arenas and on what is ignored, or the objects there would be learned as background."""
     assert video.frames.size is not None
     zoom = np.divide(picture.shape[1::-1], video.frames.size)
     is_shown = np.ones(picture.shape[:2], np.uint8)
     for arena in video.arenas:
         is_shown &= cv2.fillPoly(np.zeros_like(is_shown), [np.rint(arena * zoom).astype(np.int32)], 1)
-    for left, top, width, height in np.rint(label_boxes(objects) * np.tile(zoom, 2)).astype(int):
-        is_shown[top : top + height, left : left + width] = 1
+    for shown, boxes in ((0, video.ignored[video.ignored["frame"] == frame]), (1, objects)):
+        for left, top, width, height in np.rint(label_boxes(boxes) * np.tile(zoom, 2)).astype(int):
+            is_shown[top : top + height, left : left + width] = shown
     return np.where(is_shown[..., None], picture, np.uint8(128))
 
 

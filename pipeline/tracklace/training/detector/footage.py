@@ -32,6 +32,7 @@ class LabelledVideo(NamedTuple):
     pixels: Path
     frames: Frames
     objects: pd.DataFrame  # `frame` as an index of `frames`, `track_id`, `label`, and a box in the picture
+    ignored: pd.DataFrame  # likewise: crowds and distractors, which are neither objects nor background
     arenas: Arenas = ()
 
 
@@ -77,10 +78,11 @@ def _video(pixels: Path, frames: Frames, labels: pd.DataFrame) -> LabelledVideo:
     if has_points(labels):
         raise InputError(f"{pixels}: is labelled with points; a detector needs boxes")
     assert frames.size is not None
-    labels = labels[labels["counts"] & ~(labels["visibility"] < MIN_VISIBILITY)]
     objects = labels[["track_id", "label"]].assign(frame=labels["frame"] - frames.first)
     for start, extent, limit in zip(BOX[:2], BOX[2:], frames.size, strict=True):
         objects[start] = labels[start].clip(0, limit)
         objects[extent] = (labels[start] + labels[extent]).clip(0, limit) - objects[start]
     is_seen = (objects[BOX[2:]].min(axis=1) >= 1) & frames.sampled[objects["frame"]]
-    return LabelledVideo(pixels, frames, objects[is_seen])
+    is_object = labels["counts"] & ~(labels["visibility"] < MIN_VISIBILITY)
+    is_ignored = labels["distractor"]
+    return LabelledVideo(pixels, frames, objects[is_seen & is_object], objects[is_seen & is_ignored])
