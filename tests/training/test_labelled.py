@@ -121,3 +121,22 @@ def test_a_box_within_a_crowd_is_unjudged(tmp_path):
     crowd = {"image_id": 0, "iscrowd": 1, "bbox": [0, 0, 900, 500]}
     sequence = loaded(tmp_path, WALKERS[:4], as_coco(WALKERS[:4:2], crowd))
     assert sequence.identity.tolist() == [0, UNJUDGED, 0, FALSE_BOX]
+
+
+def as_points(boxes, off=0):
+    x, y = boxes["left"] + boxes["width"] / 2 + off, boxes["top"] + boxes["height"] / 2
+    return boxes.drop(columns=BOX).assign(x=x, y=y)
+
+
+@pytest.mark.parametrize(
+    ("detections", "labels"),
+    [(as_points(WALKERS, off=9), WALKERS), (as_points(WALKERS, off=90), as_points(WALKERS))],
+)
+def test_points_match_as_they_do_in_scoring(tmp_path, detections, labels):
+    assert loaded(tmp_path, detections, labels).identity.tolist() == [0, 1] * 50
+
+
+def test_labelled_points_take_the_size_of_their_boxes(tmp_path):
+    sequence = loaded(tmp_path, WALKERS.drop(index=[0, 41]), as_points(WALKERS))
+    assert (sequence.identity >= 0).all()
+    assert sequence.labels[BOX].to_numpy().tolist() == WALKERS[BOX].to_numpy().tolist()

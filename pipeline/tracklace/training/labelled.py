@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import hypot
 
 import numpy as np
 import pandas as pd
 
+from tracklace.analysis.metrics.distances import MATCH_DISTANCE, match_distances
 from tracklace.analysis.metrics.overlaps import Boxes
 from tracklace.analysis.metrics.regions import mostly_in_one
 from tracklace.arrays import Flags, Floats, Ints
@@ -63,15 +65,13 @@ def label_scene(scene: Scene, labels: pd.DataFrame) -> LabelledScene:
     labels = labels[inside].sort_values("frame", kind="stable", ignore_index=True)
     labels["track_id"] = pd.factorize(labels["track_id"])[0]
     judged = labels[labels["counts"] | labels["distractor"]]
-    boxes = scene.boxes
-    if scene.is_points and len(judged):  # each stands for a box of the labels' usual size
-        size = np.median(label_boxes(judged)[:, 2:], axis=0)
-        boxes = boxes + np.append(-size / 2, size)
+    is_by_distance = scene.is_points or MATCH_DISTANCE in labels
     identity = _assign(
-        boxes,
+        scene.boxes,
         pd.Series(scene.score).rank(pct=True).fillna(0).to_numpy(np.float32, copy=True),
         scene.frame_start,
         label_boxes(judged),
+        match_distances(judged, None) if is_by_distance else np.zeros(len(judged)),
         judged["track_id"].to_numpy(np.int64, copy=True),
         judged["distractor"].to_numpy(bool, copy=True),
         np.searchsorted(judged["frame"].to_numpy() - first, np.arange(len(scene.frames) + 1)),
@@ -103,6 +103,7 @@ def _assign(
     score_rank: Floats,
     box_start: Ints,
     truth: Floats,
+    match_distance: Floats,
     track: Ints,
     distractor: Flags,
     truth_start: Ints,
@@ -122,12 +123,15 @@ def _assign(
         pairs = []
         for label in range(truth_start[frame], truth_start[frame + 1]):
             target, drift = box_at(truth, label), box_at(offset, track[label])
+            # Where the detector would put it, if it erred as it last did.
+            expected = target[0] + drift[0], target[1] + drift[1], target[2] + drift[2], target[3] + drift[3]
             for row in range(box_start[frame], box_start[frame + 1]):
-                overlap = iou(target, box_at(boxes, row))
+                box = box_at(boxes, row)
+                overlap = _similarity(target, box, match_distance[label])
                 if overlap >= MATCH_IOU:
                     merit = overlap + SCORE_WEIGHT * score_rank[row]
                     if matched_at[track[label]] >= recent:
-                        merit += CONTINUITY_WEIGHT * _overlap_after(target, drift, box_at(boxes, row))
+                        merit += CONTINUITY_WEIGHT * _similarity(expected, box, match_distance[label])
                     pairs.append((-merit, label, row))
         pairs.sort()
         for _, label, row in pairs:
@@ -146,7 +150,9 @@ def _assign(
 
 
 @inlined
-def _overlap_after(target: Box, drift: Box, box: Box) -> float:
-    """IoU of `box` with where the detector would put `target` if it erred as it last did."""
-    expected = target[0] + drift[0], target[1] + drift[1], target[2] + drift[2], target[3] + drift[3]
-    return iou(expected, box) if min(expected[2], expected[3]) > 0 else 0.0
+def _similarity(a: Box, b: Box, match_distance: float) -> float:
+    """As in scoring: the IoU, or with a `match_distance` above 0, 1 - distance / (2 match_distance)."""
+    if match_distance > 0:
+        distance = hypot(a[0] - b[0] + (a[2] - b[2]) / 2, a[1] - b[1] + (a[3] - b[3]) / 2)
+        return max(1 - distance / (2 * match_distance), 0.0)
+    return iou(a, b) if min(a[2], a[3]) > 0 else 0.0

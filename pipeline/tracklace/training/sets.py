@@ -13,7 +13,7 @@ import pandas as pd
 
 from tracklace import formats
 from tracklace.analysis.metrics.classes import of_scored_classes
-from tracklace.analysis.metrics.distances import match_distances
+from tracklace.analysis.metrics.distances import MATCH_DISTANCE, match_distances
 from tracklace.arrays import Ints
 from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
@@ -26,7 +26,7 @@ from tracklace.formats.track_ids import object_ids
 from tracklace.frames import Frames
 from tracklace.outputs import SCENE_TABLES, Outputs, sequence_of
 from tracklace.scene import Scene
-from tracklace.schema import DETECTIONS, POINT, has_points
+from tracklace.schema import BOX, DETECTIONS, POINT, has_points
 from tracklace.settings import Settings
 from tracklace.solver.corrections import Corrections
 from tracklace.sources import Source
@@ -151,8 +151,8 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
         from_warps = partial(formats.load_warps, source.warps, frames) if source.warps else None
         scene = replace(scene, camera=camera_motion(scene, settings.camera, from_warps))
     if labels is None:
-        return label_scene(scene, _as_boxes(sure_tracks(track_scene(scene, settings), frames), settings))
-    return _on_labelled_frames(label_scene(scene, _as_boxes(labels, settings)), labelled_frames(labels))
+        return _labelled(scene, sure_tracks(track_scene(scene, settings), frames), settings)
+    return _on_labelled_frames(_labelled(scene, labels, settings), labelled_frames(labels))
 
 
 def _on_labelled_frames(sequence: LabelledScene, labelled: Ints | None) -> LabelledScene:
@@ -175,7 +175,7 @@ def _load_tracked(outputs: Outputs, settings: Settings) -> LabelledScene:
             if tracks["track_id"][tracks["detection_id"].isin(scene.detection_id[group])].nunique() == 1
         ]
         tracks = vouched_for(tracks, scene, applied)
-    return label_scene(scene, _as_boxes(sure_tracks(tracks, scene.frames), settings))
+    return _labelled(scene, sure_tracks(tracks, scene.frames), settings)
 
 
 def _runs_detector(source: Source, settings: Settings) -> bool:
@@ -196,10 +196,22 @@ def _detections(source: Source, settings: Settings) -> tuple[Frames, pd.DataFram
     return load_dated_detections(source, settings.detect, video)
 
 
-def _as_boxes(labels: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Labelled points become squares, since training tells which detection is which object by overlap."""
+def _labelled(scene: Scene, labels: pd.DataFrame, settings: Settings) -> LabelledScene:
+    """As `label_scene`. Points become boxes, which the simulated detectors and the refiner need.
+
+    They are still matched by distance. Each has the size of its object's detections, if those are boxes.
+    """
     if not has_points(labels):
-        return labels
-    side = np.median(match_distances(labels, settings.evaluate.match_distance_pixels)) if len(labels) else 0
-    corners = labels[POINT] - side / 2
-    return labels.drop(columns=POINT).assign(left=corners["x"], top=corners["y"], width=side, height=side)
+        return label_scene(scene, labels)
+    distance = match_distances(labels, settings.evaluate.match_distance_pixels)
+    points = labels.rename(columns=dict(zip(POINT, BOX, strict=False)))
+    matched = label_scene(scene, points.assign(width=0.0, height=0.0, **{MATCH_DISTANCE: distance}))
+    labels, keys = matched.labels, ["frame", "track_id"]
+    seen = pd.DataFrame(scene.boxes[:, 2:]).assign(
+        frame=scene.frames.first + scene.frame.astype(np.int64), track_id=matched.identity
+    )
+    size = labels[keys].merge(seen, "left", keys).drop(columns="frame").set_index("track_id")
+    size = size.groupby("track_id").ffill().groupby("track_id").bfill().fillna(size.median())
+    sides = np.where(size > 0, size, labels[[MATCH_DISTANCE]])
+    labels[BOX] = np.hstack([labels[BOX[:2]] - sides / 2, sides])
+    return matched

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.metrics.assignment import max_weight_matching
-from tracklace.analysis.metrics.distances import nearness
+from tracklace.analysis.metrics.distances import MATCH_DISTANCE, nearness
 from tracklace.analysis.metrics.overlaps import MIN_MATCH, Boxes, overlaps
 from tracklace.analysis.metrics.regions import mostly_in_one
 from tracklace.arrays import Flags, Floats, Ints
@@ -40,13 +40,13 @@ class Comparison:
 def compare(tracks: pd.DataFrame, labels: pd.DataFrame, excused: Flags) -> Comparison:
     """Drop boxes that match a distractor, and unmatched ones that are `excused` or lie in a region to ignore.
 
-    Labels with a `match_distance` column are compared by distance, and others by IoU.
+    Labels with a `MATCH_DISTANCE` column are compared by distance, and others by IoU.
     """
     truth, predicted = Boxes.of(labels), Boxes.of(tracks)
     counts, distractor = (labels[name].to_numpy(bool)[truth.row] for name in ("counts", "distractor"))
     region = (labels["label"] == IGNORE_REGION).to_numpy()[truth.row]
-    if "match_distance" in labels:
-        row, column, similarity = nearness(truth, predicted, labels["match_distance"].to_numpy()[truth.row])
+    if MATCH_DISTANCE in labels:
+        row, column, similarity = nearness(truth, predicted, labels[MATCH_DISTANCE].to_numpy()[truth.row])
     else:
         row, column, similarity = overlaps(truth, predicted)
 

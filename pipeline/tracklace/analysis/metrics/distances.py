@@ -11,11 +11,15 @@ from tracklace.errors import InputError
 from tracklace.scene import boxes_of
 from tracklace.schema import has_points
 
+MATCH_DISTANCE = "match_distance"  # a column of labels that are matched by distance, and not by IoU
+
 
 def match_distances(labels: pd.DataFrame, stated: float | None) -> Floats:
     """(labels,) how far a match may lie: as stated, else half a box's size, else half the points' spacing."""
     if stated or not len(labels):
         return np.full(len(labels), stated, float)
+    if MATCH_DISTANCE in labels:
+        return labels[MATCH_DISTANCE].to_numpy(float, copy=True)
     boxes = boxes_of(labels).astype(float)
     if not has_points(labels):
         size: Floats = np.sqrt(boxes[:, 2] * boxes[:, 3])

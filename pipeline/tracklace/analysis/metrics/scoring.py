@@ -7,7 +7,7 @@ from tracklace.analysis.metrics.benchmarks import BENCHMARKS, Benchmark
 from tracklace.analysis.metrics.classes import by_class
 from tracklace.analysis.metrics.clear import clear_counts
 from tracklace.analysis.metrics.comparison import compare
-from tracklace.analysis.metrics.distances import match_distances
+from tracklace.analysis.metrics.distances import MATCH_DISTANCE, match_distances
 from tracklace.analysis.metrics.evaluation import Evaluation, pool
 from tracklace.analysis.metrics.hota import hota_counts
 from tracklace.analysis.metrics.identity import identity_matches
@@ -46,7 +46,7 @@ def evaluate_classes(
         regions = Boxes.of(labels[labels["label"] == IGNORE_REGION])
         tracks, labels = (_unmasked(table, regions) for table in (tracks, labels))
     if has_points(tracks) or has_points(labels):
-        labels = labels.assign(match_distance=match_distances(labels, settings.match_distance_pixels))
+        labels = labels.assign(**{MATCH_DISTANCE: match_distances(labels, settings.match_distance_pixels)})
     evaluations = {}
     for name, predicted, truth in by_class(tracks, labels, settings.classes, benchmark, scope.absent_classes):
         comparison = compare(predicted, truth, _excused(name, predicted, truth, scope, benchmark, settings))
