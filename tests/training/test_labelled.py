@@ -140,3 +140,7 @@ def test_labelled_points_take_the_size_of_their_boxes(tmp_path):
     sequence = loaded(tmp_path, WALKERS.drop(index=[0, 41]), as_points(WALKERS))
     assert (sequence.identity >= 0).all()
     assert sequence.labels[BOX].to_numpy().tolist() == WALKERS[BOX].to_numpy().tolist()
+
+
+def test_an_empty_file_of_detections_loses_no_labels(tmp_path):
+    assert len(loaded(tmp_path, WALKERS[:0], WALKERS).labels) == 100

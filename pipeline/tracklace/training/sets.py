@@ -189,11 +189,13 @@ def _detections(source: Source, settings: Settings) -> tuple[Frames, pd.DataFram
     if source.pixels and video and _runs_detector(source, settings):
         log.info("detecting objects in %s; an output folder of `track` would save this", source.pixels)
         return *WholeVideo(source.pixels).detect(video, settings.detect), None
-    if source.detections is None:  # the labels then say what the frames are
-        unfiltered = settings.detect.model_copy(update={"classes": None})
-        frames, _, epoch = load_dated_detections(replace(source, detections=source.labels), unfiltered, video)
-        return frames, DETECTIONS.empty_table().to_pandas(), epoch
-    return load_dated_detections(source, settings.detect, video)
+    if source.detections is not None:
+        frames, detections, epoch = load_dated_detections(source, settings.detect, video)
+        if len(detections) or source.labels is None:
+            return frames, detections, epoch
+    unfiltered = settings.detect.model_copy(update={"classes": None})  # the labels say what the frames are
+    frames, _, epoch = load_dated_detections(replace(source, detections=source.labels), unfiltered, video)
+    return frames, DETECTIONS.empty_table().to_pandas(), epoch
 
 
 def _labelled(scene: Scene, labels: pd.DataFrame, settings: Settings) -> LabelledScene:
