@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from tracklace.analysis.metrics import evaluate
+from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.scene import Scene
 from tracklace.schema import BOX
@@ -144,3 +145,8 @@ def test_labelled_points_take_the_size_of_their_boxes(tmp_path):
 
 def test_an_empty_file_of_detections_loses_no_labels(tmp_path):
     assert len(loaded(tmp_path, WALKERS[:0], WALKERS).labels) == 100
+
+
+def test_labels_that_meet_no_detection_are_refused(tmp_path):
+    with pytest.raises(InputError, match="no detection lies on a label"):
+        loaded(tmp_path, WALKERS, WALKERS.assign(top=500))

@@ -32,7 +32,7 @@ from tracklace.solver.corrections import Corrections
 from tracklace.sources import Source
 from tracklace.tracking import track_scene
 from tracklace.training.augment import excerpt
-from tracklace.training.labelled import LabelledScene, label_scene
+from tracklace.training.labelled import FALSE_BOX, UNJUDGED, LabelledScene, label_scene
 from tracklace.training.model_labels import sure_tracks, vouched_for
 from tracklace.vision.tuned import embed_settings
 from tracklace.vision.video import probe
@@ -125,6 +125,11 @@ def _with_objects(path: Path, loaded: list[LabelledScene], found: int, fault: st
     loaded = [sequence for sequence in loaded if sequence.labels["counts"].any()]
     if not loaded:
         raise InputError(f"{path}: {fault}")
+    if max(sequence.identity.max(initial=UNJUDGED) for sequence in loaded) == FALSE_BOX:
+        raise InputError(
+            f"{path}: no detection lies on a label; check that both have the same pixels and frame numbers "
+            "(--first-frame), and the same objects (--classes)"
+        )
     if len(loaded) < found:
         log.warning("%s: left out %d sequences that have no labels", path, found - len(loaded))
     return loaded
