@@ -201,3 +201,16 @@ def test_classes_that_are_numbered_apart_are_written_as_different_tracks(tmp_pat
     tracks = pd.DataFrame({"frame": [0, 0, 1, 1], "track_id": 1, "label": ["car", "van"] * 2})
     tracklace.write(tracks.assign(x=[5, 50] * 2, y=9), path := tmp_path / f"a{suffix_of(format)}", format)
     assert tracklace.read(path).groupby("track_id")["x"].agg(list).tolist() == [[5, 5], [50, 50]]
+
+
+@pytest.mark.parametrize("polygon", [[], [1, 2, 3, 4]])
+def test_an_outline_without_an_area_leaves_only_its_box(tmp_path, carrying, polygon):
+    tracks = carrying(polygon=np.float32(polygon))
+    assert "segmentation" not in export(tracks, FRAMES, "clip", "coco", tmp_path).read_text()
+    back = tracklace.read(export(tracks, FRAMES, "clip", "cvat", tmp_path))
+    np.testing.assert_allclose(back[BOX], tracks[BOX], atol=1e-3)
+
+
+def test_an_outline_of_pairs_is_flat_in_coco(tmp_path, carrying):
+    path = export(carrying(polygon=[[0, 0], [9, 0], [0, 9]]), FRAMES, "clip", "coco", tmp_path)
+    assert json.loads(path.read_text())["annotations"][0]["segmentation"] == [[0, 0, 9, 0, 0, 9]]

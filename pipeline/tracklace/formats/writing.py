@@ -57,6 +57,11 @@ def corners(tracks: pd.DataFrame) -> dict[str, Floats]:
     return {"left": left, "top": top, "right": left + width, "bottom": top + height}
 
 
+def outline(cell: Any) -> Floats | None:
+    """(n, 2) the points in a cell of `polygon`; None for fewer than three, which other tools refuse."""
+    return np.reshape(cell, (-1, 2)) if np.size(cell) >= 6 else None
+
+
 def write_rows(columns: Mapping[str, Any], path: Path, *, delimiter: str = ",", header: bool = False) -> None:
     """Write columns as delimited text, with all digits of each float. An int is a constant column."""
     count = len(next(iter(columns.values())))

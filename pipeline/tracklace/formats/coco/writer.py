@@ -14,7 +14,7 @@ import pyarrow.compute
 from tracklace.arrays import Ints
 from tracklace.formats.extras import json_value, storable
 from tracklace.formats.kinds import image_files
-from tracklace.formats.writing import Footage, box_columns, filled_score, video_frame, write_lines
+from tracklace.formats.writing import Footage, box_columns, filled_score, outline, video_frame, write_lines
 from tracklace.scene import label_codes
 from tracklace.schema import extra_names, has_points
 
@@ -84,7 +84,8 @@ def _extras(cells: Mapping[str, Any]) -> str:
         elif name == "keypoints" and isinstance(value, list):
             keys[name] = value
         elif name == "polygon" and isinstance(value, list):
-            keys["segmentation"] = [value]
+            if (points := outline(value)) is not None:
+                keys["segmentation"] = [points.ravel().tolist()]
         else:
             keys.setdefault("attributes", {})[name] = value
     return f",{json.dumps(keys)[1:-1]}" if keys else ""

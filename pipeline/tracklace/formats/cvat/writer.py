@@ -13,7 +13,7 @@ from tracklace.arrays import Floats, Ints
 from tracklace.formats.cvat.keyframes import CORNERS, same_as_next
 from tracklace.formats.extras import json_value
 from tracklace.formats.records import categorical
-from tracklace.formats.writing import Footage, corners, video_frame, write_lines
+from tracklace.formats.writing import Footage, corners, outline, video_frame, write_lines
 from tracklace.geometry.oriented import as_oriented_box, corners_of
 from tracklace.scene import boxes_of, label_codes
 from tracklace.schema import extra_names, has_points
@@ -63,8 +63,7 @@ def _shapes(tracks: pd.DataFrame, order: Ints) -> tuple[str, str, dict[str, Any]
     """The tag of every shape, its geometry as a template, and the template's columns."""
     if has_points(tracks):
         return "points", 'points="$left,$top"', corners(tracks)
-    cells = tracks.get("polygon", ())
-    outlines = [np.reshape(cell, (-1, 2)) if np.ndim(cell) and len(cell) else None for cell in cells]
+    outlines = list(map(outline, tracks.get("polygon", ())))
     if all(points is None for points in outlines):
         return "box", _BOX, corners(tracks)
     boxes = boxes_of(tracks).astype(float)
