@@ -214,3 +214,9 @@ def test_an_outline_without_an_area_leaves_only_its_box(tmp_path, carrying, poly
 def test_an_outline_of_pairs_is_flat_in_coco(tmp_path, carrying):
     path = export(carrying(polygon=[[0, 0], [9, 0], [0, 9]]), FRAMES, "clip", "coco", tmp_path)
     assert json.loads(path.read_text())["annotations"][0]["segmentation"] == [[0, 0, 9, 0, 0, 9]]
+
+
+def test_a_cvat_track_has_its_commonest_class(tmp_path):
+    tracks = pd.DataFrame({"frame": range(3), "track_id": 1, "label": ["bus", "car", "car"], "x": 1, "y": 1})
+    tracklace.write(tracks, tmp_path / "a.xml")
+    assert tracklace.read(tmp_path / "a.xml")["label"].tolist() == ["car"] * 3

@@ -37,9 +37,10 @@ def write(tracks: pd.DataFrame, footage: Footage, path: Path) -> None:
     opens = np.roll(closes, 1)
 
     codes, labels = label_codes(tracks)
+    usual = (np.bincount(each).argmax() for each in np.split(codes[rows], np.flatnonzero(opens)[1:]))
     openings = [
-        f'<track id="{track[row]}" label="{_text(labels[codes[row]])}" source="auto">\n'
-        for row in rows[opens]
+        f'<track id="{number}" label="{_text(labels[code])}" source="auto">\n'
+        for number, code in zip(track[rows[opens]], usual, strict=False)
     ]
     tag, geometry, values = _shapes(tracks, order)
     attributes = [name for name in extra_names(tracks) if name not in _SHAPE_COLUMNS]
