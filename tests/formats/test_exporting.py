@@ -220,3 +220,10 @@ def test_a_cvat_track_has_its_commonest_class(tmp_path):
     tracks = pd.DataFrame({"frame": range(3), "track_id": 1, "label": ["bus", "car", "car"], "x": 1, "y": 1})
     tracklace.write(tracks, tmp_path / "a.xml")
     assert tracklace.read(tmp_path / "a.xml")["label"].tolist() == ["car"] * 3
+
+
+def test_dates_are_written_beside_the_seconds(tmp_path):
+    dates = ["2024-05-01 12:00:00", "2024-05-01 12:00:01"]
+    tracks = pd.DataFrame({"frame": [0, 1], "timestamp": dates, "track_id": 1, "x": 1, "y": 1})
+    tracklace.write(tracks, tmp_path / "a.csv")
+    assert pd.read_csv(tmp_path / "a.csv")["timestamp"].tolist() == dates

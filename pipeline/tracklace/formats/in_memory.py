@@ -73,6 +73,8 @@ def tracks_from_table(rows: pd.DataFrame, first_frame: int) -> tuple[pd.DataFram
     Also the number of the video's first frame: as the table states it, or else `first_frame`.
     """
     records = _records(rows, "any", _DEFAULTS.model_copy(update={"first_frame": first_frame}))
+    if records.epoch and (dates := records.time_column) is not None:  # `time` has only the seconds since
+        records = replace(records, extras=records.extras | {str(dates.name): dates})
     tracks = as_table(records)
     if "track_id" not in tracks:
         raise InputError("tracks: has no track ids; add a track_id column, or make them with tracklace.track")
