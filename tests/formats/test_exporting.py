@@ -187,3 +187,43 @@ def test_a_csv_export_that_counts_from_one_is_written_on_the_same_frames(tmp_pat
     tracklace.write(tracks, tmp_path / "a.csv", first_frame=1)
     tracklace.write(pd.read_csv(tmp_path / "a.csv"), tmp_path / "a.txt")
     assert tracklace.read(tmp_path / "a.txt")["frame"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("stated", [{"Video starts at frame": 1}, {"video_starts_at_frame": np.nan}])
+def test_the_origin_is_written_as_it_is_read(tmp_path, stated):
+    tracks = pd.DataFrame({"frame": [1, 2], "track_id": 1, "x": 0, "y": 0, **stated})
+    tracklace.write(tracks, tmp_path / "a.txt", first_frame=int(tracks.isna().any(axis=None)))
+    assert tracklace.read(tmp_path / "a.txt")["frame"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("format", formats.EXPORT_FORMATS)
+def test_classes_that_are_numbered_apart_are_written_as_different_tracks(tmp_path, format):
+    tracks = pd.DataFrame({"frame": [0, 0, 1, 1], "track_id": 1, "label": ["car", "van"] * 2})
+    tracklace.write(tracks.assign(x=[5, 50] * 2, y=9), path := tmp_path / f"a{suffix_of(format)}", format)
+    assert tracklace.read(path).groupby("track_id")["x"].agg(list).tolist() == [[5, 5], [50, 50]]
+
+
+@pytest.mark.parametrize("polygon", [[], [1, 2, 3, 4]])
+def test_an_outline_without_an_area_leaves_only_its_box(tmp_path, carrying, polygon):
+    tracks = carrying(polygon=np.float32(polygon))
+    assert "segmentation" not in export(tracks, FRAMES, "clip", "coco", tmp_path).read_text()
+    back = tracklace.read(export(tracks, FRAMES, "clip", "cvat", tmp_path))
+    np.testing.assert_allclose(back[BOX], tracks[BOX], atol=1e-3)
+
+
+def test_an_outline_of_pairs_is_flat_in_coco(tmp_path, carrying):
+    path = export(carrying(polygon=[[0, 0], [9, 0], [0, 9]]), FRAMES, "clip", "coco", tmp_path)
+    assert json.loads(path.read_text())["annotations"][0]["segmentation"] == [[0, 0, 9, 0, 0, 9]]
+
+
+def test_a_cvat_track_has_its_commonest_class(tmp_path):
+    tracks = pd.DataFrame({"frame": range(3), "track_id": 1, "label": ["bus", "car", "car"], "x": 1, "y": 1})
+    tracklace.write(tracks, tmp_path / "a.xml")
+    assert tracklace.read(tmp_path / "a.xml")["label"].tolist() == ["car"] * 3
+
+
+def test_dates_are_written_beside_the_seconds(tmp_path):
+    dates = ["2024-05-01 12:00:00", "2024-05-01 12:00:01"]
+    tracks = pd.DataFrame({"frame": [0, 1], "timestamp": dates, "track_id": 1, "x": 1, "y": 1})
+    tracklace.write(tracks, tmp_path / "a.csv")
+    assert pd.read_csv(tmp_path / "a.csv")["timestamp"].tolist() == dates

@@ -53,6 +53,15 @@ def joint_model(family, is_frozen=True):
     return JointModel(detector, processor, examples, is_frozen), examples
 
 
+def test_classes_that_are_numbered_apart_are_different_objects_and_can_be_chosen(tmp_path):
+    file = blocks(tmp_path / "seen") / "gt/gt.csv"
+    pd.read_csv(file).assign(id=1).to_csv(file, index=False)
+    [video] = load_videos([tmp_path], tracklace.Settings(), recorded=None)
+    assert video.objects["track_id"].tolist() == [1, 2] * 12
+    [video] = load_videos([tmp_path], tracklace.Settings.parse({"detect": {"classes": ["bee"]}}), None)
+    assert video.objects["label"].tolist() == ["bee"] * 12
+
+
 def widths(out):
     return set(pd.read_parquet(f"{out}/embeddings")["vector"].map(len))
 
@@ -166,6 +175,14 @@ def test_what_lies_outside_an_arena_is_not_shown_as_background(cli, monkeypatch,
     cli("train o --detector tiny --out tuned --steps 2")
     colours = {tuple(colour) for example in drawn for colour in example.picture.reshape(-1, 3)}
     assert COLOURS["bee"] in colours and COLOURS["ant"] not in colours
+
+
+def test_a_region_to_ignore_is_not_shown_as_background(tmp_path):
+    file = blocks(tmp_path / "seen") / "gt/gt.csv"
+    file.write_text(file.read_text().replace("ant", "DontCare"))
+    videos = load_videos([tmp_path], tracklace.Settings(), recorded=None)
+    [example] = draw_examples(videos, 1, tf.DetrImageProcessor(), 0.2, np.random.default_rng(0))
+    assert [(example.picture == colour).all(axis=2).any() for colour in COLOURS.values()] == [False, True]
 
 
 def test_an_output_folder_teaches_and_the_zoom_is_stored(cli, video):

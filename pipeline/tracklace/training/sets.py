@@ -12,22 +12,27 @@ import numpy as np
 import pandas as pd
 
 from tracklace import formats
-from tracklace.analysis.metrics.distances import match_distances
+from tracklace.analysis.metrics.classes import of_scored_classes
+from tracklace.analysis.metrics.distances import MATCH_DISTANCE, match_distances
+from tracklace.arrays import Ints
 from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
 from tracklace.formats.corrections import read_rows
 from tracklace.formats.discovery import discover
 from tracklace.formats.loading import load_dated_detections
 from tracklace.formats.output_folders import MARK
+from tracklace.formats.scope import Scope, labelled_frames
+from tracklace.formats.track_ids import object_ids
 from tracklace.frames import Frames
 from tracklace.outputs import SCENE_TABLES, Outputs, sequence_of
 from tracklace.scene import Scene
-from tracklace.schema import DETECTIONS, POINT, has_points
+from tracklace.schema import BOX, DETECTIONS, POINT, has_points
 from tracklace.settings import Settings
 from tracklace.solver.corrections import Corrections
 from tracklace.sources import Source
 from tracklace.tracking import track_scene
-from tracklace.training.labelled import LabelledScene, label_scene
+from tracklace.training.augment import excerpt
+from tracklace.training.labelled import FALSE_BOX, UNJUDGED, LabelledScene, label_scene
 from tracklace.training.model_labels import sure_tracks, vouched_for
 from tracklace.vision.tuned import embed_settings
 from tracklace.vision.video import probe
@@ -39,7 +44,7 @@ Found = tuple[Path, Source]  # a sequence, and the folder of its set
 
 
 def load_sets(set_dirs: Sequence[Path], settings: Settings) -> list[LabelledScene]:
-    """Every labelled sequence, whole, named `<set>/<sequence>`. One without detections has an empty scene.
+    """Every labelled sequence, named `<set>/<sequence>`. One without detections has an empty scene.
 
     One with detections and pixels is embedded, unless it brings its own vectors.
     Each path is a sequence, a set of them, or a folder of sets. Raises `InputError` if one holds no labels.
@@ -94,6 +99,14 @@ def tracked_in(folder: Path) -> list[Outputs]:
     return tracked
 
 
+def load_truth(
+    source: Source, settings: Settings, frames: Frames, epoch: datetime | None = None
+) -> pd.DataFrame:
+    """A sequence's `schema.LABELS`, with an id for each object."""
+    labels = formats.load_labels(source, settings.detect, frames, epoch)
+    return labels.assign(track_id=object_ids(labels, labels["counts"].to_numpy()))
+
+
 def _sets_in(path: Path) -> list[Path]:
     return sorted({labels.parents[1] for labels in path.glob("*/*/gt")})
 
@@ -112,6 +125,11 @@ def _with_objects(path: Path, loaded: list[LabelledScene], found: int, fault: st
     loaded = [sequence for sequence in loaded if sequence.labels["counts"].any()]
     if not loaded:
         raise InputError(f"{path}: {fault}")
+    if max(sequence.identity.max(initial=UNJUDGED) for sequence in loaded) == FALSE_BOX:
+        raise InputError(
+            f"{path}: no detection lies on a label; check that both have the same pixels and frame numbers "
+            "(--first-frame), and the same objects (--classes)"
+        )
     if len(loaded) < found:
         log.warning("%s: left out %d sequences that have no labels", path, found - len(loaded))
     return loaded
@@ -124,9 +142,11 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
     frames, detections, epoch = _detections(source, settings)
     if _runs_detector(source, settings):
         source = replace(source, detections=None, embeddings=None)  # the vectors are of other boxes
+    labels = load_truth(source, settings, frames, epoch) if source.labels else None
+    if labels is not None:  # or the boxes of a class that nobody labelled would pass for false ones
+        detections, labels = of_scored_classes(detections, labels, settings.detect.classes)
     embeddings = formats.load_embeddings(source, detections)
     scene = Scene.assemble(f"{set_name}/{source.name}", frames, detections, embeddings=embeddings)
-    labels = formats.load_labels(source, settings.detect, frames, epoch) if source.labels else None
     if labels is not None and has_points(labels) and not len(scene):
         scene = replace(scene, is_points=True)
     if source.pixels and len(scene):
@@ -136,10 +156,17 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
         from_warps = partial(formats.load_warps, source.warps, frames) if source.warps else None
         scene = replace(scene, camera=camera_motion(scene, settings.camera, from_warps))
     if labels is None:
-        labels = sure_tracks(track_scene(scene, settings), frames)
-    elif labels[labels["counts"]].duplicated(["frame", "track_id"]).any():  # each class has its own numbers
-        labels["track_id"] = labels.groupby(["track_id", "label"], observed=True).ngroup()
-    return label_scene(scene, _as_boxes(labels, settings))
+        return _labelled(scene, sure_tracks(track_scene(scene, settings), frames), settings)
+    return _on_labelled_frames(_labelled(scene, labels, settings), labelled_frames(labels))
+
+
+def _on_labelled_frames(sequence: LabelledScene, labelled: Ints | None) -> LabelledScene:
+    """As if only these frames had been filmed: on the others, every detection would pass for a false one."""
+    # Every excerpt numbers its frames anew, and would be scored on the wrong ones.
+    replace(Scope.of(sequence.labels), runs=None, bounds=None).attach(sequence.labels)
+    if labelled is None or not len(rows := np.flatnonzero(np.isin(sequence.scene.frames.number, labelled))):
+        return sequence
+    return excerpt(sequence, rows)  # type: ignore[arg-type]
 
 
 def _load_tracked(outputs: Outputs, settings: Settings) -> LabelledScene:
@@ -153,7 +180,7 @@ def _load_tracked(outputs: Outputs, settings: Settings) -> LabelledScene:
             if tracks["track_id"][tracks["detection_id"].isin(scene.detection_id[group])].nunique() == 1
         ]
         tracks = vouched_for(tracks, scene, applied)
-    return label_scene(scene, _as_boxes(sure_tracks(tracks, scene.frames), settings))
+    return _labelled(scene, sure_tracks(tracks, scene.frames), settings)
 
 
 def _runs_detector(source: Source, settings: Settings) -> bool:
@@ -167,18 +194,31 @@ def _detections(source: Source, settings: Settings) -> tuple[Frames, pd.DataFram
     if source.pixels and video and _runs_detector(source, settings):
         log.info("detecting objects in %s; an output folder of `track` would save this", source.pixels)
         return *WholeVideo(source.pixels).detect(video, settings.detect), None
-    if source.detections is None:  # the labels then say what the frames are
-        frames, _, epoch = load_dated_detections(
-            replace(source, detections=source.labels), settings.detect, video
-        )
-        return frames, DETECTIONS.empty_table().to_pandas(), epoch
-    return load_dated_detections(source, settings.detect, video)
+    if source.detections is not None:
+        frames, detections, epoch = load_dated_detections(source, settings.detect, video)
+        if len(detections) or source.labels is None:
+            return frames, detections, epoch
+    unfiltered = settings.detect.model_copy(update={"classes": None})  # the labels say what the frames are
+    frames, _, epoch = load_dated_detections(replace(source, detections=source.labels), unfiltered, video)
+    return frames, DETECTIONS.empty_table().to_pandas(), epoch
 
 
-def _as_boxes(labels: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Labelled points become squares, since training tells which detection is which object by overlap."""
+def _labelled(scene: Scene, labels: pd.DataFrame, settings: Settings) -> LabelledScene:
+    """As `label_scene`. Points become boxes, which the simulated detectors and the refiner need.
+
+    They are still matched by distance. Each has the size of its object's detections, if those are boxes.
+    """
     if not has_points(labels):
-        return labels
-    side = np.median(match_distances(labels, settings.evaluate.match_distance_pixels)) if len(labels) else 0
-    corners = labels[POINT] - side / 2
-    return labels.drop(columns=POINT).assign(left=corners["x"], top=corners["y"], width=side, height=side)
+        return label_scene(scene, labels)
+    distance = match_distances(labels, settings.evaluate.match_distance_pixels)
+    points = labels.rename(columns=dict(zip(POINT, BOX, strict=False)))
+    matched = label_scene(scene, points.assign(width=0.0, height=0.0, **{MATCH_DISTANCE: distance}))
+    labels, keys = matched.labels, ["frame", "track_id"]
+    seen = pd.DataFrame(scene.boxes[:, 2:]).assign(
+        frame=scene.frames.first + scene.frame.astype(np.int64), track_id=matched.identity
+    )
+    size = labels[keys].merge(seen, "left", keys).drop(columns="frame").set_index("track_id")
+    size = size.groupby("track_id").ffill().groupby("track_id").bfill().fillna(size.median())
+    sides = np.where(size > 0, size, labels[[MATCH_DISTANCE]])
+    labels[BOX] = np.hstack([labels[BOX[:2]] - sides / 2, sides])
+    return matched

@@ -7,7 +7,7 @@ from tracklace.analysis.metrics.benchmarks import BENCHMARKS, Benchmark
 from tracklace.analysis.metrics.classes import by_class
 from tracklace.analysis.metrics.clear import clear_counts
 from tracklace.analysis.metrics.comparison import compare
-from tracklace.analysis.metrics.distances import match_distances
+from tracklace.analysis.metrics.distances import MATCH_DISTANCE, match_distances
 from tracklace.analysis.metrics.evaluation import Evaluation, pool
 from tracklace.analysis.metrics.hota import hota_counts
 from tracklace.analysis.metrics.identity import identity_matches
@@ -17,8 +17,7 @@ from tracklace.arrays import Flags
 from tracklace.errors import InputError
 from tracklace.formats.class_names import canonical
 from tracklace.formats.records import IGNORE_REGION
-from tracklace.formats.sampling import is_sparse
-from tracklace.formats.scope import Scope
+from tracklace.formats.scope import Scope, labelled_frames
 from tracklace.schema import has_points
 from tracklace.settings.evaluate import EvaluateSettings
 
@@ -47,7 +46,7 @@ def evaluate_classes(
         regions = Boxes.of(labels[labels["label"] == IGNORE_REGION])
         tracks, labels = (_unmasked(table, regions) for table in (tracks, labels))
     if has_points(tracks) or has_points(labels):
-        labels = labels.assign(match_distance=match_distances(labels, settings.match_distance_pixels))
+        labels = labels.assign(**{MATCH_DISTANCE: match_distances(labels, settings.match_distance_pixels)})
     evaluations = {}
     for name, predicted, truth in by_class(tracks, labels, settings.classes, benchmark, scope.absent_classes):
         comparison = compare(predicted, truth, _excused(name, predicted, truth, scope, benchmark, settings))
@@ -61,16 +60,14 @@ def evaluate_classes(
 def _on_labelled_frames(
     tracks: pd.DataFrame, labels: pd.DataFrame, scope: Scope
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Both tables without the frames that nobody labelled: as the file states, or as its gaps show."""
+    """Both tables without the frames that nobody labelled."""
     if scope.bounds and not tracks["frame"].between(*scope.bounds).all():
         raise InputError(
             f"tracks: lie on frames {tracks['frame'].min()} to {tracks['frame'].max()}, but the sequence has "
             f"frames {scope.bounds[0]} to {scope.bounds[1]}; check their numbering and their sequence"
         )
-    if (labelled := scope.labelled_frames()) is None:
-        labelled = np.sort(labels["frame"].unique())
-        if not is_sparse(labelled):
-            return tracks, labels
+    if (labelled := labelled_frames(labels)) is None:
+        return tracks, labels
     return tracks[tracks["frame"].isin(labelled)], labels[labels["frame"].isin(labelled)]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from tracklace import formats
+from tracklace.analysis.metrics.classes import of_scored_classes
 from tracklace.errors import InputError
 from tracklace.frames import Frames
 from tracklace.geometry.polygons import Polygon
@@ -15,7 +15,7 @@ from tracklace.outputs import Outputs
 from tracklace.schema import BOX, has_points
 from tracklace.settings import Settings
 from tracklace.training.model_labels import sure_tracks
-from tracklace.training.sets import is_output_folder, sources_in, tracked_in
+from tracklace.training.sets import is_output_folder, load_truth, sources_in, tracked_in
 from tracklace.vision.video import probe
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ class LabelledVideo(NamedTuple):
     pixels: Path
     frames: Frames
     objects: pd.DataFrame  # `frame` as an index of `frames`, `track_id`, `label`, and a box in the picture
+    ignored: pd.DataFrame  # likewise: crowds and distractors, which are neither objects nor background
     arenas: Arenas = ()
 
 
@@ -53,7 +54,9 @@ def _labelled(path: Path, settings: Settings) -> Iterator[LabelledVideo]:
     for _, source in sources_in(path):
         if source.pixels and source.labels:
             frames = probe(source.pixels, settings.detect.fps or source.fps)
-            yield _video(source.pixels, frames, formats.load_labels(source, settings.detect, frames))
+            labels = load_truth(source, settings, frames)
+            _, labels = of_scored_classes(labels[:0], labels, settings.detect.classes)
+            yield _video(source.pixels, frames, labels)
         else:
             log.warning(
                 "%s is left out, as it has no %s", source.name, "labels" if source.pixels else "video"
@@ -75,10 +78,11 @@ def _video(pixels: Path, frames: Frames, labels: pd.DataFrame) -> LabelledVideo:
     if has_points(labels):
         raise InputError(f"{pixels}: is labelled with points; a detector needs boxes")
     assert frames.size is not None
-    labels = labels[labels["counts"] & ~(labels["visibility"] < MIN_VISIBILITY)]
     objects = labels[["track_id", "label"]].assign(frame=labels["frame"] - frames.first)
     for start, extent, limit in zip(BOX[:2], BOX[2:], frames.size, strict=True):
         objects[start] = labels[start].clip(0, limit)
         objects[extent] = (labels[start] + labels[extent]).clip(0, limit) - objects[start]
     is_seen = (objects[BOX[2:]].min(axis=1) >= 1) & frames.sampled[objects["frame"]]
-    return LabelledVideo(pixels, frames, objects[is_seen])
+    is_object = labels["counts"] & ~(labels["visibility"] < MIN_VISIBILITY)
+    is_ignored = labels["distractor"]
+    return LabelledVideo(pixels, frames, objects[is_seen & is_object], objects[is_seen & is_ignored])
