@@ -12,7 +12,7 @@ from tracklace.errors import InputError
 from tracklace.models.files import read_model
 from tracklace.models.shipped import weights_path
 from tracklace.training import fit
-from tracklace.training.recipes import mpn
+from tracklace.training.recipes import mpn_losses
 from tracklace.training.sets import load_footage
 
 
@@ -20,7 +20,7 @@ from tracklace.training.sets import load_footage
 def _briefly(monkeypatch):
     monkeypatch.setattr(fit, "FINE_TUNING_BOXES", 1500)
     monkeypatch.setattr(fit, "SELF_TRAINING_BOXES", 1500)
-    monkeypatch.setattr(mpn, "MIN_STEPS", 2)
+    monkeypatch.setattr(mpn_losses, "MIN_STEPS", 2)
 
 
 def changed_parts(file):

@@ -7,7 +7,7 @@ from tracklace import InputError, Settings
 from tracklace.models import checkpoints
 from tracklace.models.shipped import weights_path
 from tracklace.training import fit, shards
-from tracklace.training.recipes import mpn
+from tracklace.training.recipes import distillation, mpn, mpn_losses
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def labelled_folder(tmp_path):
 
 def test_fine_tuning_learns_a_detectors_habits(labelled_folder, tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "FINE_TUNING_BOXES", 15_000)
-    monkeypatch.setattr(mpn, "ROW_EPOCHS", 100)  # as many steps as a full-sized run takes
+    monkeypatch.setattr(mpn_losses, "ROW_EPOCHS", 100)  # as many steps as a full-sized run takes
     scores = fit.train(
         [labelled_folder], tmp_path / "tuned.safetensors", settings=Settings(), start="default"
     )
@@ -39,7 +39,7 @@ def test_fine_tuning_learns_a_detectors_habits(labelled_folder, tmp_path, monkey
 @pytest.mark.parametrize("files", [["gt"], ["gt", "det"]])
 def test_labelled_points_can_be_tuned_on(tmp_path, monkeypatch, files):
     monkeypatch.setattr(fit, "FINE_TUNING_BOXES", 5_000)
-    monkeypatch.setattr(mpn, "MIN_STEPS", 3)
+    monkeypatch.setattr(mpn_losses, "MIN_STEPS", 3)
     rows = "".join(f"{k},{i},{20 + 2 * k},{50 + 60 * i}\n" for k in range(100) for i in range(3))
     for name in files:
         (tmp_path / "dots" / name).mkdir(parents=True)
@@ -50,7 +50,7 @@ def test_labelled_points_can_be_tuned_on(tmp_path, monkeypatch, files):
 
 
 def test_a_seed_fixes_the_weights_on_any_number_of_cores(tmp_path, monkeypatch):
-    monkeypatch.setattr(mpn, "MIN_STEPS", 3)
+    monkeypatch.setattr(mpn_losses, "MIN_STEPS", 3)
     monkeypatch.setattr(mpn.RECIPE, "boxes", 12_000)  # two shards for the first pass, and one for the second
     monkeypatch.setattr(fit, "SHARD_BOXES", 4_000)
 
@@ -60,6 +60,28 @@ def test_a_seed_fixes_the_weights_on_any_number_of_cores(tmp_path, monkeypatch):
         return (tmp_path / "model").read_bytes()
 
     assert trained(1, cores=1) == trained(1, cores=2) != trained(2, cores=1)
+
+
+def test_a_distilled_linker_takes_the_mean_opinion_of_its_teachers(tmp_path, monkeypatch):
+    monkeypatch.setattr(distillation, "BOXES", 4_000)
+    monkeypatch.setattr(distillation, "LEARNING_RATE", 0.02)
+    monkeypatch.setattr(mpn_losses, "MIN_STEPS", 25)
+    sceptic = mpn.stored(weights_path("mpn", "default"))
+    sceptic["linker"].far.node_head.bias.data -= 100
+    checkpoints.save(sceptic, tmp_path / "sceptic", "mpn")
+    teachers = ["default", str(tmp_path / "sceptic")]
+    fit.train([], tmp_path / "student", settings=Settings(), teachers=teachers, simulated_only=True)
+
+    clips = fit.mix_in_shards([], 1, 4_000)
+    with mpn.stage_samples(sceptic, clips, distillation.STAGE, np.random.default_rng(0)) as samples:
+        nodes, edges, source, target, *_ = samples.far[0]
+        first, student = (
+            mpn.stored(path)["linker"](False, nodes.float(), edges.float(), source, target)[0]
+            .sigmoid()
+            .mean()
+            for path in (weights_path("mpn", "default"), tmp_path / "student")
+        )
+    assert (student / first).item() == pytest.approx(0.5, abs=0.15)
 
 
 def test_tuning_on_simulated_scenes_draws_no_more_than_any_tuning(tmp_path, monkeypatch):
@@ -76,6 +98,8 @@ def test_what_cannot_be_trained_is_refused(labelled_folder, tmp_path):
         fit.train([labelled_folder], out, settings=Settings.parse({"classify": {"matcher": "kalman"}}))
     with pytest.raises(InputError, match="either"):
         fit.train([], out, settings=Settings())
+    with pytest.raises(InputError, match="drop --from"):
+        fit.train([labelled_folder], out, settings=Settings(), start="default", teachers=["simulated"])
     assert not out.exists()
 
 

@@ -110,7 +110,7 @@ def draw_stride(rng: Generator, fps: float) -> int:
     return max(round(fps / pick(rng, LOWER_RATES)), 1) if rng.random() < 0.25 else 1
 
 
-def excerpt(labelled: LabelledScene, span: range) -> LabelledScene:
+def excerpt(labelled: LabelledScene, span: range | Ints) -> LabelledScene:
     """Only these frames, renumbered from 0: a crop in time, at a lower frame rate if `span` has a step."""
     scene, kept = labelled.scene, np.array(span)
     time = scene.frames.time[kept]

@@ -16,6 +16,7 @@ from tracklace.tracking import track_scene
 from tracklace.training.augment import as_points, excerpt
 from tracklace.training.dataset import mix_scenes
 from tracklace.training.labelled import LabelledScene, label_scene, labelled_span
+from tracklace.training.recipes import distillation
 from tracklace.training.recipes.contract import recipe_named
 from tracklace.training.recipes.mpn import train_model
 from tracklace.training.sets import load_footage, load_sets
@@ -41,23 +42,30 @@ def train(
     *,
     settings: Settings,
     start: str | None = None,
+    teachers: Sequence[str] = (),
     seed: int = 0,
     simulated_only: bool = False,
 ) -> dict[str, dict[str, float]]:
     """Train the matcher that `settings` names, from nothing or from the model `start`, and write it to `out`.
 
+    With `teachers`, those models of `mpn` are distilled into one instead.
     Fine-tuning `mpn` also learns from unlabelled footage and output folders, which are model-labelled.
     When fine-tuning, returns the scores "before" and "after" on labelled frames that training did not see.
     """
     recipe = recipe_named(name := settings.classify.matcher)
     if simulated_only == bool(set_dirs):
         raise InputError("give either footage or --simulated")
+    if teachers and (start or name != "mpn"):
+        raise InputError("--distil is for mpn, and starts from its first model; drop --from and --matcher")
     weights = weights_path(name, start) if start else None
+    to_distil = [weights_path(name, each) for each in teachers]
     if start:
         settings = _with_model(settings, start)
     sequences = (load_footage if start and name == "mpn" else load_sets)(set_dirs, settings)
     if name == "mpn" and not start:  # its mix is too large to hold
-        checkpoints.save(train_model(mix_in_shards(sequences, seed, recipe.boxes), seed=seed), out, name)
+        make = partial(distillation.distil, to_distil) if teachers else train_model
+        shards = mix_in_shards(sequences, seed, distillation.BOXES if teachers else recipe.boxes)
+        checkpoints.save(make(shards, seed=seed), out, name)
         return {}
     held_out: list[LabelledScene] = []
     if start and sequences:

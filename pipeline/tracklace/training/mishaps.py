@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -23,8 +24,12 @@ LOSSY_SHARE = 0.04
 LONGEST_LOSS_SECONDS = 0.3
 
 
-def with_mishaps(shard: Shard, seed: Sequence[int]) -> list[LabelledScene]:
-    """The shard's clips, some of them with mishaps."""
+def with_mishaps(shards: Sequence[Shard], seed: int) -> list[Shard]:
+    """The same clips, some of them with mishaps."""
+    return [partial(_shard, shard, (seed, number)) for number, shard in enumerate(shards)]
+
+
+def _shard(shard: Shard, seed: Sequence[int]) -> list[LabelledScene]:
     rng, clips = np.random.default_rng(seed), shard()
     for mishap, share, suits in (
         (darting, DARTING_SHARE, _is_closed),

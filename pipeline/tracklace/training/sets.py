@@ -166,7 +166,7 @@ def _on_labelled_frames(sequence: LabelledScene, labelled: Ints | None) -> Label
     replace(Scope.of(sequence.labels), runs=None, bounds=None).attach(sequence.labels)
     if labelled is None or not len(rows := np.flatnonzero(np.isin(sequence.scene.frames.number, labelled))):
         return sequence
-    return excerpt(sequence, rows)  # type: ignore[arg-type]
+    return excerpt(sequence, rows)
 
 
 def _load_tracked(outputs: Outputs, settings: Settings) -> LabelledScene:

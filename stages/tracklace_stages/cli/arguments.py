@@ -57,6 +57,7 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--out", required=True, metavar="FILE", help="the weights; a folder for a detector")
     train.add_argument("--matcher", dest="classify.matcher", metavar="NAME", help="which one (default: mpn)")
     train.add_argument("--from", dest="start", metavar="FILE", help="fine-tune it, `default` or `simulated`")
+    train.add_argument("--distil", nargs="+", default=(), metavar="FILE", help="make one model of these")
     train.add_argument("--seed", type=int, default=0, metavar="N", help="of all random choices (default: 0)")
     train.add_argument("--simulated", action="store_true", help="learn from simulated scenes alone")
     train.add_argument("--detector", metavar="NAME", help="tune this Hugging Face id or folder instead")

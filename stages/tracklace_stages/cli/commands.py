@@ -143,14 +143,14 @@ def _train_matcher(arguments: Namespace) -> None:
         partial = copies.enter_context(atomic_path(out))
         partial.touch()  # so that a folder which cannot be written fails before training, not after
         options = {"start": arguments.start, "seed": arguments.seed, "simulated_only": arguments.simulated}
-        scores = fit.train(sets, partial, settings=settings, **options)
+        scores = fit.train(sets, partial, settings=settings, teachers=arguments.distil, **options)
     _print_table(scores)
     print(f"Model: {out}")
 
 
 def _tune_detector(arguments: Namespace) -> None:
-    if arguments.start or arguments.simulated or getattr(arguments, "classify.matcher"):
-        raise InputError("train: --from, --simulated and --matcher are for a matcher; tune it in another run")
+    if arguments.start or arguments.distil or arguments.simulated or getattr(arguments, "classify.matcher"):
+        raise InputError("train: --from, --distil, --simulated and --matcher are not for a detector")
     if not arguments.sets:
         raise InputError("train: give labelled videos, or an output folder of `track`")
     if arguments.steps is not None and arguments.steps < 1:
