@@ -22,6 +22,7 @@ COLUMNS = ["track_id", "frame", *BOX, *POINT, "label", "source", "detection_id",
 _FLATTEST_PICTURE = 0.1  # its shorter side over its longer, where points on a line are all that is known
 _LONGEST_GUESS_SECONDS = 5.0  # over a longer absence, a straight line says little about the way taken
 _LONGEST_GUESS_STEPS = 3.0  # and in a time lapse, a few missed frames are no long absence
+_REST_SECONDS = np.array([1.5, 3.0])  # from an absence; any nearer, an occluder may cut the box short
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Trajectories:
 
     @classmethod
     def from_table(cls, table: pd.DataFrame, frames: Frames, camera: Camera, anchor: Anchor) -> Self:
-        """Follow one point of each box. A long absence or a cut interrupts a track."""
+        """Follow one point of each box. A cut interrupts a track; so does a long absence, unless at rest."""
         track = pd.factorize(table["track_id"].to_numpy(), sort=True)[0]
         frame = frames.index(table["frame"]).astype(np.int32)
         order = np.argsort(track * len(frames) + frame)
@@ -56,9 +57,11 @@ class Trajectories:
 
         continues = np.ones(len(frame), bool)
         continues[start[:-1]] = False
-        continues[1:] &= ~long_absences(np.diff(time), continues[1:])
+        is_absent = _long_absences(np.diff(time), continues[1:])
         if camera.cut.any():
             continues[1:] &= np.diff(camera.shot[frame]) == 0
+        returns = np.flatnonzero(is_absent & continues[1:]) + 1
+        continues[returns] = False
 
         sides = [table[side].to_numpy(np.float32)[order] for side in geometry(table)]
         detected = (table["source"] == "detected").to_numpy(bool)[order]
@@ -70,6 +73,8 @@ class Trajectories:
             jitter = point_jitter(point[measured], track[measured], run[measured], len(start) - 1)[track]
         else:
             point, jitter = box_anchors(sides, track, picture, anchor)
+        if len(returns):
+            continues[returns] = _spread_around(returns, point, start, frame, frames) <= jitter[returns]
         taken = time - held_seconds
         return cls(
             table, frames, picture, order, start, frame, time, taken, point, jitter, continues, detected
@@ -127,6 +132,17 @@ class Trajectories:
         )
 
 
+def _spread_around(returns: Ints, point: Floats, start: Ints, frame: Ints, frames: Frames) -> Floats:
+    """How far apart a track's places are, shortly before and after each absence. Infinite over a pause."""
+    key = np.repeat(np.arange(len(start) - 1) * len(frames), np.diff(start)) + frame  # ascending
+    track, left, back = key[returns, None] // len(frames), frame[returns - 1], frame[returns]
+    times = np.hstack([frames.time[left, None] - _REST_SECONDS, frames.time[back, None] + _REST_SECONDS])
+    near = np.searchsorted(key, track * len(frames) + np.searchsorted(frames.time, times))
+    spread = np.ptp(point[np.minimum(near, start[track + 1] - 1)], axis=1).max(axis=1)
+    pauses_before = np.append(0, np.cumsum(pauses(frames)))
+    return np.where(pauses_before[left] == pauses_before[back], spread, np.inf)
+
+
 def _held_seconds(
     sides: list[Floats], frames: Frames, frame: Ints, run: Ints, detected: Ints, picture: Box
 ) -> Floats:
@@ -153,7 +169,12 @@ def picture_of(sides: list[Floats], frames: Frames) -> Box:
     return x, y, max(right - x, least), max(bottom - y, least)
 
 
-def long_absences(step_seconds: Floats, within_track: Flags) -> Flags:
+def pauses(frames: Frames) -> Flags:
+    """(frames - 1,) after which frames the recording stops. Empty frames that are left out are no pause."""
+    return _long_absences(np.diff(frames.time) / np.diff(frames.number), np.ones(len(frames) - 1, bool))
+
+
+def _long_absences(step_seconds: Floats, within_track: Flags) -> Flags:
     """Which steps, from box to box of a track or from frame to frame, are too long to guess what happened."""
     is_long = within_track & (step_seconds > _LONGEST_GUESS_SECONDS)
     if is_long.any():  # the median is costly

@@ -48,6 +48,7 @@ def test_one_line_and_one_zone_make_no_trips(ask, walk):
 def test_an_absence_within_a_zone_is_no_trip(ask, walk):
     resting = np.full((200, 2), [150.0, 200.0])
     resting[50:150] = np.nan  # for 10 s
+    resting[:50, 1] = 150
     leaving = np.concatenate([resting, walk((150, 200), (650, 200))])
     tables = ask(resting, leaving, zones=ZONES)
     assert counted(tables, "zones") == {("a", "-", "person"): 1, ("a", "b", "person"): 1}

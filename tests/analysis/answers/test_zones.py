@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from tracklace.frames import Frames
+
 SQUARE = {"square": [[400, 100], [600, 100], [600, 300], [400, 300]]}
 
 
@@ -28,9 +30,24 @@ def test_a_zone_narrower_than_jitter_is_still_visited(ask, walk):
     assert visits["dwell_seconds"].tolist() == pytest.approx([0.2])
 
 
-def test_a_long_absence_is_not_dwelt(ask, stand):
-    path = np.concatenate([stand((500, 200), 11), np.full((200, 2), np.nan), stand((500, 200), 21)])
-    assert ask(path, zones=SQUARE)["visits"]["dwell_seconds"].tolist() == pytest.approx([1.0, 2.0])
+def dwelt(ask, before, after, **more):
+    """Around 200 frames without a box, beside another track."""
+    path = np.concatenate([before, np.full((200, 2), np.nan), after])
+    return ask(path, np.full((5, 2), 50), zones=SQUARE, **more)["visits"]["dwell_seconds"].tolist()
+
+
+def test_a_long_absence_is_not_dwelt(ask, stand, walk):
+    assert dwelt(ask, stand((500, 200), 11), stand((550, 200), 21)) == pytest.approx([1, 2])
+    to_door = walk((420, 200), (580, 200))
+    assert dwelt(ask, to_door, to_door[::-1]) == pytest.approx([3.2, 3.2])
+
+
+def test_a_parked_object_stays_while_it_is_hidden_but_not_while_the_recording_pauses(ask, stand):
+    parked = stand((500, 200), 41)
+    cut_short = np.concatenate([parked[:-5], parked[-5:] + np.array([30, 0])])
+    assert dwelt(ask, cut_short, parked) == pytest.approx([28.1])
+    paused = Frames(np.arange(282) / 10 + 600 * (np.arange(282) > 100), np.ones(282, bool), size=(1000, 600))
+    assert dwelt(ask, parked, parked, frames=paused) == pytest.approx([4, 4])
 
 
 def test_an_unvisited_zone_is_listed(ask, stand):

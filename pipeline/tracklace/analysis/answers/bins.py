@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.answers.clock import Clock
-from tracklace.analysis.trajectories import long_absences
+from tracklace.analysis.trajectories import pauses
 from tracklace.arrays import Floats
 from tracklace.errors import InputError
 from tracklace.frames import Frames
@@ -26,9 +26,8 @@ class Coverage(NamedTuple):
     @classmethod
     def of(cls, frames: Frames, span: range) -> "Coverage":
         """Of the frames with these indices."""
-        time, number = frames.time[span.start : span.stop], frames.number[span.start : span.stop]
-        steps = np.diff(time) / np.diff(number)  # empty frames that are left out were observed all the same
-        is_pause = long_absences(steps, np.ones(len(steps), bool))
+        part = frames.part(slice(span.start, span.stop))
+        time, steps, is_pause = part.time, np.diff(part.time) / np.diff(part.number), pauses(part)
         usual = float(steps[~is_pause].mean()) if len(steps) else 1 / frames.fps
         return cls(time[np.append(True, is_pause)], time[np.append(is_pause, True)] + usual, usual)
 
