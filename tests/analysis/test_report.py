@@ -187,3 +187,11 @@ def test_in_a_browser_a_track_shows_its_crops(tmp_path, tracks, page_of, page):
         "(plot) => plot.getContext('2d').getImageData(0, 0, plot.width, plot.height).data.some(Boolean)"
     )
     assert [plot.evaluate(is_drawn) for plot in shown.locator("canvas").all()] == [True] * 4
+
+
+def test_speeds_under_a_microscope_keep_their_digits(tracks):
+    square = [{"pixel": [300 * x, 300 * y], "metres": [3e-4 * x, 3e-4 * y]} for x in (0, 1) for y in (0, 1)]
+    settings = {"lines": {"a": [[122, 0], [122, 300]]}, "reference_points": square, "speed_unit": "m/s"}
+    section = section_of(tracks, settings=settings)
+    assert section.html.count('<td class="n">0.000050') == 4
+    assert plots_of(section)["tracks"]["metres_per_second"] == pytest.approx([5e-5] * 2)

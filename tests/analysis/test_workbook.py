@@ -51,3 +51,9 @@ def test_a_long_table_continues_on_further_sheets(workbook, monkeypatch):
     assert tracks == [["Track", None, 1, 2], ["Track", 3, 4, 5]]
     assert book["Crossings"]["B2"].value == "REFUSED: t.mp4: is cut off"
     assert "Crossings 3" not in book
+
+
+def test_slow_speeds_show_their_digits(workbook):
+    square = [{"pixel": [1000 * x, 600 * y], "metres": [0.1 * x, 0.06 * y]} for x in (0, 1) for y in (0, 1)]
+    mean = workbook(["larva"], reference_points=square, speed_unit="m/s")["Speeds"]["G2"]
+    assert (mean.value, mean.number_format) == (pytest.approx(0.005), "0.0000")

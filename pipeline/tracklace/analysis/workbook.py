@@ -11,6 +11,7 @@ import pandas as pd
 import xlsxwriter
 
 from tracklace.analysis.answers.pivot import by_class
+from tracklace.analysis.precision import decimals
 from tracklace.settings.report import Shapes
 from tracklace.storage.locations import without_folders
 from tracklace.storage.tables import atomic_path
@@ -58,11 +59,7 @@ _HEADINGS = {
 }
 _MISSING = {"label": "all classes", "destination": "(none)"}
 _MAX_WIDTH = 100  # of a column, in characters
-_FORMATS: dict[str, dict[str, Any]] = {
-    "O": {"num_format": "@"},  # so that text stays text even when its cell is edited
-    "f": {"num_format": "0.00"},
-    "M": {"num_format": "yyyy-mm-dd hh:mm:ss"},
-}
+_TEXT = {"num_format": "@"}  # so that text stays text even when its cell is edited
 
 
 def write_workbook(
@@ -118,11 +115,11 @@ def _add_sheets(
     refusals = list((refused or {}).items())
     is_partial = table.iloc[:, [column.dtype == bool for column in columns]].any(axis=1)
     plain, shaded = (
-        [book.add_format(_FORMATS.get(column.dtype.kind, {}) | fill) for column in columns]
+        [book.add_format(_format(column) | fill) for column in columns]
         for fill in ({}, {"bg_color": "#FFF5D6"})
     )
-    heading = book.add_format(_FORMATS["O"] | {"bold": True, "bottom": 1})
-    warning = [book.add_format(_FORMATS["O"] | {"bold": True, "font_color": "#C00000"})] * 2
+    heading = book.add_format(_TEXT | {"bold": True, "bottom": 1})
+    warning = [book.add_format(_TEXT | {"bold": True, "font_color": "#C00000"})] * 2
     values = zip(*(column.astype(object).where(column.notna(), None) for column in columns), strict=True)
     rows = chain(
         zip(refusals, repeat(warning)),
@@ -140,6 +137,12 @@ def _add_sheets(
                 sheet.write(row, at, cell, style)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, row, len(columns) - 1)
+
+
+def _format(column: "pd.Series[Any]") -> dict[str, str]:
+    if column.dtype.kind == "f":
+        return {"num_format": f"{0:.{decimals(column, least=2)}f}"}
+    return {"O": _TEXT, "M": {"num_format": "yyyy-mm-dd hh:mm:ss"}}.get(column.dtype.kind, {})
 
 
 def _width(column: "pd.Series[Any]") -> int:

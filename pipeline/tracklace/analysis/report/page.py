@@ -11,6 +11,7 @@ import jinja2
 from pydantic_core import to_json
 
 from tracklace.analysis.palette import PALETTE
+from tracklace.analysis.precision import decimals
 from tracklace.analysis.report.budget import MAX_PAGE_BYTES
 from tracklace.analysis.report.glossary import MEANINGS
 from tracklace.storage.locations import without_folders
@@ -89,7 +90,8 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"whole": _whole, "score": _score, "duration": _duration, "length_of": _length}
+    templates.filters |= {"whole": _whole, "figure": _figure, "score": _score}
+    templates.filters |= {"duration": _duration, "length_of": _length}
     templates.globals["meanings"] = MEANINGS
     # Several times as fast as the standard library's, and writes NaN as null.
     templates.policies["json.dumps_function"] = lambda value, **_: to_json(
@@ -100,6 +102,10 @@ def _templates() -> jinja2.Environment:
 
 def _whole(number: float) -> str:
     return f"{number:,.0f}"
+
+
+def _figure(number: float, least: int = 1) -> str:
+    return f"{number:.{decimals(number, least)}f}"
 
 
 def _score(number: float | None) -> str:
@@ -115,5 +121,5 @@ def _length(totals: list[dict[str, float]]) -> str:
 
 def _duration(seconds: float) -> str:
     if seconds < 120:
-        return f"{seconds:.1f} s"
+        return f"{_figure(seconds)} s"
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tracklace.analysis.precision import decimals
 from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Ints
@@ -27,7 +28,8 @@ def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> d
 
     plots = timeline(paths, shown, budget.gaps)
     tracks = plots["tracks"]
-    tracks |= {column: _listed(summary[column].to_numpy(float)[shown], 3) for column in _SUMMARY_COLUMNS}
+    for column, values in summary[_SUMMARY_COLUMNS].iloc[shown].astype(float).items():
+        tracks[column] = _listed(values.to_numpy(), decimals(values, least=3, digits=4))
     tracks["first_detection"], tracks["last_detection"] = _end_detections(paths, detected, shown)
 
     points = _points(paths, np.flatnonzero(is_shown), budget.points)
@@ -119,9 +121,9 @@ def _pixel_decimals(paths: Trajectories) -> int:
     return max(0, int(np.ceil(np.log10(300 / max(paths.picture[2:])))))
 
 
-def _listed(values: Floats, decimals: int) -> list[Any]:
+def _listed(values: Floats, places: int) -> list[Any]:
     """Rounded for short JSON."""
-    rounded = values.astype(float).round(decimals)
+    rounded = values.astype(float).round(places)
     is_whole = np.isfinite(rounded).all() and (rounded == rounded.round()).all()
     listed: list[Any] = (rounded.astype(np.int64) if is_whole else rounded).tolist()
     return listed

@@ -5,7 +5,8 @@ const redraws = new Map(); // for each section that has been opened
 function trackFacts(view, track) {
   const fact = (column) => view.tracks[column][track];
   const inMetres = fact("path_metres") !== null, [unit, short] = inMetres ? ["metres", "m"] : ["pixels", "px"];
-  const amount = (value, decimals, suffix) => (value === null ? "–" : `${value.toFixed(decimals)} ${suffix}`);
+  const amount = (value, least, suffix) =>
+    value === null ? "–" : `${value.toFixed(Math.max(least, 1 - Math.floor(Math.log10(+value.toPrecision(2) || 10))))} ${suffix}`;
   const duration = `, ${amount(fact("end_time") - fact("start_time"), 1, "s")}`;
   const speed = ` at ${amount(fact(`${unit}_per_second`), 1, `${short}/s`)}`;
   return [
