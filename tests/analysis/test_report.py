@@ -195,3 +195,10 @@ def test_speeds_under_a_microscope_keep_their_digits(tracks):
     section = section_of(tracks, settings=settings)
     assert section.html.count('<td class="n">0.000050') == 4
     assert plots_of(section)["tracks"]["metres_per_second"] == pytest.approx([5e-5] * 2)
+
+
+def test_a_high_speed_clip_is_plotted_frame_by_frame(tracks):
+    _, section = report_sequence("s", tracks, Frames.regular(17, 1000), Camera.still(17), ReportSettings())
+    points = plots_of(section)["points"]
+    assert points["x"][:11] == list(range(100, 151, 5))
+    assert points["time"][:11] == pytest.approx(np.arange(11) / 1000)

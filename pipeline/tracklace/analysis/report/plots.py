@@ -10,7 +10,6 @@ from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Ints
 
-_POINTS_PER_SECOND = 8  # more would not make a trajectory look any smoother
 _TIME_BINS = 600
 _MAX_CLASSES = 6  # lines that one plot can tell apart
 
@@ -33,13 +32,14 @@ def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> d
     tracks["first_detection"], tracks["last_detection"] = _end_detections(paths, detected, shown)
 
     points = _points(paths, np.flatnonzero(is_shown), budget.points)
+    places = decimals(max(paths.picture[2:]) / 300, least=0, digits=1)  # the unit may be far above a pixel
     return plots | {
         "points": {
             "start": [*np.searchsorted(points, paths.first[shown]).tolist(), len(points)],
             "breaks": np.flatnonzero(~paths.continues[points]).tolist(),
-            "x": _listed(paths.point[points, 0], _pixel_decimals(paths)),
-            "y": _listed(paths.point[points, 1], _pixel_decimals(paths)),
-            "time": _listed(paths.time[points], 2),
+            "x": _listed(paths.point[points, 0], places),
+            "y": _listed(paths.point[points, 1], places),
+            "time": _times(paths, paths.frame[points]),
         },
     }
 
@@ -57,13 +57,13 @@ def timeline(paths: Trajectories, shown: Ints, most_gaps: int) -> dict[str, Any]
             "label": paths.label.codes[shown].tolist(),
             "first_frame": paths.frames.number[paths.frame[first]].tolist(),
             "last_frame": paths.frames.number[paths.frame[last]].tolist(),
-            "start_time": _listed(paths.time[first], 3),
-            "end_time": _listed(paths.time[last], 3),
+            "start_time": _times(paths, paths.frame[first]),
+            "end_time": _times(paths, paths.frame[last]),
         },
         "gaps": {
             "track": np.searchsorted(shown, paths.track_of(before)).tolist(),
-            "from": _listed(paths.time[before], 2),
-            "to": _listed(paths.time[after], 2),
+            "from": _times(paths, paths.frame[before]),
+            "to": _times(paths, paths.frame[after]),
         },
     }
 
@@ -81,7 +81,7 @@ def counts_over_time(paths: Trajectories, span: range) -> dict[str, Any]:
     series = [{"name": names[label], "values": _listed(counts[label], 2)} for label in commonest]
     if len(names) > 1:
         series.insert(0, {"name": "all classes", "values": _listed(counts.sum(axis=0), 2)})
-    return {"time": _listed(paths.frames.time[edges[:-1]], 3), "series": series}
+    return {"time": _times(paths, edges[:-1]), "series": series}
 
 
 def _is_on(paths: Trajectories, tracks: Ints) -> Flags:
@@ -100,7 +100,7 @@ def _end_detections(paths: Trajectories, detected: Ints, tracks: Ints) -> tuple[
 
 def _points(paths: Trajectories, vertices: Ints, limit: int) -> Ints:
     """Evenly spaced ones of `vertices`, with both ends of every stretch that was followed."""
-    step = max(round(paths.frames.fps / _POINTS_PER_SECOND), len(vertices) // limit + 1)
+    step = len(vertices) // limit + 1
     is_end = ~paths.continues | ~np.roll(paths.continues, -1)
     points: Ints = vertices[is_end[vertices] | (vertices % step == 0)]
     return points
@@ -116,9 +116,9 @@ def _gaps(paths: Trajectories, bounds: Ints, limit: int) -> tuple[Ints, Ints]:
     return before[longest], after[longest]
 
 
-def _pixel_decimals(paths: Trajectories) -> int:
-    """Whole pixels, unless the boxes come in some far larger unit."""
-    return max(0, int(np.ceil(np.log10(300 / max(paths.picture[2:])))))
+def _times(paths: Trajectories, frames: Ints) -> list[Any]:
+    """Of the frames at these indices, finely enough to tell one from the next."""
+    return _listed(paths.frames.time[frames], decimals(1 / paths.frames.fps, least=0))
 
 
 def _listed(values: Floats, places: int) -> list[Any]:
