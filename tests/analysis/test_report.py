@@ -11,6 +11,7 @@ import pytest
 
 from tracklace.analysis.metrics import evaluate
 from tracklace.analysis.report import report_sequence, write_report
+from tracklace.formats.clock import UNIX_EPOCH
 from tracklace.formats.corrections import Entry
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import ReportSettings
@@ -202,3 +203,12 @@ def test_a_high_speed_clip_is_plotted_frame_by_frame(tracks):
     points = plots_of(section)["points"]
     assert points["x"][:11] == list(range(100, 151, 5))
     assert points["time"][:11] == pytest.approx(np.arange(11) / 1000)
+
+
+def test_unix_times_are_plotted_from_the_first_frame(tracks):
+    frames = Frames(1_746_086_000 + np.arange(17) / 10, np.ones(17, bool))
+    tables, section = report_sequence(
+        "s", tracks, frames, Camera.still(17), ReportSettings(), epoch=UNIX_EPOCH
+    )
+    assert plots_of(section)["tracks"]["end_time"] == [1, 1.6]
+    assert tables["summary"]["start_time"][0] == 1_746_086_000

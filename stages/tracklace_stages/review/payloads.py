@@ -1,6 +1,5 @@
 """What the page is told of a sequence, as values for JSON."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from tracklace.analysis.answers import answer
 from tracklace.analysis.report.counts import count_figures
 from tracklace.analysis.report.page import counts_html
-from tracklace.analysis.report.plots import timeline
+from tracklace.analysis.report.plots import on_time_axis, timeline
 from tracklace.analysis.report.thumbnails import Thumbnail
 from tracklace.analysis.trajectories import Trajectories, picture_of
 from tracklace.arrays import Ints
@@ -31,7 +30,7 @@ Json = dict[str, Any]
 def state(opened: Opened) -> Json:
     """The frames, the timeline, the history and the shapes."""
     scene, job, drawing = opened.session.scene, opened.job, opened.job.drawing()
-    frames = scene.frames if scene.frames.is_timed else replace(scene.frames, time=scene.frames.number * 1.0)
+    frames = on_time_axis(scene.frames, job.outputs.epoch())
     paths = Trajectories.from_table(opened.tracks.table, frames, scene.camera, "centre")
     shapes = job.report_settings().shapes_for(scene.name)
     drawn_on = frames.index(shapes.frame_range[0]).clip(0, len(frames) - 1) if shapes.frame_range else 0

@@ -1,7 +1,7 @@
 """The wall clock of a sequence: the date and time of day that its seconds stand for."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Self
 
 import numpy as np
@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 
 from tracklace.arrays import Floats
 from tracklace.errors import InputError
+from tracklace.formats.clock import UNIX_EPOCH
 from tracklace.frames import Frames
 from tracklace.settings.report import Survey
-
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Clock:
                     f"{name}: the clocks of {survey.time_zone} skip or repeat {start}; "
                     "add its offset from UTC, such as +01:00, in report.start_times"
                 ) from None
-        if start and recorded == _UNIX_EPOCH:  # such a recording does not start at time 0
+        if start and recorded == UNIX_EPOCH:  # such a recording does not start at time 0
             epoch -= pd.Timedelta(microseconds=round(frames.time[0] * 1e6))
         return cls(epoch, "setting" if start else "input")
 

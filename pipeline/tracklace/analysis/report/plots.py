@@ -1,5 +1,7 @@
 """The numbers behind the page's plots, thinned to a size that a browser draws at once."""
 
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,21 @@ from tracklace.analysis.precision import decimals
 from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.formats.clock import UNIX_EPOCH
+from tracklace.frames import Frames
 
 _TIME_BINS = 600
 _MAX_CLASSES = 6  # lines that one plot can tell apart
 
 _SUMMARY_COLUMNS = ["detections", "weakest_link"]
 _SUMMARY_COLUMNS += ["path_pixels", "pixels_per_second", "path_metres", "metres_per_second"]
+
+
+def on_time_axis(frames: Frames, epoch: datetime | None) -> Frames:
+    """The frames with the times to plot: their numbers without a rate, and Unix times from the first."""
+    if not frames.is_timed:
+        return replace(frames, time=frames.number.astype(float))
+    return replace(frames, time=frames.time - frames.time[0]) if epoch == UNIX_EPOCH else frames
 
 
 def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.report.counts import count_figures
 from tracklace.analysis.report.page import PageSection
 from tracklace.analysis.report.pictures import add_pictures, doubtful_links, track_strips
-from tracklace.analysis.report.plots import counts_over_time, track_plots
+from tracklace.analysis.report.plots import counts_over_time, on_time_axis, track_plots
 from tracklace.formats.corrections import Entry
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import ReportSettings, Shapes, Zone
@@ -58,12 +58,9 @@ def report_sequence(
         survey=settings,
         epoch=epoch,
     )
-    if not frames.is_timed:  # the page then counts time in frames
-        frames = replace(frames, time=frames.number.astype(float))
-        answers = replace(
-            answers, paths=replace(answers.paths, frames=frames, time=frames.time[answers.paths.frame])
-        )
-    paths, span = answers.paths, answers.viewpoint.span
+    frames = on_time_axis(frames, epoch)
+    paths = replace(answers.paths, frames=frames, time=frames.time[answers.paths.frame])
+    answers, span = replace(answers, paths=paths), answers.viewpoint.span
     links = doubtful_links(paths, settings.doubtful_links, has_pixels=pixels is not None)
     switched = _switches(switches, frames, span)
     budget = Budget.among(sequences)
