@@ -1,8 +1,8 @@
 """Keep the user's corrections in the output folder, each tied to its two boxes."""
 
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable
+from collections import Counter, deque
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -89,32 +89,33 @@ def _merged(kept: list[Correction], stated: list[Correction], taken: list[Correc
     Rows keep their places, on which the ids of new tracks depend; one that a later row may have overruled is
     said again. But a row that was `taken` before yields to what the user has since said or undone.
     """
-    repeats, present = Counter(row.statement for row in taken), {row.statement for row in kept}
-    new = {row.subject: row for row in stated if row.statement in present or not repeats[row.statement]}
-    rows = [new.get(row.subject, row) for row in kept]
+    undone = {row.statement for row in taken} - {row.statement for row in kept}
+    newest = {row.subject: row for row in stated if row.statement not in undone}
+    rows = [newest.get(row.subject, row) for row in kept]
 
-    # The last copies of each stated row stand for it.
-    wanted = Counter(row.statement for row in stated)
-    places: dict[Hashable, list[int]] = defaultdict(list)
-    last_other: dict[str, int] = {}  # by action, the place of the last row that is no such copy
-    for place, row in reversed(list(enumerate(rows))):
-        if len(places[row.statement]) < wanted[row.statement]:
-            places[row.statement].append(place)
-        else:
-            last_other.setdefault(row.action, place)
-
+    places = _copies(stated, rows)
+    # By action, the place of the last row that is not stated here, and of the last that is.
+    last_other = {rows[place].action: place for place in sorted(set(range(len(rows))) - set(places))}
     last_stated: dict[str, int] = {}
-    for row in stated:
-        is_repeat, rival = repeats[row.statement] > 0, _OVERRULED_BY.get(row.action, "")
-        repeats[row.statement] -= 1
-        if is_repeat and not places[row.statement]:
+    for row, place, receipt in zip(stated, places, _copies(stated, taken), strict=True):
+        is_new, rival = receipt < 0, _OVERRULED_BY.get(row.action, "")
+        if place < 0 and not is_new:
             continue
-        place = places[row.statement].pop() if places[row.statement] else -1
-        if place < max(0, last_stated.get(rival, 0), 0 if is_repeat else last_other.get(rival, 0)):
+        if place < last_stated.get(rival, 0) or (is_new and place < last_other.get(rival, 0)):
             place = len(rows)
             rows.append(row)
         last_stated[row.action] = max(place, last_stated.get(row.action, 0))
     return rows
+
+
+def _copies(stated: list[Correction], rows: list[Correction]) -> list[int]:
+    """The place of each stated row among `rows`, or -1. Where those have more copies, the last ones count."""
+    counts = Counter(row.statement for row in stated)
+    places = {statement: deque[int](maxlen=count) for statement, count in counts.items()}
+    for place, row in enumerate(rows):
+        if row.statement in places:
+            places[row.statement].append(place)
+    return [places[row.statement].popleft() if places[row.statement] else -1 for row in stated]
 
 
 def _rows_in(file: Path, job: Job) -> list[Correction]:
