@@ -262,7 +262,21 @@ def test_a_renamed_or_converted_input_keeps_its_corrections(cli, table, name):
         pd.read_csv(path).to_parquet(path)
     path.rename(f"data/{name}")
     cli(f"{TRACK} data")
-    assert list(read_records(Path("o"))) == ["a"] and ids() == 4
+    stem = Path(name).stem
+    assert list(read_records(Path("o"))) == [stem] and ids(stem) == 4
+    assert set(pd.read_parquet("o/tracks")["sequence"]) == {stem}
+
+
+def test_a_renamed_input_keeps_its_own_shapes_and_frees_its_name(cli, table):
+    cli(f"{TRACK} --set", GATE.replace("report.", "report.sequences.a."), table("data/a.csv"))
+    Path("data/a.csv").rename("data/north.csv")
+    cli("detect data --out o")
+    for stage in ("camera", "embed", "graph", "classify", "solve", "report"):
+        cli(f"{stage} --out o")
+    assert crossings() == {"north": 3}
+    Path("data/north.csv").rename("data/a.csv")
+    cli("detect data --out o")
+    assert list(read_records(Path("o"))) == ["a"]
 
 
 def test_what_was_drawn_for_a_removed_input_waits_for_it_alone(cli, table):
@@ -273,7 +287,7 @@ def test_what_was_drawn_for_a_removed_input_waits_for_it_alone(cli, table):
     Path("data/a.csv").rename("away.csv")
     cli("detect data --out o")
     cli(TRACK, table("other/a.csv", seed=2), "away.csv")
-    assert (ids("a"), ids("a-2")) == (1, 3)
+    assert (ids("away"), ids("a-2")) == (1, 3)
 
 
 def test_a_name_passes_on_without_its_settings(cli, table):

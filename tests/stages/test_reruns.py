@@ -127,7 +127,7 @@ def test_an_added_or_renamed_video_repeats_no_detection(cli, video, stamps):
 
     now = stamps("outputs/.tracklace/cache")
     assert chunks.items() < now.items() and len(now) == 2 * len(chunks)
-    assert sorted(stamps("outputs/detections")) == ["a.parquet", "b.parquet"]
+    assert sorted(stamps("outputs/detections")) == ["b.parquet", "renamed.parquet"]
 
 
 def test_a_second_track_keeps_earlier_results(tracked, cli, table, stamps):

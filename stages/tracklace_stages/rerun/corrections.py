@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
 
 import pandas as pd
@@ -58,10 +59,17 @@ def note_renumbering(job: Job, detections: pd.DataFrame) -> None:
             write_text(str(time.time()), _renumbering(job))
 
 
+def hand_over(former: Job, job: Job) -> None:
+    """Move a sequence's corrections and drawing to its new name."""
+    for path_of in (attrgetter("corrections"), attrgetter("drawing_file"), _receipt, _renumbering):
+        if path_of(former).exists():
+            path_of(former).rename(path_of(job))
+
+
 def _take_in(given: Path | None, is_standing: bool, is_project: bool, job: Job) -> None:
     """A standing file is one that a params file names, so that every command gives it again."""
     origin = PARAMS if is_standing and is_project else ""
-    receipt = job.out / STATE / "taken" / job.corrections.name if is_standing and not is_project else None
+    receipt = _receipt(job) if is_standing and not is_project else None
     scene = cache(
         lambda: Scene.assemble(job.source.name, job.outputs.frames(), job.outputs.table("detections"))
     )
@@ -147,6 +155,10 @@ def _pinned(
                 f"{job.corrections}, and to mean the present ones, name a box beside one of them"
             )
     return pinned
+
+
+def _receipt(job: Job) -> Path:
+    return job.out / STATE / "taken" / job.corrections.name
 
 
 def _renumbering(job: Job) -> Path:

@@ -43,9 +43,13 @@ class Run:
     jobs: dict[str, Job] = field(default_factory=dict)
     failures: dict[str, Exception] = field(default_factory=dict)
 
-    def job(self, source: Source) -> Job:
+    def job(self, source: Source, former_name: str | None = None) -> Job:
         """A sequence in this run. Its settings name no corrections file, since the folder keeps the rows."""
-        start = {} if self.changes.is_afresh else remembered(Outputs(self.out, source.name))
+        name = former_name or source.name
+        start = {} if self.changes.is_afresh else remembered(Outputs(self.out, name))
+        for by_name in (start.get("report", {}).get(key, {}) for key in ("sequences", "start_times")):
+            if name in by_name:
+                by_name[source.name] = by_name.pop(name)
         return Job(source, self.out, with_corrections(self.changes.applied(start), None), self.device)
 
     def add_recorded_jobs(self, but: Collection[str] = ()) -> None:
