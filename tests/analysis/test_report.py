@@ -11,6 +11,7 @@ import pytest
 
 from tracklace.analysis.metrics import evaluate
 from tracklace.analysis.report import report_sequence, write_report
+from tracklace.formats.clock import UNIX_EPOCH
 from tracklace.formats.corrections import Entry
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import ReportSettings
@@ -187,3 +188,27 @@ def test_in_a_browser_a_track_shows_its_crops(tmp_path, tracks, page_of, page):
         "(plot) => plot.getContext('2d').getImageData(0, 0, plot.width, plot.height).data.some(Boolean)"
     )
     assert [plot.evaluate(is_drawn) for plot in shown.locator("canvas").all()] == [True] * 4
+
+
+def test_speeds_under_a_microscope_keep_their_digits(tracks):
+    square = [{"pixel": [300 * x, 300 * y], "metres": [3e-4 * x, 3e-4 * y]} for x in (0, 1) for y in (0, 1)]
+    settings = {"lines": {"a": [[122, 0], [122, 300]]}, "reference_points": square, "speed_unit": "m/s"}
+    section = section_of(tracks, settings=settings)
+    assert section.html.count('<td class="n">0.000050') == 4
+    assert plots_of(section)["tracks"]["metres_per_second"] == pytest.approx([5e-5] * 2)
+
+
+def test_a_high_speed_clip_is_plotted_frame_by_frame(tracks):
+    _, section = report_sequence("s", tracks, Frames.regular(17, 1000), Camera.still(17), ReportSettings())
+    points = plots_of(section)["points"]
+    assert points["x"][:11] == list(range(100, 151, 5))
+    assert points["time"][:11] == pytest.approx(np.arange(11) / 1000)
+
+
+def test_unix_times_are_plotted_from_the_first_frame(tracks):
+    frames = Frames(1_746_086_000 + np.arange(17) / 10, np.ones(17, bool))
+    tables, section = report_sequence(
+        "s", tracks, frames, Camera.still(17), ReportSettings(), epoch=UNIX_EPOCH
+    )
+    assert plots_of(section)["tracks"]["end_time"] == [1, 1.6]
+    assert tables["summary"]["start_time"][0] == 1_746_086_000

@@ -1,20 +1,31 @@
 """The numbers behind the page's plots, thinned to a size that a browser draws at once."""
 
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tracklace.analysis.precision import decimals
 from tracklace.analysis.report.budget import Budget
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.formats.clock import UNIX_EPOCH
+from tracklace.frames import Frames
 
-_POINTS_PER_SECOND = 8  # more would not make a trajectory look any smoother
 _TIME_BINS = 600
 _MAX_CLASSES = 6  # lines that one plot can tell apart
 
 _SUMMARY_COLUMNS = ["detections", "weakest_link"]
 _SUMMARY_COLUMNS += ["path_pixels", "pixels_per_second", "path_metres", "metres_per_second"]
+
+
+def on_time_axis(frames: Frames, epoch: datetime | None) -> Frames:
+    """The frames with the times to plot: their numbers without a rate, and Unix times from the first."""
+    if not frames.is_timed:
+        return replace(frames, time=frames.number.astype(float))
+    return replace(frames, time=frames.time - frames.time[0]) if epoch == UNIX_EPOCH else frames
 
 
 def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> dict[str, Any]:
@@ -27,17 +38,19 @@ def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> d
 
     plots = timeline(paths, shown, budget.gaps)
     tracks = plots["tracks"]
-    tracks |= {column: _listed(summary[column].to_numpy(float)[shown], 3) for column in _SUMMARY_COLUMNS}
+    for column, values in summary[_SUMMARY_COLUMNS].iloc[shown].astype(float).items():
+        tracks[column] = _listed(values.to_numpy(), decimals(values, least=3, digits=4))
     tracks["first_detection"], tracks["last_detection"] = _end_detections(paths, detected, shown)
 
     points = _points(paths, np.flatnonzero(is_shown), budget.points)
+    places = decimals(max(paths.picture[2:]) / 300, least=0, digits=1)  # the unit may be far above a pixel
     return plots | {
         "points": {
             "start": [*np.searchsorted(points, paths.first[shown]).tolist(), len(points)],
             "breaks": np.flatnonzero(~paths.continues[points]).tolist(),
-            "x": _listed(paths.point[points, 0], _pixel_decimals(paths)),
-            "y": _listed(paths.point[points, 1], _pixel_decimals(paths)),
-            "time": _listed(paths.time[points], 2),
+            "x": _listed(paths.point[points, 0], places),
+            "y": _listed(paths.point[points, 1], places),
+            "time": _times(paths, paths.frame[points]),
         },
     }
 
@@ -55,13 +68,13 @@ def timeline(paths: Trajectories, shown: Ints, most_gaps: int) -> dict[str, Any]
             "label": paths.label.codes[shown].tolist(),
             "first_frame": paths.frames.number[paths.frame[first]].tolist(),
             "last_frame": paths.frames.number[paths.frame[last]].tolist(),
-            "start_time": _listed(paths.time[first], 3),
-            "end_time": _listed(paths.time[last], 3),
+            "start_time": _times(paths, paths.frame[first]),
+            "end_time": _times(paths, paths.frame[last]),
         },
         "gaps": {
             "track": np.searchsorted(shown, paths.track_of(before)).tolist(),
-            "from": _listed(paths.time[before], 2),
-            "to": _listed(paths.time[after], 2),
+            "from": _times(paths, paths.frame[before]),
+            "to": _times(paths, paths.frame[after]),
         },
     }
 
@@ -79,7 +92,7 @@ def counts_over_time(paths: Trajectories, span: range) -> dict[str, Any]:
     series = [{"name": names[label], "values": _listed(counts[label], 2)} for label in commonest]
     if len(names) > 1:
         series.insert(0, {"name": "all classes", "values": _listed(counts.sum(axis=0), 2)})
-    return {"time": _listed(paths.frames.time[edges[:-1]], 3), "series": series}
+    return {"time": _times(paths, edges[:-1]), "series": series}
 
 
 def _is_on(paths: Trajectories, tracks: Ints) -> Flags:
@@ -98,7 +111,7 @@ def _end_detections(paths: Trajectories, detected: Ints, tracks: Ints) -> tuple[
 
 def _points(paths: Trajectories, vertices: Ints, limit: int) -> Ints:
     """Evenly spaced ones of `vertices`, with both ends of every stretch that was followed."""
-    step = max(round(paths.frames.fps / _POINTS_PER_SECOND), len(vertices) // limit + 1)
+    step = len(vertices) // limit + 1
     is_end = ~paths.continues | ~np.roll(paths.continues, -1)
     points: Ints = vertices[is_end[vertices] | (vertices % step == 0)]
     return points
@@ -114,14 +127,14 @@ def _gaps(paths: Trajectories, bounds: Ints, limit: int) -> tuple[Ints, Ints]:
     return before[longest], after[longest]
 
 
-def _pixel_decimals(paths: Trajectories) -> int:
-    """Whole pixels, unless the boxes come in some far larger unit."""
-    return max(0, int(np.ceil(np.log10(300 / max(paths.picture[2:])))))
+def _times(paths: Trajectories, frames: Ints) -> list[Any]:
+    """Of the frames at these indices, finely enough to tell one from the next."""
+    return _listed(paths.frames.time[frames], decimals(1 / paths.frames.fps, least=0))
 
 
-def _listed(values: Floats, decimals: int) -> list[Any]:
+def _listed(values: Floats, places: int) -> list[Any]:
     """Rounded for short JSON."""
-    rounded = values.astype(float).round(decimals)
+    rounded = values.astype(float).round(places)
     is_whole = np.isfinite(rounded).all() and (rounded == rounded.round()).all()
     listed: list[Any] = (rounded.astype(np.int64) if is_whole else rounded).tolist()
     return listed
