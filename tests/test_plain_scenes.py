@@ -116,6 +116,12 @@ def test_animals_that_hop_many_times_their_size():
     assert_right(table, tracklace.track(table.drop(columns="truth"), 30))
 
 
+def test_spots_that_blink_on_a_grid_are_no_shaking_camera():
+    spots = (boxes(k, np.full(200, 60 + 120 * (k % 3)), 60 + 120 * (k // 3), 30) for k in range(9))
+    table = together(*spots).sample(frac=0.5, random_state=0).reset_index(drop=True)
+    assert_right(table, tracked(table), 0.8)
+
+
 def test_walkers_who_are_mostly_missed_do_not_pass_for_fast():
     t, places = np.arange(300), [(150, 250), (330, 420), (640, 300), (790, 480)]
     table = together(*(boxes(k, x + 0.8 * t, y, (50, 120)) for k, (x, y) in enumerate(places)))

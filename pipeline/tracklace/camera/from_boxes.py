@@ -67,8 +67,7 @@ def _estimated(scene: Scene) -> Camera:
     if _is_belt(found):
         return Camera.still(len(scene.frames))
 
-    steady = _local_mean(found.shift / seconds[:, None], found.references, STEADY_SECONDS, seconds)
-    steady *= seconds[:, None]
+    steady = _steady(found.shift, found.references, seconds)
     residual = found.shift - steady
     shake, sudden = _shake(found, residual, seconds), _jumps_and_pans(found, residual, seconds)
     if not shake.any() and not sudden.any():
@@ -98,8 +97,17 @@ def _sure_level(level: Floats) -> float:
     return float(sample[len(sample) * 9 // 10])
 
 
+def _steady(shift: Floats, weight: Floats, seconds: Floats) -> Floats:
+    """(steps, 2) the shifts that the mean velocity around each step would give."""
+    return _local_mean(shift / seconds[:, None], weight, STEADY_SECONDS, seconds) * seconds[:, None]
+
+
 def _shake(found: Shifts, residual: Floats, seconds: Floats) -> Floats:
     """(steps,) from 0 to 1: how surely the camera shakes, by the share of significant shifts nearby."""
+    # Objects in rows may fit one long shift by chance, which would leave a residual on all the steps near it.
+    if (is_long := np.hypot(*found.shift.T) > found.size).any():
+        among_short = found.shift - _steady(found.shift, found.references * ~is_long, seconds)
+        residual = np.minimum(np.abs(residual), np.abs(among_short))
     count = found.references[:, None]
     significant = residual**2 * (count - 1) * (count - 2) > SIGNIFICANT_RATIO * count * found.scatter
     least = np.maximum(ROUNDING_PIXELS, DEFORMATION_SHARE * found.deformation * found.size)
