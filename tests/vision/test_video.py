@@ -402,6 +402,13 @@ def test_deep_frames_keep_their_contrast_despite_a_pedestal_and_bad_pixels(tmp_p
     assert np.sign(animal - floor) * (int(seen[12, 12, 0]) - int(seen[0, 0, 0])) >= 60
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])
+def test_a_grey_tiff_of_32_bits_or_more(tmp_path, dtype):
+    cv2.imwrite(tmp_path / "0.tif", np.array([[160, 3200]], dtype).repeat(4, 0).repeat(4, 1))
+    [(_, seen)] = read_frames(tmp_path, probe(tmp_path, 25), [0])
+    assert seen[0, [0, -1]].tolist() == [[10] * 3, [200] * 3]
+
+
 @pytest.mark.parametrize(("floor", "spot", "dtype"), [(0, 0.9, np.float32), (100, 3000, np.uint16)])
 def test_a_spot_of_four_pixels_is_no_hot_pixel(tmp_path, floor, spot, dtype):
     image = np.full((32, 48, 3), floor, dtype)

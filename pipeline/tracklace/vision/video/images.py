@@ -25,7 +25,7 @@ def probe_images(folder: Path, fps: float | None) -> Frames:
     refuse_stack(files[0])
     if fps is None:
         note_assumed_rate()
-    height, width, _ = _read(files, 0).shape
+    height, width = _read(files, 0).shape[:2]
     return Frames.regular(len(files), fps, size=(width, height))
 
 
@@ -34,7 +34,7 @@ def decode_images(
 ) -> Generator[tuple[int, Image], None, None]:
     """The images at the frame indices `wanted`, scaled to `size`."""
     files = image_files(folder)
-    height, width, _ = _read(files, 0).shape
+    height, width = _read(files, 0).shape[:2]
     levels = None
     for index in wanted.tolist():
         image = _read(files, index)
@@ -50,13 +50,13 @@ def decode_images(
         if size != (width, height):
             filtering = cv2.INTER_AREA if size[0] < width else cv2.INTER_LINEAR
             image = cv2.resize(image, size, interpolation=filtering)
-        yield index, image
+        yield index, cv2.cvtColor(image, cv2.COLOR_BGR2RGB if image.ndim == 3 else cv2.COLOR_GRAY2RGB)
 
 
 def _read(files: list[Path], index: int) -> NDArray[Any]:
-    """One image at its own depth, turned as its EXIF tag says."""
+    """One image at its own depth, grey or BGR, turned as its EXIF tag says."""
     encoded = np.frombuffer(files[index].read_bytes(), np.uint8)
-    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB
+    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR  # OpenCV cannot colour a grey TIFF of 32 bits
     image = cv2.imdecode(encoded, flags) if len(encoded) else None
     if image is None:
         raise InputError(
