@@ -391,8 +391,14 @@ def test_sixteen_bit_frames_are_scaled_by_the_bits_in_use(tmp_path, bits, suffix
 
 @pytest.mark.parametrize(
     ("floor", "animal", "dtype"),
-    [(3200, 480, np.uint16), (29515, 30515, np.uint16), (8000, 8100, np.uint16), (295.2, 305.2, np.float32)],
-    ids=["12 bits", "centikelvin", "raw thermal", "kelvin"],
+    [
+        pytest.param(3200, 480, np.uint16, id="12 bits"),
+        pytest.param(29515, 30515, np.uint16, id="centikelvin"),
+        pytest.param(8000, 8100, np.uint16, id="raw thermal"),
+        pytest.param(295.2, 305.2, np.float32, id="kelvin"),
+        pytest.param(-12, -2, np.float32, id="frost"),
+        pytest.param(0.5, -40, np.float32, id="background subtracted"),
+    ],
 )
 def test_deep_frames_keep_their_contrast_despite_a_pedestal_and_bad_pixels(tmp_path, floor, animal, dtype):
     image = np.full((32, 48), floor, dtype)

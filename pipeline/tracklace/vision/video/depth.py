@@ -22,12 +22,14 @@ def sample_indices(count: int) -> Ints:
 
 
 def black_and_white(samples: Iterable[NDArray[Any]]) -> tuple[float, float]:
-    """The range of the smallest even bit depth that holds these frames, or the narrow part that they use."""
+    """The range of the smallest even bit depth that holds these frames; or, if those use a narrow part of it
+    or are negative, a range around their values.
+    """
     cleaned = (_without_lone_pixels(np.nan_to_num(frame.astype(np.float32))) for frame in samples)
     extremes = np.array([(frame.min(), frame.max()) for frame in cleaned], float)
     low, peak = float(extremes.min()), float(extremes.max())
-    white = float(4 ** np.ceil(np.log2(peak) / 2)) if peak > 0 else 2.0**16
-    if not 0 < peak - low < NARROW_SHARE * white:
+    white = float(4 ** np.ceil(np.log2(max(peak, -low) or 2**16) / 2))
+    if low >= 0 and not 0 < peak - low < NARROW_SHARE * white:
         return 0.0, white
     spread = max(HEADROOM * (peak - low), white / MAX_STRETCH)
     black = (low + peak - spread) / 2
