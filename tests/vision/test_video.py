@@ -2,6 +2,7 @@ import threading
 import tracemalloc
 import wave
 from fractions import Fraction
+from unittest.mock import Mock
 
 import av
 import cv2
@@ -11,6 +12,7 @@ import pytest
 from tests.vision.field_coded import write_field_coded
 
 from tracklace.errors import InputError
+from tracklace.formats.kinds import image_files
 from tracklace.frames import Frames
 from tracklace.vision.video import chunks, probe, read_frames
 
@@ -329,6 +331,15 @@ def test_sixteen_bit_and_exif_rotated_images(tmp_path):
     PIL.Image.fromarray(np.rot90(images[2])).save(tmp_path / "2.jpg", exif=exif)
     assert numbers(tmp_path) == [0, 1, 2]
     assert next(read_frames(tmp_path, probe(tmp_path, 25), [1]))[1][55, 70].tolist() == [200] * 3
+
+
+def test_a_folder_is_sorted_again_only_once_it_has_changed(tmp_path, monkeypatch):
+    listed = Mock(wraps=image_files)
+    monkeypatch.setattr("tracklace.vision.video.images.image_files", listed)
+    for row, image in enumerate(numbered(2)):
+        cv2.imwrite(tmp_path / f"{row}.png", image)
+        assert numbers(tmp_path) == numbers(tmp_path) == list(range(row + 1))
+    assert listed.call_count == 2
 
 
 def test_unusable_images_are_named(tmp_path):

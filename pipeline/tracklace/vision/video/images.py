@@ -1,6 +1,8 @@
 """A folder of images, read as a video."""
 
+import os
 from collections.abc import Generator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 
 from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
+from tracklace.formats.files import system_errors
 from tracklace.formats.kinds import IMAGE_SUFFIXES, image_files
 from tracklace.formats.timeline import note_assumed_rate
 from tracklace.frames import Frames
@@ -19,9 +22,7 @@ from tracklace.vision.video.stacks import refuse_stack
 
 def probe_images(folder: Path, fps: float | None) -> Frames:
     """Evenly spaced frames with the size of the first image."""
-    files = image_files(folder)
-    if not files:
-        raise InputError(f"{folder}: holds no images; frames must be one of {', '.join(IMAGE_SUFFIXES)}")
+    files = _frame_files(folder)
     refuse_stack(files[0])
     if fps is None:
         note_assumed_rate()
@@ -33,7 +34,7 @@ def decode_images(
     folder: Path, wanted: Ints, size: tuple[int, int]
 ) -> Generator[tuple[int, Image], None, None]:
     """The images at the frame indices `wanted`, scaled to `size`."""
-    files = image_files(folder)
+    files = _frame_files(folder)
     height, width = _read(files, 0).shape[:2]
     levels = None
     for index in wanted.tolist():
@@ -51,6 +52,19 @@ def decode_images(
             filtering = cv2.INTER_AREA if size[0] < width else cv2.INTER_LINEAR
             image = cv2.resize(image, size, interpolation=filtering)
         yield index, cv2.cvtColor(image, cv2.COLOR_BGR2RGB if image.ndim == 3 else cv2.COLOR_GRAY2RGB)
+
+
+def _frame_files(folder: Path) -> list[Path]:
+    """The folder's frames. They are sorted once for each listing, as every chunk asks for them."""
+    with system_errors(folder):
+        return _sorted_frames(folder, tuple(os.listdir(folder)))  # noqa: PTH208, as paths are slower
+
+
+@lru_cache(maxsize=4)
+def _sorted_frames(folder: Path, _listing: tuple[str, ...]) -> list[Path]:
+    if not (files := image_files(folder)):
+        raise InputError(f"{folder}: holds no images; frames must be one of {', '.join(IMAGE_SUFFIXES)}")
+    return files
 
 
 def _read(files: list[Path], index: int) -> NDArray[Any]:
