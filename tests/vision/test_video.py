@@ -444,3 +444,23 @@ def test_a_tiff_stack_is_not_read_as_its_first_page(tmp_path):
     for path in (stack, tmp_path):
         with pytest.raises(InputError, match=r"cells1\.tif: is a stack of 5 images"):
             probe(path, 25)
+
+
+@pytest.mark.parametrize(
+    "kinds",
+    [("t{}c1.tif", "t{}c2.tif"), ("img_{}_DAPI_0.tif", "img_{}_GFP_0.tif"), ("{}.tif", "{}_masks.png")],
+)
+def test_channels_and_masks_are_not_read_as_further_frames(tmp_path, kinds):
+    for row, image in enumerate(numbered(3)):
+        cv2.imwrite(tmp_path / kinds[0].format(row), image)
+    assert numbers(tmp_path) == [0, 1, 2]
+    for row, image in enumerate(numbered(3)):
+        cv2.imwrite(tmp_path / kinds[1].format(row), image)
+    with pytest.raises(InputError, match=f"same frame number as {kinds[1].format(0)}"):
+        probe(tmp_path, 25)
+
+
+def test_frames_may_be_numbered_as_channels_are(tmp_path):
+    for row, image in enumerate(numbered(3)):
+        cv2.imwrite(tmp_path / f"day2_C000{row}.png", image)
+    assert numbers(tmp_path) == [0, 1, 2]
