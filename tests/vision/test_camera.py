@@ -153,6 +153,20 @@ def test_a_flash_is_no_cut_and_the_pan_goes_on_through_it(measure, level, length
     np.testing.assert_allclose(centre_shifts(camera)[:, 0], -2, atol=0.3)
 
 
+@pytest.mark.parametrize(("speed", "edge"), [(0, None), (1, 30)])
+def test_a_blackout_is_no_cut_even_across_chunks(measure, speed, edge):
+    images = shot(speed * np.arange(56))
+    images[10:45] = plain(0, 35)
+    camera = measure(images, every=3, chunks=edge and [range(edge), range(edge, 56)])
+    assert not camera.cut.any()
+    np.testing.assert_allclose(centre_shifts(camera)[:, 0], -speed, atol=0.1)
+
+
+def test_another_shot_after_a_black_flash_is_a_cut(measure):
+    images = shot([0] * 6) + plain(0, 2) + shot([0] * 6, seed=1)
+    assert np.flatnonzero(measure(images, every=3).cut).tolist() == [6, 8]
+
+
 def test_lights_going_down_are_no_cut(measure):
     images = shot(0 * STEP)
     assert is_still(measure(images[:10] + [image // 2 for image in images[10:]]))

@@ -1,5 +1,7 @@
 """Shot boundaries: at a hard cut, optical flow fails and the picture changes at once, for good."""
 
+from itertools import pairwise, starmap
+
 import cv2
 import numpy as np
 
@@ -14,11 +16,13 @@ BLACK = 20  # grey level, under which a pixel may be a bar beside the picture
 # A cut changes the picture this much more than the steps beside it do; a fast pan changes it all along.
 SUDDENNESS_BESIDE_TRACKED, SUDDENNESS_BESIDE_LOST = 1.25, 2.0
 MIN_LASTING_SHARE = 0.6  # of the change, between any frame before and any after
+BLANK_SHARE = 0.9  # of a picture, at one level; the rest may be a clock or a caption
 
 
-def thumbnail(grey: Image) -> Floats:
-    """A grey frame as a small float32 vector, for `find_cuts`."""
-    return np.asarray(cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA), np.float32).ravel()
+def as_thumbnails(greys: list[Image]) -> Floats:
+    """Each grey frame as a small float32 vector."""
+    small = [cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA).ravel() for grey in greys]
+    return np.array(small, np.float32)
 
 
 def find_cuts(thumbnails: Floats, time: Floats, lost: Flags) -> tuple[Flags, Flags]:
@@ -34,6 +38,22 @@ def find_cuts(thumbnails: Floats, time: Floats, lost: Flags) -> tuple[Flags, Fla
         before, after = thumbnails[start : step + 1], thumbnails[step + 1 : stop]
         cuts[step] = np.abs(before[:, None] - after).mean(axis=2).min() > MIN_LASTING_SHARE * change[step]
     return cuts, abrupt
+
+
+def is_blank(thumbnails: Floats) -> Flags:
+    """Which thumbnails are all but one level."""
+    deviation = np.abs(thumbnails - np.median(thumbnails, axis=1, keepdims=True))
+    return np.asarray(np.mean(deviation <= MIN_BACKGROUND_CHANGE, axis=1) >= BLANK_SHARE)
+
+
+def outside_blackouts(thumbnails: Floats) -> Flags:
+    """Which thumbnails are not in a run of blank ones that sets in and ends at once."""
+    shown = np.ones(len(thumbnails), bool)
+    for before, after in pairwise(np.flatnonzero(~is_blank(thumbnails))):
+        if after > before + 1:
+            edges = thumbnails[[[before, before + 1], [after - 1, after]]]
+            shown[before + 1 : after] = not all(starmap(_changes_background, edges))
+    return shown
 
 
 def _changes_background(before: Floats, after: Floats) -> bool:
