@@ -49,6 +49,17 @@ def test_slow_change_adds_up():
     assert has_changed(*(VIEW + level * patch for level in range(8))).count(True) == 1
 
 
+def test_a_tiny_object_in_a_large_frame_is_seen_to_move():
+    size, seen = (3840, 2160), []
+    nothing = Detected(np.zeros((0, 4)), np.zeros(0), np.zeros(0, str))
+    predictor = Predictor(size, lambda images: [seen.append(1) or nothing for _ in images])
+    view, frames = np.full((*size[::-1], 3), 100, np.uint8), Frames.regular(3, 10, size=size)
+    view[:99, :99] = (0, 0, 255)  # so that the object is faint beside the picture's range
+    images = (painted([(left, 900, 4, 4)], 145, view) for left in (100, 100, 120))
+    Skipping(predictor, size, DetectSettings()).detect([Picture(frames, *each) for each in enumerate(images)])
+    assert len(seen) == 2
+
+
 def follow(boxes_by_frame, takes_any_size=True, batch_size=1, **settings):
     """What a detector of white blocks finds in each frame, and the (height, width) of each picture it saw."""
     shapes = []
