@@ -13,6 +13,8 @@ from tracklace.errors import InputError
 from tracklace.schema import BOX, DETECTIONS
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect import detect_chunk
+from tracklace.vision.detect.detected import Detected
+from tracklace.vision.detect.tiles import merge
 from tracklace.vision.detector_names import detector_files, located
 from tracklace.vision.video import probe
 
@@ -123,6 +125,27 @@ def test_an_object_that_only_tiles_see_is_joined_from_its_pieces(detect):
     images = [picture([(60, 10, 70, 8)], (180, 100))]
     found = detect(lambda image: red_boxes(image) if image.shape[1] == 100 else None, images, tile_pixels=100)
     assert found[1][BOX].to_numpy().tolist() == [[60, 10, 70, 8]]
+
+
+def merged(*parts):
+    """Of rows of x1, y1, x2, y2, score and class, from the whole picture and from two tiles."""
+    rows = [np.reshape(part, (-1, 6)).astype(np.float32) for part in parts]
+    windows = np.array([(0, 0, 180, 100), (0, 0, 100, 100), (80, 0, 180, 100)])
+    found = merge([Detected(each[:, :4], each[:, 4], each[:, 5].astype(str)) for each in rows], windows)
+    return sorted(found.corners.tolist())
+
+
+def test_a_sure_piece_that_stops_short_of_the_seam_does_not_replace_its_object():
+    assert merged([60, 10, 170, 50, 0.6, 0], [60, 10, 97, 50, 0.9, 0], []) == [[60, 10, 170, 50]]
+
+
+def test_an_object_to_which_two_passes_give_different_classes_is_one():
+    assert merged([10, 10, 50, 50, 0.6, 0], [11, 10, 50, 52, 0.9, 1], []) == [[11, 10, 50, 52]]
+
+
+def test_two_objects_that_meet_between_tiles_stay_two():
+    first, second = [10, 10, 100, 50, 0.9, 0], [80, 12, 170, 50, 0.9, 0]
+    assert merged([first, second], first, second) == [first[:4], second[:4]]
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Sliced inference for small objects: detect in overlapping tiles and in the whole picture, then merge."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
@@ -12,6 +12,7 @@ from tracklace.geometry.boxes import SAME_OBJECT_IOU, iou_matrix
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.predictor import Detector, Predictor, Size
+from tracklace.vision.detect.selection import DUPLICATE_IOU
 from tracklace.vision.video.pictures import resized
 
 OVERLAP_SHARE = 0.2  # of a tile's side, at least; a smaller object lies whole in some tile
@@ -51,39 +52,44 @@ def _predict_in(image: Image, windows: Ints, predictor: Predictor) -> list[Detec
 def merge(parts: Sequence[Detected], windows: Ints) -> Detected:
     """One box for each object, from those found in (n, 4) windows, of which the first is the whole picture.
 
-    Boxes from two windows show one object if they match within the area that both windows cover. An object
-    takes its best box that no border cuts off, or else the box around all its pieces, and its best score.
+    Boxes from two windows show one object if they match within the area that both windows cover. The best
+    matches are joined first, and never so that two boxes from one window become one. An object takes its best
+    box from a window that holds all its pieces, or else the box around those, and its best score.
     """
     from scipy.cluster.hierarchy import DisjointSet  # slow to import, and only tiles need it
 
-    found, counts = Detected.concatenate(parts), list(map(len, parts))
-    starts, objects = np.cumsum([0, *counts]), DisjointSet(range(len(found)))
-    for a, b in combinations(np.flatnonzero(counts).tolist(), 2):
-        shared = np.r_[np.maximum(windows[a], windows[b])[:2], np.minimum(windows[a], windows[b])[2:]]
-        for first, second in _mutual_matches(parts[a], parts[b], shared):
-            objects.merge(int(starts[a] + first), int(starts[b] + second))
+    found = Detected.concatenate(parts)
+    window, objects = np.repeat(range(len(parts)), list(map(len, parts))), DisjointSet(range(len(found)))
+    for *_, first, second in sorted(_matches(found, window, windows), reverse=True):
+        ours, theirs = (set(window[[*objects.subset(each)]]) for each in (first, second))
+        if ours.isdisjoint(theirs):
+            objects.merge(first, second)
 
-    is_cut = _is_cut_off(found.corners, np.repeat(windows, counts, axis=0), windows[0])
     corners, score, kept = found.corners.copy(), found.score.copy(), []
     for group in map(sorted, objects.subsets()):
-        kept.append(best := group[np.lexsort([-score[group], is_cut[group]])[0]])
+        around = np.r_[corners[group, :2].min(axis=0), corners[group, 2:].max(axis=0)]
+        is_cut = _is_cut_off(around, windows[window[group]], windows[0])  # a piece's box may stop short
+        kept.append(best := group[np.lexsort([-score[group], is_cut])[0]])
         score[best] = score[group].max()
-        if is_cut[best]:
-            corners[best] = np.r_[corners[group, :2].min(axis=0), corners[group, 2:].max(axis=0)]
+        if is_cut.all():
+            corners[best] = around
     return replace(found, corners=corners, score=score)[np.array(kept, np.int64)]
 
 
-def _mutual_matches(first: Detected, second: Detected, shared: Ints) -> Ints:
-    """(n, 2) pairs of boxes that are each other's best match once clipped to the `shared` window."""
-    if (shared[2:] <= shared[:2]).any():
-        return np.zeros((0, 2), np.int64)
-    low, high = np.tile(shared.reshape(2, 2), 2)
-    iou = iou_matrix(*(replace(each, corners=each.corners.clip(low, high)).boxes for each in (first, second)))
-    iou = np.where(first.label[:, None] == second.label, np.nan_to_num(iou), 0)
-    return np.argwhere((iou > SAME_OBJECT_IOU) & (iou == iou.max(axis=0)) & (iou == iou.max(axis=1)[:, None]))
+def _matches(found: Detected, window: Ints, windows: Ints) -> Iterator[tuple[bool, float, int, int]]:
+    """Boxes that match where their windows overlap: whether of one class, their IoU there, and their rows."""
+    for a, b in combinations(np.unique(window), 2):
+        low, high = np.maximum(windows[a], windows[b])[:2], np.minimum(windows[a], windows[b])[2:]
+        if (low < high).all():
+            first, second = np.flatnonzero(window == a), np.flatnonzero(window == b)
+            boxes = replace(found, corners=found.corners.clip(np.tile(low, 2), np.tile(high, 2))).boxes
+            iou = iou_matrix(boxes[first], boxes[second])
+            is_alike = found.label[first, None] == found.label[second]
+            i, j = np.nonzero(iou > np.where(is_alike, SAME_OBJECT_IOU, DUPLICATE_IOU))
+            yield from zip(is_alike[i, j], iou[i, j], first[i].tolist(), second[j].tolist(), strict=True)
 
 
 def _is_cut_off(corners: Floats, windows: Ints, picture: Ints) -> Flags:
-    """Which boxes reach a border of their window that is not the picture's own."""
+    """In which windows the box reaches a border that is not the picture's own."""
     margins = (corners - windows) * [1, 1, -1, -1] / np.tile(windows[:, 2:] - windows[:, :2], 2)
     return np.asarray(((margins < BORDER_SHARE) & (windows != picture)).any(axis=1))
