@@ -67,6 +67,12 @@ def test_boxes_and_keypoints_return_to_stored_pixels_with_their_other_columns(de
     assert (found.label, found.tank, found.keypoints.tolist()) == ("fish", "left", [40, 28, 0.5])
 
 
+@pytest.mark.parametrize("options", [{}, {"tile_pixels": 48}])
+def test_boxes_in_fractions_of_the_picture_are_scaled_as_in_a_file(detect, options):
+    table = detect(lambda image: red_boxes(image) / np.tile(image.shape[1::-1], 2), **options)[1]
+    np.testing.assert_allclose(table[BOX], [[10, 20, 30, 8]], atol=1e-3)
+
+
 def test_a_mask_is_stored_as_run_lengths_or_else_as_a_polygon_in_the_frame(detect):
     def with_masks(image):
         boxes = red_boxes(image)
