@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 from tracklace.errors import InputError
+from tracklace.frames import Frames
 from tracklace.schema import BOX, DETECTIONS
 from tracklace.settings.detect import DetectSettings
-from tracklace.vision.detect import detect_chunk
+from tracklace.vision.detect import DetectedChunk, detect_chunk, join_chunks
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.tiles import merge
 from tracklace.vision.detector_names import detector_files, located
@@ -71,6 +72,13 @@ def test_boxes_and_keypoints_return_to_stored_pixels_with_their_other_columns(de
 def test_boxes_in_fractions_of_the_picture_are_scaled_as_in_a_file(detect, options):
     table = detect(lambda image: red_boxes(image) / np.tile(image.shape[1::-1], 2), **options)[1]
     np.testing.assert_allclose(table[BOX], [[10, 20, 30, 8]], atol=1e-3)
+
+
+def test_a_column_of_integers_stays_exact_beside_an_empty_chunk(detect):
+    tagged = SimpleNamespace(xyxy=np.array([[0, 0, 9, 9]]), confidence=None, data={"tag": [2**60 + 1]})
+    results = detect(lambda _: None), detect(lambda _: tagged)
+    parts = [DetectedChunk(sampled, sampled, table) for sampled, table in results]
+    assert join_chunks(Frames.regular(2, 30), parts)[1].tag.tolist() == [2**60 + 1]
 
 
 def test_a_mask_is_stored_as_run_lengths_or_else_as_a_polygon_in_the_frame(detect):

@@ -82,7 +82,9 @@ def detect_chunk(
 
 def join_chunks(frames: Frames, parts: Sequence[DetectedChunk]) -> tuple[Frames, pd.DataFrame]:
     """One sequence from what `detect_chunk` gave for each chunk, in order."""
-    detections = pd.concat([part.table for part in parts], ignore_index=True)
+    # An empty chunk lacks the detector's other columns, and would turn their integers into floats.
+    tables = [part.table for part in parts if len(part.table)]
+    detections = pd.concat(tables or [parts[0].table], ignore_index=True)
     detections["detection_id"] = np.arange(len(detections))
     return replace(frames, sampled=np.concatenate([part.sampled for part in parts])), detections
 
