@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -11,8 +12,10 @@ import pytest
 
 import tracklace
 from tracklace.errors import InputError
-from tracklace.frames import Frames
+from tracklace.frames import Camera, Frames
 from tracklace.recovery.merging import with_recovered
+from tracklace.recovery.proposals import propose
+from tracklace.scene import Scene
 from tracklace.schema import BOX
 from tracklace.vision.video import reading
 from tracklace_stages.review import payloads
@@ -90,6 +93,16 @@ def test_appearance_follows_a_swerve_and_stops_where_the_object_vanishes(boxes):
     plain = tracklace.track(boxes, 10, video="clip/img1")
     assert not recovered(plain) and plain["top"].max() < 42
     check_whole(tracklace.track(boxes, 10, video="clip/img1", settings=ON))
+
+
+def test_past_its_end_a_track_is_expected_where_the_camera_takes_it():
+    frames, camera = Frames.regular(6, 10, size=(400, 400)), Camera.still(6)
+    camera.warp[1, 0, 2], camera.warp[3, 0, 2], camera.warp[5, :, :2] = 20, 30, 2 * np.eye(2)
+    rows = pd.DataFrame({"frame": [2, 3], "left": [50, 82], "top": 50, "width": 10, "height": 10})
+    rows = rows.assign(track_id=1, detection_id=[0, 1], score=1, label="a")
+    ahead, back = propose(replace(Scene.assemble("a", frames, rows), camera=camera), rows, range(6))
+    np.testing.assert_allclose(ahead.boxes[1:], [[84, 50, 10, 10], [172, 100, 20, 20]])
+    np.testing.assert_allclose(back.boxes[:, 0], [50, 48, 26])
 
 
 def test_the_command_and_the_call_agree_with_a_detector(cli, find):

@@ -8,7 +8,8 @@ import pandas as pd
 
 from tracklace.arrays import Floats, Ints
 from tracklace.frames import Frames
-from tracklace.geometry.boxes import centres
+from tracklace.geometry.boxes import Box, centres
+from tracklace.geometry.warps import apply_warp, compose_warps, inverted
 from tracklace.scene import Scene, boxes_of
 from tracklace.vision.detect.sampling import steady_samples
 
@@ -49,8 +50,7 @@ def propose(scene: Scene, tracks: pd.DataFrame, chunk: range) -> Iterator[Propos
                 looks = np.abs(ahead - start)[shot[ahead] == shot[start]]
                 if len(looks := looks[looks <= most]):
                     span = start + step * np.arange(looks[-1] + 1)
-                    expected = _expected(frames.time[frame[rows]], boxes[rows], frames.time[span])
-                    yield Proposal(anchor, span, expected, looks)
+                    yield Proposal(anchor, span, _expected(scene, frame[rows], boxes[rows], span), looks)
 
 
 def is_inside(box: Floats, frames: Frames) -> bool:
@@ -60,11 +60,18 @@ def is_inside(box: Floats, frames: Frames) -> bool:
     return bool(((clearance >= BORDER_SHARE * box[2:]) & (box[2:] >= 1)).all())
 
 
-def _expected(time: Floats, boxes: Floats, when: Floats) -> Floats:
-    """A track's boxes at the times `when`: interpolated, or else at the velocity of its end at `when[0]`."""
+def _expected(scene: Scene, frame: Ints, boxes: Floats, span: Ints) -> Floats:
+    """A track's boxes in the frames `span`: interpolated, or else at its last velocity over the ground."""
+
+    def carried(box: Floats, start: int, stop: int) -> Box:
+        warp = compose_warps(scene.camera.warp, min(start, stop), max(start, stop))
+        return apply_warp(tuple(box), warp if start < stop else inverted(warp))
+
+    time, when = (scene.frames.time[each] - scene.frames.time[span[0]] for each in (frame, span))
     expected = np.column_stack([np.interp(when, time, side) for side in boxes.T])
-    near = np.abs(time - when[0]) <= max(VELOCITY_SECONDS, 1.5 * abs(when[1] - when[0]))
-    if np.count_nonzero(near) > 1:
-        velocity = np.polyfit(time[near] - when[0], centres(boxes[near]), 1)[0]
-        expected[:, :2] += np.outer(when - when.clip(time[0], time[-1]), velocity)
+    if len(beyond := np.flatnonzero((span < frame[0]) | (span > frame[-1]))):
+        near = np.flatnonzero(np.abs(time) <= max(VELOCITY_SECONDS, 1.5 * abs(when[1])))
+        steady = centres(np.array([carried(boxes[row], frame[row], span[0]) for row in near]))
+        velocity = np.append(np.polyfit(time[near], steady, 1)[0] if len(near) > 1 else [0, 0], [0, 0])
+        expected[beyond] = [carried(expected[0] + when[at] * velocity, span[0], span[at]) for at in beyond]
     return expected
