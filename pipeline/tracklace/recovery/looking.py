@@ -19,7 +19,7 @@ from tracklace.vision.video.pictures import Picture, resized
 TEMPLATE_PIXELS = 64  # on the box's longer side
 SEARCH_SHARE = 0.3  # of the box's width and height: how far the object may be from where it is expected
 DISTANCE_PENALTY = 0.2  # off the correlation at that distance, so that the background does not hold the box
-MIN_CORRELATION, MIN_CORRELATION_WITH_DETECTOR = 0.6, 0.3
+MIN_CORRELATION, MIN_CORRELATION_WITH_DETECTOR = 0.7, 0.3  # lower, it follows what hides the object
 CROP_SIDES, CROP_PIXELS = 1.6, 320  # the detector's square: in the box's longer sides, and once it is scaled
 
 CropDetector = Callable[[Image], Detected]  # whose boxes are fractions of the crop
