@@ -2,6 +2,7 @@ import threading
 import tracemalloc
 import wave
 from fractions import Fraction
+from unittest.mock import Mock
 
 import av
 import cv2
@@ -11,6 +12,7 @@ import pytest
 from tests.vision.field_coded import write_field_coded
 
 from tracklace.errors import InputError
+from tracklace.formats.kinds import image_files
 from tracklace.frames import Frames
 from tracklace.vision.video import chunks, probe, read_frames
 
@@ -331,6 +333,15 @@ def test_sixteen_bit_and_exif_rotated_images(tmp_path):
     assert next(read_frames(tmp_path, probe(tmp_path, 25), [1]))[1][55, 70].tolist() == [200] * 3
 
 
+def test_a_folder_is_sorted_again_only_once_it_has_changed(tmp_path, monkeypatch):
+    listed = Mock(wraps=image_files)
+    monkeypatch.setattr("tracklace.vision.video.images.image_files", listed)
+    for row, image in enumerate(numbered(2)):
+        cv2.imwrite(tmp_path / f"{row}.png", image)
+        assert numbers(tmp_path) == numbers(tmp_path) == list(range(row + 1))
+    assert listed.call_count == 2
+
+
 def test_unusable_images_are_named(tmp_path):
     with pytest.raises(InputError, match="holds no images"):
         probe(tmp_path, 25)
@@ -391,8 +402,14 @@ def test_sixteen_bit_frames_are_scaled_by_the_bits_in_use(tmp_path, bits, suffix
 
 @pytest.mark.parametrize(
     ("floor", "animal", "dtype"),
-    [(3200, 480, np.uint16), (29515, 30515, np.uint16), (8000, 8100, np.uint16), (295.2, 305.2, np.float32)],
-    ids=["12 bits", "centikelvin", "raw thermal", "kelvin"],
+    [
+        pytest.param(3200, 480, np.uint16, id="12 bits"),
+        pytest.param(29515, 30515, np.uint16, id="centikelvin"),
+        pytest.param(8000, 8100, np.uint16, id="raw thermal"),
+        pytest.param(295.2, 305.2, np.float32, id="kelvin"),
+        pytest.param(-12, -2, np.float32, id="frost"),
+        pytest.param(0.5, -40, np.float32, id="background subtracted"),
+    ],
 )
 def test_deep_frames_keep_their_contrast_despite_a_pedestal_and_bad_pixels(tmp_path, floor, animal, dtype):
     image = np.full((32, 48), floor, dtype)
@@ -400,6 +417,13 @@ def test_deep_frames_keep_their_contrast_despite_a_pedestal_and_bad_pixels(tmp_p
     cv2.imwrite(tmp_path / "0.tif", np.dstack([image] * 3))
     [(_, seen)] = read_frames(tmp_path, probe(tmp_path, 25), [0])
     assert np.sign(animal - floor) * (int(seen[12, 12, 0]) - int(seen[0, 0, 0])) >= 60
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])
+def test_a_grey_tiff_of_32_bits_or_more(tmp_path, dtype):
+    cv2.imwrite(tmp_path / "0.tif", np.array([[160, 3200]], dtype).repeat(4, 0).repeat(4, 1))
+    [(_, seen)] = read_frames(tmp_path, probe(tmp_path, 25), [0])
+    assert seen[0, [0, -1]].tolist() == [[10] * 3, [200] * 3]
 
 
 @pytest.mark.parametrize(("floor", "spot", "dtype"), [(0, 0.9, np.float32), (100, 3000, np.uint16)])
@@ -420,3 +444,23 @@ def test_a_tiff_stack_is_not_read_as_its_first_page(tmp_path):
     for path in (stack, tmp_path):
         with pytest.raises(InputError, match=r"cells1\.tif: is a stack of 5 images"):
             probe(path, 25)
+
+
+@pytest.mark.parametrize(
+    "kinds",
+    [("t{}c1.tif", "t{}c2.tif"), ("img_{}_DAPI_0.tif", "img_{}_GFP_0.tif"), ("{}.tif", "{}_masks.png")],
+)
+def test_channels_and_masks_are_not_read_as_further_frames(tmp_path, kinds):
+    for row, image in enumerate(numbered(3)):
+        cv2.imwrite(tmp_path / kinds[0].format(row), image)
+    assert numbers(tmp_path) == [0, 1, 2]
+    for row, image in enumerate(numbered(3)):
+        cv2.imwrite(tmp_path / kinds[1].format(row), image)
+    with pytest.raises(InputError, match=f"same frame number as {kinds[1].format(0)}"):
+        probe(tmp_path, 25)
+
+
+def test_frames_may_be_numbered_as_channels_are(tmp_path):
+    for row, image in enumerate(numbered(3)):
+        cv2.imwrite(tmp_path / f"day2_C000{row}.png", image)
+    assert numbers(tmp_path) == [0, 1, 2]
