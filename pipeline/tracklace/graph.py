@@ -48,24 +48,23 @@ class Graph:
         if not len(source):
             return self
         kept = ~np.isin(pair_keys(self.source, self.target), pair_keys(source, target))
-        edges = self.scored(
-            self.node_probability,
-            np.append(self.source[kept], source),
-            np.append(self.target[kept], target),
-            np.append(self.edge_probability[kept], np.full(len(source), probability, np.float32)),
-        )
-        return replace(edges, node_features=self.node_features)
+        return self._spliced(kept, source, target, np.full(len(source), probability, np.float32))
 
     def overruled(self, other: Self, nodes: Flags) -> Self:
         """A scored graph in which these nodes, and the edges among them, are as `other` has them."""
         ours, theirs = ~(nodes[self.source] & nodes[self.target]), nodes[other.source] & nodes[other.target]
-        both = self.scored(
-            np.where(nodes, other.node_probability, self.node_probability),
-            np.append(self.source[ours], other.source[theirs]),
-            np.append(self.target[ours], other.target[theirs]),
-            np.append(self.edge_probability[ours], other.edge_probability[theirs]),
+        both = self._spliced(ours, other.source[theirs], other.target[theirs], other.edge_probability[theirs])
+        return replace(both, node_probability=np.where(nodes, other.node_probability, self.node_probability))
+
+    def _spliced(self, kept: Flags, source: Ints, target: Ints, probability: Floats) -> Self:
+        """The `kept` edges and these new ones."""
+        edges = self.scored(
+            self.node_probability,
+            np.append(self.source[kept], source),
+            np.append(self.target[kept], target),
+            np.append(self.edge_probability[kept], probability),
         )
-        return replace(both, node_features=self.node_features)
+        return replace(edges, node_features=self.node_features)
 
     def part(self, nodes: Ints, edges: Ints | Flags, renumber: Callable[[Ints], Ints]) -> Self:
         """Only these nodes and edges, with their features. `renumber` gives an edge's ends their rows."""

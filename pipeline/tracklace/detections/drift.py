@@ -23,6 +23,7 @@ MIN_LINKS = 4  # in a frame, for their median to be more than one object's step
 TOLERANCE = 0.15  # of the usual fast step, within which an object goes along with the others
 UNISON_SHARE = 0.65  # of a frame's fast links, and of all; those nearer another's place dissent
 GAIN = 0.02  # the further share of boxes that taking the drift out must chain
+CLEAR_LEAD = 4  # boxes, by which a calm run with the drift, or without it, beats the other
 VOTING_FRAMES, VOTING_BOXES = 8, 32  # and of each frame, those furthest left
 VOTING_SHARE = 0.4  # of those boxes; the rest may stand, leave or be missed
 
@@ -101,7 +102,7 @@ def _riders(boxes: Floats, lead: Ints) -> Flags:
     """Which boxes go along, given how much longer each is calm if it does. Close cases go by their place."""
     x, y = (boxes[:, :2] // boxes[:, 2:].mean()).T
     place = np.unique(x + 1j * y, return_inverse=True)[1]
-    return np.where(np.abs(lead) > MIN_LINKS, lead, np.bincount(place, np.sign(lead))[place]) > 0
+    return np.where(np.abs(lead) > CLEAR_LEAD, lead, np.bincount(place, np.sign(lead))[place]) > 0
 
 
 def _calm_runs(neighbours: Neighbours, longest: Floats) -> Ints:

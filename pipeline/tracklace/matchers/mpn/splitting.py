@@ -14,6 +14,7 @@ TOUCHING_IOU = 0.2  # IoU with another chain
 MIN_SPLIT_SCORE = 0.025
 SKIP_SCORE = 0.15  # added to a skip that begins or ends on another chain
 LOOSE_END_SCORE = 0.4  # added where another chain begins or ends on this one
+LONG_SKIP_SECONDS = 0.6
 # One cut serves a whole crossing. With several, each would undo the same swap, and they would cancel out.
 SPACING_SECONDS = 0.6
 
@@ -28,7 +29,7 @@ def links_to_split(detections: DetectionFeatures, chains: Chains, appearance: Ap
         split_score[tails] += np.maximum(-log_ratio, 0) / 2
         # Appearance may have carried a look-alike, in a round too short to offer the object itself.
         skipped_seconds = (detections.time[chains.successor] - detections.time) * (chains.successor >= 0)
-        split_score[skipped_seconds > SPACING_SECONDS] += SKIP_SCORE
+        split_score[skipped_seconds > LONG_SKIP_SECONDS] += SKIP_SCORE
     tails = np.flatnonzero(split_score > MIN_SPLIT_SCORE)
     return _spaced_cuts(detections, chains, tails[np.argsort(-split_score[tails], kind="stable")])
 
