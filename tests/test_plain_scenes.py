@@ -122,6 +122,14 @@ def test_spots_that_blink_on_a_grid_are_no_shaking_camera():
     assert_right(table, tracked(table), 0.8)
 
 
+def test_flies_that_circle_under_a_fast_camera():
+    turn = 0.2 * np.arange(400) + np.arange(4)[:, None]
+    flies = (boxes(k, 160 + 320 * k + 60 * np.cos(a), 360 + 60 * np.sin(a), 12) for k, a in enumerate(turn))
+    is_seen = np.repeat(np.random.default_rng(0).random(400) < 0.7, 4)
+    table = together(*flies)[is_seen].reset_index(drop=True)
+    assert_right(table, tracked(table, 120), 0.95)
+
+
 def test_walkers_who_are_mostly_missed_do_not_pass_for_fast():
     t, places = np.arange(300), [(150, 250), (330, 420), (640, 300), (790, 480)]
     table = together(*(boxes(k, x + 0.8 * t, y, (50, 120)) for k, (x, y) in enumerate(places)))

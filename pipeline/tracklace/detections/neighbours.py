@@ -143,13 +143,15 @@ def _add_later_rivals(
     found: Neighbours, index: BoxIndex, frame: Ints, following: Ints, warp: Floats, label: Ints
 ) -> None:
     """Look for a leap's rival in later frames too: an object that is missed would link to any lone other."""
-    linked = np.flatnonzero(found.successor >= 0)
     square = found.step[:, 0] ** 2 + found.step[:, 1] ** 2
-    sample = np.sort(square[linked[:: 1 + len(linked) // 200]])
+    if not len(linked := square[found.successor >= 0]):
+        return
+    sample = np.sort(linked[:: 1 + len(linked) // 200])
+    least = LEAP**2 * sample[len(sample) // 6]  # not the median, as most links may be of this kind
     ahead, behind = empty_top_two(len(frame)), empty_top_two(len(frame))
-    for a in linked:
+    for a in range(len(frame)):
         box, later = box_at(index.boxes, a), following[frame[a]]
-        if square[a] <= max(LEAP**2 * sample[len(sample) // 6], box[2] * box[3]):
+        if square[a] <= max(least, box[2] * box[3]):
             continue
         for _ in range(MISSED_SAMPLES):
             later = following[later]

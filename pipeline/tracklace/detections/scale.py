@@ -25,6 +25,7 @@ CHAINED_SHARE = 0.25  # of the boxes of one size; fewer on chains may be chance,
 FAST_SCALE = 1.5  # above it, a box overlaps its next too little for a safe link
 DRIFTING_SHARE = 0.2  # drift is looked for if so many of the boxes are fast, or on no chain
 SAMPLE_RATES = (5.0, 60.0)  # a second: the range that real training footage covers
+FAST_RATE = 10.0  # the highest, where most objects far outrun their boxes
 POINT_SPACING_SHARE = 0.5  # the boxes of neighbouring points then seldom overlap,
 POINT_STEPS = 25.0  # and those of points far apart stay small enough for their steps to be told apart
 _SAMPLES = 2000  # for a steady quantile
@@ -66,7 +67,7 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
 
 
 def _with_rulers(scene: Scene, boxes: Floats, spacing: Floats, scale: Floats, run: Ints) -> ScaledScene:
-    frames, pace = scene.frames, pace_of(scene.frames)
+    frames, pace = scene.frames, pace_of(scene.frames, _quantile(scale, 0.5) or 1.0)
     if pace != 1:
         frames = replace(frames, time=frames.time * pace)
     if scene.is_points and frames.size and len(scene):
@@ -77,10 +78,14 @@ def _with_rulers(scene: Scene, boxes: Floats, spacing: Floats, scale: Floats, ru
     return ScaledScene(**own, unit_score=scene.unit_score, pace=pace, true_frames=scene.frames)
 
 
-def pace_of(frames: Frames) -> float:
-    """The factor on time that brings the usual rate of samples within `SAMPLE_RATES`."""
+def pace_of(frames: Frames, usual_scale: float = 1.0) -> float:
+    """The factor on time that brings the usual rate of samples within `SAMPLE_RATES`.
+
+    The training footage has fast objects only at low rates, so a higher scale lowers the highest rate.
+    """
     interval = _quantile(np.diff(frames.time[frames.sampled]), 0.5)
-    return min(max(interval, 1 / SAMPLE_RATES[1]), 1 / SAMPLE_RATES[0]) / interval if interval else 1.0
+    lowest, highest = SAMPLE_RATES[0], max(SAMPLE_RATES[1] / usual_scale**2, FAST_RATE)
+    return min(max(interval, 1 / highest), 1 / lowest) / interval if interval else 1.0
 
 
 def _point_size(neighbours: Neighbours, spacing: float) -> float:

@@ -41,8 +41,8 @@ def with_rests(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> Gra
         return graph
     tails, heads = map(np.flatnonzero, ends.stay)
     heads = heads[np.argsort(ends.places[heads, 0], kind="stable")]
-    heads = _next_in_place(ends, scene.frame, scene.camera.warp, class_groups(scene), tails, heads)
-    heads, latest = np.unique(heads[::-1], return_index=True)  # of several that rested there, the last
+    found = _next_in_place(ends, scene.frame, scene.camera.warp, class_groups(scene), tails, heads)
+    heads, latest = np.unique(found[::-1], return_index=True)  # of several that rested there, the last
     tails, heads = tails[::-1][latest][heads >= 0], heads[heads >= 0]
     longest, shot = settings.gap(scene.pace) if settings.max_gap_seconds else np.inf, scene.camera.shot
     joined = scene.time[heads] - scene.time[tails] <= longest
