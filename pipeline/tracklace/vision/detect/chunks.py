@@ -15,6 +15,7 @@ from tracklace.arrays import Flags
 from tracklace.formats.cleaning import as_detections
 from tracklace.formats.extras import MEASURES, as_objects, storable
 from tracklace.formats.records import Place, Records, categorical
+from tracklace.formats.timeline import note_assumed_rate
 from tracklace.frames import Frames
 from tracklace.geometry.polygons import outside
 from tracklace.scene import Scene
@@ -64,6 +65,8 @@ def detect_chunk(
     A `function` takes the place of `settings.detector`. Raises `InputError` for an unusable detector, an
     unknown class or a frame that does not decode.
     """
+    if not frames.is_timed:
+        note_assumed_rate()
     name, classes = settings.detector or DEFAULT_DETECTOR, None
     if function is None and name == BACKGROUND:
         from tracklace.vision.detect.background.detector import detect_moving

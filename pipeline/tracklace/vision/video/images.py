@@ -14,7 +14,6 @@ from tracklace.arrays import Image, Ints
 from tracklace.errors import InputError
 from tracklace.formats.files import system_errors
 from tracklace.formats.kinds import IMAGE_SUFFIXES, image_files
-from tracklace.formats.timeline import note_assumed_rate
 from tracklace.frames import Frames
 from tracklace.vision.video.depth import black_and_white, in_eight_bits, sample_indices
 from tracklace.vision.video.stacks import refuse_interleaved, refuse_stack
@@ -24,8 +23,6 @@ def probe_images(folder: Path, fps: float | None) -> Frames:
     """Evenly spaced frames with the size of the first image."""
     files = _frame_files(folder)
     refuse_stack(files[0])
-    if fps is None:
-        note_assumed_rate()
     height, width = _read(files, 0).shape[:2]
     return Frames.regular(len(files), fps, size=(width, height))
 
