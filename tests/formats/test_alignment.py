@@ -4,6 +4,8 @@ import pytest
 
 import tracklace
 from tracklace import InputError, formats
+from tracklace.formats.in_memory import detections_from_table
+from tracklace.formats.loading import load_results_and_labels
 from tracklace.frames import Frames
 from tracklace.settings.reading import ReadSettings
 from tracklace.sources import Source
@@ -54,3 +56,31 @@ def test_rounded_times_take_the_nearest_frame(write):
 def test_clocks_that_cannot_be_matched_are_refused(tracks, problem):
     with pytest.raises(InputError, match=f"labels: has only times, and what it is compared with {problem}"):
         tracklace.evaluate(tracks, walker(EVERY))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_detections_with_only_times_take_their_videos_frames(write, first):
+    rows, video = walker(EVERY[10::5], lambda seconds: seconds.round(2)), Frames.regular(40, 30)
+    path, settings = write("clip.det.csv", rows.to_csv()), ReadSettings(first_frame=first)
+    for frames, found in (
+        detections_from_table(rows, settings, video)[:2],
+        formats.load_detections(Source("clip", path.with_name("clip.mp4"), path), settings, video),
+        formats.load_detections(Source("clip", detections=path, fps=30, length=40), settings),
+    ):
+        assert found["frame"].tolist() == (first + EVERY[10::5]).tolist()
+        assert frames.time.tolist() == video.time.tolist()
+
+
+def test_images_without_a_rate_need_a_time_each():
+    rows, images = walker(EVERY**2, dates), Frames.regular(40, None)
+    frames, found, _ = detections_from_table(rows, ReadSettings(), images)
+    assert (found["frame"].tolist(), frames.time[30]) == (EVERY.tolist(), 30)
+    with pytest.raises(InputError, match="give that a frame rate"):
+        detections_from_table(rows[5:], ReadSettings(), images)
+
+
+def test_labels_with_only_times_meet_untimed_results_on_their_video(write):
+    result = Source("clip", detections=write("clip.txt", "1,1,0,0,40,80,1,-1,-1,-1"))
+    source = Source("clip", labels=write("clip.gt.csv", walker(EVERY[10::5]).to_csv()))
+    _, labels = load_results_and_labels(result, source, ReadSettings(), Frames.regular(40, 30))
+    assert labels["frame"].tolist() == EVERY[10::5].tolist()

@@ -1,4 +1,4 @@
-"""Frame numbers for a table that has only times, from the tracks or labels that it is compared with."""
+"""Frame numbers for a table that has only times, from its video, or from other tracks or labels."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -11,17 +11,29 @@ from tracklace.formats.records import Records
 from tracklace.formats.timeline import frames_of
 from tracklace.frames import Frames
 
-_UNTIMED = "has no times; give that a time column or a frame rate"
+_UNTIMED = "has no times; give that a frame rate or a time column"
 _OTHER_CLOCK = "has another kind of time; give both seconds, or both dates with a time zone"
 
 
-def lined_up(tracks: Records, labels: Records, fps: float | None) -> tuple[Records, Records]:
+def lined_up(
+    tracks: Records, labels: Records, fps: float | None = None, video: Frames | None = None
+) -> tuple[Records, Records]:
     """Both, numbered alike. If neither has frames, the one with the shorter steps numbers the other."""
     if (tracks.has_frames and labels.has_frames) or not (len(tracks) and len(labels)):
         return tracks, labels
     if tracks.has_frames or (not labels.has_frames and _step(tracks) < _step(labels)):
-        return tracks, _on_frames_of(labels, tracks, fps)
-    return _on_frames_of(tracks, labels, fps), labels
+        return tracks, _on_frames_of(labels, tracks, fps, video)
+    return _on_frames_of(tracks, labels, fps, video), labels
+
+
+def on_video(records: Records, video: Frames | None) -> Records:
+    """Records with only times, on their video's frames: in order if each has a time, else by its clock."""
+    if video is None or records.has_frames:
+        return records
+    distinct, index = np.unique(records.frame, return_inverse=True)
+    if len(distinct) == len(video):
+        return replace(records, frame=records.origin + index, has_frames=True)
+    return replace(on_frames(records, video, None), time=None).counted_from(records.origin)
 
 
 def on_frames(records: Records, frames: Frames, epoch: datetime | None) -> Records:
@@ -51,13 +63,15 @@ def on_frames(records: Records, frames: Frames, epoch: datetime | None) -> Recor
     return replace(records, frame=number[index] - frames.origin, origin=0, has_frames=True)
 
 
-def _on_frames_of(records: Records, other: Records, fps: float | None) -> Records:
+def _on_frames_of(records: Records, other: Records, fps: float | None, video: Frames | None) -> Records:
     if other.time is None and other.time_column is not None and other.time_column.notna().any():
         times = read_times(other.time_column, other.place)
         other = replace(other, time=times.seconds, epoch=times.epoch)
     other = replace(other, fps=fps or other.fps)
     if other.time is None and other.fps is None:
-        raise _unmatched(records, _UNTIMED)
+        if video is None:
+            raise _unmatched(records, _UNTIMED)
+        return on_frames(records, video, None)
     if other.epoch and not records.epoch:  # its time 0 is merely that of its first row
         raise _unmatched(records, _OTHER_CLOCK)
     return on_frames(records, frames_of(other, omit_empty=True), other.epoch)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tracklace.errors import InputError
 from tracklace.formats import table
-from tracklace.formats.alignment import lined_up
+from tracklace.formats.alignment import lined_up, on_video
 from tracklace.formats.cleaning import as_detections, as_labels, as_table, as_tracks
 from tracklace.formats.extras import as_objects, without_clashes
 from tracklace.formats.frame_detections import stack_frames
@@ -40,7 +40,8 @@ def detections_from_table(
             "give a video as video=, and read a file of boxes with tracklace.read"
         )
     if isinstance(rows, pd.DataFrame):
-        records = replace(_records(rows, "detections", settings, size), fps=settings.fps, size=size)
+        records = on_video(_records(rows, "detections", settings, size), video)
+        records = replace(records, fps=settings.fps, size=size)
     else:
         records = _per_frame_records(rows, settings, size)
         if video is not None and records.length != len(video):
@@ -63,7 +64,7 @@ def results_and_labels_from_tables(
     # The caller has numbered them alike, wherever either says that the video starts.
     predicted = replace(_records(tracks, "tracks"), origin=0)
     truth = replace(_records(labels, "labels"), origin=0, scope=Scope.of(labels))
-    predicted, truth = lined_up(predicted, truth, fps=None)
+    predicted, truth = lined_up(predicted, truth)
     return as_tracks(predicted), as_labels(truth)
 
 

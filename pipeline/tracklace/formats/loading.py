@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from tracklace.errors import InputError
-from tracklace.formats.alignment import lined_up, on_frames
+from tracklace.formats.alignment import lined_up, on_frames, on_video
 from tracklace.formats.cleaning import as_detections, as_labels, as_table, as_tracks
 from tracklace.formats.dispatch import read_records
 from tracklace.formats.extras import from_text
@@ -34,6 +34,8 @@ def load_dated_detections(
     records = _read(source, source.detections, "detections", settings, frames)
     fps = settings.fps or source.fps or records.fps
     records = replace(records, fps=fps, length=source.length or records.length)
+    stated = Frames.regular(source.length, fps) if source.length and not records.has_frames else None
+    records = on_video(records, frames or stated)
     frames = frames_of(records, frames, omit_empty)
     return frames, pd.DataFrame(as_detections(records, settings.classes), copy=False), records.epoch
 
@@ -67,7 +69,7 @@ def load_results_and_labels(
     labels = _read(source, source.labels, "labels", settings, video)
     result = replace(result, pixels=result.pixels or source.pixels, size=labels.size, length=source.length)
     tracks = _read(result, result.detections, "tracks", settings, video)
-    tracks, labels = lined_up(tracks, labels, settings.fps or source.fps or result.fps)
+    tracks, labels = lined_up(tracks, labels, settings.fps or source.fps or result.fps, video)
     return _results(tracks, _length(result, video)), _labels(labels, _length(source, video), 0)
 
 

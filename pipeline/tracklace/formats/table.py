@@ -121,8 +121,6 @@ def wanted_columns(names: list[Any], table: str, request: Request) -> dict[str, 
     stamp = found.pop("timestamp", None)
     if stamp is not None and not (request.settings.fps and "frame" in found):
         found.setdefault("time", stamp)
-    if "frame" not in found and request.pixels:
-        raise InputError(f"{table}: has no frame column to line it up with {request.pixels.name}; add one")
     return {column: at for column, at in found.items() if column not in _UNUSED.get(request.role, ())}
 
 

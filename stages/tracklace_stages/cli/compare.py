@@ -12,7 +12,7 @@ from tracklace.formats.discovery import discover, discover_labels
 from tracklace.formats.dispatch import parts_of
 from tracklace.formats.kinds import BOX_SUFFIXES, entries, holds_yolo_labels, with_suffix
 from tracklace.formats.loading import load_results_and_labels
-from tracklace.frames import DEFAULT_FPS, Frames
+from tracklace.frames import Frames
 from tracklace.outputs import Outputs, sequence_of
 from tracklace.settings import Settings
 from tracklace.sources import Source
@@ -122,7 +122,7 @@ def _video(pixels: Path | None) -> Frames | None:
     from tracklace.vision.video import probe
 
     with local_copy(pixels) as path:
-        return probe(path, DEFAULT_FPS)  # only its length and size matter
+        return probe(path)
 
 
 def _some(names: Collection[str]) -> str:
