@@ -2,12 +2,21 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tracklace import InputError
 from tracklace.formats.frame_detections import frame_detections, stack_frames
 
 ROWS = np.array([[10, 20, 40, 60, 0.5, 2], [0, 0, 5, 5, 0.25, 0]])
+SIZED = {
+    "name": ["car", "person"],
+    "x": [10, 0],
+    "y": [20, 0],
+    "w": [30, 5],
+    "h": [40, 5],
+    "score": ROWS[:, 4],
+}
 
 
 def supervision(**data):
@@ -32,6 +41,9 @@ def ultralytics(**parts):
     [
         (ROWS, ["2", "0"]),
         (ROWS[:, :5].tolist(), ["object", "object"]),
+        (pd.DataFrame(ROWS), ["2", "0"]),
+        (pd.DataFrame(ROWS, columns=["x1", "y1", "x2", "y2", "conf", "cls"]).iloc[:, ::-1], ["2", "0"]),
+        (pa.table(SIZED), ["car", "person"]),
         (supervision(), ["2", "0"]),
         (supervision(class_name=np.array(["car", "person"])), ["car", "person"]),
         (ultralytics(), ["car", "person"]),
@@ -95,11 +107,18 @@ def test_a_table_for_one_frame_may_hold_corners(names):
     assert frame_detections(pd.DataFrame([[1, 2, 4, 6]], columns=names), "").boxes.tolist() == [[1, 2, 3, 4]]
 
 
+def test_a_tables_class_is_not_its_score():
+    item = pd.DataFrame({"x1": 1, "y1": 2, "x2": 4, "y2": 6, "class_id": 0, "time": 0.5, "lane": "a"}, [7])
+    columns = {name: list(values) for name, values in stack_frames([None, item])[0].items()}
+    box = {"x1": [1], "y1": [2], "x2": [4], "y2": [6]}
+    assert columns == {"frame": [1], "label": ["0"], "time": [0.5], "lane": ["a"]} | box
+
+
 @pytest.mark.parametrize(
     ("item", "problem"),
     [
-        (pd.DataFrame([[1, 2, 4, 6]], columns=["left", "top", "width", "height"]), "must start with x1"),
-        (pd.DataFrame([[0, 1, 2, 4, 6]], columns=["frame", "x1", "y1", "x2", "y2"]), "must start with x1"),
+        (pd.DataFrame([[1, 2, 0.5, 0]], columns=["x", "y", "score", "class"]), "Points go in one table"),
+        (pd.DataFrame([[0, 1, 2, 4, 6]], columns=["frame", "x1", "y1", "x2", "y2"]), "has a frame column"),
         (np.ones((3, 2)), r"shape \(3, 2\).*Points go in one table"),
     ],
 )

@@ -67,11 +67,9 @@ def has_geometry(names: tuple[object, ...]) -> bool:
     return any(_position(_plain_names(names), column) is not None for column in _POSITIONS)
 
 
-@lru_cache(maxsize=64)
-def may_start_with_corners(names: tuple[object, ...]) -> bool:
-    """Whether the first four columns, which are to be read by position, are not named as something else."""
-    corners = " ".join(_SPELLINGS[side] for side in CORNERS).split()
-    return all(name in corners or name not in _KNOWN for name in _plain_names(names[:4]))
+def has_frame(names: tuple[object, ...]) -> bool:
+    """Whether any of the columns gives a frame number."""
+    return _position(_plain_names(names), "frame") is not None
 
 
 @lru_cache(maxsize=64)

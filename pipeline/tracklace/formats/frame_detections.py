@@ -1,6 +1,6 @@
-"""One frame's detections as detectors return them: an array, or supervision's or Ultralytics' objects.
+"""One frame's detections as detectors return them: an array, a table, or another package's objects.
 
-Those are told by their attributes, so that neither package is imported.
+Those of supervision and Ultralytics are told by their attributes, so that neither package is imported.
 """
 
 from collections.abc import Iterable
@@ -15,13 +15,18 @@ from numpy.typing import NDArray
 
 from tracklace.arrays import Floats
 from tracklace.errors import InputError
-from tracklace.formats.columns import may_start_with_corners
+from tracklace.formats import table
+from tracklace.formats.columns import count_known, has_frame
+from tracklace.formats.records import Place, Request
 from tracklace.schema import DEFAULT_LABEL
+from tracklace.settings.reading import ReadSettings
 
 _ARRAY_COLUMNS = ("x1", "y1", "x2", "y2", "score", "label")
 _EXPECTED = (
-    "an (n, 4 to 6) array of x1, y1, x2, y2, score, class; supervision Detections; or Ultralytics Results"
+    "an (n, 4 to 6) array of x1, y1, x2, y2, score, class; a DataFrame; supervision Detections; "
+    "or Ultralytics Results"
 )
+_ONE_FRAME = Request("detections", ReadSettings(), numbers_frames=False)
 
 
 @dataclass(frozen=True)
@@ -72,10 +77,10 @@ def _view(found: Any, where: str) -> FrameDetections:
         return _from_ultralytics(found, where)
     if hasattr(found, "xyxy") and hasattr(found, "confidence"):
         return _from_supervision(found)
-    if isinstance(found, pd.DataFrame) and not may_start_with_corners(tuple(found.columns)):
-        raise InputError(
-            f"{where}: its columns must start with x1, y1, x2, y2; or give one table for all frames"
-        )
+    if hasattr(found, "to_pandas"):  # a table of Polars or Arrow
+        found = found.to_pandas()
+    if isinstance(found, pd.DataFrame) and count_known(found.columns):
+        return _from_table(found, where)
     try:
         rows = np.asarray(() if found is None else on_host(found), np.float64)
     except (TypeError, ValueError):
@@ -112,13 +117,26 @@ def _are_like_arrays(items: list[Any]) -> bool:
 
 def _joined(frames: list[FrameDetections]) -> dict[str, Any]:
     """The frames' columns end to end, with None where a frame lacks one."""
-    tables = [frame.columns() for frame in frames]
+    named = [frame.columns() for frame in frames]
     joined: dict[str, Any] = {}
-    for name in dict.fromkeys(chain.from_iterable(tables)):
-        parts = [table.get(name, [None] * len(table["x1"])) for table in tables]
+    for name in dict.fromkeys(chain.from_iterable(named)):
+        parts = [each.get(name, [None] * len(each["x1"])) for each in named]
         is_flat = all(isinstance(part, np.ndarray) and part.ndim == 1 for part in parts)
         joined[name] = np.concatenate(parts) if is_flat else list(chain.from_iterable(parts))
     return joined
+
+
+def _from_table(found: pd.DataFrame, where: str) -> FrameDetections:
+    if has_frame(tuple(found.columns)):  # as from `groupby`, which leaves out the empty frames
+        raise InputError(f"{where}: has a frame column; remove it, or give one table for all frames")
+    records = table.read(table.Table.of(found.assign(frame=0), Place(where, "row {}".format)), _ONE_FRAME)
+    if len(records.box) == 2:
+        raise InputError(f"{where}: has no boxes with a size. Points go in one table of frame, x, y")
+    left, top, width, height = np.array(records.box, float)
+    carried = [] if (times := records.time_column) is None else [(str(times.name), times)]
+    extras = {name: values.to_numpy() for name, values in (*carried, *records.extras.items())}
+    label = None if records.label is None else np.asarray(records.label)
+    return FrameDetections(np.c_[left, top, left + width, top + height], records.score, label, extras)
 
 
 def _from_supervision(found: Any) -> FrameDetections:
