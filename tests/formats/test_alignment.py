@@ -84,3 +84,17 @@ def test_labels_with_only_times_meet_untimed_results_on_their_video(write):
     source = Source("clip", labels=write("clip.gt.csv", walker(EVERY[10::5]).to_csv()))
     _, labels = load_results_and_labels(result, source, ReadSettings(), Frames.regular(40, 30))
     assert labels["frame"].tolist() == EVERY[10::5].tolist()
+
+
+def test_boxes_of_another_resolution_are_refused_but_a_few_outside_are_kept(write):
+    rows, settings = walker(EVERY, has_frames=True), ReadSettings()
+    path = write("clip.csv", rows.to_csv())
+    source = Source("clip", path.with_name("clip.mp4"), path, path)
+    for load in (
+        lambda video: detections_from_table(rows, settings, video)[1],
+        lambda video: formats.load_detections(source, settings, video)[1],
+        lambda video: formats.load_labels(source, settings, video),
+    ):
+        assert len(load(Frames.regular(40, 30, size=(1800, 60)))["frame"]) == 40
+        with pytest.raises(InputError, match=r"50% of the boxes lie outside the 960x540 .* resolution"):
+            load(Frames.regular(40, 30, size=(960, 540)))

@@ -49,6 +49,7 @@ def detections_from_table(
                 f"detections: has {records.length} frames, but the video has {len(video)}; "
                 "give one item for each, with None for a frame that the detector skipped"
             )
+    records.check_scale(video.size if video else None)
     return frames_of(records, video, omit_empty=True), as_detections(records, settings.classes), len(records)
 
 

@@ -118,4 +118,6 @@ def _read(
     sequence, is_part = source.part or source.name, source.part is not None
     request = Request(role, settings, sequence, size or settings.image_size, source.pixels, length, is_part)
     records = read_records(path, request)
+    if source.pixels and role != "tracks":  # a tracker may follow an object out of view
+        records.check_scale(size)
     return replace(records, size=size or records.size or settings.image_size)

@@ -20,6 +20,8 @@ from tracklace.settings.reading import ReadSettings
 IGNORE_REGION = "DontCare"  # the label of an area in which nothing was annotated
 LARGEST_WHOLE = 2**53  # beyond it, a float64 skips whole numbers
 LARGEST_FRACTION = 2  # a box may stick out of the image, but not this far
+# Of the boxes, past the image. Benchmark files have under 0.1% there, and boxes at 1.5 times the scale half.
+_MOST_OUTSIDE = 0.2
 
 Numbers = NDArray[Any]  # integers or floats, as the input had them
 Role = Literal["detections", "labels", "tracks", "any"]  # the last, where the file must show which
@@ -105,6 +107,18 @@ class Records:
     def geometry(self) -> list[str]:
         """The names of the columns in `box`."""
         return POINT if len(self.box) == len(POINT) else BOX
+
+    def check_scale(self, size: tuple[int, int] | None) -> None:
+        """Raise `InputError` if many boxes start past the right or the bottom of a picture of this size."""
+        if size is None:
+            return
+        left, top = self.box[:2]
+        outside = (left > size[0]) | (top > size[1])
+        if outside.sum() > _MOST_OUTSIDE * len(self):
+            raise InputError(
+                f"{self.place.name}: {outside.mean():.0%} of the boxes lie outside the {size[0]}x{size[1]} "
+                "picture, as if found at another resolution or rotation; give them in its pixels"
+            )
 
     def counted_from(self, origin: int) -> Self:
         """The same records, with this number for the video's first frame."""

@@ -221,3 +221,8 @@ def test_a_function_that_is_not_there_is_refused(project, detect, name, problem)
     project(**{"own.py": "find = print", "own_broken.py": "def find("})
     with pytest.raises(InputError, match=problem):
         detect(None, detector=name)
+
+
+def test_boxes_in_the_pixels_of_a_larger_input_are_refused(detect):
+    with pytest.raises(InputError, match="outside the 96x64 picture"):
+        detect(lambda image: 4 * red_boxes(image))

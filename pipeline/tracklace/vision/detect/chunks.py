@@ -23,7 +23,7 @@ from tracklace.settings.detect import BACKGROUND, DEFAULT_DETECTOR, DetectSettin
 from tracklace.vision.detect.detected import Detected
 from tracklace.vision.detect.function import DetectorFunction, FunctionDetector
 from tracklace.vision.detect.loading import detector_called
-from tracklace.vision.detect.predictor import Detector
+from tracklace.vision.detect.predictor import Detector, Size
 from tracklace.vision.detect.sampling import CONFIDENT_SCORE, candidates, sample
 from tracklace.vision.detect.scores import discount_small
 from tracklace.vision.detect.skipping import Skipping
@@ -67,7 +67,7 @@ def detect_chunk(
     """
     if not frames.is_timed:
         note_assumed_rate()
-    name, classes = settings.detector or DEFAULT_DETECTOR, None
+    name, classes, size = settings.detector or DEFAULT_DETECTOR, None, None
     if function is None and name == BACKGROUND:
         from tracklace.vision.detect.background.detector import detect_moving
 
@@ -75,11 +75,11 @@ def detect_chunk(
     else:
         detector = detector_called(name, device) if function is None else FunctionDetector(function)
         found, moving = _detect_in_samples(path, frames, chunk, detector, settings, watchers)
-        if isinstance(detector, FunctionDetector):  # whose classes are known only from its results
-            classes = settings.classes
+        if isinstance(detector, FunctionDetector):  # whose classes and scale are known only from its results
+            classes, size = settings.classes, frames.size
     if settings.arena:
         found = {index: each[~outside(each.boxes, settings.arena)] for index, each in found.items()}
-    table = _table(found, frames.first, classes, path)
+    table = _table(found, frames.first, classes, size, path)
     return DetectedChunk(np.isin(chunk, list(found)), np.isin(chunk, list(moving)), table)
 
 
@@ -137,7 +137,7 @@ def _detect_in_samples(
 
 
 def _table(
-    found: dict[int, Detected], first: int, classes: tuple[str, ...] | None, path: Path
+    found: dict[int, Detected], first: int, classes: tuple[str, ...] | None, size: Size | None, path: Path
 ) -> pd.DataFrame:
     """The boxes of `classes`, checked and cleaned as those of a detections file are."""
     indices = sorted(found)
@@ -151,6 +151,7 @@ def _table(
         for name, values in every.extras.items()
     }
     records = Records(place, frame, tuple(every.boxes.T), score=every.score, label=label, extras=extras)
+    records.check_scale(size)
     untyped = set() if len(every) else extras.keys() & MEASURES  # no rows show that they are numbers
     types = {"label": "str", **dict.fromkeys(untyped, "float32")}
     return pd.DataFrame(as_detections(records, classes)).astype(types)
