@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -267,3 +268,19 @@ def test_a_detectors_masks_and_columns_reach_the_stored_tracks_and_the_exports(v
     assert pd.read_parquet("o/tracks")["age"][0] == 7
     first = json.loads(Path("o/coco/street.json").read_bytes())["annotations"][0]
     assert (first["segmentation"], first["attributes"]) == ({"size": [2, 3], "counts": [0, 6]}, {"age": 7})
+
+
+def test_an_image_folder_plays_by_the_tracks_times(tmp_path):
+    for frame in range(4):
+        cv2.imwrite(tmp_path / f"{frame}.png", np.zeros((96, 128), np.uint8))
+    tracks = OTHER_TRACKER.head(3).assign(frame=[1, 2, 3], time=[0.25, 0.5, 1])
+    tracklace.render(tracks, tmp_path, tmp_path / "out.mp4")
+    with av.open(str(tmp_path / "out.mp4")) as movie:
+        assert [frame.time for frame in movie.decode()] == [0, 0.375, 0.625, 1.125]
+
+
+def test_tracks_in_seconds_and_fractions_are_placed_on_their_video(tmp_path, video):
+    tracks = pd.DataFrame({"time": [0.5, 1], "track_id": 1} | dict.fromkeys(BOX, 0.25))
+    tracklace.write(tracks, tmp_path / "a.csv", video=video)
+    written = pd.read_csv(tmp_path / "a.csv")[["frame", "time", "left", "height"]]
+    assert written.to_numpy().tolist() == [[5, 0.5, 32, 24], [10, 1, 32, 24]]

@@ -1,6 +1,7 @@
 """The public calls `read` and `write`: other tools' files, to and from DataFrames."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -13,13 +14,14 @@ from tracklace.formats.discovery import discover_around
 from tracklace.formats.exporting import format_of, write_tracks
 from tracklace.formats.in_memory import tracks_from_table
 from tracklace.formats.loading import load_table
-from tracklace.formats.records import Place, Records
-from tracklace.formats.timeline import frames_of
+from tracklace.formats.records import Place
+from tracklace.formats.timeline import with_stated_time
 from tracklace.formats.writing import Footage
 from tracklace.frames import Frames
 from tracklace.settings import Settings
 from tracklace.settings.applying import refuse_unused
 from tracklace.storage.locations import reach
+from tracklace.vision.video import probe
 
 Location = str | PathLike[str]
 
@@ -77,35 +79,28 @@ def write(
     """
     target, pixels = reach(str(path)), None if video is None else reach(str(video))
     format = format_of(target, format)
-    table, first_frame = tracks_from_table(tracks, first_frame)
-    frames = frames_around(table, pixels, first_frame)
+    table, frames = tracks_on_frames(tracks, pixels, first_frame)
     write_tracks(table, Footage(target.stem, frames, pixels), format, target)
 
 
-def frames_around(tracks: pd.DataFrame, pixels: Path | None, first_frame: int) -> Frames:
-    """The video's frames, or else all up to the tracks' last. Raises `InputError` for tracks outside them."""
+def tracks_on_frames(
+    rows: pd.DataFrame, pixels: Path | None, first_frame: int
+) -> tuple[pd.DataFrame, Frames]:
+    """Any tracker's table under our names, and the video's frames, or else all up to the tracks' last.
+
+    Frames without times take those of the tracks. Raises `InputError` for tracks outside the frames.
+    """
+    video = probe(pixels) if pixels else None
+    tracks, first = tracks_from_table(rows, first_frame, video)
     number = tracks["frame"].to_numpy()
-    if pixels is None:
-        frames = Frames.regular(int(number.max(initial=first_frame)) - first_frame + 1, _rate(tracks))
-    else:
-        from tracklace.vision.video import probe
-
-        frames = probe(pixels)
-    if len(number) and not first_frame <= number.min() <= number.max() < first_frame + len(frames):
+    frames = video or Frames.regular(int(number.max(initial=first)) - first + 1, None)
+    if len(number) and not first <= number.min() <= number.max() < first + len(frames):
         raise InputError(
-            f"tracks: lie on frames {number.min()} to {number.max()}, but the video has frames {first_frame} "
-            f"to {first_frame + len(frames) - 1}; give the number of its first as first_frame"
+            f"tracks: lie on frames {number.min()} to {number.max()}, but the video has frames {first} "
+            f"to {first + len(frames) - 1}; give the number of its first as first_frame"
         )
-    return replace(frames, first=first_frame, origin=first_frame)
-
-
-def _rate(tracks: pd.DataFrame) -> float | None:
-    """The rate that the tracks' times would give as detections; None if they give none."""
-    frame = tracks["frame"].to_numpy()
-    if "time" not in tracks or not len(frame) or frame.min() == frame.max():
-        return None
-    records = Records(Place("tracks", str), frame, (), own_numbering=True, time=tracks["time"].to_numpy())
-    try:
-        return frames_of(records, omit_empty=True).fps
-    except InputError:  # a clock that stands still is no reason not to write the boxes
-        return None
+    frames = replace(frames, first=first, origin=first)
+    if not frames.is_timed and "time" in tracks and tracks["frame"].nunique() > 1:
+        with suppress(InputError):  # a clock that stands still is no reason not to write the boxes
+            frames = with_stated_time(frames, number, tracks["time"].to_numpy(), Place("tracks", str))
+    return tracks, frames

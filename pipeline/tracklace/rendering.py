@@ -9,9 +9,8 @@ import pandas as pd
 from tracklace.analysis.answers import answer
 from tracklace.analysis.render import render as render_movie
 from tracklace.errors import InputError
-from tracklace.formats.in_memory import tracks_from_table
 from tracklace.frames import Camera
-from tracklace.interchange import Location, frames_around
+from tracklace.interchange import Location, tracks_on_frames
 from tracklace.scene import Scene
 from tracklace.settings import Settings
 from tracklace.settings.applying import refuse_unused
@@ -46,15 +45,14 @@ def render(
     source, target = reach(str(video)), reach(str(path))
     if target == source:
         raise InputError(f"{target}: is the video itself; give another file to write")
-    table, first_frame = tracks_from_table(tracks, first_frame)
-    defaults: dict[str, Any] = {
-        "source": "detected",
-        "detection_id": np.arange(len(table)),
-        "link_probability": np.nan,
-    }
-    table = table.assign(**{name: values for name, values in defaults.items() if name not in table})
     with local_copy(source) as pixels:
-        frames = frames_around(table, pixels, first_frame)
+        table, frames = tracks_on_frames(tracks, pixels, first_frame)
+        defaults: dict[str, Any] = {
+            "source": "detected",
+            "detection_id": np.arange(len(table)),
+            "link_probability": np.nan,
+        }
+        table = table.assign(**{name: values for name, values in defaults.items() if name not in table})
         camera, answers = Camera.still(len(frames)), None
         if (shapes := settings.report.shapes_for(source.stem)).has_counts:
             scene = Scene.assemble(source.stem, frames, table.assign(detection_id=table.index, score=np.nan))

@@ -69,12 +69,14 @@ def results_and_labels_from_tables(
     return as_tracks(predicted), as_labels(truth)
 
 
-def tracks_from_table(rows: pd.DataFrame, first_frame: int) -> tuple[pd.DataFrame, int]:
+def tracks_from_table(rows: pd.DataFrame, first_frame: int, video: Frames | None) -> tuple[pd.DataFrame, int]:
     """The tracked rows of any tracker's table, with the columns of `schema.TRACKS` under their own names.
 
     Also the number of the video's first frame: as the table states it, or else `first_frame`.
     """
-    records = _records(rows, "any", _DEFAULTS.model_copy(update={"first_frame": first_frame}))
+    settings = _DEFAULTS.model_copy(update={"first_frame": first_frame})
+    records = _records(rows, "any", settings, video.size if video else None)
+    records = replace(on_video(records, video), time=records.time)
     if records.epoch and (dates := records.time_column) is not None:  # `time` has only the seconds since
         records = replace(records, extras=records.extras | {str(dates.name): dates})
     tracks = as_table(records)

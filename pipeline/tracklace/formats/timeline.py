@@ -8,7 +8,7 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
-from tracklace.formats.records import Records
+from tracklace.formats.records import Place, Records
 from tracklace.formats.sampling import sampled_frames
 from tracklace.frames import DEFAULT_FPS, MAX_FRAMES, Frames
 
@@ -36,12 +36,12 @@ def frames_of(records: Records, video: Frames | None = None, omit_empty: bool = 
         count = 1
     frames = video if video is not None else _regular(records, first, count, omit_empty)
     frames = replace(frames, first=first, size=frames.size or records.size, origin=records.origin)
-    rows = frames.index(records.frame)
     if records.time is not None and len(records):
-        frames = _with_stated_time(frames, records, rows)
+        frames = with_stated_time(frames, records.frame, records.time, records.place)
     if not frames.is_timed:
         note_assumed_rate()
-    return replace(frames, sampled=sampled_frames(np.bincount(rows, minlength=len(frames))))
+    boxes = np.bincount(frames.index(records.frame), minlength=len(frames))
+    return replace(frames, sampled=sampled_frames(boxes))
 
 
 def check_range(records: Records, count: int | None) -> None:
@@ -101,11 +101,10 @@ def _near_boxes(records: Records, first: int, count: int) -> Ints | None:
     return offsets if len(offsets) < count else None
 
 
-def _with_stated_time(frames: Frames, records: Records, rows: Ints) -> Frames:
+def with_stated_time(frames: Frames, box_frame: Ints, box_time: Floats, place: Place) -> Frames:
     """Each frame's time from the boxes' own: interpolated between them, and extended at their mean rate."""
-    assert records.time is not None
-    earliest = np.full(len(frames), np.inf)
-    np.minimum.at(earliest, rows, records.time)
+    rows, earliest = frames.index(box_frame), np.full(len(frames), np.inf)
+    np.minimum.at(earliest, rows, box_time)
     known = np.flatnonzero(earliest < np.inf)
     growth, steps = np.diff(earliest[known]), np.diff(frames.number[known])
     if (stalled := growth <= 0).any():
@@ -115,7 +114,7 @@ def _with_stated_time(frames: Frames, records: Records, rows: Ints) -> Frames:
             problem = (
                 "time does not grow with the frame number; correct it, or remove the column and give --fps"
             )
-            raise records.place.error(int(np.argmax(rows == known[growth.argmin() + 1])), problem)
+            raise place.error(int(np.argmax(rows == known[growth.argmin() + 1])), problem)
         known = ticks
     seconds, stated = earliest[known], frames.number[known]
     span = stated[-1] - stated[0]
