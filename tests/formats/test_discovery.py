@@ -101,6 +101,23 @@ def test_images_come_in_natural_order_without_strays(write, tmp_path):
     assert [path.name for path in image_files(tmp_path)] == ["2.jpg", "10.jpg"]
 
 
+@pytest.mark.parametrize(
+    "stems",
+    [
+        "0 0.05 0.25 0.5 0.75",
+        "t0.5s t1.0s t1.25s t1.5s t10.0s",
+        "0.50 0.75 1.00 10.25",
+        "img.1 img.2 img.10 img.11",
+        "cam-1 cam-2 cam-10",
+        "1.2.9 1.2.11 1.11.1",
+        "cam1.1 cam1.9 cam1.10 cam1.11",
+    ],
+)
+def test_decimals_in_names_are_told_from_counters(write, tmp_path, stems):
+    files = [write(f"{stem}.png") for stem in stems.split()]
+    assert image_files(tmp_path) == files
+
+
 def test_namesakes_get_the_same_distinct_names_in_any_order(write, found):
     inputs = ["north/clip.csv", "south/Clip.csv", "west/clip.csv", "west/clip.txt"]
     for name in inputs:

@@ -6,11 +6,10 @@ from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
-from natsort import index_natsorted, ns
 
 from tracklace.arrays import Ints
 from tracklace.errors import InputError
-from tracklace.formats.kinds import image_files
+from tracklace.formats.kinds import image_files, natural_order
 
 _NUMBER = re.compile(r"(?<!\d)(\d{1,15})\D*$")
 _ROBOFLOW_TAIL = re.compile(r"_[a-z]+\.rf\.[0-9a-f]+$")
@@ -61,4 +60,4 @@ def frames_of_names(stems: list[str], pixels: Path | None, listing: str, highest
         if number.max() <= _MAX_MEAN_STEP * len(stems):
             frame: Ints = number - min(number.min(), highest_start)
             return frame
-    return np.argsort(index_natsorted(stems, alg=ns.IGNORECASE))
+    return np.argsort(natural_order(stems))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from natsort import natsorted, ns
+from natsort import index_natsorted, ns
 
 from tracklace.errors import InputError
 from tracklace.formats.columns import has_geometry
@@ -25,7 +25,8 @@ _MARKS = {
     ".xml": r"<annotations\b",
 }
 _YOLO_LINE = re.compile(r"\s*\d+(\.0+)?([ \t]+-?[01]([.,]\d+)?(e-\d+)?){4}(\s|$)", re.IGNORECASE)
-_DIGITS = re.compile(r"\d+")
+_DIGITS = re.compile(r"\d+(\.\d+)?")
+_DECIMAL = re.compile(r"(?<!\d)(?<!\d\.)(\d+)(?:\.(\d+))?(?!\.?\d)")  # 7 or 7.25, but no part of 1.2.10
 _FILES_TO_SAMPLE = 20  # some frames' label files are empty
 
 
@@ -33,7 +34,19 @@ def entries(folder: Path) -> list[Path]:
     """The folder's contents in natural order, without hidden and system files."""
     with system_errors(folder):
         visible = [path for path in folder.iterdir() if not path.name.startswith(_SYSTEM_PREFIXES)]
-    return natsorted(visible, key=lambda path: path.name, alg=ns.IGNORECASE)
+    return [visible[at] for at in natural_order([path.name for path in visible])]
+
+
+def natural_order(names: list[str]) -> list[int]:
+    """The indices that sort the names by their numbers' values: 2 before 10, and 0.25 before 0.5.
+
+    A dot parts two whole numbers if a name such as 1.10 shows so. natsort's own floats misread `img.10`.
+    """
+    fractions = {fraction for name in names for _, fraction in _DECIMAL.findall(name) if fraction}
+    if fractions and not any(each.endswith("0") for each in fractions - {"0"}):
+        places = max(map(len, fractions))
+        names = [_DECIMAL.sub(lambda at: at[1] + (at[2] or "").ljust(places, "0"), name) for name in names]
+    return index_natsorted(names, alg=ns.IGNORECASE)
 
 
 def with_suffix(paths: list[Path], suffixes: tuple[str, ...]) -> list[Path]:
