@@ -1,7 +1,7 @@
 # After a change here, `dvc repro` reruns the stages that it affects.
 
 detect:
-  # Frames a second. It overrules the rate that a video or a `seqinfo.ini` states.
+  # Frames a second, such as 25 or 30000/1001. It overrules the rate of a video or a `seqinfo.ini`.
   fps: null
   # The number that a plain table or a YOLO folder gives to the video's first frame.
   first_frame: 0

@@ -22,9 +22,14 @@ def test_classes_may_be_a_list_or_a_comma_string(given, classes):
         ({"solve": {"smoth": 1}}, "^solve: unknown setting 'smoth'; choose from .*smooth"),
         ({"smooth": 1}, "unknown setting 'smooth'; choose from detect, camera"),
         ({"detect": {"fps": float("nan")}}, "^detect.fps: should be .*, not nan$"),
+        ({"detect": {"fps": "0/0"}}, "^detect.fps: should be .*, not '0/0'$"),
         ({"classify": {"matcher": "sort"}}, "^classify.matcher: should be 'mpn', .*, not 'sort'$"),
     ],
 )
 def test_a_bad_setting_gives_one_line(values, message):
     with pytest.raises(InputError, match=message):
         Settings.parse(values)
+
+
+def test_a_rate_may_be_a_ratio_as_ffprobe_prints_it():
+    assert Settings.parse({"detect": {"fps": "30000/1001"}}).detect.fps == 30000 / 1001
