@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,5 +98,20 @@ def test_boxes_of_another_resolution_are_refused_but_a_few_outside_are_kept(writ
         lambda video: formats.load_labels(source, settings, video),
     ):
         assert len(load(Frames.regular(40, 30, size=(1800, 60)))["frame"]) == 40
-        with pytest.raises(InputError, match=r"50% of the boxes lie outside the 960x540 .* resolution"):
+        with pytest.raises(InputError, match="resolution than the 960x540 video, as 50% of its boxes"):
             load(Frames.regular(40, 30, size=(960, 540)))
+
+
+def test_boxes_that_state_a_smaller_picture_are_refused(write):
+    video, problem = Frames.regular(1, 30, size=(128, 96)), "128x96 video, as its images are 64x48"
+    path = write(
+        "clip.json",
+        """{"images": [{"id": 1, "file_name": "0.jpg", "width": 64, "height": 48}],
+        "annotations": [{"image_id": 1, "bbox": [1, 2, 3, 4]}]}""",
+    )
+    with pytest.raises(InputError, match=problem):
+        formats.load_detections(Source("clip", path.with_name("clip.mp4"), path), ReadSettings(), video)
+    boxes = SimpleNamespace(xyxy=[[1, 2, 4, 6]], conf=[1], cls=[0])
+    results = SimpleNamespace(boxes=boxes, names=["car"], orig_shape=(48, 64))
+    with pytest.raises(InputError, match=problem):
+        detections_from_table([results], ReadSettings(), video)

@@ -122,7 +122,7 @@ def _per_frame_records(
             else as_objects(each, len(each)).infer_objects()
         )
 
-    size = size or stated_size
+    size = stated_size or size
     records = table.read(
         table.Table(list(columns), column, place), Request("detections", settings, size=size)
     )

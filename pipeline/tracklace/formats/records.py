@@ -109,16 +109,20 @@ class Records:
         return POINT if len(self.box) == len(POINT) else BOX
 
     def check_scale(self, size: tuple[int, int] | None) -> None:
-        """Raise `InputError` if many boxes start past the right or the bottom of a picture of this size."""
+        """Raise `InputError` if the input states another size, or many boxes start past this picture."""
         if size is None:
             return
-        left, top = self.box[:2]
-        outside = (left > size[0]) | (top > size[1])
-        if outside.sum() > _MOST_OUTSIDE * len(self):
-            raise InputError(
-                f"{self.place.name}: {outside.mean():.0%} of the boxes lie outside the {size[0]}x{size[1]} "
-                "picture, as if found at another resolution or rotation; give them in its pixels"
-            )
+        outside = (self.box[0] > size[0]) | (self.box[1] > size[1])
+        if self.size not in (None, size):
+            sign = "its images are {}x{}".format(*self.size)
+        elif outside.sum() > _MOST_OUTSIDE * len(self):
+            sign = f"{outside.mean():.0%} of its boxes lie outside"
+        else:
+            return
+        raise InputError(
+            f"{self.place.name}: seems to be of another resolution than the {size[0]}x{size[1]} video, "
+            f"as {sign}; give boxes in the video's pixels, or the video that they were made on"
+        )
 
     def counted_from(self, origin: int) -> Self:
         """The same records, with this number for the video's first frame."""

@@ -224,5 +224,5 @@ def test_a_function_that_is_not_there_is_refused(project, detect, name, problem)
 
 
 def test_boxes_in_the_pixels_of_a_larger_input_are_refused(detect):
-    with pytest.raises(InputError, match="outside the 96x64 picture"):
+    with pytest.raises(InputError, match="another resolution than the 96x64 video"):
         detect(lambda image: 4 * red_boxes(image))
