@@ -33,7 +33,9 @@ def on_video(records: Records, video: Frames | None) -> Records:
     distinct, index = np.unique(records.frame, return_inverse=True)
     if len(distinct) == len(video):
         return replace(records, frame=records.origin + index, has_frames=True)
-    return replace(on_frames(records, video, None), time=None).counted_from(records.origin)
+    # No --first-frame would move these frames, so no message should advise one.
+    placed = replace(on_frames(records, video, None), time=None, own_numbering=False)
+    return placed.counted_from(records.origin)
 
 
 def on_frames(records: Records, frames: Frames, epoch: datetime | None) -> Records:
