@@ -20,8 +20,8 @@ from tracklace.settings.reading import ReadSettings
 IGNORE_REGION = "DontCare"  # the label of an area in which nothing was annotated
 LARGEST_WHOLE = 2**53  # beyond it, a float64 skips whole numbers
 LARGEST_FRACTION = 2  # a box may stick out of the image, but not this far
-# Of the boxes, past the image. Benchmark files have under 0.1% there, and boxes at 1.5 times the scale half.
-_MOST_OUTSIDE = 0.2
+# The share of boxes past the image: under 0.1% in benchmark files, and about 23% at 1.5 times their scale.
+_MOST_OUTSIDE = 0.1
 
 Numbers = NDArray[Any]  # integers or floats, as the input had them
 Role = Literal["detections", "labels", "tracks", "any"]  # the last, where the file must show which
