@@ -203,7 +203,7 @@ def test_an_output_folder_teaches_and_the_zoom_is_stored(cli, video):
         ("seen --detector tiny --out tiny", "other than a tuned detector"),
         ("seen --detector tiny --out tuned", "no convolutional backbone"),
         ("seen --detector background --out tuned", "transformers"),
-        ("seen --detector tiny --out tuned --from default", "for a matcher"),
+        ("seen --detector tiny --out tuned --from default", "not for a detector"),
         ("seen --detector tiny --out tuned --steps 0", "--steps 0"),
         ("seen --out tuned --steps 5", "for a detector"),
         ("walk.csv --detector tiny --out tuned", "no video with labelled boxes"),
