@@ -10,7 +10,7 @@ import pandas as pd
 
 from tracklace.errors import InputError
 from tracklace.formats import table
-from tracklace.formats.alignment import lined_up
+from tracklace.formats.alignment import lined_up, on_video
 from tracklace.formats.cleaning import as_detections, as_labels, as_table, as_tracks
 from tracklace.formats.extras import as_objects, without_clashes
 from tracklace.formats.frame_detections import stack_frames
@@ -40,7 +40,8 @@ def detections_from_table(
             "give a video as video=, and read a file of boxes with tracklace.read"
         )
     if isinstance(rows, pd.DataFrame):
-        records = replace(_records(rows, "detections", settings, size), fps=settings.fps, size=size)
+        records = on_video(_records(rows, "detections", settings, size), video)
+        records = replace(records, fps=settings.fps, size=size)
     else:
         records = _per_frame_records(rows, settings, size)
         if video is not None and records.length != len(video):
@@ -48,6 +49,7 @@ def detections_from_table(
                 f"detections: has {records.length} frames, but the video has {len(video)}; "
                 "give one item for each, with None for a frame that the detector skipped"
             )
+    records.check_scale(video.size if video else None)
     return frames_of(records, video, omit_empty=True), as_detections(records, settings.classes), len(records)
 
 
@@ -63,16 +65,18 @@ def results_and_labels_from_tables(
     # The caller has numbered them alike, wherever either says that the video starts.
     predicted = replace(_records(tracks, "tracks"), origin=0)
     truth = replace(_records(labels, "labels"), origin=0, scope=Scope.of(labels))
-    predicted, truth = lined_up(predicted, truth, fps=None)
+    predicted, truth = lined_up(predicted, truth)
     return as_tracks(predicted), as_labels(truth)
 
 
-def tracks_from_table(rows: pd.DataFrame, first_frame: int) -> tuple[pd.DataFrame, int]:
+def tracks_from_table(rows: pd.DataFrame, first_frame: int, video: Frames | None) -> tuple[pd.DataFrame, int]:
     """The tracked rows of any tracker's table, with the columns of `schema.TRACKS` under their own names.
 
     Also the number of the video's first frame: as the table states it, or else `first_frame`.
     """
-    records = _records(rows, "any", _DEFAULTS.model_copy(update={"first_frame": first_frame}))
+    settings = _DEFAULTS.model_copy(update={"first_frame": first_frame})
+    records = _records(rows, "any", settings, video.size if video else None)
+    records = replace(on_video(records, video), time=records.time)
     if records.epoch and (dates := records.time_column) is not None:  # `time` has only the seconds since
         records = replace(records, extras=records.extras | {str(dates.name): dates})
     tracks = as_table(records)
@@ -118,7 +122,7 @@ def _per_frame_records(
             else as_objects(each, len(each)).infer_objects()
         )
 
-    size = size or stated_size
+    size = stated_size or size
     records = table.read(
         table.Table(list(columns), column, place), Request("detections", settings, size=size)
     )

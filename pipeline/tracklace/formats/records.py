@@ -20,6 +20,8 @@ from tracklace.settings.reading import ReadSettings
 IGNORE_REGION = "DontCare"  # the label of an area in which nothing was annotated
 LARGEST_WHOLE = 2**53  # beyond it, a float64 skips whole numbers
 LARGEST_FRACTION = 2  # a box may stick out of the image, but not this far
+# The share of boxes past the image: under 0.1% in benchmark files, and about 23% at 1.5 times their scale.
+_MOST_OUTSIDE = 0.1
 
 Numbers = NDArray[Any]  # integers or floats, as the input had them
 Role = Literal["detections", "labels", "tracks", "any"]  # the last, where the file must show which
@@ -105,6 +107,22 @@ class Records:
     def geometry(self) -> list[str]:
         """The names of the columns in `box`."""
         return POINT if len(self.box) == len(POINT) else BOX
+
+    def check_scale(self, size: tuple[int, int] | None) -> None:
+        """Raise `InputError` if the input states another size, or many boxes start past this picture."""
+        if size is None:
+            return
+        outside = (self.box[0] > size[0]) | (self.box[1] > size[1])
+        if self.size not in (None, size):
+            sign = "its images are {}x{}".format(*self.size)
+        elif outside.sum() > _MOST_OUTSIDE * len(self):
+            sign = f"{outside.mean():.0%} of its boxes lie outside"
+        else:
+            return
+        raise InputError(
+            f"{self.place.name}: seems to be of another resolution than the {size[0]}x{size[1]} video, "
+            f"as {sign}; give boxes in the video's pixels, or the video that they were made on"
+        )
 
     def counted_from(self, origin: int) -> Self:
         """The same records, with this number for the video's first frame."""
