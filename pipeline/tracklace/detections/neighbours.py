@@ -144,7 +144,8 @@ def _add_later_rivals(
 ) -> None:
     """Look for a leap's rival in later frames too: an object that is missed would link to any lone other."""
     square = found.step[:, 0] ** 2 + found.step[:, 1] ** 2
-    if not len(linked := square[found.successor >= 0]):
+    linked = square[found.successor >= 0]
+    if not len(linked):
         return
     sample = np.sort(linked[:: 1 + len(linked) // 200])
     least = LEAP**2 * sample[len(sample) // 6]  # not the median, as most links may be of this kind
