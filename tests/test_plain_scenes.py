@@ -462,12 +462,13 @@ def test_a_part_of_a_scene_keeps_the_scale_of_all_its_scores():
     assert scene.select(np.flatnonzero(scene.score < 10)).confidence.max() < 0.1
 
 
-def test_points_in_wells_outlast_a_lapse_under_the_simulated_model():
+@pytest.mark.parametrize("model", ["default", "simulated"])
+def test_points_in_wells_outlast_a_lapse(model):
     rng, wells = np.random.default_rng(0), []
     for k, start in enumerate(rng.integers(50, 330, 24)):
         x, y = abs((rng.normal(0, 2, (2, 400)).cumsum(axis=1) + 30) % 120 - 60) - 30
         wells.append(
             boxes(k, 100 + 90 * (k % 12) + x, 100 + 90 * (k // 12) + y, 12).drop(range(start, start + 20))
         )
-    table, settings = as_points(together(*wells)), {"classify": {"model": "simulated"}}
+    table, settings = as_points(together(*wells)), {"classify": {"model": model}}
     assert_right(table, tracklace.track(table.drop(columns="truth"), 25, size=(1280, 720), settings=settings))
