@@ -43,7 +43,8 @@ if __name__ == "__main__":
     rows = 0
     for seed in range(SCENES):
         detections, camera = odd_scene(generator := np.random.default_rng(seed))
-        tracks = tracklace.track(detections, fps=float(generator.choice([1, 30, 240])), camera=camera)
+        fps = float(generator.choice([1, 30, 240]))
+        tracks = tracklace.track(detections, fps, camera=camera, settings={"detect": {"first_frame": 0}})
         assert np.isfinite(tracks[BOX].to_numpy()).all(), seed
         assert not tracks.duplicated(["frame", "track_id"]).any(), seed
         rows += len(tracks)

@@ -208,7 +208,7 @@ def test_train_hands_its_options_on_and_prints_the_scores(cli, monkeypatch):
 
     monkeypatch.setattr(fit, "train", train)
     assert "42.00" in cli("train a b --out new/model --matcher sgt --from default --seed 3").out
-    options = {"start": "default", "seed": 3, "simulated_only": False}
+    options = {"teachers": [], "start": "default", "seed": 3, "simulated_only": False}
     assert json.loads(Path("new/model").read_text()) == [["a", "b"], "sgt", options]
 
 
