@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
+from tracklace.models.trainable import as_model
 from tracklace.training.mishaps import with_mishaps
 from tracklace.training.recipes.linker_samples import Piece
 from tracklace.training.recipes.mpn import Stage, stage_samples, stored, train_linkers
 from tracklace.training.recipes.mpn_losses import fit_rows, refiner_loss
-from tracklace.training.recipes.mpn_samples import triage_samples
+from tracklace.training.recipes.mpn_samples import tracking_samples, triage_samples
 from tracklace.training.shards import Shard, map_shards
 
 BOXES = 48_000_000
@@ -28,12 +29,12 @@ def distil(teachers: Sequence[Path], shards: Sequence[Shard], *, seed: int) -> n
     """The first of these models, once it has learned from them all."""
     student, models = stored(teachers[0]), [stored(path) for path in teachers]
     shards = with_mishaps(shards, seed)
-    teach_linker(student, models, shards, seed)
-    teach_triage_and_refiner(student, models, shards[:ROW_SHARDS], seed)
+    _teach_linker(student, models, shards, seed)
+    _teach_triage_and_refiner(student, models, shards[:ROW_SHARDS], seed)
     return student
 
 
-def teach_linker(
+def _teach_linker(
     student: nn.ModuleDict, teachers: Sequence[nn.ModuleDict], shards: Sequence[Shard], seed: int
 ) -> None:
     """On the graphs that the student builds."""
@@ -45,7 +46,7 @@ def teach_linker(
         train_linkers(student["linker"], samples, STAGE, LEARNING_RATE)
 
 
-def teach_triage_and_refiner(
+def _teach_triage_and_refiner(
     student: nn.ModuleDict, teachers: Sequence[nn.ModuleDict], shards: Sequence[Shard], seed: int
 ) -> None:
     """On the shards' boxes, and on the student's tracks. The refiner's boxes still follow the labels."""
@@ -53,14 +54,14 @@ def teach_triage_and_refiner(
     rng, imitation_loss = np.random.default_rng(seed), partial(_imitation_loss, student, teachers)
 
     def loss(features: Tensor, *targets: Tensor) -> Tensor:
-        return refiner_loss(student["refiner"], features, *targets) + REFINER_SHARE * imitation_loss(
-            "refiner", features
-        )
+        own = refiner_loss(student["refiner"], features, *targets)
+        return own + REFINER_SHARE * imitation_loss("refiner", features)
 
     boxes = [rows[:1] for found in map_shards(triage_samples, shards, rng) for rows in found]
     fit_rows(student["triage"], boxes, partial(imitation_loss, "triage"), LEARNING_RATE, "triage")
-    with stage_samples(student, shards, STAGE, rng, refiner_stride=1) as samples:
-        fit_rows(student["refiner"], samples.refiner, loss, LEARNING_RATE, "refiner")
+    work = partial(tracking_samples, as_model(student), follows_targets=False, refiner_stride=1)
+    entries = [rows for found in map_shards(work, shards, rng) for rows in found.refiner]
+    fit_rows(student["refiner"], entries, loss, LEARNING_RATE, "refiner")
 
 
 def _imitation_loss(

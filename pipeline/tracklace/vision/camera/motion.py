@@ -108,9 +108,11 @@ def _boxes_near(scene: Scene, indices: Ints) -> list[Floats]:
 
 def _fill_lost_steps(steps: Steps, time: Floats, lost: Flags, cuts: Flags) -> None:
     """Fill each short run of lost steps within a shot at the mean pace of the steps on either side."""
+    seconds = np.diff(time)[:, None]
     edges = np.flatnonzero(np.diff(lost, prepend=False, append=False))
     for start, stop in edges.reshape(-1, 2):
         enclosed = start > 0 and stop < len(steps) and not cuts[start:stop].any()
         if enclosed and time[stop] - time[start] <= MAX_FILL_SECONDS:
-            beside, seconds = [start - 1, stop], np.diff(time)[:, None]
-            steps[start:stop] = STILL + seconds[start:stop] * ((steps - STILL) / seconds)[beside].mean(axis=0)
+            beside = [start - 1, stop]
+            pace = ((steps[beside] - STILL) / seconds[beside]).mean(axis=0)
+            steps[start:stop] = STILL + seconds[start:stop] * pace
