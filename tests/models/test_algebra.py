@@ -54,7 +54,7 @@ def test_a_copy_learns_apart_from_its_original():
 
 def test_states_that_would_spill_into_the_next_row_are_refused():
     with pytest.raises(AssertionError, match="whole lanes"):
-        CompiledAlgebra(Model({})).sum_at(np.ones((2, 24), np.float32), np.arange(2), 2)
+        CompiledAlgebra(Model({})).relu(np.ones((2, 24), np.float32))
 
 
 def test_weights_of_another_shape_are_refused(tmp_path):

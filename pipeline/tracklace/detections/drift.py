@@ -59,16 +59,15 @@ def _drift_along(
     scene: Scene, chains: Neighbours, taken_out: complex, short: Floats
 ) -> tuple[Complexes, float] | None:
     """The drift from each sample to the next that these chains show, and the tolerance about it."""
-    linked = chains.successor >= 0
-    steps: Complexes = chains.step[linked] @ np.array([1, 1j]) + taken_out
+    linked = np.flatnonzero(chains.successor >= 0)
+    steps: Complexes = chains.step.view(np.complex64).take(linked).astype(complex) + taken_out
     if not (is_fast := np.abs(steps) > short[linked]).any():
         return None
     start = np.searchsorted(scene.frame[linked], np.flatnonzero(scene.frames.sampled))
     tolerance = TOLERANCE * np.abs(steps[is_fast]).mean()
-    drift, explained = _common_steps(steps, is_fast, start, tolerance)
-    if explained <= UNISON_SHARE * np.count_nonzero(is_fast):
+    drift = _common_steps(steps, is_fast, start, tolerance)
+    if not len(known := np.flatnonzero(np.isfinite(drift))):
         return None
-    known = np.flatnonzero(np.isfinite(drift))
     return np.interp(np.arange(len(drift)), known, drift[known]), tolerance
 
 
@@ -87,8 +86,11 @@ def _commonest_shift(scene: Scene, short: Floats) -> complex:
     pairs, radius = np.concatenate(shifts), float(short.mean())
     if not len(pairs := pairs[np.abs(pairs) > radius]):
         return 0j
-    cells, votes = np.unique(np.round(pairs / radius), return_counts=True)
-    near = pairs[np.abs(pairs - cells[votes.argmax()] * radius) < radius]
+    # Sorted as real numbers, which NumPy does many times faster.
+    cells = np.round(pairs / radius)
+    keys = cells.real * (np.ptp(cells.imag) + 1) + cells.imag
+    distinct, votes = np.unique(keys, return_counts=True)
+    near = pairs[np.abs(pairs - cells[np.argmax(keys == distinct[votes.argmax()])] * radius) < radius]
     return complex(near.mean()) if len(near) > VOTING_SHARE * voters else 0j
 
 
@@ -113,12 +115,12 @@ def _calm_runs(neighbours: Neighbours, longest: Floats) -> Ints:
 
 
 @kernel
-def _common_steps(steps: Complexes, is_fast: Flags, start: Ints, tolerance: float) -> tuple[Complexes, int]:
+def _common_steps(steps: Complexes, is_fast: Flags, start: Ints, tolerance: float) -> Complexes:
     """For each run of complex `steps` from one `start` to the next, their median if most share it, or NaN.
 
-    Where enough are fast, only those count. Also returns how many fast steps lie in the runs with a median.
+    Where enough are fast, only those count. All are NaN unless most fast steps lie in runs with a median.
     """
-    common, explained = np.full(len(start) - 1, np.nan + 0j), 0
+    common, spare = np.full(len(start) - 1, np.nan + 0j), (1 - UNISON_SHARE) * np.count_nonzero(is_fast)
     for k in range(len(common)):
         own = steps[start[k] : start[k + 1]]
         fast = own[is_fast[start[k] : start[k + 1]]]
@@ -126,5 +128,8 @@ def _common_steps(steps: Complexes, is_fast: Flags, start: Ints, tolerance: floa
         if len(own) >= MIN_LINKS:
             median = complex(np.median(own.real), np.median(own.imag))
             if np.mean(np.abs(own - median) < tolerance) >= UNISON_SHARE:
-                common[k], explained = median, explained + len(fast)
-    return common, explained
+                common[k] = median
+        spare -= len(fast) * np.isnan(common[k])
+        if spare <= 0:
+            return np.full_like(common, np.nan)
+    return common

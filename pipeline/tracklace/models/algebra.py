@@ -30,14 +30,17 @@ class Algebra(Protocol):
     def side_by_side(self, *parts: Array) -> Array:
         """The parts' channels, joined."""
 
-    def scaled(self, values: Array, factor: Array) -> Array:
-        """Each row times its factor."""
+    def relu(self, values: Array) -> Array:
+        """A copy without negative values."""
 
     def take(self, values: Array, node: Array) -> Array:
         """For each edge, the value of one of its nodes."""
 
     def sum_at(self, values: Array, node: Array, node_count: int) -> Array:
-        """Add up each edge's value, or row, at one of its nodes."""
+        """Add up each edge's value at one of its nodes."""
+
+    def weighted_sum_at(self, rows: Array, weight: Array, node: Array, node_count: int) -> Array:
+        """Add up each edge's row, times its weight, at one of its nodes."""
 
     def meet(self, edges: Array, earlier: Array, later: Array, source: Array, target: Array) -> Array:
         """`relu(edges + earlier[source] + later[target])`, written over `edges`."""

@@ -45,14 +45,17 @@ class CompiledAlgebra:
     def side_by_side(self, *parts: Floats) -> Floats:
         return np.concatenate(parts, axis=1)
 
-    def scaled(self, values: Floats, factor: Floats) -> Floats:
-        return _scaled(values, factor)
+    def relu(self, values: Floats) -> Floats:
+        return _relu(values)
 
     def take(self, values: Floats, node: Ints) -> Floats:
         return values.take(node)
 
     def sum_at(self, values: Floats, node: Ints, node_count: int) -> Floats:
-        return (_sum_values_at if values.ndim == 1 else _sum_rows_at)(values, node, node_count)
+        return _sum_at(values, node, node_count)
+
+    def weighted_sum_at(self, rows: Floats, weight: Floats, node: Ints, node_count: int) -> Floats:
+        return _weighted_sum_at(rows, weight, node, node_count)
 
     def meet(self, edges: Floats, earlier: Floats, later: Floats, source: Ints, target: Ints) -> Floats:
         _meet(edges, earlier, later, source, target)
@@ -91,16 +94,15 @@ def _width(states: Floats) -> int:
 
 
 @kernel
-def _scaled(values: Floats, factor: Floats) -> Floats:
-    result, width = np.empty_like(values), _width(values)
-    for index in range(len(values)):
-        for start in range(index * width, (index + 1) * width, LANES):
-            store(result, start, load(values, start) * factor[index])
+def _relu(values: Floats) -> Floats:
+    result = np.empty_like(values)
+    for start in range(0, len(values) * _width(values), LANES):
+        store(result, start, max(load(values, start), 0))
     return result
 
 
 @kernel
-def _sum_values_at(values: Floats, node: Ints, node_count: int) -> Floats:
+def _sum_at(values: Floats, node: Ints, node_count: int) -> Floats:
     sums = np.zeros(node_count, np.float32)
     for edge in range(len(values)):
         sums[node[edge]] += values[edge]
@@ -108,13 +110,13 @@ def _sum_values_at(values: Floats, node: Ints, node_count: int) -> Floats:
 
 
 @kernel
-def _sum_rows_at(values: Floats, node: Ints, node_count: int) -> Floats:
-    width = _width(values)
+def _weighted_sum_at(rows: Floats, weight: Floats, node: Ints, node_count: int) -> Floats:
+    width = _width(rows)
     sums = np.zeros((node_count, width), np.float32)
-    for edge in range(len(values)):
+    for edge in range(len(rows)):
         for column in range(0, width, LANES):
             place = node[edge] * width + column
-            store(sums, place, load(sums, place) + load(values, edge * width + column))
+            store(sums, place, load(sums, place) + load(rows, edge * width + column) * weight[edge])
     return sums
 
 

@@ -40,16 +40,12 @@ class EdgeUpdate:
 
 
 class TimeAwareUpdate:
-    """A node update that sums messages from the past and from the future apart (MPNTrack)."""
+    """A node update that keeps messages from the past and from the future apart (MPNTrack)."""
 
     def __init__(self, algebra: Algebra, node_width: int, message_width: int) -> None:
         self.algebra = algebra
         self.merge = (algebra / "merge").linear(node_width + 2 * message_width, node_width, relu=True)
 
-    def __call__(
-        self, nodes: Array, to_source: Array, to_target: Array, source: Array, target: Array
-    ) -> Array:
-        """New node states, given what each edge tells its earlier and its later end."""
-        future = self.algebra.sum_at(to_source, source, len(nodes))
-        past = self.algebra.sum_at(to_target, target, len(nodes))
+    def __call__(self, nodes: Array, past: Array, future: Array) -> Array:
+        """New node states, given each node's sums of messages."""
         return self.merge(self.algebra.side_by_side(nodes, past, future))

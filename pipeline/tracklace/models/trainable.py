@@ -89,8 +89,11 @@ class TorchAlgebra:
     def side_by_side(self, *parts: Tensor) -> Tensor:
         return torch.cat(parts, dim=1)
 
-    def scaled(self, values: Tensor, factor: Tensor) -> Tensor:
-        return values * factor[:, None]
+    def relu(self, values: Tensor) -> Tensor:
+        return values.clip(min=0)  # whose result, unlike that of `relu`, may be written to
+
+    def weighted_sum_at(self, rows: Tensor, weight: Tensor, node: Tensor, node_count: int) -> Tensor:
+        return sum_at(rows * weight[:, None], node, node_count)
 
     def take(self, values: Tensor, node: Tensor) -> Tensor:
         return values.index_select(0, node)

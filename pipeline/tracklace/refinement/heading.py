@@ -17,7 +17,7 @@ BACKING_SIZES = 4.0  # square roots of its area that an animal may back up, befo
 
 def with_headings(tracks: pd.DataFrame) -> pd.DataFrame:
     """The tracks, which are ordered by frame, with `HEADING` if they have the `MEASURES` of blobs."""
-    if HEADING in tracks or not set(MEASURES) <= set(tracks):
+    if HEADING in (names := tracks.columns.tolist()) or not set(MEASURES) <= set(names):
         return tracks
     values = np.array([pd.to_numeric(tracks[name], errors="coerce").astype(float) for name in MEASURES])
     rows = np.flatnonzero(np.isfinite(values).all(axis=0) & (values[2] > 0))

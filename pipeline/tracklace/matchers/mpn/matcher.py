@@ -23,6 +23,7 @@ from tracklace.settings.graph import GraphSettings
 
 MIN_NODE_PROBABILITY = 0.33  # less likely boxes are set aside, and serve only as evidence
 SAFE_LINK_PROBABILITY = 0.998  # how often safe links are right on the training data
+HOPELESS_LOG_ODDS = -5.0  # about half of the candidates start below this, and messages all but never save one
 
 
 def build(scene: ScaledScene, settings: Settings) -> Graph:
@@ -65,13 +66,14 @@ def first_graph(scene: ScaledScene, class_group: Ints, real: Floats, settings: G
     )
 
 
-def predict(linker: Linkers, tracklet_graph: TrackletGraph) -> tuple[Floats, Floats]:
-    """The network's probabilities for one round's nodes and edges."""
-    real, steps = linker(
-        tracklet_graph.plan.near,
-        tracklet_graph.nodes,
-        tracklet_graph.edges,
-        tracklet_graph.source,
-        tracklet_graph.target,
-    )
-    return sigmoid(real), sigmoid(steps[-1])
+def predict(linkers: Linkers, tracklet_graph: TrackletGraph) -> tuple[Floats, Floats]:
+    """The network's probabilities for one round's nodes and edges. Hopeless edges pass no messages."""
+    linker = linkers.near if tracklet_graph.plan.near else linkers.far
+    source, target = tracklet_graph.source, tracklet_graph.target
+    nodes, edges = linker.encode(tracklet_graph.nodes, tracklet_graph.edges, source, target)
+    log_odds = edges[:, 0].copy()
+    rivals = np.flatnonzero(log_odds > HOPELESS_LOG_ODDS)
+    edges = edges.take(rivals, axis=0)
+    real, steps = linker.pass_messages(nodes, edges, source.take(rivals), target.take(rivals))
+    log_odds[rivals] = steps[-1]
+    return sigmoid(real), sigmoid(log_odds)

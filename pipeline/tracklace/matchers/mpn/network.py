@@ -34,18 +34,25 @@ class Linker:
         self.node_head = (algebra / "node_head").linear(hidden, 1)
 
     def __call__(self, nodes: Array, edges: Array, source: Array, target: Array) -> Logits:
-        """The first channel of an edge is its log-odds; in its messages, its shares take the first two."""
-        algebra, nodes = self.algebra, self.encode_nodes(nodes)
-        edges = self.encode_edges(nodes, edges, source, target)
-        log_odds = [edges[:, 0]]
+        return self.pass_messages(*self.encode(nodes, edges, source, target), source, target)
+
+    def encode(self, nodes: Array, edges: Array, source: Array, target: Array) -> tuple[Array, Array]:
+        """The first states, from the features. The first channel of an edge is always its log-odds."""
+        nodes = self.encode_nodes(nodes)
+        return nodes, self.encode_edges(nodes, edges, source, target)
+
+    def pass_messages(self, nodes: Array, edges: Array, source: Array, target: Array) -> Logits:
+        """All the steps, from the first states. An edge's shares take its messages' first two channels."""
+        algebra, log_odds = self.algebra, [edges[:, 0]]
         for update_nodes, update_edges in zip(self.update_nodes, self.update_edges, strict=True):
             odds = algebra.exp(log_odds[-1].clip(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS))
             at_source = self._share(odds, source, len(nodes))
             at_target = self._share(odds, target, len(nodes))
-            messages = edges.clip(min=0)
+            messages = algebra.relu(edges)
             messages[:, 0], messages[:, 1] = at_source, at_target
-            to_source, to_target = algebra.scaled(messages, at_source), algebra.scaled(messages, at_target)
-            nodes = update_nodes(nodes, to_source, to_target, source, target)
+            past = algebra.weighted_sum_at(messages, at_target, target, len(nodes))
+            future = algebra.weighted_sum_at(messages, at_source, source, len(nodes))
+            nodes = update_nodes(nodes, past, future)
             edges = edges + update_edges(nodes, messages, source, target)
             log_odds.append(edges[:, 0])
         return self.node_head(nodes)[:, 0], log_odds

@@ -20,12 +20,9 @@ class PlainUpdate:
     def __init__(self, algebra: Algebra, node_width: int, message_width: int) -> None:
         self.merge = (algebra / "merge").linear(node_width + message_width, node_width, relu=True)
 
-    def __call__(
-        self, nodes: Tensor, to_source: Tensor, to_target: Tensor, source: Tensor, target: Tensor
-    ) -> Array:
+    def __call__(self, nodes: Tensor, past: Tensor, future: Tensor) -> Array:
         """New node states."""
-        total = sum_at(to_source, source, len(nodes)) + sum_at(to_target, target, len(nodes))
-        return self.merge(torch.cat([nodes, total], dim=1))
+        return self.merge(torch.cat([nodes, past + future], dim=1))
 
 
 class MessagePassingNetwork(nn.Module):
@@ -51,8 +48,9 @@ class MessagePassingNetwork(nn.Module):
         states: list[Tensor] = []
         for _ in range(self.steps):
             if states:
-                to_source, to_target = self.messages[0](edges), self.messages[-1](edges)
-                nodes = self.update_node(nodes, to_source, to_target, source, target)
+                future = sum_at(self.messages[0](edges), source, len(nodes))
+                past = sum_at(self.messages[-1](edges), target, len(nodes))
+                nodes = self.update_node(nodes, past, future)
             ends, own = torch.cat([first_nodes, nodes], dim=1), torch.cat([first_edges, edges], dim=1)
             edges = self.update_edge(ends, own, source, target).relu()
             states.append(edges)
