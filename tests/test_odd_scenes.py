@@ -30,7 +30,8 @@ def odd_scene(rng):
 
 
 def test_no_kernel_leaves_its_arrays(tmp_path):
-    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    unoptimised = {"NUMBA_OPT": "0", "NUMBA_LOOP_VECTORIZE": "0"}  # which compiles sooner
+    environment = os.environ | unoptimised | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(
         [sys.executable, __file__], env=environment, capture_output=True, text=True, timeout=600
     )
