@@ -70,7 +70,9 @@ def test_the_demo_runs_once_and_a_solve_setting_reruns_what_follows(cli, shell, 
     same_tracks("outputs", "o")
 
     change_params("smooth: true", "smooth: false")
+    change_params("zones: {}", "zones: {007: &area [[0, 0], [99, 0], [0, 99]], 2024-01-05: *area, b: *area}")
     assert stages_run(shell("dvc", "repro")) == ("solve", "evaluate", "report")
+    assert set(pd.read_parquet("outputs/report/zone_dwell")["zone"]) == {"007", "2024-01-05", "b"}
 
 
 def test_a_project_outlasts_a_bad_video_and_sees_changed_files_and_code(cli, shell, table, monkeypatch):

@@ -67,8 +67,8 @@ stages:
 
   report:
     cmd: tracklace report --under-dvc
-    deps: [outputs/tracks, outputs/switches, outputs/metrics.json, outputs/.tracklace/dvc/evaluate]
-    params: [report]
+    # The whole of params.yaml: as `params`, DVC fails on names that look like numbers or dates.
+    deps: [params.yaml, outputs/tracks, outputs/switches, outputs/metrics.json, outputs/.tracklace/dvc/evaluate]
     outs:
       - outputs/report: *uncached
 
