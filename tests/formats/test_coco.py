@@ -214,3 +214,11 @@ def test_track_ids_may_be_names(write, key):
     }
     tracks = formats.read_results(write("a.json", json.dumps(document)))
     assert tracks[["frame", "track_id"]].to_numpy().tolist() == [[0, 1], [1, 2], [3, 1]]
+
+
+def test_boxes_in_fractions_are_scaled_to_their_images(write, detections_in):
+    images = [{"id": 1, "frame_id": 0, "width": 200, "height": 100}]
+    content = {"images": images, "annotations": [{"image_id": 1, "bbox": [0.5, 0.25, 0.25, 0.5]}]}
+    assert detections_in(write("a.json", json.dumps(content)))[1][BOX].to_numpy().tolist() == [
+        [100, 25, 50, 50]
+    ]

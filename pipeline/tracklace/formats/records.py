@@ -1,6 +1,6 @@
 """The readers' common input, `Request`, and output, `Records`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -144,6 +144,11 @@ def from_corners(left: Numbers, top: Numbers, right: Numbers, bottom: Numbers) -
 def from_centres(x: Numbers, y: Numbers, width: Numbers, height: Numbers) -> tuple[Numbers, ...]:
     """Box columns from a centre and a size."""
     return x - width / 2, y - height / 2, width, height
+
+
+def are_fractions(box: Sequence[Numbers]) -> bool:
+    """Whether these box columns are in fractions of the image, and not in pixels."""
+    return all(side.max(initial=0) <= LARGEST_FRACTION for side in box) and box[2].min(initial=1) < 1
 
 
 def in_pixels(box: tuple[Numbers, ...], size: tuple[int, int]) -> tuple[Numbers, ...]:

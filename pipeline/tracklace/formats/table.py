@@ -24,11 +24,11 @@ from tracklace.formats.extras import Extras, without_clashes
 from tracklace.formats.numerals import parse_numbers
 from tracklace.formats.parts import Part
 from tracklace.formats.records import (
-    LARGEST_FRACTION,
     Numbers,
     Place,
     Records,
     Request,
+    are_fractions,
     categorical,
     from_centres,
     from_corners,
@@ -234,9 +234,7 @@ def _box(numbers: dict[str, Numbers], size: tuple[int, int] | None) -> tuple[Num
         box = tuple(numbers[side] for side in SIZES)
     else:
         box = from_centres(*(numbers[side] for side in CENTRES))
-    if size and all(side.max(initial=0) <= LARGEST_FRACTION for side in box) and box[2].min(initial=1) < 1:
-        return in_pixels(box, size)
-    return box
+    return in_pixels(box, size) if size and are_fractions(box) else box
 
 
 def _label(values: "pd.Series[Any]", frame: Ints) -> pd.Categorical | None:

@@ -12,7 +12,15 @@ from tracklace.formats.coco import document
 from tracklace.formats.coco.document import Annotations, Ids, Image, Listing, Video
 from tracklace.formats.file_names import frames_of_names, free_name
 from tracklace.formats.files import system_errors
-from tracklace.formats.records import IGNORE_REGION, Place, Records, Request, categorical
+from tracklace.formats.records import (
+    IGNORE_REGION,
+    Place,
+    Records,
+    Request,
+    are_fractions,
+    categorical,
+    in_pixels,
+)
 from tracklace.formats.scope import Scope, as_runs
 from tracklace.schema import DEFAULT_LABEL
 
@@ -51,10 +59,13 @@ def read(path: Path, request: Request) -> Records:
     score = column("score", "confidence", "conf")
     is_results = request.role == "any" and score is not None
     [fps] = document.as_numbers([video.fps]).tolist()
+    sides, size = tuple(box.T), images[0].size if images else None
+    if (picture := request.size or size) and are_fractions(sides):
+        sides, size = in_pixels(sides, picture), picture
     return Records(
         place,
         frame,
-        tuple(box.T),
+        sides,
         score=score,
         label=_label(np.where(crowd, -1, annotations.category.codes[rows]), annotations, listing),
         track_id=None if track_id is None else np.where(crowd, -1, track_id),
@@ -62,7 +73,7 @@ def read(path: Path, request: Request) -> Records:
         distractor=crowd | ignore,
         visibility=column("visibility"),
         fps=fps if 0 < fps < np.inf else None,
-        size=images[0].size if images else None,
+        size=size,
         scope=_scope(listed, video, listing),
         extras={name: values.iloc[rows] for name, values in annotations.extras.items()},
     )

@@ -9,7 +9,7 @@ import numpy as np
 from tracklace.arrays import Image
 from tracklace.errors import InputError
 from tracklace.formats.frame_detections import frame_detections
-from tracklace.formats.records import LARGEST_FRACTION
+from tracklace.formats.records import are_fractions
 from tracklace.settings.detect import DetectSettings
 from tracklace.storage.user_code import FunctionName
 from tracklace.vision.detect.detected import Detected
@@ -46,6 +46,6 @@ class FunctionDetector:
         found = frame_detections(result, "the detector's result")
         score = np.full(len(found), np.nan) if found.score is None else np.array(found.score, float)
         detected = Detected(found.corners, score, np.array(found.class_names, str), found.extras)
-        if detected.corners.max(initial=0) <= LARGEST_FRACTION and detected.boxes[:, 2].min(initial=1) < 1:
+        if are_fractions(tuple(detected.boxes.T)):
             detected = replace(detected, corners=detected.corners * np.tile(image.shape[1::-1], 2))
         return detected[~((score >= 0) & (score < settings.min_score))]  # a negative score has another scale
