@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from tracklace import InputError
-from tracklace.formats.frame_detections import frame_detections, stack_frames
+from tracklace.formats.frame_detections import _note_whole_scores, frame_detections, stack_frames
 
 ROWS = np.array([[10, 20, 40, 60, 0.5, 2], [0, 0, 5, 5, 0.25, 0]])
 SIZED = {
@@ -52,20 +52,21 @@ def ultralytics(**parts):
 )
 def test_every_kind_gives_the_same_boxes(found, names):
     detections = frame_detections(found, "frame 0")
-    assert detections.boxes.tolist() == [[10, 20, 30, 40], [0, 0, 5, 5]]
+    assert detections.corners.tolist() == ROWS[:, :4].tolist()
     assert detections.score.tolist() == [0.5, 0.25]
     assert detections.class_names == names
 
 
 @pytest.mark.parametrize("found", [None, [], np.zeros((0, 6)), np.zeros(0)])
 def test_a_frame_may_be_empty(found):
-    assert frame_detections(found, "frame 0").boxes.shape == (0, 4)
+    assert frame_detections(found, "frame 0").corners.shape == (0, 4)
 
 
 @pytest.mark.parametrize(
     ("found", "problem"),
     [
         (ROWS[:, :3], r"has shape \(2, 3\)"),
+        (ROWS[:, [0, 1, 2, 3, 5, 4]], "has 0.5 for a class"),
         ({"boxes": ROWS}, "is a dict"),
         (ultralytics(boxes=None), "holds no"),
     ],
@@ -104,7 +105,9 @@ def test_a_buffer_that_is_used_again_gives_each_frame_its_own_boxes(wrapped):
 
 @pytest.mark.parametrize("names", [["xmin", "ymin", "xmax", "ymax"], ["x0", "y0", "x1", "y1"], range(4)])
 def test_a_table_for_one_frame_may_hold_corners(names):
-    assert frame_detections(pd.DataFrame([[1, 2, 4, 6]], columns=names), "").boxes.tolist() == [[1, 2, 3, 4]]
+    assert frame_detections(pd.DataFrame([[1, 2, 4, 6]], columns=names), "").corners.tolist() == [
+        [1, 2, 4, 6]
+    ]
 
 
 def test_a_tables_class_is_not_its_score():
@@ -125,3 +128,10 @@ def test_a_tables_class_is_not_its_score():
 def test_what_is_no_corners_is_not_read_as_them(item, problem):
     with pytest.raises(InputError, match=problem):
         stack_frames([item, item])
+
+
+@pytest.mark.parametrize(("fifth", "is_noted"), [([0, 56], True), ([0, 1], False), ([87.5, 2], False)])
+def test_a_fifth_column_that_may_be_the_class_is_noted_once(caplog, fifth, is_noted):
+    _note_whole_scores.cache_clear()
+    stack_frames(iter([np.c_[ROWS[:, :4], fifth]] * 2))
+    assert caplog.text.count("if it is the class") == is_noted

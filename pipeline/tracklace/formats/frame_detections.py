@@ -3,9 +3,11 @@
 Those of supervision and Ultralytics are told by their attributes, so that neither package is imported.
 """
 
+import logging
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -20,6 +22,8 @@ from tracklace.formats.columns import count_known, has_frame
 from tracklace.formats.records import Place, Request
 from tracklace.schema import DEFAULT_LABEL
 from tracklace.settings.reading import ReadSettings
+
+log = logging.getLogger(__name__)
 
 _ARRAY_COLUMNS = ("x1", "y1", "x2", "y2", "score", "label")
 _EXPECTED = (
@@ -41,12 +45,6 @@ class FrameDetections:
 
     def __len__(self) -> int:
         return len(self.corners)
-
-    @property
-    def boxes(self) -> Floats:
-        """(n, 4) float32 left, top, width, height."""
-        corners = self.corners.astype(np.float64)
-        return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]).astype(np.float32)
 
     @property
     def class_names(self) -> list[str]:
@@ -90,14 +88,26 @@ def _view(found: Any, where: str) -> FrameDetections:
     if rows.ndim != 2 or not 4 <= rows.shape[1] <= len(_ARRAY_COLUMNS):
         points = ". Points go in one table of frame, x, y" if rows.shape[1:] in ((2,), (3,)) else ""
         raise InputError(f"{where}: has shape {rows.shape}; give {_EXPECTED}{points}")
+    if (fractional := rows[:, 5:] % 1 > 0).any():
+        raise InputError(f"{where}: has {rows[:, 5:][fractional][0]:g} for a class; give {_EXPECTED}")
+    if rows.shape[1] == 5 and rows[:, 4].max() > 1 and not (rows[:, 4] % 1).any():
+        _note_whole_scores()
     return FrameDetections(rows[:, :4], *rows[:, 4:].T)
+
+
+@cache
+def _note_whole_scores() -> None:
+    log.warning(
+        "the detections' fifth column holds whole numbers, and is read as the score; "
+        "if it is the class, give six columns: x1, y1, x2, y2, score, class"
+    )
 
 
 def stack_frames(per_frame: Iterable[Any]) -> tuple[dict[str, Any], int, tuple[int, int] | None]:
     """A table's columns from one item for each frame; the number of frames; and their size, if stated."""
     if isinstance(per_frame, list) and _are_like_arrays(per_frame):  # with no Python call for each frame
         counts, size = list(map(len, per_frame)), None
-        columns = _view(np.concatenate(per_frame), "detections, frame 0").columns()
+        columns = _view(np.concatenate(per_frame), "detections").columns()
     else:
         read = _view if isinstance(per_frame, list) else frame_detections  # masks may fill the memory
         frames = [read(found, f"detections, frame {at}") for at, found in enumerate(per_frame)]

@@ -103,6 +103,11 @@ def test_scores_classes_and_an_arena_filter_the_results(detect):
         detect(lambda _: rows, classes="car")
 
 
+def test_a_class_or_a_flag_in_place_of_the_score_drops_only_padding(detect):
+    assert detect(lambda _: [[1, 0, 9, 9, 0], [9, 0, 19, 9, 1], [0] * 5])[1].left.tolist() == [1, 9]
+    assert list(detect(lambda _: np.zeros((3, 6)))[1]) == DETECTIONS.names
+
+
 @pytest.mark.parametrize(
     ("result", "problem"),
     [("boxes", "is a str; give an"), ([[0, 0, np.nan, 9]], "frame 0: width is missing")],

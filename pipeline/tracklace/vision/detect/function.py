@@ -48,4 +48,7 @@ class FunctionDetector:
         detected = Detected(found.corners, score, np.array(found.class_names, str), found.extras)
         if are_fractions(tuple(detected.boxes.T)):
             detected = replace(detected, corners=detected.corners * np.tile(image.shape[1::-1], 2))
-        return detected[~((score >= 0) & (score < settings.min_score))]  # a negative score has another scale
+        is_weak = (score >= 0) & (score < settings.min_score)  # a negative score has another scale
+        if not (score % 1).any():  # flags or classes, which say nothing against a box; or else padding
+            is_weak &= detected.boxes[:, 2] == 0
+        return detected[~is_weak]
