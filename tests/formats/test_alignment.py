@@ -115,3 +115,31 @@ def test_boxes_that_state_a_smaller_picture_are_refused(write):
     results = SimpleNamespace(boxes=boxes, names=["car"], orig_shape=(48, 64))
     with pytest.raises(InputError, match=problem):
         detections_from_table([results], ReadSettings(), video)
+
+
+def tracked(times, fps=None):
+    return tracklace.track(times.drop(columns="track_id").assign(left=times["left"] / 25), fps)
+
+
+def slow(frame, clock=lambda seconds: seconds):
+    return walker(frame, clock, has_frames=True).assign(left=2.0 * frame)
+
+
+def test_seconds_and_a_rate_give_the_videos_frames():
+    tracks = tracked(walker(EVERY[21::3], lambda seconds: seconds.round(2)), fps=30)
+    assert tracks["frame"].tolist() == EVERY[21:].tolist()
+    assert tracklace.evaluate(tracks, slow(EVERY).drop(columns="time"))["TP"] == 19
+
+
+@pytest.mark.parametrize("clock", [lambda seconds: seconds, dates, lambda seconds: 1.7e9 + seconds])
+def test_tracks_of_only_times_are_scored_by_time_even_when_read_back(clock, tmp_path, caplog):
+    tracks = tracked(walker(np.delete(EVERY, 30)[20:], clock))
+    tracklace.write(tracks, tmp_path / "a.csv")
+    for each in (tracks, tracklace.read(tmp_path / "a.csv")):
+        scores = tracklace.evaluate(each, slow(EVERY, clock))
+        assert (scores["TP"], scores["FP"], scores["FN"]) == (20, 0, 20)
+        with pytest.raises(InputError, match=r"tracked from only times, .* has no times"):
+            tracklace.evaluate(each, slow(EVERY).drop(columns="time"))
+    assert "may not be the video's" not in caplog.text
+    tracklace.write(tracks, tmp_path / "a.txt")
+    assert "may not be the video's" in caplog.text

@@ -1,6 +1,7 @@
 """`tracklace evaluate TRACKS LABELS`."""
 
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -120,3 +121,12 @@ def test_labels_keep_their_sequences_rules_however_they_are_named(score, tmp_pat
     rows = "1,1,100,50,40,20,1,1,1\n1,2,300,50,40,20,0,6,1\n"
     assert score({file: rows, "results/a.txt": rows.replace("0,6,1", "1,1,1")}, labels=labels) == 100
     assert tracklace.read(tmp_path / file)["distractor"].tolist() == [False, True]
+
+
+def test_an_output_folder_of_only_times_meets_numbered_labels_on_their_clock(cli):
+    frame = pd.RangeIndex(10, 30)
+    boxes = pd.DataFrame({"time": frame / 10, "x": 9 * frame, "y": 0, "w": 40, "h": 80})
+    boxes.to_csv("a.csv", index=False)
+    boxes.assign(frame=frame, id=1).to_csv("a.gt.csv", index=False)
+    cli("track a.csv --out o --matcher flow")
+    assert json.loads(Path("o/metrics.json").read_text())["TP"] == 20

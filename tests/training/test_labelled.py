@@ -150,3 +150,9 @@ def test_an_empty_file_of_detections_loses_no_labels(tmp_path):
 def test_labels_that_meet_no_detection_are_refused(tmp_path):
     with pytest.raises(InputError, match="no detection lies on a label"):
         loaded(tmp_path, WALKERS, WALKERS.assign(top=500))
+
+
+def test_numbered_labels_are_refused_beside_detections_with_only_dates(tmp_path):
+    dated = WALKERS.assign(frame=1.7e9 + WALKERS["frame"] / 25).rename(columns={"frame": "time"})
+    with pytest.raises(InputError, match="has frames, but its detections only times"):
+        loaded(tmp_path, dated[20:], WALKERS)

@@ -4,13 +4,17 @@ from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
+import pandas as pd
 
 from tracklace.errors import InputError
 from tracklace.formats.clock import UNIX_EPOCH, read_times
+from tracklace.formats.columns import UNFRAMED_ADVICE, UNFRAMED_COLUMN
 from tracklace.formats.records import Records
 from tracklace.formats.timeline import frames_of
 from tracklace.frames import Frames
 
+_LIKE_STEPS = 1.1  # of tracks and labels on one uneven clock, the tracks cover more
+_OFF_FRAME = 1 / 3  # of a period; hundredths of a second are this far off at 60 fps
 _UNTIMED = "has no times; give that a frame rate or a time column"
 _OTHER_CLOCK = "has another kind of time; give both seconds, or both dates with a time zone"
 
@@ -21,7 +25,7 @@ def lined_up(
     """Both, numbered alike. If neither has frames, the one with the shorter steps numbers the other."""
     if (tracks.has_frames and labels.has_frames) or not (len(tracks) and len(labels)):
         return tracks, labels
-    if tracks.has_frames or (not labels.has_frames and _step(tracks) < _step(labels)):
+    if tracks.has_frames or (not labels.has_frames and _step(tracks) < _LIKE_STEPS * _step(labels)):
         return tracks, _on_frames_of(labels, tracks, fps, video)
     return _on_frames_of(tracks, labels, fps, video), labels
 
@@ -36,6 +40,24 @@ def on_video(records: Records, video: Frames | None) -> Records:
     # No --first-frame would move these frames, so no message should advise one.
     placed = replace(on_frames(records, video, None), time=None, own_numbering=False)
     return placed.counted_from(records.origin)
+
+
+def numbered(detections: Records, video: Frames | None) -> Records:
+    """Detections with only times, on their video's frames, or else on those that their rate puts at them.
+
+    Failing both, they carry their times on to the tracks, whose frames nothing may then take for the video's.
+    """
+    records = on_video(detections, video)
+    if records.has_frames or not len(records):
+        return records
+    assert records.time is not None and records.time_column is not None
+    if records.fps and not records.epoch:
+        position = np.unique(records.time) * records.fps
+        if np.diff(np.rint(position)).all() and np.abs(position - np.rint(position)).max() < _OFF_FRAME:
+            frame = records.origin + np.rint(records.time * records.fps).astype(np.int64)
+            return replace(records, frame=frame, has_frames=True)
+    stated = records.time_column.astype("str") if records.epoch else pd.Series(records.time)
+    return replace(records, extras=records.extras | {UNFRAMED_COLUMN: stated})
 
 
 def on_frames(records: Records, frames: Frames, epoch: datetime | None) -> Records:
@@ -96,6 +118,11 @@ def _lead_seconds(records: Records, epoch: datetime | None) -> float:
 
 
 def _unmatched(records: Records, problem: str) -> InputError:
+    if UNFRAMED_COLUMN in records.extras:
+        return InputError(
+            f"{records.place.name}: was tracked from only times, and what it is compared with {problem}. "
+            f"Or {UNFRAMED_ADVICE}"
+        )
     return InputError(
         f"{records.place.name}: has only times, and what it is compared with {problem}, or add a frame column"
     )

@@ -54,6 +54,13 @@ def read_times(values: "pd.Series[Any]", place: Place) -> Times:
     return Times(numbers, True, epoch) if is_clock else _from_numbers(numbers, values.name)
 
 
+def on_stated_clock(seconds: "pd.Series[Any]", stated: "pd.Series[Any]", place: Place) -> Times:
+    """Tracks' `seconds`, on the clock that their detections `stated`, which filled rows do not."""
+    row = int(np.argmax(stated.notna()))
+    known, own = read_times(stated.iloc[[row]], place), read_times(seconds, place).seconds
+    return known._replace(seconds=own - own[row] + known.seconds[0])
+
+
 def refuse_milliseconds(seconds: Floats, frame: Ints, fps: float | None, table: str) -> None:
     """Raise `InputError` if times without a unit could be milliseconds, at `fps` or else at a usual rate."""
     if not len(frame) or frame.min() == frame.max():

@@ -16,6 +16,9 @@ _TIME_UNITS = (
     | dict.fromkeys(["timems", "timemsec", "milliseconds", "timestampms", "posmsec"], 1e-3)
 )
 ORIGIN_COLUMN = "video_starts_at_frame"  # in our CSV export, where its frames do not count from 0
+# On tracks whose frames only count the times of their detections: those times.
+UNFRAMED_COLUMN = "time_without_frame"
+UNFRAMED_ADVICE = "give the detections a frame column, or seconds from the video's start and its --fps"
 # In order of preference, as `_plain` writes them.
 _SPELLINGS = {
     "frame": "frame frameid frameindex frameidx framenumber framenum frameno framenr",
@@ -35,6 +38,7 @@ _SPELLINGS = {
     "track_id": "trackid trackerid instanceid objectid track particle identity id",
     "time": " ".join(_TIME_UNITS),
     "timestamp": "timestamp datetime",
+    "unframed": "timewithoutframe",
     "visibility": "visibility",
     "sequence": "sequence video videoid videoname",
     "camera": "cameraid camera cameraname camid cam",

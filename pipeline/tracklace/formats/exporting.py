@@ -1,13 +1,17 @@
 """Tracks in other tools' formats."""
 
+import logging
 from pathlib import Path
 
 import pandas as pd
 
 from tracklace.errors import InputError
 from tracklace.formats import coco, cvat, kitti, mot, table_files
+from tracklace.formats.columns import UNFRAMED_ADVICE, UNFRAMED_COLUMN
 from tracklace.formats.writing import Footage
 from tracklace.storage.tables import atomic_path
+
+log = logging.getLogger(__name__)
 
 _WRITERS = {
     "mot": (".txt", mot.write),
@@ -21,6 +25,10 @@ EXPORT_FORMATS = tuple(_WRITERS)
 
 def write_tracks(tracks: pd.DataFrame, footage: Footage, format: str, target: Path) -> None:
     """Write one sequence's tracks in one of `EXPORT_FORMATS`, whole or not at all."""
+    if UNFRAMED_COLUMN in tracks and format != "csv":
+        log.warning(
+            "%s: its frames count its times, and may not be the video's; %s", footage.name, UNFRAMED_ADVICE
+        )
     if not tracks["frame"].is_monotonic_increasing:
         tracks = tracks.sort_values("frame", kind="stable")
     with atomic_path(target) as path:

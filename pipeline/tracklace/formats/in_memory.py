@@ -10,7 +10,7 @@ import pandas as pd
 
 from tracklace.errors import InputError
 from tracklace.formats import table
-from tracklace.formats.alignment import lined_up, on_video
+from tracklace.formats.alignment import lined_up, numbered, on_video
 from tracklace.formats.cleaning import as_detections, as_labels, as_table, as_tracks
 from tracklace.formats.extras import as_objects, without_clashes
 from tracklace.formats.frame_detections import stack_frames
@@ -40,8 +40,8 @@ def detections_from_table(
             "give a video as video=, and read a file of boxes with tracklace.read"
         )
     if isinstance(rows, pd.DataFrame):
-        records = on_video(_records(rows, "detections", settings, size), video)
-        records = replace(records, fps=settings.fps, size=size)
+        records = _records(rows, "detections", settings, size)
+        records = numbered(replace(records, fps=settings.fps, size=size), video)
     else:
         records = _per_frame_records(rows, settings, size)
         if video is not None and records.length != len(video):

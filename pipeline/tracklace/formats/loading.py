@@ -7,8 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from tracklace.errors import InputError
-from tracklace.formats.alignment import lined_up, on_frames, on_video
+from tracklace.formats.alignment import lined_up, numbered, on_frames
 from tracklace.formats.cleaning import as_detections, as_labels, as_table, as_tracks
+from tracklace.formats.columns import UNFRAMED_ADVICE
 from tracklace.formats.dispatch import read_records
 from tracklace.formats.extras import from_text
 from tracklace.formats.records import Records, Request, Role
@@ -35,20 +36,26 @@ def load_dated_detections(
     fps = settings.fps or source.fps or records.fps
     records = replace(records, fps=fps, length=source.length or records.length)
     stated = Frames.regular(source.length, fps) if source.length and not records.has_frames else None
-    records = on_video(records, frames or stated)
+    records = numbered(records, frames or stated)
     frames = frames_of(records, frames, omit_empty)
     return frames, pd.DataFrame(as_detections(records, settings.classes), copy=False), records.epoch
 
 
 def load_labels(
-    source: Source, settings: ReadSettings, frames: Frames | None = None, epoch: datetime | None = None
+    source: Source,
+    settings: ReadSettings,
+    frames: Frames | None = None,
+    epoch: datetime | None = None,
+    is_unframed: bool = False,
 ) -> pd.DataFrame:
     """The `schema.LABELS` of a source, numbered as `frames` are, or else from 0 as `read_results` does.
 
     `epoch` is the date at the frames' time 0. Raises `InputError` for labels past the stated length or the
-    video.
+    video, and for numbered ones if `is_unframed`: that is, if `frames` only count the detections' times.
     """
     records = _read(source, source.labels, "labels", settings, frames)
+    if is_unframed and records.has_frames:
+        raise InputError(f"{source.labels}: has frames, but its detections only times; {UNFRAMED_ADVICE}")
     if frames is None:
         return _labels(records, source.length, 0)
     return _labels(on_frames(records, frames, epoch), _length(source, frames), frames.origin)

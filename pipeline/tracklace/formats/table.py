@@ -11,12 +11,13 @@ import pandas as pd
 from tracklace.arrays import Ints
 from tracklace.errors import InputError
 from tracklace.formats import dialects
-from tracklace.formats.clock import Times, frames_of_times, read_times, refuse_milliseconds
+from tracklace.formats.clock import Times, frames_of_times, on_stated_clock, read_times, refuse_milliseconds
 from tracklace.formats.columns import (
     CENTRES,
     CORNERS,
     ORIGIN_COLUMN,
     SIZES,
+    UNFRAMED_COLUMN,
     find_columns,
     find_sequence_columns,
 )
@@ -37,9 +38,10 @@ from tracklace.formats.records import (
 from tracklace.formats.track_ids import numbered_ids
 from tracklace.schema import DEFAULT_LABEL, SOURCES
 
-TEXT_COLUMNS = ("label", "track_id", "sequence", "camera", "source", "time")
+TEXT_COLUMNS = ("label", "track_id", "sequence", "camera", "source", "time", "unframed")
 
-_UNUSED = {"detections": ("track_id", "visibility"), "any": ("visibility",)}
+_UNUSED = {"detections": ("track_id", "visibility", "unframed"), "any": ("visibility", "unframed")}
+_CARRIED = ("sequence", "camera", "source", "unframed")  # understood, and extras too
 _FLAGS = ("counts", "distractor")
 _NOT_CARRIED = re.compile(r"\s*|Unnamed: \d+")  # an index that was saved with the table
 _SAVED_AS_FLOAT = re.compile(r"\d+\.0|\d\.\d+e\+\d\d")  # a class's number, from pandas or `np.savetxt`
@@ -80,6 +82,8 @@ def read(table: Table, request: Request) -> Records:
         name: _numbers(each, name, place) for name, each in columns.items() if name not in TEXT_COLUMNS
     }
     frame, times = _frame_and_time(numbers.get("frame"), columns.get("time"), place, request)
+    if is_unframed := "unframed" in columns and "time" in columns and len(frame) > 0:
+        times = on_stated_clock(columns["time"], columns["unframed"], place)
     label = _label(columns["label"], frame) if "label" in columns else None
     if label is None:
         wanted.pop("label", None)
@@ -106,7 +110,7 @@ def read(table: Table, request: Request) -> Records:
         time=times.seconds if times else None,
         epoch=times.epoch if times else None,
         time_column=columns.get("time"),
-        has_frames="frame" in numbers,
+        has_frames="frame" in numbers and not is_unframed,
         counts=flags.get("counts"),
         distractor=flags.get("distractor"),
         visibility=numbers.get("visibility"),
@@ -169,10 +173,10 @@ def _rows_of_sequence(table: Table, request: Request) -> Ints | None:
 
 
 def _extras(table: Table, wanted: dict[str, int], request: Request) -> Extras:
-    used = {at for column, at in wanted.items() if column not in ("sequence", "camera", "source")}
+    used = {at for column, at in wanted.items() if column not in _CARRIED}
     extras: Extras = {}
     for at, name in enumerate(map(str, table.names)):
-        is_needed = request.role in ("detections", "any") or name in _FLAGS
+        is_needed = request.role in ("detections", "any") or name in (*_FLAGS, UNFRAMED_COLUMN)
         if at not in used and is_needed and not _NOT_CARRIED.fullmatch(name):
             values = table.column(at)
             is_shape = name in ("keypoints", "polygon") and values.dtype == "str"

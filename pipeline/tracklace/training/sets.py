@@ -17,6 +17,7 @@ from tracklace.analysis.metrics.distances import MATCH_DISTANCE, match_distances
 from tracklace.arrays import Ints
 from tracklace.camera.source import camera_motion
 from tracklace.errors import InputError
+from tracklace.formats.columns import UNFRAMED_COLUMN
 from tracklace.formats.corrections import read_rows
 from tracklace.formats.discovery import discover
 from tracklace.formats.loading import load_dated_detections
@@ -100,10 +101,14 @@ def tracked_in(folder: Path) -> list[Outputs]:
 
 
 def load_truth(
-    source: Source, settings: Settings, frames: Frames, epoch: datetime | None = None
+    source: Source,
+    settings: Settings,
+    frames: Frames,
+    epoch: datetime | None = None,
+    is_unframed: bool = False,
 ) -> pd.DataFrame:
     """A sequence's `schema.LABELS`, with an id for each object."""
-    labels = formats.load_labels(source, settings.detect, frames, epoch)
+    labels = formats.load_labels(source, settings.detect, frames, epoch, is_unframed)
     return labels.assign(track_id=object_ids(labels, labels["counts"].to_numpy()))
 
 
@@ -142,7 +147,9 @@ def _load(folder: Path, source: Source, settings: Settings) -> LabelledScene:
     frames, detections, epoch = _detections(source, settings)
     if _runs_detector(source, settings):
         source = replace(source, detections=None, embeddings=None)  # the vectors are of other boxes
-    labels = load_truth(source, settings, frames, epoch) if source.labels else None
+    labels = (
+        load_truth(source, settings, frames, epoch, UNFRAMED_COLUMN in detections) if source.labels else None
+    )
     if labels is not None:  # or the boxes of a class that nobody labelled would pass for false ones
         detections, labels = of_scored_classes(detections, labels, settings.detect.classes)
     embeddings = formats.load_embeddings(source, detections)

@@ -19,7 +19,7 @@ from tracklace.sources import Source
 from tracklace.storage.locations import local_copy
 from tracklace_stages.params import Changes
 from tracklace_stages.rerun.records import read_records
-from tracklace_stages.stages.evaluate import Scores, labels_for, score_table, scored_tracks
+from tracklace_stages.stages.evaluate import Scores, evaluate_outputs, score_table
 
 logger = logging.getLogger(__name__)
 
@@ -41,9 +41,14 @@ def compare(tracks: Path, labels: Path, changes: Changes) -> dict[str, Scores]:
     if unlabelled := [result.name for result in results if result not in pairs.values()]:
         logger.warning("Left out of the scores, as they have no labels: %s", ", ".join(unlabelled))
     settings, changed = changes.applied(), _changed_reading(changes)
-    return score_table(
-        {source.name: _evaluate(result, source, settings, changed) for source, result in pairs.items()}
-    )
+    evaluations = {}
+    for source, result in pairs.items():
+        try:
+            evaluations[source.name] = _evaluate(result, source, settings, changed)
+        except InputError as error:
+            error.add_note(source.name)  # which the message gets, unless it has it
+            raise
+    return score_table(evaluations)
 
 
 def _pairs(sources: list[Source], results: list[Source]) -> dict[Source, Source]:
@@ -106,14 +111,9 @@ def _changed_reading(changes: Changes) -> dict[str, Any]:
 def _evaluate(result: Source, source: Source, settings: Settings, changed: dict[str, Any]) -> Evaluation:
     result.check()
     if result.detections and (outputs := _outputs(result.detections)):
-        tracks, labels = scored_tracks(outputs), labels_for(outputs, source, changed)
-    else:
-        video = _video(source.pixels or result.pixels) if not source.length else None
-        tracks, labels = load_results_and_labels(result, source, settings.detect, video)
-    try:
-        return evaluate(tracks, labels, settings.evaluate)
-    except InputError as error:
-        raise InputError(f"{source.name}: {error}") from None
+        return evaluate_outputs(outputs, source, settings.evaluate, changed)
+    video = _video(source.pixels or result.pixels) if not source.length else None
+    return evaluate(*load_results_and_labels(result, source, settings.detect, video), settings.evaluate)
 
 
 def _video(pixels: Path | None) -> Frames | None:

@@ -4,14 +4,14 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
 from tracklace.analysis.metrics import Evaluation, evaluate, pool
-from tracklace.formats import load_labels
 from tracklace.formats.coco import forget_document
+from tracklace.formats.columns import UNFRAMED_COLUMN
+from tracklace.formats.loading import load_labels, load_results_and_labels
 from tracklace.outputs import Outputs
 from tracklace.schema import geometry
 from tracklace.settings.detect import DetectSettings
+from tracklace.settings.evaluate import EvaluateSettings
 from tracklace.sources import Source
 from tracklace.storage.tables import read_notes, write_table, write_text
 from tracklace_stages.rerun.job import METRICS, PLOT, Job
@@ -44,20 +44,24 @@ def score_table(evaluations: dict[str, Evaluation]) -> dict[str, Scores]:
     return {name: one.scores() for name, one in (evaluations | {POOLED: pool(evaluations.values())}).items()}
 
 
-def scored_tracks(outputs: Outputs) -> pd.DataFrame:
-    """The columns of the tracks that are scored."""
-    return outputs.table("tracks", ["frame", "track_id", "label", *geometry(outputs.columns("tracks"))])
+def evaluate_outputs(
+    outputs: Outputs, source: Source, settings: EvaluateSettings, changed: Mapping[str, Any]
+) -> Evaluation:
+    """The outputs' tracks, scored against a source's labels.
 
-
-def labels_for(outputs: Outputs, source: Source, changed: Mapping[str, Any]) -> pd.DataFrame:
-    """A source's labels, numbered as the outputs' frames.
-
-    They are read as the detections behind the outputs were, but for the `changed` settings of `detect`.
+    These are read as the detections behind the outputs were, but for the `changed` settings of `detect`.
     """
-    reading = DetectSettings.parse(
-        {**read_notes(outputs.existing("frames"))["settings"]["detect"], **changed}
-    )
-    return load_labels(source, reading, outputs.frames(), outputs.epoch())
+    stored = read_notes(outputs.existing("frames"))["settings"]["detect"]
+    reading, columns = DetectSettings.parse({**stored, **changed}), outputs.columns("tracks")
+    tracks = outputs.table("tracks", ["frame", "track_id", "label", *geometry(columns)])
+    if UNFRAMED_COLUMN not in columns:
+        return evaluate(tracks, load_labels(source, reading, outputs.frames(), outputs.epoch()), settings)
+    result = Source(outputs.name, detections=outputs.path("tracks"))
+    timed, labels = load_results_and_labels(result, source, reading, None)
+    evaluation = evaluate(timed, labels, settings)
+    own_frame = dict(zip(timed["frame"], tracks["frame"], strict=True))
+    evaluation.switches["frame"] = evaluation.switches["frame"].map(own_frame).astype("int64")
+    return evaluation
 
 
 def _evaluate(job: Job) -> Evaluation | None:
@@ -67,8 +71,7 @@ def _evaluate(job: Job) -> Evaluation | None:
     lineage = job.lineage(["frames", "tracks"], ["labels"])
     # A YOLO folder is read beside the images' names; a video would be fetched for nothing.
     with job.local_source(["labels", "pixels"] if job.source.labels.is_dir() else ["labels"]) as source:
-        labels = labels_for(job.outputs, source, {})
-    evaluation = evaluate(scored_tracks(job.outputs), labels, job.settings.evaluate)
+        evaluation = evaluate_outputs(job.outputs, source, job.settings.evaluate, {})
     notes = {"lineage": lineage, "scores": evaluation.scores()}
     write_table(evaluation.switches, job.outputs.path("switches"), notes=notes)
     return evaluation
