@@ -143,3 +143,33 @@ def test_tracks_of_only_times_are_scored_by_time_even_when_read_back(clock, tmp_
     assert "may not be the video's" not in caplog.text
     tracklace.write(tracks, tmp_path / "a.txt")
     assert "may not be the video's" in caplog.text
+
+
+def test_a_table_may_state_the_size_of_its_images(caplog):
+    rows, video = walker(EVERY[:10], has_frames=True), Frames.regular(10, 30, size=(1920, 1080))
+    with pytest.raises(InputError, match="1920x1080 video, as its images are 640x360"):
+        detections_from_table(rows.assign(img_w=640, img_h=360), ReadSettings(), video)
+    detections_from_table(rows.assign(img_w=320, img_h=320), ReadSettings(), video)  # scaled since
+    fractions = rows.assign(left=0.5, width=0.25, height=0.5, image_width=640, image_height=360)
+    widths = [detections_from_table(fractions, ReadSettings(), each)[1]["width"][0] for each in (video, None)]
+    assert widths == [480, 160]
+    assert not caplog.text
+    detections_from_table(rows, ReadSettings(image_size=(640, 360)), video)
+    assert "stated to be of 640x360 images, but the video is 1920x1080" in caplog.text
+
+
+def test_results_that_state_another_size_than_their_labels_are_refused(write):
+    rows = walker(EVERY[:10], has_frames=True)
+    small, large = (write(f"{side}.csv", rows.assign(img_w=side, img_h=side).to_csv()) for side in (640, 960))
+    with pytest.raises(InputError, match="as its images are 640x640"):
+        load_results_and_labels(
+            Source("a", detections=small), Source("a", labels=large), ReadSettings(), None
+        )
+
+
+def test_a_score_of_nothing_says_where_both_sides_lie(caplog):
+    labels = walker(EVERY, has_frames=True)
+    tracklace.evaluate(labels[:1], labels)
+    assert not caplog.text
+    assert tracklace.evaluate(labels.assign(frame=EVERY + 1, top=5), labels)["TP"] == 0
+    assert "(1990, 85) on frames 1 to 40, and the labels reach (1990, 80) on frames 0 to 39" in caplog.text

@@ -66,7 +66,7 @@ def test_a_frame_may_be_empty(found):
     ("found", "problem"),
     [
         (ROWS[:, :3], r"has shape \(2, 3\)"),
-        (ROWS[:, [0, 1, 2, 3, 5, 4]], "has 0.5 for a class"),
+        (ROWS[:, [0, 1, 2, 3, 5, 4]].tolist(), "has 0.5 for a class"),
         ({"boxes": ROWS}, "is a dict"),
         (ultralytics(boxes=None), "holds no"),
     ],

@@ -45,6 +45,7 @@ _SPELLINGS = {
     "source": "source",
 }
 _KNOWN = frozenset(" ".join(_SPELLINGS.values()).split())
+_IMAGE_SIDES = [f"(image|img|im|frame|video){side}" for side in ("w(idth)?", "h(eight)?")]
 _PIXEL_UNIT = re.compile(r"[\s_(\[]+(px|pixels?)[)\]]?\s*$")
 
 # Corners come first: beside them, `width` and `height` are often the image's.
@@ -81,6 +82,13 @@ def find_sequence_columns(names: tuple[object, ...]) -> dict[str, int]:
     """The positions of the columns that name a row's video and its camera."""
     plain = _plain_names(names)
     return {column: at for column in ("sequence", "camera") if (at := _position(plain, column)) is not None}
+
+
+@lru_cache(maxsize=64)
+def find_size_columns(names: tuple[object, ...]) -> list[int]:
+    """The positions of the columns that give the image's width and then its height."""
+    plain = _plain_names(names)
+    return [at for side in _IMAGE_SIDES for at, name in enumerate(plain) if re.fullmatch(side, name)]
 
 
 @lru_cache(maxsize=64)

@@ -41,7 +41,7 @@ def detections_from_table(
         )
     if isinstance(rows, pd.DataFrame):
         records = _records(rows, "detections", settings, size)
-        records = numbered(replace(records, fps=settings.fps, size=size), video)
+        records = numbered(replace(records, fps=settings.fps, size=records.size or size), video)
     else:
         records = _per_frame_records(rows, settings, size)
         if video is not None and records.length != len(video):
@@ -50,6 +50,7 @@ def detections_from_table(
                 "give one item for each, with None for a frame that the detector skipped"
             )
     records.check_scale(video.size if video else None)
+    records.note_smaller_copy(settings.image_size, size)
     return frames_of(records, video, omit_empty=True), as_detections(records, settings.classes), len(records)
 
 

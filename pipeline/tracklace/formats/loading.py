@@ -125,6 +125,7 @@ def _read(
     sequence, is_part = source.part or source.name, source.part is not None
     request = Request(role, settings, sequence, size or settings.image_size, source.pixels, length, is_part)
     records = read_records(path, request)
-    if source.pixels and role != "tracks":  # a tracker may follow an object out of view
-        records.check_scale(size)
+    records.check_scale(size, may_leave=role == "tracks" or not source.pixels)  # as a tracker's boxes do
+    if source.pixels:
+        records.note_smaller_copy(source.size or settings.image_size, size)
     return replace(records, size=size or records.size or settings.image_size)

@@ -1,5 +1,6 @@
 """The readers' common input, `Request`, and output, `Records`."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -17,6 +18,8 @@ from tracklace.formats.scope import Scope
 from tracklace.schema import BOX, POINT
 from tracklace.settings.reading import ReadSettings
 
+log = logging.getLogger(__name__)
+
 IGNORE_REGION = "DontCare"  # the label of an area in which nothing was annotated
 LARGEST_WHOLE = 2**53  # beyond it, a float64 skips whole numbers
 LARGEST_FRACTION = 2  # a box may stick out of the image, but not this far
@@ -24,6 +27,7 @@ LARGEST_FRACTION = 2  # a box may stick out of the image, but not this far
 _MOST_OUTSIDE = 0.1
 
 Numbers = NDArray[Any]  # integers or floats, as the input had them
+Size = tuple[int, int]  # an image's width and height
 Role = Literal["detections", "labels", "tracks", "any"]  # the last, where the file must show which
 
 
@@ -34,7 +38,7 @@ class Request:
     role: Role
     settings: ReadSettings
     sequence: str = ""
-    size: tuple[int, int] | None = None
+    size: Size | None = None
     pixels: Path | None = None
     length: int | None = None  # of the video, in frames
     is_part: bool = False  # whether `sequence` is a video or camera that the file must have, if it names any
@@ -90,7 +94,7 @@ class Records:
     distractor: Flags | None = None
     visibility: Floats | None = None
     fps: float | None = None
-    size: tuple[int, int] | None = None
+    size: Size | None = None
     length: int | None = None
     scope: Scope = field(default_factory=Scope)
     extras: Extras = field(default_factory=dict)
@@ -108,14 +112,14 @@ class Records:
         """The names of the columns in `box`."""
         return POINT if len(self.box) == len(POINT) else BOX
 
-    def check_scale(self, size: tuple[int, int] | None) -> None:
+    def check_scale(self, size: Size | None, may_leave: bool = False) -> None:
         """Raise `InputError` if the input states another size, or many boxes start past this picture."""
         if size is None:
             return
-        outside = (self.box[0] > size[0]) | (self.box[1] > size[1])
+        outside = start_past(self.box, size)
         if self.size not in (None, size):
             sign = "its images are {}x{}".format(*self.size)
-        elif outside.sum() > _MOST_OUTSIDE * len(self):
+        elif not may_leave and outside.sum() > _MOST_OUTSIDE * len(self):
             sign = f"{outside.mean():.0%} of its boxes lie outside"
         else:
             return
@@ -123,6 +127,15 @@ class Records:
             f"{self.place.name}: seems to be of another resolution than the {size[0]}x{size[1]} video, "
             f"as {sign}; give boxes in the video's pixels, or the video that they were made on"
         )
+
+    def note_smaller_copy(self, stated: Size | None, video: Size | None) -> None:
+        """Warn if the boxes fit a size that is `stated` beside them, and is smaller than the video's."""
+        if stated and video and stated < video and len(self) and not start_past(self.box, stated).any():
+            log.warning(
+                "%s: is stated to be of %dx%d images, but the video is %dx%d; "
+                "if the boxes were made on a smaller copy, scale them to the video",
+                *(self.place.name, *stated, *video),
+            )
 
     def counted_from(self, origin: int) -> Self:
         """The same records, with this number for the video's first frame."""
@@ -151,7 +164,20 @@ def are_fractions(box: Sequence[Numbers]) -> bool:
     return all(side.max(initial=0) <= LARGEST_FRACTION for side in box) and box[2].min(initial=1) < 1
 
 
-def in_pixels(box: tuple[Numbers, ...], size: tuple[int, int]) -> tuple[Numbers, ...]:
+def start_past(box: Sequence[Numbers], size: Size) -> Flags:
+    """Which boxes lie wholly past the right or the bottom of an image."""
+    return (box[0] > size[0]) | (box[1] > size[1])
+
+
+def as_pixels(
+    box: tuple[Numbers, ...], stated: Size | None, known: Size | None
+) -> tuple[tuple[Numbers, ...], Size | None]:
+    """Box columns, and their image's size: as `stated`, but fractions fit one that is `known`."""
+    size = known or stated
+    return (in_pixels(box, size), size) if size and len(box) > 2 and are_fractions(box) else (box, stated)
+
+
+def in_pixels(box: tuple[Numbers, ...], size: Size) -> tuple[Numbers, ...]:
     """Box columns from fractions of the image."""
     return tuple(side * extent for side, extent in zip(box, size * 2, strict=True))
 

@@ -20,6 +20,7 @@ from tracklace.formats.columns import (
     UNFRAMED_COLUMN,
     find_columns,
     find_sequence_columns,
+    find_size_columns,
 )
 from tracklace.formats.extras import Extras, without_clashes
 from tracklace.formats.numerals import parse_numbers
@@ -29,11 +30,12 @@ from tracklace.formats.records import (
     Place,
     Records,
     Request,
-    are_fractions,
+    Size,
+    as_pixels,
     categorical,
     from_centres,
     from_corners,
-    in_pixels,
+    start_past,
 )
 from tracklace.formats.track_ids import numbered_ids
 from tracklace.schema import DEFAULT_LABEL, SOURCES
@@ -98,10 +100,13 @@ def read(table: Table, request: Request) -> Records:
         score = np.where(columns["source"].isin(SOURCES[1:]), np.nanmin(score), score)
     extras = _extras(table, wanted, request)
     flags = {name: extras.pop(name).to_numpy(bool) for name in _FLAGS if _is_flag(extras.get(name), request)}
+    box = _box(numbers)
+    box, size = as_pixels(box, _stated_size(table, box), request.size)
     return Records(
         place,
         frame,
-        _box(numbers, request.size),
+        box,
+        size=size,
         origin=_origin(numbers.get("origin"), place, request),
         own_numbering=True,
         score=score,
@@ -229,16 +234,23 @@ def _numbers(values: "pd.Series[Any]", name: str, place: Place) -> Numbers:
     return parse_numbers(values.astype("str"), name, place)
 
 
-def _box(numbers: dict[str, Numbers], size: tuple[int, int] | None) -> tuple[Numbers, ...]:
+def _box(numbers: dict[str, Numbers]) -> tuple[Numbers, ...]:
     if "x" in numbers:
         return numbers["x"], numbers["y"]
     if "right" in numbers:
-        box = from_corners(*(numbers[side] for side in CORNERS))
-    elif "left" in numbers:
-        box = tuple(numbers[side] for side in SIZES)
-    else:
-        box = from_centres(*(numbers[side] for side in CENTRES))
-    return in_pixels(box, size) if size and are_fractions(box) else box
+        return from_corners(*(numbers[side] for side in CORNERS))
+    if "left" in numbers:
+        return tuple(numbers[side] for side in SIZES)
+    return from_centres(*(numbers[side] for side in CENTRES))
+
+
+def _stated_size(table: Table, box: tuple[Numbers, ...]) -> Size | None:
+    """The image's size, if columns state one that holds the boxes: it may be only the detector's input's."""
+    sides = (table.column(at).dropna().unique() for at in find_size_columns(tuple(table.names)))
+    match [pd.to_numeric(list(side), errors="coerce").tolist() for side in sides]:
+        case [[width], [height]] if 1 <= width < np.inf and 1 <= height < np.inf:
+            return None if start_past(box, (width, height)).any() else (round(width), round(height))
+    return None
 
 
 def _label(values: "pd.Series[Any]", frame: Ints) -> pd.Categorical | None:

@@ -231,3 +231,9 @@ def test_a_function_that_is_not_there_is_refused(project, detect, name, problem)
 def test_boxes_in_the_pixels_of_a_larger_input_are_refused(detect):
     with pytest.raises(InputError, match="another resolution than the 96x64 video"):
         detect(lambda image: 4 * red_boxes(image))
+
+
+def test_results_that_state_a_smaller_picture_are_refused(detect):
+    boxes = SimpleNamespace(xyxy=np.array([[1, 2, 4, 6]]), conf=[1], cls=[0])
+    with pytest.raises(InputError, match="is of a 48x32 picture, but it was given one of 96x64"):
+        detect(lambda _: SimpleNamespace(boxes=boxes, names=["car"], orig_shape=(32, 48)))

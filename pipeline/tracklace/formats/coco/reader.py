@@ -12,15 +12,7 @@ from tracklace.formats.coco import document
 from tracklace.formats.coco.document import Annotations, Ids, Image, Listing, Video
 from tracklace.formats.file_names import frames_of_names, free_name
 from tracklace.formats.files import system_errors
-from tracklace.formats.records import (
-    IGNORE_REGION,
-    Place,
-    Records,
-    Request,
-    are_fractions,
-    categorical,
-    in_pixels,
-)
+from tracklace.formats.records import IGNORE_REGION, Place, Records, Request, as_pixels, categorical
 from tracklace.formats.scope import Scope, as_runs
 from tracklace.schema import DEFAULT_LABEL
 
@@ -59,9 +51,7 @@ def read(path: Path, request: Request) -> Records:
     score = column("score", "confidence", "conf")
     is_results = request.role == "any" and score is not None
     [fps] = document.as_numbers([video.fps]).tolist()
-    sides, size = tuple(box.T), images[0].size if images else None
-    if (picture := request.size or size) and are_fractions(sides):
-        sides, size = in_pixels(sides, picture), picture
+    sides, size = as_pixels(tuple(box.T), images[0].size if images else None, request.size)
     return Records(
         place,
         frame,

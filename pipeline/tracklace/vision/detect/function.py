@@ -44,10 +44,16 @@ class FunctionDetector:
         else:
             result = function(image.copy())  # it may draw on it, and appearance is yet to be read
         found = frame_detections(result, "the detector's result")
+        size = image.shape[1::-1]
+        if found.image_size and np.not_equal(found.image_size, size).all():  # one side alone may be a crop
+            raise InputError(
+                "the detector's result: is of a {}x{} picture, but it was given one of {}x{}; "
+                "pass the picture on as it is, and scale it with detect.zoom".format(*found.image_size, *size)
+            )
         score = np.full(len(found), np.nan) if found.score is None else np.array(found.score, float)
         detected = Detected(found.corners, score, np.array(found.class_names, str), found.extras)
         if are_fractions(tuple(detected.boxes.T)):
-            detected = replace(detected, corners=detected.corners * np.tile(image.shape[1::-1], 2))
+            detected = replace(detected, corners=detected.corners * np.tile(size, 2))
         is_weak = (score >= 0) & (score < settings.min_score)  # a negative score has another scale
         if not (score % 1).any():  # flags or classes, which say nothing against a box; or else padding
             is_weak &= detected.boxes[:, 2] == 0
