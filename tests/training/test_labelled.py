@@ -101,7 +101,12 @@ def as_coco(labels, *more):
 
 @pytest.mark.parametrize(
     ("frames", "written"),
-    [(range(0, 50, 5), pd.DataFrame), (range(0, 50, 5), as_coco), ([0, 1, 2, *range(30, 50)], as_coco)],
+    [
+        (range(0, 50, 5), pd.DataFrame),
+        (range(0, 50, 5), as_coco),
+        ([0, 1, 2, *range(20, 50)], as_coco),
+        ([0, 1, 2, *range(30, 50)], pd.DataFrame),
+    ],
 )
 def test_only_labelled_frames_are_learned_from_and_held_out(tmp_path, frames, written):
     sequence = loaded(tmp_path, WALKERS, written(WALKERS[WALKERS["frame"].isin(frames)]))
@@ -156,3 +161,9 @@ def test_numbered_labels_are_refused_beside_detections_with_only_dates(tmp_path)
     dated = WALKERS.assign(frame=1.7e9 + WALKERS["frame"] / 25).rename(columns={"frame": "time"})
     with pytest.raises(InputError, match="has frames, but its detections only times"):
         loaded(tmp_path, dated[20:], WALKERS)
+
+
+def test_weak_boxes_in_an_empty_stretch_are_false(tmp_path):
+    is_labelled = ~WALKERS["frame"].between(3, 39)
+    sequence = loaded(tmp_path, WALKERS.assign(score=np.where(is_labelled, 0.9, 0.2)), WALKERS[is_labelled])
+    assert (sequence.identity == FALSE_BOX).tolist() == (~is_labelled).tolist()

@@ -7,7 +7,7 @@ from math import hypot
 import numpy as np
 import pandas as pd
 
-from tracklace.analysis.metrics.distances import MATCH_DISTANCE, match_distances
+from tracklace.analysis.metrics.distances import MATCH_DISTANCE, match_distances, similarity_at
 from tracklace.analysis.metrics.overlaps import Boxes
 from tracklace.analysis.metrics.regions import mostly_in_one
 from tracklace.arrays import Flags, Floats, Ints
@@ -27,6 +27,8 @@ MATCH_IOU = 0.5  # as in the CLEAR and identity metrics
 SCORE_WEIGHT = 1.0  # of the score's rank: a strong box beats a weak duplicate that fits a little better
 CONTINUITY_WEIGHT = 0.3  # a box over two objects stays with its owner until the other fits clearly better
 CONTINUITY_SECONDS = 0.3  # bridges a few missed frames
+LEAST_UNLABELLED_SECONDS = 1.0  # a shorter run without labels is an occlusion
+UNLABELLED_SURE_SHARE = 0.25  # of a run's frames; false boxes are seldom as sure as the median true one
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,24 @@ def labelled_span(labels: pd.DataFrame, first: int) -> range:
     )
 
 
+def unlabelled_gaps(sequence: LabelledScene) -> Flags:
+    """(frames,) long runs without labels in which the detector goes on finding objects.
+
+    Few formats can say that a stretch was passed over, and not empty. Its boxes would pass for false ones.
+    """
+    scene, is_true = sequence.scene, sequence.identity >= 0
+    frames, is_gap = scene.frames, np.zeros(len(scene.frames), bool)
+    if not is_true.any():
+        return is_gap
+    is_sure = scene.confidence >= np.median(scene.confidence[is_true])
+    has_sure = np.bincount(scene.frame[is_sure], minlength=len(frames)) > 0
+    labelled = np.unique(frames.index(sequence.labels["frame"]))
+    for at in np.flatnonzero(np.diff(frames.time[labelled]) > LEAST_UNLABELLED_SECONDS):
+        gap = slice(labelled[at] + 1, labelled[at + 1])
+        is_gap[gap] = has_sure[gap].sum() > UNLABELLED_SURE_SHARE * frames.sampled[gap].sum()
+    return is_gap
+
+
 def label_boxes(labels: pd.DataFrame) -> Floats:
     """The (n, 4) float32 boxes of a table."""
     return np.stack([labels[side].to_numpy(np.float32) for side in BOX], axis=1)
@@ -151,8 +171,8 @@ def _assign(
 
 @inlined
 def _similarity(a: Box, b: Box, match_distance: float) -> float:
-    """As in scoring: the IoU, or with a `match_distance` above 0, 1 - distance / (2 match_distance)."""
+    """As in scoring: by the distance of the centres if there is a `match_distance` above 0, else the IoU."""
     if match_distance > 0:
         distance = hypot(a[0] - b[0] + (a[2] - b[2]) / 2, a[1] - b[1] + (a[3] - b[3]) / 2)
-        return max(1 - distance / (2 * match_distance), 0.0)
+        return max(similarity_at(distance, match_distance), 0.0)
     return iou(a, b) if min(a[2], a[3]) > 0 else 0.0

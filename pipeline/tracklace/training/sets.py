@@ -33,7 +33,7 @@ from tracklace.solver.corrections import Corrections
 from tracklace.sources import Source
 from tracklace.tracking import track_scene
 from tracklace.training.augment import excerpt
-from tracklace.training.labelled import FALSE_BOX, UNJUDGED, LabelledScene, label_scene
+from tracklace.training.labelled import FALSE_BOX, UNJUDGED, LabelledScene, label_scene, unlabelled_gaps
 from tracklace.training.model_labels import sure_tracks, vouched_for
 from tracklace.vision.tuned import embed_settings
 from tracklace.vision.video import probe
@@ -171,9 +171,12 @@ def _on_labelled_frames(sequence: LabelledScene, labelled: Ints | None) -> Label
     """As if only these frames had been filmed: on the others, every detection would pass for a false one."""
     # Every excerpt numbers its frames anew, and would be scored on the wrong ones.
     replace(Scope.of(sequence.labels), runs=None, bounds=None).attach(sequence.labels)
-    if labelled is None or not len(rows := np.flatnonzero(np.isin(sequence.scene.frames.number, labelled))):
-        return sequence
-    return excerpt(sequence, rows)
+    kept = ~unlabelled_gaps(sequence)
+    if labelled is not None:
+        kept &= np.isin(sequence.scene.frames.number, labelled)
+    elif not kept.all():
+        log.info("%s: left out %d frames that have objects but no labels", sequence.scene.name, (~kept).sum())
+    return sequence if kept.all() or not kept.any() else excerpt(sequence, np.flatnonzero(kept))
 
 
 def _load_tracked(outputs: Outputs, settings: Settings) -> LabelledScene:

@@ -1,6 +1,7 @@
 """How near the tracks of points come to their labels. A box stands for its centre."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,13 @@ import pandas as pd
 from tracklace.analysis.metrics.overlaps import Boxes, overlaps
 from tracklace.arrays import Floats, Ints
 from tracklace.errors import InputError
+from tracklace.kernels.compiler import inlined
 from tracklace.scene import boxes_of
 from tracklace.schema import has_points
 
 MATCH_DISTANCE = "match_distance"  # a column of labels that are matched by distance, and not by IoU
+
+_Length = TypeVar("_Length", float, Floats)
 
 
 def match_distances(labels: pd.DataFrame, stated: float | None) -> Floats:
@@ -34,13 +38,19 @@ def match_distances(labels: pd.DataFrame, stated: float | None) -> Floats:
     return np.full(len(labels), np.median(spacing[spacing > 0]) / 2)
 
 
+@inlined
+def similarity_at(distance: _Length, match_distance: _Length) -> _Length:
+    """What stands for the IoU of points: 1 in one place, 1/2 where a match ends, and 0 twice as far."""
+    return 1 - distance / (2 * match_distance)
+
+
 def nearness(truth: Boxes, predicted: Boxes, match_distance: Floats) -> tuple[Ints, Ints, Floats]:
-    """As `overlaps`, with 1 - distance / (2 match_distance) for the IoU: 1/2 where a match ends."""
+    """As `overlaps`, with `similarity_at` for the IoU."""
     reach = 2 * match_distance
     row, column, _ = overlaps(_squares(truth, reach), _squares(predicted, reach.max(initial=0)))
     distance = np.linalg.norm(truth.centre[row] - predicted.centre[column], axis=1)
     near = distance < reach[row]
-    return row[near], column[near], 1 - distance[near] / reach[row[near]]
+    return row[near], column[near], similarity_at(distance[near], match_distance[row[near]])
 
 
 def _squares(boxes: Boxes, side: Floats | float) -> Boxes:
