@@ -149,3 +149,23 @@ def test_published_results_score_as_under_trackeval(benchmark_data):
     ).scores()
     trackeval = {"HOTA": 61.22, "DetA": 52.8, "AssA": 71.12, "MOTA": 57.91, "IDF1": 69.68, "IDSW": 43}
     assert {name: round(pooled[name], 2) for name in trackeval} == trackeval
+
+
+@pytest.mark.parametrize(
+    ("change", "doubt"),
+    [
+        (lambda labels: labels[2:], None),
+        (lambda labels: labels.assign(frame=labels["frame"] - 1), "one frame off"),
+        (lambda labels: labels.assign(top=500), "hardly any track lies on a label"),
+        (lambda labels: labels.assign(track_id=labels.index), "no two labels share an id"),
+        (lambda labels: labels.assign(counts=False), "no label counts"),
+        (lambda labels: labels.replace("person", "player"), "no track is of player, and those of person"),
+    ],
+)
+def test_a_mix_up_in_the_inputs_is_named(caplog, change, doubt):
+    rows = [(frame, k, name, 99 * k) for frame in range(1, 20) for k, name in enumerate(["person", "car"])]
+    tracks = pd.DataFrame(rows, columns=["frame", "track_id", "label", "left"]).assign(
+        top=0, width=9, height=9
+    )
+    evaluate(tracks, change(tracks.assign(counts=True, distractor=False)))
+    assert doubt in caplog.text if doubt else not caplog.text

@@ -66,6 +66,10 @@ def by_class(
     predicted, truth = _Classed.of(tracks, benchmark), _Classed.of(labels, benchmark)
     chosen, tracked = set(map(benchmark.class_of, wanted or ())), predicted.present()
     if all(map(str.isdigit, tracked)) and not tracked & (chosen | truth.present()):  # numbers with no key
+        if chosen and len(tracked) > 1:
+            log.warning(
+                "the tracks' classes are numbers, so all are taken for %s", " or ".join(sorted(chosen))
+            )
         predicted = _Classed.of(tracks.drop(columns="label", errors="ignore"), benchmark)
     counted = truth.present(truth.flags("counts"))
     if not benchmark.is_strict or (DEFAULT_LABEL in predicted.present() - counted and len(chosen) != 1):
@@ -88,7 +92,7 @@ def of_scored_classes(
 
 
 def _strictly(predicted: _Classed, truth: _Classed, scored: set[str], benchmark: Benchmark) -> Groups:
-    _note_left_out(predicted.present() - scored - {DEFAULT_LABEL})
+    _note_left_out(predicted.present() - {DEFAULT_LABEL}, scored)
     for name in sorted(scored):
         lookalikes = [each for each, excused in benchmark.lookalikes.items() if excused == name]
         counts = truth.among(name) & (truth.flags("counts") | (name in benchmark.lookalikes))
@@ -115,11 +119,16 @@ def _by_shared_names(predicted: _Classed, truth: _Classed, chosen: set[str]) -> 
     if not (is_comparable or counted & tracked) or DEFAULT_LABEL in tracked - counted:
         yield next(iter(counted)) if len(counted) == 1 else _ALL, predicted.table, truth.table
         return
-    _note_left_out(tracked - counted)
+    _note_left_out(tracked, counted)
     for name in sorted(counted):
         yield name, predicted.rows(predicted.among(name)), truth.rows(~truth.among(*counted - {name}))
 
 
-def _note_left_out(classes: set[str]) -> None:
-    if classes:
-        log.info("the labels do not count %s, so those tracks are not scored", ", ".join(sorted(classes)))
+def _note_left_out(tracked: set[str], scored: set[str]) -> None:
+    left_out, missed = (", ".join(sorted(names)) for names in (tracked - scored, scored - tracked))
+    if left_out and missed:
+        log.warning(
+            "no track is of %s, and those of %s are not scored; name like classes alike", missed, left_out
+        )
+    elif left_out:
+        log.info("the labels do not count %s, so those tracks are not scored", left_out)

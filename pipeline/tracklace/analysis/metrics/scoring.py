@@ -1,7 +1,6 @@
 """One sequence's tracks, scored against its labels."""
 
 import logging
-from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from tracklace.analysis.metrics.distances import MATCH_DISTANCE, match_distances
 from tracklace.analysis.metrics.evaluation import Evaluation, pool
 from tracklace.analysis.metrics.hota import hota_counts
 from tracklace.analysis.metrics.identity import identity_matches
+from tracklace.analysis.metrics.mix_ups import mix_up
 from tracklace.analysis.metrics.overlaps import Boxes
 from tracklace.analysis.metrics.regions import half_masked
 from tracklace.arrays import Flags
@@ -21,13 +21,11 @@ from tracklace.errors import InputError
 from tracklace.formats.class_names import canonical
 from tracklace.formats.records import IGNORE_REGION
 from tracklace.formats.scope import Scope, labelled_frames
-from tracklace.scene import boxes_of
 from tracklace.schema import has_points
 from tracklace.settings.evaluate import EvaluateSettings
 
 log = logging.getLogger(__name__)
 
-_CHANCE_SHARE = 0.05  # of the boxes; so few matches are a mix-up, and not a poor tracker
 _DEFAULTS = EvaluateSettings()
 
 
@@ -40,13 +38,8 @@ def evaluate(
     lie outside the labels' sequence.
     """
     evaluation = pool(evaluate_classes(tracks, labels, settings).values())
-    count = Counter(evaluation.counts)
-    if count["TP"] < _CHANCE_SHARE * min(count["labels"], count["boxes"]):
-        log.warning(
-            "hardly any track lies on a label: the tracks %s, and the labels %s; "
-            "check that both have the same pixels, box layout and frame numbers",
-            *map(_extent, (tracks, labels)),
-        )
+    if doubt := mix_up(tracks, labels, evaluation):
+        log.warning("%s", doubt)
     return evaluation
 
 
@@ -70,12 +63,6 @@ def evaluate_classes(
         counts = totals | clear | {"IDTP": identity_matches(comparison)}
         evaluations[name] = Evaluation(counts, hota_counts(comparison), switches)
     return evaluations
-
-
-def _extent(table: pd.DataFrame) -> str:
-    boxes = boxes_of(table)
-    right, bottom = (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
-    return f"reach ({right:.0f}, {bottom:.0f}) on frames {table['frame'].min()} to {table['frame'].max()}"
 
 
 def _on_labelled_frames(
