@@ -43,6 +43,8 @@ def read(table, size=None, **settings):
             "10,20,40,60,7,0.5,,2,5",
         ),
         ("frame,width,height,xmin,ymin,xmax,ymax,score,class,name", "5,1920,1080,10,20,40,60,0.5,7,2"),
+        ("frame,x,y,w,h,scores,labels", "5,10,20,30,40,0.5,2"),
+        ("frame,x,y,w,h,det_conf,class_label", "5,10,20,30,40,0.5,2"),
         ("frame,x0,y0,x1,y1,score,label", "5,10,20,40,60,0.5,2"),
         (",frame,x_center,y_center,w (px),h (px),score,label", "0,5,25,40,30,40,0.5,2"),
     ],

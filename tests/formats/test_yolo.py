@@ -36,7 +36,7 @@ def test_the_sixth_field_is_a_score_or_an_id(write, detections_in, labels_in, ta
 
 @pytest.mark.parametrize(
     ("name", "first_frame", "origin"),
-    [("clip_2", 0, 1), ("000002", 0, 0), ("000002", 1, 1), ("000001", 0, 1)],
+    [("clip_2", 0, 1), ("frame_2", 0, 0), ("000002", 0, 0), ("000002", 1, 1), ("000001", 0, 1)],
 )
 def test_the_videos_first_frame(write, detections_in, name, first_frame, origin):
     frames, found = detections_in(

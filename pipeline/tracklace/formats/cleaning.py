@@ -45,7 +45,8 @@ def as_detections(records: Records, classes: tuple[str, ...] | None) -> dict[str
 
     kept = box[2:].min(axis=0, initial=np.inf) > _MIN_PIXELS
     if dropped := len(kept) - np.count_nonzero(kept):
-        log.warning("%s: dropped %d boxes of zero or negative size", records.place.name, dropped)
+        hint = "; check for a width and a height in place of the second corner" * int(2 * dropped > len(kept))
+        log.warning("%s: dropped %d boxes of zero or negative size%s", records.place.name, dropped, hint)
     kept &= _is_not_region(records)
     if classes and len(records):
         kept &= _of_classes(label, classes, records.place.name)

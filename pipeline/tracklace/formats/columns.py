@@ -33,8 +33,9 @@ _SPELLINGS = {
     "centre_y": "cy yc ycenter ycentre centery centrey",
     "x": "x positionx posx centroidx",
     "y": "y positiony posy centroidy",
-    "score": "score confidence conf confidencescore detectionscore instancescore probability prob",
-    "label": "label classname categoryname class category classid categoryid cls name type",
+    "score": "score confidence conf confidencescore detectionscore instancescore probability prob scores "
+    "detscore detconf confscore",
+    "label": "label classname categoryname class category classid categoryid cls classlabel labels name type",
     "track_id": "trackid trackerid instanceid objectid track particle identity id",
     "time": " ".join(_TIME_UNITS),
     "timestamp": "timestamp datetime",

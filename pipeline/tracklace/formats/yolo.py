@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _FILES_AT_ONCE = 256
 _NAME_FILES = ("classes.txt", "obj.names")
+_ULTRALYTICS_NAME = re.compile(r"(?<!^frame)_[1-9]\d*$")  # after the video; frame_7 is somebody's own loop's
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
@@ -140,7 +141,7 @@ def _numbering(files: list[Path], number: Ints, request: Request) -> tuple[Ints,
     stride = request.settings.frame_stride
     if origin != 0 or number.min() == 0:
         return origin + (number - origin) * (stride or 1), origin
-    if not all(re.search(r"_[1-9]\d*$", file.stem) for file in files):
+    if not all(_ULTRALYTICS_NAME.search(file.stem) for file in files):
         if number.min() == 1:  # far likelier than that the first object comes on the second frame
             return 1 + (number - 1) * (stride or 1), 1
         log.warning("%s: has no frame 0; if its frames count from 1, pass --first-frame 1", files[0].parent)
