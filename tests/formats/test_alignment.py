@@ -115,3 +115,61 @@ def test_boxes_that_state_a_smaller_picture_are_refused(write):
     results = SimpleNamespace(boxes=boxes, names=["car"], orig_shape=(48, 64))
     with pytest.raises(InputError, match=problem):
         detections_from_table([results], ReadSettings(), video)
+
+
+def tracked(times, fps=None):
+    return tracklace.track(times.drop(columns="track_id").assign(left=times["left"] / 25), fps)
+
+
+def slow(frame, clock=lambda seconds: seconds):
+    return walker(frame, clock, has_frames=True).assign(left=2.0 * frame)
+
+
+def test_seconds_and_a_rate_give_the_videos_frames():
+    tracks = tracked(walker(EVERY[21::3], lambda seconds: seconds.round(2)), fps=30)
+    assert tracks["frame"].tolist() == EVERY[21:].tolist()
+    assert tracklace.evaluate(tracks, slow(EVERY).drop(columns="time"))["TP"] == 19
+
+
+@pytest.mark.parametrize("clock", [lambda seconds: seconds, dates, lambda seconds: 1.7e9 + seconds])
+def test_tracks_of_only_times_are_scored_by_time_even_when_read_back(clock, tmp_path, caplog):
+    tracks = tracked(walker(np.delete(EVERY, 30)[20:], clock))
+    tracklace.write(tracks, tmp_path / "a.csv")
+    for each in (tracks, tracklace.read(tmp_path / "a.csv")):
+        scores = tracklace.evaluate(each, slow(EVERY, clock))
+        assert (scores["TP"], scores["FP"], scores["FN"]) == (20, 0, 20)
+        with pytest.raises(InputError, match=r"tracked from only times, .* has no times"):
+            tracklace.evaluate(each, slow(EVERY).drop(columns="time"))
+    assert "may not be the video's" not in caplog.text
+    tracklace.write(tracks, tmp_path / "a.txt")
+    assert "may not be the video's" in caplog.text
+
+
+def test_a_table_may_state_the_size_of_its_images(caplog):
+    rows, video = walker(EVERY[:10], has_frames=True), Frames.regular(10, 30, size=(1920, 1080))
+    with pytest.raises(InputError, match="1920x1080 video, as its images are 640x360"):
+        detections_from_table(rows.assign(img_w=640, img_h=360), ReadSettings(), video)
+    detections_from_table(rows.assign(img_w=320, img_h=320), ReadSettings(), video)  # scaled since
+    fractions = rows.assign(left=0.5, width=0.25, height=0.5, image_width=640, image_height=360)
+    widths = [detections_from_table(fractions, ReadSettings(), each)[1]["width"][0] for each in (video, None)]
+    assert widths == [480, 160]
+    assert not caplog.text
+    detections_from_table(rows, ReadSettings(image_size=(640, 360)), video)
+    assert "stated to be of 640x360 images, but the video is 1920x1080" in caplog.text
+
+
+def test_results_that_state_another_size_than_their_labels_are_refused(write):
+    rows = walker(EVERY[:10], has_frames=True)
+    small, large = (write(f"{side}.csv", rows.assign(img_w=side, img_h=side).to_csv()) for side in (640, 960))
+    with pytest.raises(InputError, match="as its images are 640x640"):
+        load_results_and_labels(
+            Source("a", detections=small), Source("a", labels=large), ReadSettings(), None
+        )
+
+
+def test_a_score_of_nothing_says_where_both_sides_lie(caplog):
+    labels = walker(EVERY, has_frames=True)
+    tracklace.evaluate(labels[:1], labels)
+    assert not caplog.text
+    assert tracklace.evaluate(labels.assign(frame=EVERY + 1, top=5), labels)["TP"] == 0
+    assert "(1990, 85) on frames 1 to 40, and the labels reach (1990, 80) on frames 0 to 39" in caplog.text

@@ -16,6 +16,9 @@ _TIME_UNITS = (
     | dict.fromkeys(["timems", "timemsec", "milliseconds", "timestampms", "posmsec"], 1e-3)
 )
 ORIGIN_COLUMN = "video_starts_at_frame"  # in our CSV export, where its frames do not count from 0
+# On tracks whose frames only count the times of their detections: those times.
+UNFRAMED_COLUMN = "time_without_frame"
+UNFRAMED_ADVICE = "give the detections a frame column, or seconds from the video's start and its --fps"
 # In order of preference, as `_plain` writes them.
 _SPELLINGS = {
     "frame": "frame frameid frameindex frameidx framenumber framenum frameno framenr",
@@ -30,17 +33,20 @@ _SPELLINGS = {
     "centre_y": "cy yc ycenter ycentre centery centrey",
     "x": "x positionx posx centroidx",
     "y": "y positiony posy centroidy",
-    "score": "score confidence conf confidencescore detectionscore instancescore probability prob",
-    "label": "label classname categoryname class category classid categoryid cls name type",
+    "score": "score confidence conf confidencescore detectionscore instancescore probability prob scores "
+    "detscore detconf confscore",
+    "label": "label classname categoryname class category classid categoryid cls classlabel labels name type",
     "track_id": "trackid trackerid instanceid objectid track particle identity id",
     "time": " ".join(_TIME_UNITS),
     "timestamp": "timestamp datetime",
+    "unframed": "timewithoutframe",
     "visibility": "visibility",
     "sequence": "sequence video videoid videoname",
     "camera": "cameraid camera cameraname camid cam",
     "source": "source",
 }
 _KNOWN = frozenset(" ".join(_SPELLINGS.values()).split())
+_IMAGE_SIDES = [f"(image|img|im|frame|video){side}" for side in ("w(idth)?", "h(eight)?")]
 _PIXEL_UNIT = re.compile(r"[\s_(\[]+(px|pixels?)[)\]]?\s*$")
 
 # Corners come first: beside them, `width` and `height` are often the image's.
@@ -77,6 +83,13 @@ def find_sequence_columns(names: tuple[object, ...]) -> dict[str, int]:
     """The positions of the columns that name a row's video and its camera."""
     plain = _plain_names(names)
     return {column: at for column in ("sequence", "camera") if (at := _position(plain, column)) is not None}
+
+
+@lru_cache(maxsize=64)
+def find_size_columns(names: tuple[object, ...]) -> list[int]:
+    """The positions of the columns that give the image's width and then its height."""
+    plain = _plain_names(names)
+    return [at for side in _IMAGE_SIDES for at, name in enumerate(plain) if re.fullmatch(side, name)]
 
 
 @lru_cache(maxsize=64)

@@ -11,35 +11,39 @@ import pandas as pd
 from tracklace.arrays import Ints
 from tracklace.errors import InputError
 from tracklace.formats import dialects
-from tracklace.formats.clock import Times, frames_of_times, read_times, refuse_milliseconds
+from tracklace.formats.clock import Times, frames_of_times, on_stated_clock, read_times, refuse_milliseconds
 from tracklace.formats.columns import (
     CENTRES,
     CORNERS,
     ORIGIN_COLUMN,
     SIZES,
+    UNFRAMED_COLUMN,
     find_columns,
     find_sequence_columns,
+    find_size_columns,
 )
 from tracklace.formats.extras import Extras, without_clashes
 from tracklace.formats.numerals import parse_numbers
 from tracklace.formats.parts import Part
 from tracklace.formats.records import (
-    LARGEST_FRACTION,
     Numbers,
     Place,
     Records,
     Request,
+    Size,
+    as_pixels,
     categorical,
     from_centres,
     from_corners,
-    in_pixels,
+    start_past,
 )
 from tracklace.formats.track_ids import numbered_ids
 from tracklace.schema import DEFAULT_LABEL, SOURCES
 
-TEXT_COLUMNS = ("label", "track_id", "sequence", "camera", "source", "time")
+TEXT_COLUMNS = ("label", "track_id", "sequence", "camera", "source", "time", "unframed")
 
-_UNUSED = {"detections": ("track_id", "visibility"), "any": ("visibility",)}
+_UNUSED = {"detections": ("track_id", "visibility", "unframed"), "any": ("visibility", "unframed")}
+_CARRIED = ("sequence", "camera", "source", "unframed")  # understood, and extras too
 _FLAGS = ("counts", "distractor")
 _NOT_CARRIED = re.compile(r"\s*|Unnamed: \d+")  # an index that was saved with the table
 _SAVED_AS_FLOAT = re.compile(r"\d+\.0|\d\.\d+e\+\d\d")  # a class's number, from pandas or `np.savetxt`
@@ -80,6 +84,8 @@ def read(table: Table, request: Request) -> Records:
         name: _numbers(each, name, place) for name, each in columns.items() if name not in TEXT_COLUMNS
     }
     frame, times = _frame_and_time(numbers.get("frame"), columns.get("time"), place, request)
+    if is_unframed := "unframed" in columns and "time" in columns and len(frame) > 0:
+        times = on_stated_clock(columns["time"], columns["unframed"], place)
     label = _label(columns["label"], frame) if "label" in columns else None
     if label is None:
         wanted.pop("label", None)
@@ -94,10 +100,13 @@ def read(table: Table, request: Request) -> Records:
         score = np.where(columns["source"].isin(SOURCES[1:]), np.nanmin(score), score)
     extras = _extras(table, wanted, request)
     flags = {name: extras.pop(name).to_numpy(bool) for name in _FLAGS if _is_flag(extras.get(name), request)}
+    box = _box(numbers)
+    box, size = as_pixels(box, _stated_size(table, box), request.size)
     return Records(
         place,
         frame,
-        _box(numbers, request.size),
+        box,
+        size=size,
         origin=_origin(numbers.get("origin"), place, request),
         own_numbering=True,
         score=score,
@@ -106,7 +115,7 @@ def read(table: Table, request: Request) -> Records:
         time=times.seconds if times else None,
         epoch=times.epoch if times else None,
         time_column=columns.get("time"),
-        has_frames="frame" in numbers,
+        has_frames="frame" in numbers and not is_unframed,
         counts=flags.get("counts"),
         distractor=flags.get("distractor"),
         visibility=numbers.get("visibility"),
@@ -169,10 +178,10 @@ def _rows_of_sequence(table: Table, request: Request) -> Ints | None:
 
 
 def _extras(table: Table, wanted: dict[str, int], request: Request) -> Extras:
-    used = {at for column, at in wanted.items() if column not in ("sequence", "camera", "source")}
+    used = {at for column, at in wanted.items() if column not in _CARRIED}
     extras: Extras = {}
     for at, name in enumerate(map(str, table.names)):
-        is_needed = request.role in ("detections", "any") or name in _FLAGS
+        is_needed = request.role in ("detections", "any") or name in (*_FLAGS, UNFRAMED_COLUMN)
         if at not in used and is_needed and not _NOT_CARRIED.fullmatch(name):
             values = table.column(at)
             is_shape = name in ("keypoints", "polygon") and values.dtype == "str"
@@ -225,18 +234,23 @@ def _numbers(values: "pd.Series[Any]", name: str, place: Place) -> Numbers:
     return parse_numbers(values.astype("str"), name, place)
 
 
-def _box(numbers: dict[str, Numbers], size: tuple[int, int] | None) -> tuple[Numbers, ...]:
+def _box(numbers: dict[str, Numbers]) -> tuple[Numbers, ...]:
     if "x" in numbers:
         return numbers["x"], numbers["y"]
     if "right" in numbers:
-        box = from_corners(*(numbers[side] for side in CORNERS))
-    elif "left" in numbers:
-        box = tuple(numbers[side] for side in SIZES)
-    else:
-        box = from_centres(*(numbers[side] for side in CENTRES))
-    if size and all(side.max(initial=0) <= LARGEST_FRACTION for side in box) and box[2].min(initial=1) < 1:
-        return in_pixels(box, size)
-    return box
+        return from_corners(*(numbers[side] for side in CORNERS))
+    if "left" in numbers:
+        return tuple(numbers[side] for side in SIZES)
+    return from_centres(*(numbers[side] for side in CENTRES))
+
+
+def _stated_size(table: Table, box: tuple[Numbers, ...]) -> Size | None:
+    """The image's size, if columns state one that holds the boxes: it may be only the detector's input's."""
+    sides = (table.column(at).dropna().unique() for at in find_size_columns(tuple(table.names)))
+    match [pd.to_numeric(list(side), errors="coerce").tolist() for side in sides]:
+        case [[width], [height]] if 1 <= width < np.inf and 1 <= height < np.inf:
+            return None if start_past(box, (width, height)).any() else (round(width), round(height))
+    return None
 
 
 def _label(values: "pd.Series[Any]", frame: Ints) -> pd.Categorical | None:

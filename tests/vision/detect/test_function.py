@@ -103,6 +103,11 @@ def test_scores_classes_and_an_arena_filter_the_results(detect):
         detect(lambda _: rows, classes="car")
 
 
+def test_a_class_or_a_flag_in_place_of_the_score_drops_only_padding(detect):
+    assert detect(lambda _: [[1, 0, 9, 9, 0], [9, 0, 19, 9, 1], [0] * 5])[1].left.tolist() == [1, 9]
+    assert list(detect(lambda _: np.zeros((3, 6)))[1]) == DETECTIONS.names
+
+
 @pytest.mark.parametrize(
     ("result", "problem"),
     [("boxes", "is a str; give an"), ([[0, 0, np.nan, 9]], "frame 0: width is missing")],
@@ -226,3 +231,9 @@ def test_a_function_that_is_not_there_is_refused(project, detect, name, problem)
 def test_boxes_in_the_pixels_of_a_larger_input_are_refused(detect):
     with pytest.raises(InputError, match="another resolution than the 96x64 video"):
         detect(lambda image: 4 * red_boxes(image))
+
+
+def test_results_that_state_a_smaller_picture_are_refused(detect):
+    boxes = SimpleNamespace(xyxy=np.array([[1, 2, 4, 6]]), conf=[1], cls=[0])
+    with pytest.raises(InputError, match="is of a 48x32 picture, but it was given one of 96x64"):
+        detect(lambda _: SimpleNamespace(boxes=boxes, names=["car"], orig_shape=(32, 48)))

@@ -1,5 +1,7 @@
 """One sequence's tracks, scored against its labels."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,7 @@ from tracklace.analysis.metrics.distances import MATCH_DISTANCE, match_distances
 from tracklace.analysis.metrics.evaluation import Evaluation, pool
 from tracklace.analysis.metrics.hota import hota_counts
 from tracklace.analysis.metrics.identity import identity_matches
+from tracklace.analysis.metrics.mix_ups import mix_up
 from tracklace.analysis.metrics.overlaps import Boxes
 from tracklace.analysis.metrics.regions import half_masked
 from tracklace.arrays import Flags
@@ -20,6 +23,8 @@ from tracklace.formats.records import IGNORE_REGION
 from tracklace.formats.scope import Scope, labelled_frames
 from tracklace.schema import has_points
 from tracklace.settings.evaluate import EvaluateSettings
+
+log = logging.getLogger(__name__)
 
 _DEFAULTS = EvaluateSettings()
 
@@ -32,7 +37,10 @@ def evaluate(
     `tracks` needs frame, track_id and the box or point, and may have a label. Raises `InputError` if they
     lie outside the labels' sequence.
     """
-    return pool(evaluate_classes(tracks, labels, settings).values())
+    evaluation = pool(evaluate_classes(tracks, labels, settings).values())
+    if doubt := mix_up(tracks, labels, evaluation):
+        log.warning("%s", doubt)
+    return evaluation
 
 
 def evaluate_classes(
