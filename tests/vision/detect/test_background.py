@@ -207,6 +207,30 @@ def test_what_passes_outside_a_closed_arena_is_left_out(detect, floor, arena, co
 
 
 @pytest.mark.parametrize(
+    "animals",
+    [
+        lambda row: [[5 + 8 * max(row - 35, 0), 45, 8, 8]],
+        lambda row: [[60 + 2 * row, 10, 24, 10], [60 - row, 19, 24, 10]],
+    ],
+    ids=["small, resting and across the edge", "touching"],
+)
+def test_traffic_outside_a_stated_arena_changes_nothing_inside(detect, animals):
+    images = film(
+        lambda _: scenery(0),
+        lambda row: np.float32([*animals(row), [8 * row % 130, 65, 60, 55]]),
+        greys=[15] * 3,
+    )
+    table = detect(images, arena=[(0, 0), (WIDTH, 0), (WIDTH, 50), (0, 50)])[1]
+    assert_found(table, boxes_at=lambda row: np.float32(animals(row)), overlap=0.6)
+
+
+@pytest.mark.parametrize("arena", [[(0.1, 0.1), (0.9, 0.1), (0.9, 0.9)], [(300, 0), (400, 0), (400, 90)]])
+def test_an_arena_in_fractions_or_off_the_picture_is_refused(detect, arena):
+    with pytest.raises(InputError, match="arena holds none of the 192x128 picture"):
+        detect([np.zeros((HEIGHT, WIDTH, 3), np.uint8)], arena=arena)
+
+
+@pytest.mark.parametrize(
     ("visitor", "is_kept", "is_named"),
     [
         (lambda row: [170 - 2 * row, 100, 12, 12], True, False),

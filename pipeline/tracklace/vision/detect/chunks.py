@@ -12,6 +12,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from tracklace.arrays import Flags
+from tracklace.errors import InputError
 from tracklace.formats.cleaning import as_detections
 from tracklace.formats.extras import MEASURES, as_objects, storable
 from tracklace.formats.records import Place, Records, categorical
@@ -63,10 +64,15 @@ def detect_chunk(
     """The objects in the frames that are sampled from `chunk`, which the `watchers` are shown too.
 
     A `function` takes the place of `settings.detector`. Raises `InputError` for an unusable detector, an
-    unknown class or a frame that does not decode.
+    unknown class, an arena off the picture or a frame that does not decode.
     """
     if not frames.is_timed:
         note_assumed_rate()
+    if settings.arena and frames.size and np.ptp(np.clip(settings.arena, 0, frames.size), axis=0).min() <= 1:
+        raise InputError(
+            f"{path}: detect.arena holds none of the {frames.size[0]}x{frames.size[1]} picture; "
+            "give its corners in pixels of this picture"
+        )
     name, classes, size = settings.detector or DEFAULT_DETECTOR, None, None
     if function is None and name == BACKGROUND:
         from tracklace.vision.detect.background.detector import detect_moving

@@ -84,6 +84,10 @@ class Blobs:
         """Only the blobs that are more likely objects than not."""
         return self.select(self.scores(typical_area) > 0.5)
 
+    def lying_in(self, region: Flags | None, share: float = 0.5) -> Self:
+        """Only the blobs with more than this share of their area in the region, if there is one."""
+        return self if region is None else self.select(self.share_in(region) > share)
+
     def within(self, area_range: AreaRange) -> Self:
         """Only the blobs from the least to the greatest area."""
         return self.select((self.area >= area_range[0]) & (self.area <= area_range[1]))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from tracklace.arrays import Floats, Image, Ints
@@ -42,8 +43,11 @@ def detect_moving(
     pixel = np.divide(frames.size, size)  # the sides of a working pixel, in the frame's
     stated, area = settings.area_range_pixels, pixel.prod()
     area_range = stated and (stated[0] / area, stated[1] / area)
-    samples = _samples(path, frames, chunk, size)
-    views = [View.fit(images, distant, settings.arena is None, area_range) for images, distant in samples]
+    bounds = None
+    if settings.arena:
+        corners = np.rint(settings.arena / pixel).astype(np.int32)
+        bounds = cv2.fillPoly(np.zeros(size[::-1], np.uint8), [corners], 1) > 0
+    views = [View.fit(*samples, bounds, area_range) for samples in _samples(path, frames, chunk, size)]
     previous, found, oversized, shut_out = None, {}, 0, 0
     with shared_pass(path, frames, chunk, watchers) as (pictures, show):
         for picture, difference, noise, view in _contrasts(pictures, size, views):

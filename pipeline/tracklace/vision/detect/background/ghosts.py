@@ -20,13 +20,13 @@ MIN_SAMPLES = 2  # that show the same ghost; one may be a passing object that hi
 BLUR_PIXELS = 7  # the side of the neighbourhood into which an object's edge bleeds
 
 
-def remove_ghosts(background: Background, images: Sequence[Image]) -> Background:
-    """The background with each resting object replaced by what `images` of the same view show beneath it."""
+def remove_ghosts(background: Background, images: Sequence[Image], bounds: Flags | None = None) -> Background:
+    """The background with each object that rests within `bounds` replaced by what `images` show beneath."""
     lit, found = [], []
     for image in images:
         expected, noise = background.under(background.lighting(image))
         lit.append(expected)
-        found.append(find_blobs(contrast(image, expected), noise))
+        found.append(find_blobs(contrast(image, expected), noise).lying_in(bounds))
     typical = median_area(found, background.noise.shape)
     total, count = np.zeros_like(background.still), np.zeros(background.noise.shape, np.float32)
     for image, expected, blobs in zip(images, lit, found, strict=True):

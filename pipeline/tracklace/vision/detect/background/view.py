@@ -21,11 +21,12 @@ class View:
 
     background: Background
     population: Population
-    arena: Arena | None = None
+    arena: Arena | None = None  # that was found
+    bounds: Flags | None = None  # (height, width) the arena that was stated; nothing outside it counts
 
     @classmethod
     def fit(
-        cls, images: list[Image], distant: list[Image], finds_arena: bool, area_range: AreaRange | None
+        cls, images: list[Image], distant: list[Image], bounds: Flags | None, area_range: AreaRange | None
     ) -> Self:
         """From frames of the view, and `distant` ones that may show another."""
         background = Background.fit(images)
@@ -34,12 +35,11 @@ class View:
             background, images = Background.fit(steady), steady
         distant = list(map(background.steadied, distant))
         alike = [image for image in distant if background.lighting(image).residual <= MAX_RESIDUAL]
-        background, shape = remove_ghosts(background, images + alike), background.noise.shape
+        background, shape = remove_ghosts(background, images + alike, bounds), background.noise.shape
         samples = [background.blobs(image) for image in images]
-        arena = find_arena(background.still, samples, median_area(samples, shape)) if finds_arena else None
-        if arena:
-            samples = [blobs.select(blobs.share_in(arena.inside) > 0.5) for blobs in samples]
-        return cls(background, Population.fit(samples, shape, area_range), arena)
+        arena = find_arena(background.still, samples, median_area(samples, shape)) if bounds is None else None
+        samples = [blobs.lying_in(arena.inside if arena else bounds) for blobs in samples]
+        return cls(background, Population.fit(samples, shape, area_range), arena, bounds)
 
     def following(self, image: Image) -> Self:
         """The view, moved as the camera has been by the time of this image."""
@@ -49,8 +49,9 @@ class View:
         return replace(self, background=self.background.nudged(warp), arena=arena)
 
     def blobs(self, contrast: Image, noise: Floats) -> Blobs:
-        """A frame's blobs, within any arena."""
-        return find_blobs(contrast * self.arena.inside if self.arena else contrast, noise)
+        """A frame's blobs, within any arena. One across the `bounds` is whole, as it may yet be split."""
+        blobs = find_blobs(contrast * self.arena.inside if self.arena else contrast, noise)
+        return blobs.lying_in(self.bounds, share=0)
 
     def passers_by(self, contrast: Image, noise: Floats, inside: Blobs) -> Blobs | None:
         """The objects outside any arena; None if something larger is there, of which they may be parts."""
