@@ -8,8 +8,7 @@ import pandas as pd
 
 from tracklace.arrays import Floats, Ints
 from tracklace.frames import Frames
-from tracklace.geometry.boxes import Box, centres
-from tracklace.geometry.warps import apply_warp, compose_warps, inverted
+from tracklace.geometry.boxes import centres
 from tracklace.scene import Scene, boxes_of
 from tracklace.vision.detect.sampling import steady_samples
 
@@ -62,16 +61,23 @@ def is_inside(box: Floats, frames: Frames) -> bool:
 
 def _expected(scene: Scene, frame: Ints, boxes: Floats, span: Ints) -> Floats:
     """A track's boxes in the frames `span`: interpolated, or else at its last velocity over the ground."""
-
-    def carried(box: Floats, start: int, stop: int) -> Box:
-        warp = compose_warps(scene.camera.warp, min(start, stop), max(start, stop))
-        return apply_warp(tuple(box), warp if start < stop else inverted(warp))
-
     time, when = (scene.frames.time[each] - scene.frames.time[span[0]] for each in (frame, span))
     expected = np.column_stack([np.interp(when, time, side) for side in boxes.T])
-    if len(beyond := np.flatnonzero((span < frame[0]) | (span > frame[-1]))):
-        near = np.flatnonzero(np.abs(time) <= max(VELOCITY_SECONDS, 1.5 * abs(when[1])))
-        steady = centres(np.array([carried(boxes[row], frame[row], span[0]) for row in near]))
-        velocity = np.append(np.polyfit(time[near], steady, 1)[0] if len(near) > 1 else [0, 0], [0, 0])
-        expected[beyond] = [carried(expected[0] + when[at] * velocity, span[0], span[at]) for at in beyond]
+    if (beyond := (span < frame[0]) | (span > frame[-1])).any():
+        near = np.abs(time) <= max(VELOCITY_SECONDS, 1.5 * abs(when[1]))
+        back = np.linalg.inv(_warps_from(scene.camera.warp, span[0], frame[near]))
+        steady = np.einsum("nij,nj->ni", back, np.c_[centres(boxes[near]), np.ones(len(back))])
+        velocity = np.polyfit(time[near], steady, 1)[0] if len(steady) > 1 else np.zeros(3)
+        onward = _warps_from(scene.camera.warp, span[0], span[beyond])
+        ahead = np.append(centres(expected[:1]), 1) + when[beyond, None] * velocity
+        size = expected[0, 2:] * np.sqrt(np.linalg.det(onward))[:, None]
+        expected[beyond] = np.c_[np.einsum("nij,nj->ni", onward[:, :2], ahead) - size / 2, size]
     return expected
+
+
+def _warps_from(warp: Floats, start: int, stops: Ints) -> Floats:
+    """(stops, 3, 3) the camera's warps from one frame to others, earlier or later."""
+    low, chain = stops.min(initial=start), [np.eye(3)]
+    for step in warp[low + 1 : stops.max(initial=start) + 1]:
+        chain.append(np.vstack([step @ chain[-1], [0, 0, 1]]))
+    return np.asarray(np.array(chain)[stops - low] @ np.linalg.inv(chain[start - low]))
