@@ -61,6 +61,7 @@ def test_a_file_may_have_nothing_to_say(read, text):
     [
         (",1,77,link", "line 2: walk has no detection 77"),
         (",1,11,link", "line 2: detections 1 and 11 are both in frame 1"),
+        (",1,11,delete", "line 2: detections 1 and 11 are both in frame 1"),
         (",1,5,link\n\n,5,11,link", "line 4: detections 1 and 11 are both in frame 1, yet"),
         (",1,3,forbid\n,1,2,link\n,2,3,link", "line 2: detections 1 and 3 are forbidden here but linked"),
         (",1,2,merge", "line 2: action is 'merge'"),

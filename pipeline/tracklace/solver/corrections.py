@@ -103,7 +103,7 @@ class Corrections:
         groups: dict[int, dict[int, int]] = {}  # for each detection, its group's detections by frame
         for index, (row, (a, b)) in enumerate(zip(rows, pairs.tolist(), strict=True)):
             ours, theirs = (groups.setdefault(end, {scene.frame[end]: end}) for end in (a, b))
-            if row.action in PAIR_ACTIONS and scene.frame[a] == scene.frame[b]:
+            if (a != b or row.action in PAIR_ACTIONS) and scene.frame[a] == scene.frame[b]:
                 problem = f"{_in_one_frame(scene, a, b)}; name boxes of different frames"
                 raise UnmetRowError.at(rows, index, problem)
             if row.action == "link" and ours is not theirs:
