@@ -91,7 +91,7 @@ def test_a_table_of_unknown_size_gets_a_canvas(tracks_along, rendered, boxes):
     tracks = tracks_along([(-300, 50), (9000, 4000)], first_frame=50)[:boxes]
     images = rendered(tracks, Frames.regular(2, 0.01, first=50))
     assert len(images) == 2
-    assert images[0].shape[1] == (1920 if boxes else 640)
+    assert images[0].shape[1] == (1920 if boxes else 678)  # 640, and a rim
 
 
 def test_counts_go_up_on_the_frames_that_the_tables_name(tracks_along, walk, rendered, written):

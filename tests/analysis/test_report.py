@@ -212,3 +212,23 @@ def test_unix_times_are_plotted_from_the_first_frame(tracks):
     )
     assert plots_of(section)["tracks"]["end_time"] == [1, 1.6]
     assert tables["summary"]["start_time"][0] == 1_746_086_000
+
+
+def test_a_certain_link_is_not_doubtful(tracks):
+    tracks.loc[tracks["link_probability"] > 0.9, "link_probability"] = 0.996
+    assert re.findall(r"p = ([\d.]+)", section_of(tracks).html) == ["0.50"]
+
+
+def test_a_picture_of_unknown_size_holds_the_shapes(tracks):
+    shapes = {"lines": {"a": [[120, -30], [120, 700]]}, "zones": {"b": [[0, 0], [900, 0], [900, 50]]}}
+    _, section = report_sequence(
+        "s", tracks, Frames.regular(17, 10), Camera.still(17), ReportSettings.parse(shapes)
+    )
+    assert plots_of(section)["picture"] == pytest.approx([-27, -57, 954, 784])
+
+
+def test_one_frame_shows_no_rate_and_so_has_no_length(tracks):
+    settings = ReportSettings.parse({"lines": {"a": [[120, 0], [120, 300]]}})
+    tables, section = report_sequence("s", tracks[:1], Frames.regular(1, 5), Camera.still(1), settings)
+    assert "seconds" not in section.totals
+    assert {*tables["period"]["observed_seconds"], *tables["line_bins"]["observed_seconds"]} == {0}

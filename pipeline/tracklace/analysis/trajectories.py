@@ -14,12 +14,14 @@ from tracklace.frames import Camera, Frames
 from tracklace.geometry.boxes import Box
 from tracklace.scene import boxes_of
 from tracklace.schema import BOX, DEFAULT_LABEL, POINT, geometry, has_points
-from tracklace.settings.report import Anchor
+from tracklace.settings.report import Anchor, Shapes
 
 # All that is read of the tracks, which have either `BOX` or `POINT`.
 COLUMNS = ["track_id", "frame", *BOX, *POINT, "label", "source", "detection_id", "link_probability"]
 
 _FLATTEST_PICTURE = 0.1  # its shorter side over its longer, where points on a line are all that is known
+_RIM = 0.03  # around a picture of unknown size, so that a shape can be drawn past the outermost boxes
+_REACH = 4.0  # such pictures; to show all of a shape that goes further would shrink the tracks to a dot
 _LONGEST_GUESS_SECONDS = 5.0  # over a longer absence, a straight line says little about the way taken
 _LONGEST_GUESS_STEPS = 3.0  # and in a time lapse, a few missed frames are no long absence
 _REST_SECONDS = np.array([1.5, 3.0])  # from an absence; any nearer, an occluder may cut the box short
@@ -167,6 +169,17 @@ def picture_of(sides: list[Floats], frames: Frames) -> Box:
     right, bottom = (float(sum(sides[axis::2], np.float32(0)).max()) for axis in range(2))
     least = _FLATTEST_PICTURE * max(right - x, bottom - y) or 1
     return x, y, max(right - x, least), max(bottom - y, least)
+
+
+def shown_area(picture: Box, frames: Frames, shapes: Shapes) -> Box:
+    """What is shown of a sequence: its picture, widened to hold the shapes where its size is unknown."""
+    if frames.size:
+        return picture
+    low, high, reach = np.array(picture[:2]), np.add(picture[:2], picture[2:]), _REACH * max(picture[2:])
+    points = np.vstack([low, high, *shapes.outlines.values()]).clip(low - reach, high + reach)
+    extent = np.ptp(points, axis=0)
+    rim = _RIM * extent.max()
+    return tuple(np.append(points.min(axis=0) - rim, extent + 2 * rim).tolist())
 
 
 def pauses(frames: Frames) -> Flags:

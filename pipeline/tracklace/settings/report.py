@@ -132,6 +132,15 @@ class Shapes(Section):
         """Whether there is a line or a zone."""
         return bool(self.lines or self.zones)
 
+    @property
+    def outlines(self) -> dict[str, tuple[Point, ...]]:
+        """The pixels of each shape, by what a message calls it."""
+        drawn: dict[str, tuple[Point, ...]] = {f"line {name!r}": line for name, line in self.lines.items()}
+        drawn |= {f"zone {name!r}": zone for name, zone in self.zones.items()}
+        if self.reference_points:
+            drawn["reference_points"] = tuple(point.pixel for point in self.reference_points)
+        return drawn
+
 
 class Survey(Section):
     """How counts are dated, binned and shown, whichever shapes a sequence has."""

@@ -9,7 +9,7 @@ from tracklace.analysis.report.counts import count_figures
 from tracklace.analysis.report.page import counts_html
 from tracklace.analysis.report.plots import on_time_axis, timeline
 from tracklace.analysis.report.thumbnails import Thumbnail
-from tracklace.analysis.trajectories import Trajectories, picture_of
+from tracklace.analysis.trajectories import Trajectories, picture_of, shown_area
 from tracklace.arrays import Ints
 from tracklace.formats.corrections import history
 from tracklace.formats.drawing import Drawing
@@ -21,7 +21,6 @@ from tracklace_stages.stages.camera import is_from_boxes
 
 BLOCK_FRAMES = 50  # whose boxes are sent together
 STRIP_CROPS = 10
-MARGIN = 0.03  # of a picture of unknown size, so that a shape can reach past the outermost boxes
 MOST_GAPS = 20_000  # on the timeline
 
 Json = dict[str, Any]
@@ -120,11 +119,10 @@ def counts(opened: Opened, drawing: Drawing) -> dict[str, str]:
 
 
 def _picture(opened: Opened) -> Box:
-    """Of all the detections where the size is unknown, so that no answer changes it."""
+    """Of all the detections where the size is unknown, so that no answer or drawing changes it."""
     scene = opened.session.scene
-    left, top, width, height = picture = picture_of(list(scene.boxes.T), scene.frames)
-    rim = MARGIN * max(width, height)
-    return picture if scene.frames.size else (left - rim, top - rim, width + 2 * rim, height + 2 * rim)
+    shapes = opened.job.settings.report.shapes_for(scene.name)
+    return shown_area(picture_of(list(scene.boxes.T), scene.frames), scene.frames, shapes)
 
 
 def _thumbnails(opened: Opened, rows: Ints) -> list[Json]:

@@ -28,7 +28,8 @@ class Coverage(NamedTuple):
         """Of the frames with these indices."""
         part = frames.part(slice(span.start, span.stop))
         time, steps, is_pause = part.time, np.diff(part.time) / np.diff(part.number), pauses(part)
-        usual = float(steps[~is_pause].mean()) if len(steps) else 1 / frames.fps
+        lone = 1 / frames.fps if len(frames) > 1 else 0  # a sequence of one frame shows no rate
+        usual = float(steps[~is_pause].mean()) if len(steps) else lone
         return cls(time[np.append(True, is_pause)], time[np.append(is_pause, True)] + usual, usual)
 
     def seconds_before(self, times: Floats) -> Floats:
@@ -53,7 +54,7 @@ def time_bins(name: str, coverage: Coverage, clock: Clock, bin_seconds: int) -> 
             "end_time": edges[1:],
             "start_clock": clock.wall_times(edges[:-1]),
             "utc_offset_hours": clock.utc_offsets(edges[:-1]),
-            "observed_seconds": observed.round(3),
+            "observed_seconds": observed.round(6),
             "is_partial": observed < np.diff(edges) - min(coverage.frame_seconds, bin_seconds) / 2,
         }
     )

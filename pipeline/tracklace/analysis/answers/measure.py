@@ -128,7 +128,7 @@ def _period(
         {
             "first_frame": frames.number[viewpoint.span[0]],
             "last_frame": frames.number[viewpoint.span[-1]],
-            "observed_seconds": coverage.seconds_before(coverage.end[-1:]).round(3),
+            "observed_seconds": coverage.seconds_before(coverage.end[-1:]).round(6),
             "start_clock": clock.wall_times(coverage.start[:1]),
             "end_clock": clock.wall_times(coverage.end[-1:]),
             "time_zone": clock.zone,
@@ -204,11 +204,7 @@ def _span(name: str, frames: Frames, shapes: Shapes) -> range:
 
 def _check_on_picture(name: str, paths: Trajectories, shapes: Shapes) -> None:
     """Refuse shapes in fractions or from a larger picture, which would count nothing without a word."""
-    drawn = {f"line {key!r}": list(line) for key, line in shapes.lines.items()}
-    drawn |= {f"zone {key!r}": list(zone) for key, zone in shapes.zones.items()}
-    if shapes.reference_points:
-        drawn["reference_points"] = [point.pixel for point in shapes.reference_points]
-    for what, points in drawn.items():
+    for what, points in shapes.outlines.items():
         low, high = np.min(points, axis=0), np.max(points, axis=0)
         if low.min() >= 0 and high.max() <= 1 and len(paths) and max(paths.picture[2:]) > _SMALL_PICTURE:
             raise InputError(

@@ -15,10 +15,11 @@ from tracklace.analysis.answers import Answers
 from tracklace.analysis.render.canvas import WHITE, Canvas
 from tracklace.analysis.render.counters import Counters
 from tracklace.analysis.render.overlay import Overlay
-from tracklace.analysis.trajectories import Trajectories
+from tracklace.analysis.trajectories import Trajectories, shown_area
 from tracklace.arrays import Image
 from tracklace.errors import InputError
 from tracklace.frames import Camera, Frames
+from tracklace.settings.report import Shapes
 from tracklace.storage.tables import atomic_path
 from tracklace.vision.video import read_frames
 
@@ -48,15 +49,17 @@ def render(
     """
     if not len(frames):
         raise InputError(f"{path}: the sequence has no frames, so there is nothing to render")
-    paths = Trajectories.from_table(tracks, frames, camera, answers.shapes.anchor if answers else "bottom")
-    extent = paths.picture[2:] * frames.stretch
+    shapes = answers.shapes if answers else Shapes()
+    paths = Trajectories.from_table(tracks, frames, camera, shapes.anchor)
+    area = shown_area(paths.picture, frames, shapes)
+    extent = area[2:] * frames.stretch
     scale = float(np.clip(extent.max(), *_LONGER_SIDE_PIXELS) / extent.max())
     width, height = (max(1, round(side * scale)) for side in extent)
 
     images: Iterable[Image] = repeat(np.full((height, width, 3), _CANVAS_RGB, np.uint8), len(frames))
     if pixels is not None:
         images = (image for _, image in read_frames(pixels, frames, range(len(frames)), size=(width, height)))
-    canvas = Canvas(paths.picture, scale * frames.stretch)
+    canvas = Canvas(area, scale * frames.stretch)
     drawn = _drawn(map(_with_even_sides, images), paths, camera, canvas, answers, caption)
     with (
         atomic_path(path) as partial,

@@ -16,6 +16,7 @@ from tracklace.vision.snapshots import SNAPSHOTS
 
 _MORE_FRAMES = 8  # decoded only for the tracks' crops; each may cost a whole group of pictures
 _CROPS_PER_TRACK = 4
+_CERTAIN = 0.995  # from here on, the page would show a probability of 1.00
 
 
 class Link(NamedTuple):
@@ -34,7 +35,7 @@ def doubtful_links(paths: Trajectories, count: int, has_pixels: bool) -> list[Li
     probability = paths.link_probability[detected]
     firsts = np.searchsorted(detected, paths.first)  # a frame range may leave out their links' other ends
     probability[firsts[firsts < len(detected)]] = np.nan
-    places = np.flatnonzero(~np.isnan(probability))
+    places = np.flatnonzero(probability < _CERTAIN)
     if len(places) > count > 0:  # a full sort of every link would cost more than the rest of the page
         places = places[probability[places] <= np.partition(probability[places], count)[count]]
     places = places[np.argsort(probability[places], kind="stable")[:count]]

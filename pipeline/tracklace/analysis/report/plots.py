@@ -17,7 +17,7 @@ from tracklace.frames import Frames
 _TIME_BINS = 600
 _MAX_CLASSES = 6  # lines that one plot can tell apart
 
-_SUMMARY_COLUMNS = ["detections", "weakest_link"]
+_SUMMARY_COLUMNS = ["detections", "weakest_link", "duration_seconds"]
 _SUMMARY_COLUMNS += ["path_pixels", "pixels_per_second", "path_metres", "metres_per_second"]
 
 
@@ -39,7 +39,7 @@ def track_plots(paths: Trajectories, summary: pd.DataFrame, budget: Budget) -> d
     plots = timeline(paths, shown, budget.gaps)
     tracks = plots["tracks"]
     for column, values in summary[_SUMMARY_COLUMNS].iloc[shown].astype(float).items():
-        tracks[column] = _listed(values.to_numpy(), decimals(values, least=3, digits=4))
+        tracks[column] = _listed(values.to_numpy(), decimals(values, least=1, digits=3))
     tracks["first_detection"], tracks["last_detection"] = _end_detections(paths, detected, shown)
 
     points = _points(paths, np.flatnonzero(is_shown), budget.points)

@@ -15,6 +15,7 @@ from tracklace.analysis.report.counts import count_figures
 from tracklace.analysis.report.page import PageSection
 from tracklace.analysis.report.pictures import add_pictures, doubtful_links, track_strips
 from tracklace.analysis.report.plots import counts_over_time, on_time_axis, track_plots
+from tracklace.analysis.trajectories import shown_area
 from tracklace.formats.corrections import Entry
 from tracklace.frames import Camera, Frames
 from tracklace.settings.report import ReportSettings, Shapes, Zone
@@ -105,7 +106,8 @@ def _totals(answers: Answers) -> dict[str, float]:
         "filled": len(paths) - detections,
         "frames": count,
     }
-    return totals | {"seconds": count / paths.frames.fps} if paths.frames.is_timed else totals
+    seconds = float(answers.tables["period"]["observed_seconds"].iloc[0])
+    return totals | {"seconds": seconds} if seconds > 0 else totals
 
 
 def _notes(answers: Answers, budget: Budget, camera_from_boxes: bool) -> list[str]:
@@ -134,7 +136,7 @@ def _plots(answers: Answers, shapes: Shapes, arena: Zone | None, budget: Budget)
     paths, span = answers.paths, answers.viewpoint.span
     times = paths.frames.time[span.start : span.stop]
     return track_plots(paths, answers.tables["summary"], budget) | {
-        "picture": list(paths.picture),
+        "picture": shown_area(paths.picture, paths.frames, shapes),
         "is_timed": paths.frames.is_timed,
         "pixel_aspect": paths.frames.pixel_aspect,
         "time_range": [float(times[0]), float(times[-1]) + 1 / paths.frames.fps],

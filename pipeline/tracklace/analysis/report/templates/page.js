@@ -4,17 +4,15 @@ const redraws = new Map(); // for each section that has been opened
 
 function trackFacts(view, track) {
   const fact = (column) => view.tracks[column][track];
-  const inMetres = fact("path_metres") !== null, [unit, short] = inMetres ? ["metres", "m"] : ["pixels", "px"];
-  const amount = (value, least, suffix) =>
-    value === null ? "–" : `${value.toFixed(Math.max(least, 1 - Math.floor(Math.log10(+value.toPrecision(2) || 10))))} ${suffix}`;
-  const duration = `, ${amount(fact("end_time") - fact("start_time"), 1, "s")}`;
-  const speed = ` at ${amount(fact(`${unit}_per_second`), 1, `${short}/s`)}`;
+  const [unit, short] = fact("path_metres") === null ? ["pixels", "px"] : ["metres", "m"];
+  const amount = (column, suffix = "") => (fact(column) === null ? "–" : `${fact(column)} ${suffix}`);
+  const duration = `, ${amount("duration_seconds", "s")}`, speed = ` at ${amount(`${unit}_per_second`, `${short}/s`)}`;
   return [
     ["Class", view.labels[fact("label")]],
     ["Frames", `${fact("first_frame")} to ${fact("last_frame")}${view.is_timed ? duration : ""}`],
-    ["Path", `${amount(fact(`path_${unit}`), +inMetres, short)}${view.is_timed ? speed : ""}`],
+    ["Path", `${amount(`path_${unit}`, short)}${view.is_timed ? speed : ""}`],
     ["Detections", fact("detections") && `${fact("detections")}, from id ${fact("first_detection")} to ${fact("last_detection")}`],
-    ["Weakest link", amount(fact("weakest_link"), 2, "")],
+    ["Weakest link", amount("weakest_link")],
   ];
 }
 
