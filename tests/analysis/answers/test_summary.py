@@ -52,3 +52,8 @@ def test_in_a_time_lapse_an_absence_is_long_after_three_steps(tracks_along, miss
     frames = Frames.regular(len(path), 0.1)
     summary = answer("s", tracks_along(path), frames, Camera.still(len(path)), Shapes()).tables["summary"]
     assert summary["path_pixels"].item() == path_pixels
+
+
+def test_a_shuttle_run_is_not_cut_short_at_its_turns(ask, walk):
+    shuttle = walk(*[(100, 100), (195, 100)] * 5, (100, 100))
+    assert ask(shuttle)["summary"]["path_pixels"].item() == pytest.approx(10 * 95)

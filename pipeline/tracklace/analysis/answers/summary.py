@@ -8,7 +8,7 @@ from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera
 from tracklace.geometry.warps import warp_box
-from tracklace.kernels.compiler import kernel
+from tracklace.kernels.compiler import inlined, kernel
 
 
 def summarise(
@@ -70,23 +70,36 @@ def _waypoints(
 ) -> tuple[Ints, Floats]:
     """Thin each track to waypoints further apart than jitter: their indices, and the distance to each.
 
+    Where the object turns back, the furthest that it got is a waypoint too, or each turn would be cut short.
     The previous waypoint is warped with the camera, so only the object's own motion counts.
     Distances are in square pixels, by `Frames.stretch`.
     """
     is_waypoint, stride = np.ones(len(point), np.bool_), np.zeros(len(point), np.float32)
     x = y = 0.0
+    last_step = to_furthest = 0j  # to the previous waypoint and from it, as x + iy
+    furthest = 0
     mean_stretch = np.sqrt(stretch[0] * stretch[1])
     for vertex in range(len(point)):
+        step = 0j
         if continues[vertex]:
             x, y, _, _ = warp_box((x, y, 0.0, 0.0), warp, frame[vertex - 1], frame[vertex])
-            stride[vertex] = np.sqrt(
-                ((point[vertex, 0] - x) * stretch[0]) ** 2 + ((point[vertex, 1] - y) * stretch[1]) ** 2
-            )
+            step = complex((point[vertex, 0] - x) * stretch[0], (point[vertex, 1] - y) * stretch[1])
             is_last = vertex + 1 == len(point) or not continues[vertex + 1]
-            is_waypoint[vertex] = is_last or stride[vertex] > mean_stretch * jitter[vertex]
+            is_waypoint[vertex] = is_last or _dot(step, step) > (mean_stretch * jitter[vertex]) ** 2
         if is_waypoint[vertex]:
+            if _dot(step, last_step) < 0:
+                is_waypoint[furthest], step = True, step - to_furthest
             x, y = point[vertex, 0], point[vertex, 1]
+            last_step, furthest, to_furthest = step, vertex, 0j
+        elif _dot(step - to_furthest, last_step) > 0:
+            furthest, to_furthest = vertex, step
+        stride[vertex] = np.sqrt(_dot(step, step))
     return np.flatnonzero(is_waypoint), stride[is_waypoint].astype(np.float64)
+
+
+@inlined
+def _dot(a: complex, b: complex) -> float:
+    return a.real * b.real + a.imag * b.imag
 
 
 @kernel
