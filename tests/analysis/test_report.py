@@ -232,3 +232,8 @@ def test_one_frame_shows_no_rate_and_so_has_no_length(tracks):
     tables, section = report_sequence("s", tracks[:1], Frames.regular(1, 5), Camera.still(1), settings)
     assert "seconds" not in section.totals
     assert {*tables["period"]["observed_seconds"], *tables["line_bins"]["observed_seconds"]} == {0}
+
+
+def test_the_page_says_when_it_follows_the_bottom_edge(tracks):
+    assert "bottom edge" in section_of(tracks).html
+    assert "bottom edge" not in section_of(tracks, settings={"anchor": "centre"}).html

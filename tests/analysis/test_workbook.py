@@ -16,7 +16,8 @@ def workbook(ask, walk, tmp_path):
     def read_back(labels, line="gate", failures=None, **settings):
         lines = {line: GATE}
         tables = ask(*[walk((400, 200), (600, 200))] * len(labels), labels=labels, lines=lines, **settings)
-        write_workbook(tmp_path / "a.xlsx", tables, {"s": Shapes(lines=lines)}, failures or {})
+        shapes = Shapes(lines=lines, reference_points=settings.get("reference_points", ()))
+        write_workbook(tmp_path / "a.xlsx", tables, {"s": shapes}, failures or {})
         return openpyxl.load_workbook(tmp_path / "a.xlsx")
 
     return read_back
@@ -57,3 +58,10 @@ def test_slow_speeds_show_their_digits(workbook):
     square = [{"pixel": [1000 * x, 600 * y], "metres": [0.1 * x, 0.06 * y]} for x in (0, 1) for y in (0, 1)]
     mean = workbook(["larva"], reference_points=square, speed_unit="m/s")["Speeds"]["G2"]
     assert (mean.value, mean.number_format) == (pytest.approx(0.005), "0.0000")
+
+
+def test_the_shapes_sheet_has_all_that_the_answers_rest_on(workbook):
+    square = [{"pixel": [1000 * x, 600 * y], "metres": [5 * x, 3 * y]} for x in (0, 1) for y in (0, 1)]
+    _, gate, *_, corner = workbook(["car"], reference_points=square)["Shapes"].values
+    assert gate == ("s", "line", "gate", "[502, 100], [502, 300]", "bottom")
+    assert corner == ("s", "reference point", "[5.0, 3.0] m", "[1000, 600]", "bottom")

@@ -42,6 +42,7 @@ SHEETS = {
 _NOTES = {
     "Shaded rows": "Partial bins: the recording covers only their observed seconds. Nothing is scaled up.",
     "Directions": "As seen in the picture.",
+    "Anchor": "The point of each box that is followed: the middle of its bottom edge, or its centre.",
     "No destination": "The track passed only once, so it began or ended on the way.",
     "Clocks": "Local time on the spot. Seconds count from the start, or are Unix times as in the input.",
 }
@@ -91,12 +92,16 @@ def _with_status(periods: pd.DataFrame, shapes: Mapping[str, Shapes]) -> pd.Data
 
 def _drawn(shapes: Mapping[str, Shapes]) -> pd.DataFrame:
     rows = [
-        (sequence, kind, name, ", ".join(f"[{x:g}, {y:g}]" for x, y in points))
+        (sequence, kind, name, ", ".join(f"[{x:g}, {y:g}]" for x, y in points), own.anchor)
         for sequence, own in shapes.items()
-        for kind, named in (("line", own.lines), ("zone", own.zones))
+        for kind, named in (
+            ("line", own.lines),
+            ("zone", own.zones),
+            ("reference point", {f"{list(each.metres)} m": [each.pixel] for each in own.reference_points}),
+        )
         for name, points in named.items()
     ]
-    return pd.DataFrame(rows, columns=["Sequence", "Kind", "Name", "Points (pixels)"])
+    return pd.DataFrame(rows, columns=["Sequence", "Kind", "Name", "Points (pixels)", "Anchor"])
 
 
 def _readable(table: pd.DataFrame, count: str | None) -> pd.DataFrame:

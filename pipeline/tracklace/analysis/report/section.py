@@ -18,6 +18,7 @@ from tracklace.analysis.report.plots import counts_over_time, on_time_axis, trac
 from tracklace.analysis.trajectories import shown_area
 from tracklace.formats.corrections import Entry
 from tracklace.frames import Camera, Frames
+from tracklace.schema import has_points
 from tracklace.settings.report import ReportSettings, Shapes, Zone
 
 _MAX_SWITCHES = 500
@@ -74,6 +75,7 @@ def report_sequence(
         "notes": _notes(answers, budget, camera_from_boxes),
         "counts": count_figures(answers.tables, sequences),
         "corrections": corrections,
+        "follows_feet": shapes.anchor == "bottom" and not has_points(tracks),
         "has_arena": arena is not None,
     }
     backdrop, strips = None, {}
