@@ -81,9 +81,8 @@ def join_searches(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
     is_repeat = np.zeros(len(found), bool)
     for rows in map(np.asarray, found.groupby("frame").indices.values()):
         if (is_later := chunk[rows, None] > chunk[rows]).any():
-            is_repeat[rows] = (is_later & (iou_matrix(boxes[rows], boxes[rows]) > SAME_OBJECT_IOU)).any(
-                axis=1
-            )
+            is_same = iou_matrix(boxes[rows], boxes[rows]) > SAME_OBJECT_IOU
+            is_repeat[rows] = (is_later & is_same).any(axis=1)
     return found[~is_repeat].reset_index(drop=True)
 
 

@@ -32,11 +32,8 @@ def outdates_report(run: Run) -> bool:
 def _render(job: Job) -> None:
     key = job.lineage(["frames", "camera", "tracks"], ["pixels"])["solve"]
     outputs, name, settings = job.outputs, job.source.name, job.report_settings()
-    tracks, frames, camera = (
-        outputs.table("tracks", [*COLUMNS, "polygon"]),
-        outputs.frames(),
-        outputs.camera(),
-    )
+    tracks = outputs.table("tracks", [*COLUMNS, "polygon"])
+    frames, camera = outputs.frames(), outputs.camera()
     shapes, answers, caption = settings.shapes_for(name), None, ""
     try:
         answers = answer(

@@ -36,8 +36,9 @@ def summarise(
         steps = np.diff(metres[waypoints], axis=0, prepend=np.zeros((1, 2)))
         path_metres = total_over_strides(np.linalg.norm(steps, axis=1))
 
-    weakest = _vertex_of_least(paths.link_probability, paths.start)
-    weakest_link = paths.link_probability[weakest]
+    weakest_link = np.fmin.reduceat(paths.link_probability, paths.first)
+    weakest = np.flatnonzero(paths.link_probability == weakest_link.repeat(np.diff(paths.start)))
+    weakest = np.append(weakest, 0)[np.searchsorted(weakest, paths.first)]  # any, for a track without links
     begins = paths.identify(paths.first).rename(columns={"frame": "first_frame", "time": "start_time"})
     return begins.assign(
         last_frame=paths.identify(paths.last)["frame"],
@@ -100,14 +101,3 @@ def _waypoints(
 @inlined
 def _dot(a: complex, b: complex) -> float:
     return a.real * b.real + a.imag * b.imag
-
-
-@kernel
-def _vertex_of_least(values: Floats, start: Ints) -> Ints:
-    """The vertex of each group's least value, passing over NaN where it can."""
-    least = start[:-1].copy()
-    for group in range(len(least)):
-        for vertex in range(start[group], start[group + 1]):
-            if np.isnan(values[least[group]]) or values[vertex] < values[least[group]]:
-                least[group] = vertex
-    return least

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.analysis.trajectories import Trajectories
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Floats
 from tracklace.frames import Camera
 from tracklace.kernels.compiler import kernel
 
@@ -59,9 +59,9 @@ class Viewpoint:
         """The trajectories in the pixels of the span's first frame."""
         if self.to_reference is None:
             return paths
-        return replace(
-            paths, point=_warped_points(self.to_reference, paths.frame - self.span.start, paths.point)
-        )
+        (x, y), frame = paths.point.T, paths.frame - self.span.start
+        axes = [a[frame] * x + b[frame] * y + c[frame] for a, b, c in self.to_reference.transpose(1, 2, 0)]
+        return replace(paths, point=np.stack(axes, axis=1, dtype=np.float32))
 
 
 def in_unison(paths: Trajectories) -> bool:
@@ -109,13 +109,3 @@ def _composed_inverses(warps: Floats) -> Floats:
             back[k + 1, axis, 0], back[k + 1, axis, 1] = along_x, along_y
             back[k + 1, axis, 2] = back[k, axis, 2] - along_x * warps[k, 0, 2] - along_y * warps[k, 1, 2]
     return back
-
-
-@kernel
-def _warped_points(warps: Floats, which: Ints, points: Floats) -> Floats:
-    result = np.empty_like(points)
-    for vertex, k in enumerate(which):
-        x, y = points[vertex, 0], points[vertex, 1]
-        for axis in range(2):
-            result[vertex, axis] = warps[k, axis, 0] * x + warps[k, axis, 1] * y + warps[k, axis, 2]
-    return result
