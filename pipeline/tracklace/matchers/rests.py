@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.detections.classes import class_groups
 from tracklace.geometry.boxes import box_at, intersection, iou
 from tracklace.geometry.warps import warp_box
 from tracklace.graph import Graph
 from tracklace.kernels.compiler import inlined, kernel
+from tracklace.paths import identities
 from tracklace.scene import ScaledScene
 from tracklace.settings.graph import GraphSettings
 
@@ -32,12 +33,12 @@ class _Ends(NamedTuple):
 def with_rests(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> Graph:
     """The scored graph, with an edge from each track that ends at rest to the next that starts so, there.
 
-    Glimpses of the object in the meantime are joined in turn.
+    Glimpses of the object before, between and after its rests are joined in turn.
     """
     ends = _chain_ends(
         scene.boxes, scene.time, graph.node_probability, graph.source, graph.target, graph.edge_probability
     )
-    if RESTING not in ends.stay[0]:
+    if RESTING not in ends.stay:
         return graph
     tails, heads = map(np.flatnonzero, ends.stay)
     heads = heads[np.argsort(ends.places[heads, 0], kind="stable")]
@@ -45,7 +46,7 @@ def with_rests(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> Gra
     heads, latest = np.unique(found[::-1], return_index=True)  # of several that rested there, the last
     tails, heads = tails[::-1][latest][heads >= 0], heads[heads >= 0]
     longest, shot = settings.gap(scene.pace) if settings.max_gap_seconds else np.inf, scene.camera.shot
-    joined = scene.time[heads] - scene.time[tails] <= longest
+    joined = _reach_a_rest(ends, tails, heads) & (scene.time[heads] - scene.time[tails] <= longest)
     joined &= shot[scene.frame[tails]] == shot[scene.frame[heads]]
     return graph.with_edges(tails[joined], heads[joined], REST_PROBABILITY)
 
@@ -103,11 +104,9 @@ def _next_in_place(
     ends: _Ends, frame: Ints, warp: Floats, class_group: Ints, tails: Ints, heads: Ints
 ) -> Ints:
     """For each tail, the first later head in its place, or -1. The heads are ordered by left edge."""
-    boxes, has_rested = ends.places, ends.stay[0] == RESTING
+    boxes = ends.places
     found, lefts = np.full(len(tails), -1, np.int32), boxes[heads, 0]
     for k, tail in enumerate(tails):
-        if not has_rested[tail]:
-            continue
         box, first = box_at(boxes, tail), len(boxes)
         for head in heads[
             np.searchsorted(lefts, box[0] - box[2] / 2) : np.searchsorted(lefts, box[0] + box[2] / 2)
@@ -116,7 +115,13 @@ def _next_in_place(
                 first = min(first, head) if iou(box, box_at(boxes, head)) > SAME_PLACE else first
         # Under a camera that has moved, the same place in the picture is another place.
         if first < len(boxes) and iou(warp_box(box, warp, frame[tail], frame[first]), box) > SAME_PLACE**2:
-            found[k] = row = first
-            while ends.stay[1, first] == GLIMPSED and row >= 0:
-                has_rested[row], row = True, ends.successor[row]
+            found[k] = first
     return found
+
+
+def _reach_a_rest(ends: _Ends, tails: Ints, heads: Ints) -> Flags:
+    """Which of these links lie in a series, through glimpses, that holds a rest."""
+    onward = ends.successor.copy()
+    onward[tails] = heads
+    series = identities(np.ones(len(onward), bool), onward)
+    return np.isin(series[tails], series[(ends.stay == RESTING).any(axis=0)])
