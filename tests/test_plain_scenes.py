@@ -60,6 +60,10 @@ def assert_right(table, tracks, least_share=1.0):
     assert (shared.sum(axis=1) / given).min() >= least_share
 
 
+def idf1(table, tracks):
+    return tracklace.evaluate(tracks, table.rename(columns={"truth": "track_id"}))["IDF1"] / 100
+
+
 def sure(table):
     """Scores near 1. They vary, as constant ones would be ignored."""
     return table.assign(score=0.999 - 1e-4 * (table["frame"] % 5))
@@ -239,6 +243,41 @@ def test_a_carousel_with_misses(count, turn):
     assert_right(table, tracked(table, 15), 0.98)
 
 
+def busy_road(lanes, step):
+    """Cars at least 160 px apart in each lane, half of the lanes each way, that move about `step` a frame."""
+    rng, cars = np.random.default_rng(0), []
+    for lane in range(lanes):
+        speed = step * rng.uniform(0.8, 1.2)
+        for entry in (160 + rng.exponential(250, 20)).cumsum() / speed:
+            frame = np.arange(int(entry) + 1, entry + 1280 / speed, dtype=int)
+            x = (frame - entry) * speed
+            size = rng.uniform(0.85, 1.15) * np.array([100, 60])
+            cars.append(
+                boxes(len(cars), x if 2 * lane < lanes else 1280 - x, 300 + 70 * lane, size, frame=frame)
+            )
+    return together(*cars)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, as_points])
+@pytest.mark.parametrize(("lanes", "step"), [(2, 140), (4, 140), (2, 200), (4, 200)])
+def test_traffic_both_ways_that_moves_half_its_spacing(lanes, step, form):
+    table = form(busy_road(lanes, step))
+    assert idf1(table, tracked(table, 3)) > 0.95  # a car that leaves as another enters may have turned
+
+
+def test_a_row_of_parked_cars_beside_such_traffic_stays_parked():
+    parked = (boxes(100 + k, np.full(70, 200 + 130 * k), 150, (100, 60)) for k in range(8))
+    table = together(busy_road(2, 140), *parked)
+    assert idf1(table, tracked(table, 3)) > 0.95
+
+
+def test_objects_that_wander_in_a_grid_of_wells_are_no_traffic():
+    paths = np.random.default_rng(0).normal(0, 4, (25, 2, 60)).cumsum(axis=2)
+    wells = (boxes(k, x + 250 * (k % 5), y + 250 * (k // 5), 8) for k, (x, y) in enumerate(paths + 100))
+    table = together(*wells)
+    assert_right(table, tracklace.track(table.drop(columns="truth"), 30))
+
+
 def test_a_worker_beside_a_belt_is_known_again_after_a_long_absence():
     frame = np.r_[0:30, 125:160]
     table = together(
@@ -330,8 +369,8 @@ def test_what_stood_still_and_is_still_there_keeps_its_id(matcher):
     assert tracked(table, 10, matcher, graph={"max_gap_seconds": 5})["track_id"].nunique() == 5
 
 
-def test_glimpses_of_a_parked_car_keep_its_id():
-    frame = np.r_[0:60, 200:205, 400:403, 600:660]
+@pytest.mark.parametrize("frame", [np.r_[0:60, 200:205, 400:403, 600:660], np.r_[0:8, 200:205, 600:660]])
+def test_glimpses_of_a_parked_car_keep_its_id(frame):
     car = boxes(0, 0 * frame + 300, 400, (150, 90), frame=frame)
     table = together(car, boxes(1, np.full(660, 1000), 200, (150, 90)))
     assert_right(table, tracked(table, 10))

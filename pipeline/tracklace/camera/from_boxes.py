@@ -15,7 +15,8 @@ from tracklace.detections.drift import TOLERANCE
 from tracklace.detections.scale import pace_of, scaled
 from tracklace.frames import Camera, Frames
 from tracklace.geometry.box_index import index_boxes
-from tracklace.scene import Scene
+from tracklace.paths import predecessors, successors
+from tracklace.scene import ScaledScene, Scene
 
 SURE_SHARE = 0.7  # of a sure box's confidence; weaker boxes wobble
 MIN_REFERENCES = 3
@@ -28,6 +29,7 @@ ROUNDING_PIXELS = 0.55  # boxes in whole pixels shake this much in step
 DEFORMATION_SHARE = 0.2  # dancers in unison change shape as they move, which a camera does not make them do
 JUMP_SIZES, JUMP_DEVIATIONS = 0.15, 4.0
 BELT_SHARE = 0.25  # of all steps
+STEADY_SHARE = 0.6  # of the boxes; under a camera that moves unevenly, fewer lie on steady runs
 STANDING = 2  # boxes a frame; more that stand beside a drift show that the camera does too
 PAN_SIZES_PER_SECOND, PAN_DEVIATIONS = 2.0, 2.0  # a pan that began with a jump lasts while it beats these
 
@@ -38,9 +40,8 @@ def camera_from_boxes(scene: Scene) -> Camera:
     if not camera.moved.any():
         return camera
     as_seen = scaled(scene)
-    standing = (beside := as_seen.bystanders) and np.count_nonzero(beside.scene.scale[beside.stands] == 1)
-    if standing and standing > STANDING * np.count_nonzero(scene.frames.sampled):
-        return Camera.still(len(scene.frames))  # they stand while a belt runs
+    if _stand_beside_belt(as_seen, camera) or _run_steadily(as_seen, camera):
+        return Camera.still(len(scene.frames))
     if held := as_seen.held:  # after those frames all objects jump in step, as under a shaking camera
         is_new = held.scene.frames.sampled
         shown, time = scene.select(np.flatnonzero(is_new[scene.frame])), scene.frames.time[is_new]
@@ -49,6 +50,24 @@ def camera_from_boxes(scene: Scene) -> Camera:
         camera = Camera.still(len(is_new))
         camera.warp[is_new] = _estimated(replace(shown, frame=frame, frames=frames, camera=still)).warp
     return camera
+
+
+def _stand_beside_belt(as_seen: ScaledScene, camera: Camera) -> bool:
+    """Whether several objects stay where they are while the camera seems to move."""
+    if not (beside := as_seen.bystanders):
+        return False
+    standing = np.count_nonzero(beside.stands & (beside.scene.scale == 1) & camera.moved[as_seen.frame])
+    return bool(standing > STANDING * np.count_nonzero(as_seen.frames.sampled & camera.moved))
+
+
+def _run_steadily(as_seen: ScaledScene, camera: Camera) -> bool:
+    """Whether the objects are fast traffic, whose steady runs go on where the camera seems to jump."""
+    if np.mean(as_seen.steady_run >= 0) <= STEADY_SHARE or as_seen.camera.moved.any():
+        return False
+    onward = successors(as_seen.steady_run)
+    is_inner = (onward >= 0) & (predecessors(onward) >= 0)
+    abruptness = np.hypot(*np.diff(camera.warp[:, :, 2], axis=0).T)
+    return bool(abruptness[np.unique(as_seen.frame[is_inner])].sum() > abruptness.sum() / 2)
 
 
 def _estimated(scene: Scene) -> Camera:

@@ -14,7 +14,6 @@ from tracklace.arrays import Flags, Floats, Ints
 from tracklace.camera.steps import warps_from_steps
 from tracklace.detections.neighbours import Neighbours, nearest_neighbours
 from tracklace.frames import Camera
-from tracklace.geometry.boxes import centres
 from tracklace.kernels.compiler import kernel
 from tracklace.paths import identities
 from tracklace.scene import Scene
@@ -24,8 +23,6 @@ TOLERANCE = 0.15  # of the usual fast step, within which an object goes along wi
 UNISON_SHARE = 0.65  # of a frame's fast links, and of all; those nearer another's place dissent
 GAIN = 0.02  # the further share of boxes that taking the drift out must chain
 CLEAR_LEAD = 4  # boxes, by which a calm run with the drift, or without it, beats the other
-VOTING_FRAMES, VOTING_BOXES = 8, 32  # and of each frame, those furthest left
-VOTING_SHARE = 0.4  # of those boxes; the rest may stand, leave or be missed
 
 Complexes = NDArray[np.complex128]
 
@@ -38,14 +35,15 @@ class Drift(NamedTuple):
     rides: Flags  # (n,) whether each box goes along
 
 
-def find_drift(scene: Scene, boxes: Floats, plain: Neighbours, short_step: float) -> Drift | None:
-    """None unless most steps over `short_step` box sizes are in unison. Points need sizes in `boxes`."""
+def find_drift(
+    scene: Scene, boxes: Floats, plain: Neighbours, runs: Neighbours, short_step: float
+) -> Drift | None:
+    """None unless most steps over `short_step` box sizes are in unison: of `plain` chains, or of `runs`.
+
+    Points need sizes in `boxes`.
+    """
     short = short_step * np.sqrt(boxes[:, 2] * boxes[:, 3])
-    if not (found := _drift_along(scene, plain, 0j, short)) and (guess := _commonest_shift(scene, short)):
-        # Beyond half their spacing, objects are nearer another's place than their own.
-        steps = np.full(np.count_nonzero(scene.frames.sampled) - 1, guess)
-        found = _drift_along(scene, nearest_neighbours(_drifted(scene, steps), short_step), guess, short)
-    if not found:
+    if not (found := _drift_along(scene, plain, short) or _drift_along(scene, runs, short)):
         return None
     drift, tolerance = found
     drifted, calm = _drifted(scene, drift), np.maximum(short, tolerance)
@@ -55,12 +53,10 @@ def find_drift(scene: Scene, boxes: Floats, plain: Neighbours, short_step: float
     return Drift(drifted, steadied, rides) if gain > GAIN * len(scene) else None
 
 
-def _drift_along(
-    scene: Scene, chains: Neighbours, taken_out: complex, short: Floats
-) -> tuple[Complexes, float] | None:
+def _drift_along(scene: Scene, chains: Neighbours, short: Floats) -> tuple[Complexes, float] | None:
     """The drift from each sample to the next that these chains show, and the tolerance about it."""
     linked = np.flatnonzero(chains.successor >= 0)
-    steps: Complexes = chains.step.view(np.complex64).take(linked).astype(complex) + taken_out
+    steps: Complexes = chains.step.view(np.complex64).take(linked).astype(complex)
     if not (is_fast := np.abs(steps) > short[linked]).any():
         return None
     start = np.searchsorted(scene.frame[linked], np.flatnonzero(scene.frames.sampled))
@@ -69,29 +65,6 @@ def _drift_along(
     if not len(known := np.flatnonzero(np.isfinite(drift))):
         return None
     return np.interp(np.arange(len(drift)), known, drift[known]), tolerance
-
-
-def _commonest_shift(scene: Scene, short: Floats) -> complex:
-    """The long shift that takes the most boxes onto one of the next sample; 0 unless it takes many."""
-    centre, start, shifts, voters = centres(scene.boxes) @ [1, 1j], scene.frame_start, [], 0
-    frames = np.flatnonzero((scene.next_sampled >= 0) & (np.diff(start) >= MIN_LINKS))
-    if len(frames) < VOTING_FRAMES:  # in so few, some shift fits a crowd by chance
-        return 0j
-    for frame in frames[:: len(frames) // VOTING_FRAMES][:VOTING_FRAMES]:
-        here, there = (
-            centre[start[k] : start[k + 1]][:VOTING_BOXES] for k in (frame, scene.next_sampled[frame])
-        )
-        shifts.append((there - here[:, None]).ravel())
-        voters += len(here)
-    pairs, radius = np.concatenate(shifts), float(short.mean())
-    if not len(pairs := pairs[np.abs(pairs) > radius]):
-        return 0j
-    # Sorted as real numbers, which NumPy does many times faster.
-    cells = np.round(pairs / radius)
-    keys = cells.real * (np.ptp(cells.imag) + 1) + cells.imag
-    distinct, votes = np.unique(keys, return_counts=True)
-    near = pairs[np.abs(pairs - cells[np.argmax(keys == distinct[votes.argmax()])] * radius) < radius]
-    return complex(near.mean()) if len(near) > VOTING_SHARE * voters else 0j
 
 
 def _drifted(scene: Scene, drift: Complexes) -> Scene:
@@ -109,7 +82,8 @@ def _riders(boxes: Floats, lead: Ints) -> Flags:
 
 def _calm_runs(neighbours: Neighbours, longest: Floats) -> Ints:
     """(n,) how many boxes are chained with each by steps of at most `longest`."""
-    onward = np.where(np.hypot(*neighbours.step.T) <= longest, neighbours.successor, np.int32(-1))
+    x, y = neighbours.step.T
+    onward = np.where(x * x + y * y <= longest**2, neighbours.successor, np.int32(-1))
     run = identities(np.ones(len(onward), bool), onward)
     return np.bincount(run)[run]
 

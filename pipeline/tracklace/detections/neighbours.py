@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracklace.arrays import Flags, Floats, Ints
+from tracklace.arrays import Floats, Ints
 from tracklace.geometry.box_index import BoxIndex, boxes_from, strip_start
 from tracklace.geometry.boxes import Box, box_at
 from tracklace.geometry.warps import apply_warp, compose_warps, shift, warp_box
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.lanes import LANES, counting, load, padded, where
 from tracklace.kernels.top_k import TopTwo, empty_top_two, keep_best, no_best, offer_to_block, update_best
-from tracklace.paths import predecessors
 from tracklace.scene import Scene
 
 MIN_CONFIDENCE = 0.3  # weaker boxes are mostly clutter and duplicates, which would pass for rivals
@@ -41,8 +40,7 @@ def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
     object is found among slow ones. Having no rival there proves nothing, as any two misses would link.
     """
     left, top, right, bottom = scene.image_bounds()
-    least = min(MIN_CONFIDENCE, scene.confidence.max() / 2)  # some detectors are never sure
-    label = padded(np.where(scene.confidence >= least, scene.label, np.int32(-1)))
+    label = searched_labels(scene)
     farthest = np.hypot(right - left, bottom - top) / 2 + _TINY  # stands in where there is no rival
     most = np.diff(scene.frame_start).max()
     found = _mutual_nearest(scene.index, scene.next_sampled, scene.camera.warp, label, farthest, most)
@@ -51,28 +49,22 @@ def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
     return found
 
 
-@kernel
-def steady_runs(found: Neighbours, is_fast: Flags) -> Ints:
-    """(n,) a number that fast boxes share while three or more like steps in a row join them; else -1."""
-    successor, step, before = found.successor, found.step, predecessors(found.successor)
-    run, is_steady = np.full(len(successor), -1, np.int32), np.zeros(len(successor), np.bool_)
-    for b in range(len(run)):
-        a, c = before[b], successor[b]
-        if (
-            is_fast[b]
-            and min(a, c) >= 0
-            and successor[c] >= 0
-            and _is_like(step, b, a)
-            and _is_like(step, b, c)
-        ):
-            is_steady[a] = is_steady[b] = is_steady[c] = True
-    for a in np.flatnonzero(is_steady):
-        run[a] = run[successor[a]] = run[a] if run[a] >= 0 else a
-    return run
+def searched_labels(scene: Scene) -> Ints:
+    """Each box's label, or -1 if it is too weak to be chained; padded for lanes."""
+    least = min(MIN_CONFIDENCE, scene.confidence.max() / 2)  # some detectors are never sure
+    return padded(np.where(scene.confidence >= least, scene.label, np.int32(-1)))
 
 
 @inlined
-def _is_like(step: Floats, a: int, b: int) -> bool:
+def is_like_size(box: Box, other: Box) -> bool:
+    """Whether the two may show one object. `other` may be of lanes."""
+    as_wide = (other[2] <= box[2] * SIZE_RATIO) & (other[2] >= box[2] / SIZE_RATIO)
+    return as_wide & (other[3] <= box[3] * SIZE_RATIO) & (other[3] >= box[3] / SIZE_RATIO)
+
+
+@inlined
+def is_like_step(step: Floats, a: int, b: int) -> bool:
+    """Whether the step from box `b` is much like that from `a`."""
     change = (step[b, 0] - step[a, 0]) ** 2 + (step[b, 1] - step[a, 1]) ** 2
     return bool(change < STEADY_SHARE**2 * (step[a, 0] ** 2 + step[a, 1] ** 2))
 
@@ -101,7 +93,7 @@ def _mutual_nearest(
             for a in rows:
                 ahead.partner[a] = -1
                 if label[a] >= 0 and found.successor[a] < 0:
-                    _search(index, later, box_at(still, a - first), free, a, label[a], ahead, behind)
+                    search_nearest(index, later, box_at(still, a - first), free, a, label[a], ahead, behind)
                     if is_first_search:
                         spacing[a] = 1 / np.sqrt(max(ahead.runner_up[a], least))
             for a in rows:
@@ -116,7 +108,7 @@ def _mutual_nearest(
 
 
 @inlined
-def _search(
+def search_nearest(
     index: BoxIndex, frame: int, box: Box, free: Ints, row: int, label: int, ahead: TopTwo, behind: TopTwo
 ) -> None:
     """Score one box against the free ones of a later frame, by the inverse square of their distance."""
@@ -129,9 +121,7 @@ def _search(
     for block in range(start, stop, LANES):
         rows, others = counting(block), boxes_from(index.sides, block)
         x, y = shift(box, others)
-        as_wide = (others[2] <= box[2] * SIZE_RATIO) & (others[2] >= box[2] / SIZE_RATIO)
-        as_tall = (others[3] <= box[3] * SIZE_RATIO) & (others[3] >= box[3] / SIZE_RATIO)
-        allowed = as_wide & as_tall & (rows < stop) & (load(free, block) == label)
+        allowed = is_like_size(box, others) & (rows < stop) & (load(free, block) == label)
         nearness = where(allowed, 1 / (x**2 + y**2 + _TINY), 0)
         best = update_best(best, rows, nearness)
         offer_to_block(behind, block, row, nearness)
@@ -158,7 +148,9 @@ def _add_later_rivals(
             later = following[later]
             if later < 0:
                 break
-            _search(index, later, warp_box(box, warp, frame[a], later), label, a, label[a], ahead, behind)
+            search_nearest(
+                index, later, warp_box(box, warp, frame[a], later), label, a, label[a], ahead, behind
+            )
             if ahead.score[a] * square[a] > RIVAL_RATIO**2:  # and so is not the successor, seen again
                 found.rival[a] = 1 / np.sqrt(ahead.score[a])
 
@@ -171,7 +163,7 @@ def _unlink_chance(found: Neighbours, boxes: Floats, short_step: float) -> None:
         if b < 0:
             continue
         square = step[a, 0] ** 2 + step[a, 1] ** 2
-        steady[b] = _is_like(step, a, b)
+        steady[b] = is_like_step(step, a, b)
         short = square <= short_step**2 * boxes[a, 2] * boxes[a, 3]
         if not (short | steady[a] | steady[b] | (RIVAL_RATIO**2 * square < found.rival[a] ** 2)):
             successor[a] = -1

@@ -12,7 +12,8 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.drift import find_drift
 from tracklace.detections.held_frames import held_frames, originals, unheld
-from tracklace.detections.neighbours import LEAP, Neighbours, nearest_neighbours, steady_runs
+from tracklace.detections.neighbours import LEAP, Neighbours, nearest_neighbours
+from tracklace.detections.steady_runs import links_of_runs, overruled, steady_runs
 from tracklace.frames import Frames
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.paths import predecessors
@@ -23,7 +24,7 @@ REACH = 8  # links to either side, along its chain, whose steps give a box its s
 MIN_STEPS = 3  # the scale is that of the third longest, since one or two may be chance
 CHAINED_SHARE = 0.25  # of the boxes of one size; fewer on chains may be chance, and say less of the rest
 FAST_SCALE = 1.5  # above it, a box overlaps its next too little for a safe link
-DRIFTING_SHARE = 0.2  # drift is looked for if so many of the boxes are fast, or on no chain
+RESTLESS_SHARE = 0.2  # steady runs and drift are looked for if so many boxes are fast, or on no chain
 SAMPLE_RATES = (5.0, 60.0)  # a second: the range that real training footage covers
 FAST_RATE = 10.0  # the highest, where most objects far outrun their boxes
 POINT_SPACING_SHARE = 0.5  # the boxes of neighbouring points then seldom overlap,
@@ -59,8 +60,14 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
         return replace(plain, held=Held(scaled(unheld(scene, is_held, original), may_hold=False), original))
     is_restless = (plain.scale > FAST_SCALE) | (successor < 0)
     is_searched = neighbours.spacing > 0
-    may_drift = np.sum(is_restless & is_searched) > DRIFTING_SHARE * np.sum(is_searched)
-    if may_drift and (drift := find_drift(scene, boxes, neighbours, USUAL_STEP)):
+    if (restless := np.count_nonzero(is_restless & is_searched)) <= RESTLESS_SHARE * np.count_nonzero(
+        is_searched
+    ):
+        return plain
+    runs = links_of_runs(scene, neighbours, USUAL_STEP * np.sqrt(boxes[:, 2] * boxes[:, 3]))
+    if steady := overruled(neighbours, runs, restless):
+        plain = measured(scene, steady)
+    if drift := find_drift(scene, boxes, neighbours, runs, USUAL_STEP):
         beside = None if drift.rides.all() else Bystanders(plain, ~drift.rides)
         return replace(measured(drift.scene, drift.neighbours), bystanders=beside)
     return plain
