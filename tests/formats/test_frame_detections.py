@@ -17,6 +17,11 @@ SIZED = {
     "h": [40, 5],
     "score": ROWS[:, 4],
 }
+TENSORS = {"boxes": ROWS[:, :4], "scores": ROWS[:, 4], "labels": np.array([2, 0])}
+PIPELINE = [
+    {"score": 0.5, "label": "car", "box": {"xmin": 10, "ymin": 20, "xmax": 40, "ymax": 60}},
+    {"score": 0.25, "label": "person", "box": {"xmin": 0, "ymin": 0, "xmax": 5, "ymax": 5}},
+]
 
 
 def supervision(**data):
@@ -48,6 +53,12 @@ def ultralytics(**parts):
         (supervision(class_name=np.array(["car", "person"])), ["car", "person"]),
         (ultralytics(), ["car", "person"]),
         ([ultralytics()], ["car", "person"]),
+        (TENSORS, ["2", "0"]),
+        ([TENSORS | {"text_labels": None}], ["2", "0"]),
+        (TENSORS | {"text_labels": ["car", "person"]}, ["car", "person"]),
+        (TENSORS | {"labels": None}, ["object", "object"]),
+        (PIPELINE, ["car", "person"]),
+        (pd.DataFrame(SIZED).to_dict("records"), ["car", "person"]),
     ],
 )
 def test_every_kind_gives_the_same_boxes(found, names):
@@ -57,7 +68,7 @@ def test_every_kind_gives_the_same_boxes(found, names):
     assert detections.class_names == names
 
 
-@pytest.mark.parametrize("found", [None, [], np.zeros((0, 6)), np.zeros(0)])
+@pytest.mark.parametrize("found", [None, [], np.zeros((0, 6)), np.zeros(0), {"boxes": [], "scores": []}])
 def test_a_frame_may_be_empty(found):
     assert frame_detections(found, "frame 0").corners.shape == (0, 4)
 
@@ -68,6 +79,9 @@ def test_a_frame_may_be_empty(found):
         (ROWS[:, :3], r"has shape \(2, 3\)"),
         (ROWS[:, [0, 1, 2, 3, 5, 4]].tolist(), "has 0.5 for a class"),
         ({"boxes": ROWS}, "is a dict"),
+        ([TENSORS, TENSORS], "is a list"),
+        (TENSORS | {"boxes": ROWS}, r"needs \(n, 4\) boxes"),
+        (TENSORS | {"labels": [1]}, r"needs \(n, 4\) boxes"),
         (ultralytics(boxes=None), "holds no"),
     ],
 )
@@ -135,3 +149,10 @@ def test_a_fifth_column_that_may_be_the_class_is_noted_once(caplog, fifth, is_no
     _note_whole_scores.cache_clear()
     stack_frames(iter([np.c_[ROWS[:, :4], fifth]] * 2))
     assert caplog.text.count("if it is the class") == is_noted
+
+
+def test_a_dict_carries_its_masks_and_keypoints():
+    masks, keypoints = np.tile([0.2, 0.7], (2, 1, 1, 1)), np.tile([3, 4, 1], (2, 2, 1))
+    extras = frame_detections(TENSORS | {"masks": masks, "keypoints": keypoints}, "").extras
+    assert extras["mask"].tolist() == [[[False, True]]] * 2
+    assert extras["keypoints"].tolist() == [[3, 4, 1, 3, 4, 1]] * 2

@@ -1,4 +1,4 @@
-"""The tables of Ultralytics and SLEAP, whose boxes and points are not in columns of their own."""
+"""The tables of Ultralytics, transformers and SLEAP, whose boxes and points are not in columns of their own."""
 
 import json
 import warnings
@@ -15,6 +15,7 @@ from tracklace.formats.records import Place
 
 _NESTED = ("box", "segments", "keypoints")
 _CORNERS = ("x1", "y1", "x2", "y2")
+_RENAMED = dict(zip(("xmin", "ymin", "xmax", "ymax"), _CORNERS, strict=True))  # as transformers has them
 
 
 def is_dialect(names: Sequence[Any]) -> bool:
@@ -88,7 +89,7 @@ def _parsed(cell: Any) -> Any:
 
 def _shapes(cells: dict[str, Any]) -> tuple[Floats, dict[str, Floats]]:
     """One row's corners, and its polygon and keypoints."""
-    box, shapes = cells["box"], {}
+    box, shapes = {_RENAMED.get(key, key): value for key, value in cells["box"].items()}, {}
     points = np.array([[box[f"x{n}"], box[f"y{n}"]] for n in range(1, max(len(box), 4) // 2 + 1)], float)
     if len(points) > 2:
         shapes["polygon"] = points

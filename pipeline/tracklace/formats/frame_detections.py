@@ -1,10 +1,10 @@
 """One frame's detections as detectors return them: an array, a table, or another package's objects.
 
-Those of supervision and Ultralytics are told by their attributes, so that neither package is imported.
+These are told by their attributes or their keys, so that no package is imported.
 """
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache
@@ -28,8 +28,9 @@ log = logging.getLogger(__name__)
 _ARRAY_COLUMNS = ("x1", "y1", "x2", "y2", "score", "label")
 _EXPECTED = (
     "an (n, 4 to 6) array of x1, y1, x2, y2, score, class; a DataFrame; supervision Detections; "
-    "or Ultralytics Results"
+    "Ultralytics Results; or a dict of boxes, scores and labels"
 )
+_DICT_KEYS = ("boxes", "scores", "labels", "text_labels", "masks", "keypoints")
 _ONE_FRAME = Request("detections", ReadSettings(), numbers_frames=False)
 
 
@@ -69,8 +70,13 @@ def frame_detections(found: Any, where: str) -> FrameDetections:
 
 
 def _view(found: Any, where: str) -> FrameDetections:
-    if isinstance(found, list) and len(found) == 1 and hasattr(found[0], "orig_shape"):
-        [found] = found  # an Ultralytics model returns a list, even for one image
+    match found:
+        case list([only]) if hasattr(only, "orig_shape"):  # a model returns a list, even for one image
+            found = only
+        case ({"boxes": _, "scores": _} as only) | [{"boxes": _, "scores": _} as only]:
+            return _from_dict(only, where)
+        case [{}, *_] if all(isinstance(row, Mapping) and "boxes" not in row for row in found):
+            return _from_table(pd.DataFrame(found), where)  # as from a transformers pipeline
     if hasattr(found, "orig_shape") and hasattr(found, "boxes"):
         return _from_ultralytics(found, where)
     if hasattr(found, "xyxy") and hasattr(found, "confidence"):
@@ -147,6 +153,22 @@ def _from_table(found: pd.DataFrame, where: str) -> FrameDetections:
     extras = {name: values.to_numpy() for name, values in (*carried, *records.extras.items())}
     label = None if records.label is None else np.asarray(records.label)
     return FrameDetections(np.c_[left, top, left + width, top + height], records.score, label, extras)
+
+
+def _from_dict(found: Mapping[str, Any], where: str) -> FrameDetections:
+    """As torchvision's models and transformers' processors return it."""
+    try:
+        given = {key: on_host(each) for key, each in found.items() if key in _DICT_KEYS and each is not None}
+        [count] = set(map(len, given.values()))
+        corners, score = given["boxes"].astype(float).reshape(count, 4), given["scores"].reshape(count)
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{where}: needs (n, 4) boxes of x1, y1, x2, y2, and n scores and labels") from None
+    extras = dict[str, Any]()
+    if count and "keypoints" in given:
+        extras["keypoints"] = given["keypoints"].reshape(count, -1)
+    if count and "masks" in given:  # torchvision's are (n, 1, height, width) probabilities
+        extras["mask"] = given["masks"].reshape(count, *given["masks"].shape[-2:]) >= 0.5
+    return FrameDetections(corners, score, given.get("text_labels", given.get("labels")), extras)
 
 
 def _from_supervision(found: Any) -> FrameDetections:
