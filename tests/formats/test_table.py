@@ -366,3 +366,24 @@ def test_times_mean_after_read_what_they_do_in_the_file(write, columns, fps, sec
 )
 def test_the_class_as_it_was_meant(write, detections_in, header, row, label):
     assert detections_in(write("a.csv", f"{header}\n{row}\n"))[1]["label"].tolist() == [label]
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "missed", "false"),
+    [
+        ("ignore", [False, True, True], 0, 0),
+        ("Ignore", [None, 1, 0], 1, 0),
+        ("is_crowd", [0, 1, 1], 0, 0),
+        ("lost", [0, 1, 1], 0, 1),
+        ("conf", [1, 0, 0], 0, 1),
+        ("conf", [0, 0, 0], 1, 0),
+        ("conf", [1, 0.5, 0], 1, 0),
+        ("lost", [0, 1, 2], 1, 0),
+    ],
+)
+def test_labels_that_are_marked_do_not_count(tmp_path, labels_in, column, values, missed, false):
+    labels = boxes_on([0] * 3, left=[0, 100, 200], id=[1, 2, 3], **{column: values})
+    labels.to_csv(path := tmp_path / "labels.csv", index=False)
+    for given in (labels, tracklace.read(path), labels_in(path)):
+        scores = tracklace.evaluate(labels[:2], given)
+        assert (scores["FN"], scores["FP"]) == (missed, false)

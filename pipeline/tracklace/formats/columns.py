@@ -85,6 +85,11 @@ def find_sequence_columns(names: tuple[object, ...]) -> dict[str, int]:
     return {column: at for column in ("sequence", "camera") if (at := _position(plain, column)) is not None}
 
 
+def find_flag_columns(names: Iterable[object]) -> dict[str, int]:
+    """The positions of the columns that may mark a label as one that does not count."""
+    return {name: at for at, name in enumerate(map(_plain, names)) if name in ("ignore", "iscrowd", "lost")}
+
+
 @lru_cache(maxsize=64)
 def find_size_columns(names: tuple[object, ...]) -> list[int]:
     """The positions of the columns that give the image's width and then its height."""

@@ -1,6 +1,8 @@
 """Tables with named columns: CSV, Parquet, JSON rows and DataFrames. They keep their own frame numbers."""
 
+import logging
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tracklace.arrays import Ints
+from tracklace.arrays import Flags, Ints
 from tracklace.errors import InputError
 from tracklace.formats import dialects
 from tracklace.formats.clock import Times, frames_of_times, on_stated_clock, read_times, refuse_milliseconds
@@ -19,6 +21,7 @@ from tracklace.formats.columns import (
     SIZES,
     UNFRAMED_COLUMN,
     find_columns,
+    find_flag_columns,
     find_sequence_columns,
     find_size_columns,
 )
@@ -26,6 +29,7 @@ from tracklace.formats.extras import Extras, without_clashes
 from tracklace.formats.numerals import parse_numbers
 from tracklace.formats.parts import Part
 from tracklace.formats.records import (
+    IGNORE_REGION,
     Numbers,
     Place,
     Records,
@@ -39,6 +43,8 @@ from tracklace.formats.records import (
 )
 from tracklace.formats.track_ids import numbered_ids
 from tracklace.schema import DEFAULT_LABEL, SOURCES
+
+log = logging.getLogger(__name__)
 
 TEXT_COLUMNS = ("label", "track_id", "sequence", "camera", "source", "time", "unframed")
 
@@ -102,7 +108,7 @@ def read(table: Table, request: Request) -> Records:
     flags = {name: extras.pop(name).to_numpy(bool) for name in _FLAGS if _is_flag(extras.get(name), request)}
     box = _box(numbers)
     box, size = as_pixels(box, _stated_size(table, box), request.size)
-    return Records(
+    records = Records(
         place,
         frame,
         box,
@@ -121,6 +127,7 @@ def read(table: Table, request: Request) -> Records:
         visibility=numbers.get("visibility"),
         extras=extras,
     )
+    return _with_marks(records, table) if request.role == "labels" and not flags else records
 
 
 def wanted_columns(names: list[Any], table: str, request: Request) -> dict[str, int]:
@@ -196,6 +203,28 @@ def _is_flag(values: "pd.Series[Any] | None", request: Request) -> bool:
         and values.dtype.kind == "b"
         and not values.hasnans
     )
+
+
+def _with_marks(labels: Records, table: Table) -> Records:
+    """Heed COCO's `ignore` and `iscrowd`, VATIC's `lost`, and MOTChallenge's score of 0."""
+    given = {name: table.column(at) for name, at in find_flag_columns(table.names).items()}
+    if labels.score is not None:
+        given["score"] = pd.Series(labels.score)
+    marks = defaultdict[str, Flags](lambda: np.zeros(len(labels), bool))
+    for name, values in given.items():
+        if set(values.dropna().unique()) == {0, 1}:  # else it may be a count, a probability or a placeholder
+            marks[name] = values.eq(int(name != "score")).to_numpy(bool, na_value=False)
+            log.info("%s: %d labels do not count, by their %s", labels.place.name, marks[name].sum(), name)
+    if not marks:
+        return labels
+    labels = replace(labels, counts=~np.any([*marks.values()], axis=0), distractor=marks["ignore"])
+    if not (crowd := marks["iscrowd"]).any():
+        return labels
+    codes, names = pd.factorize(
+        np.where(crowd, IGNORE_REGION, DEFAULT_LABEL if labels.label is None else labels.label)
+    )
+    ids = None if labels.track_id is None else np.where(crowd, -1, labels.track_id)
+    return replace(labels, label=categorical(codes, names.tolist()), track_id=ids)
 
 
 def _frame_and_time(
