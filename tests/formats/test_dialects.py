@@ -59,7 +59,7 @@ def test_ultralytics_outlines_and_keypoints(found_in):
 
 
 def test_a_broken_box_is_named(found_in):
-    with pytest.raises(InputError, match=r"a\.json, object 2: box is not of the form"):
+    with pytest.raises(InputError, match=r"a\.json, object 2: box is not a dict"):
         found_in("a.json", json.dumps([ULTRALYTICS | {"frame": 0}, {"frame": 1, "box": [1, 2]}]))
 
 

@@ -387,3 +387,28 @@ def test_labels_that_are_marked_do_not_count(tmp_path, labels_in, column, values
     for given in (labels, tracklace.read(path), labels_in(path)):
         scores = tracklace.evaluate(labels[:2], given)
         assert (scores["FN"], scores["FP"]) == (missed, false)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "problem"),
+    [
+        ("a.json", '[{"frame": 0, "bbox": [1, 2, 3, 4]}]', "whole box in bbox; .* corners or sizes"),
+        ("a.csv", 'frame,bbox\n0,"[1, 2, 3, 4]"', "whole box in bbox; .* corners or sizes"),
+        ("a.csv", 'frame,box,score\n0,"[1, 2, 3, 4]",1', "line 2: box is not .* corners or sizes"),
+        ("a.xlsx", "PK\3\4\0", "is a workbook; save .* as CSV"),
+        ("a.jsonl", '{"frame": 0, "x": 1, "y": 2}\n\n{"frame": 0', "line 3: the JSON is broken"),
+    ],
+)
+def test_a_refusal_names_the_real_cause(write, name, content, problem):
+    [source] = discover([write(name, content)])
+    with pytest.raises(InputError, match=problem):
+        formats.load_detections(source, ReadSettings())
+
+
+@pytest.mark.parametrize(("name", "frames"), [("a.jsonl", [4]), ("a.jsonl", [4, 5]), ("a.json", [4, 5])])
+def test_json_lines_are_a_table(write, name, frames):
+    path = write(name, boxes_on(frames).to_json(orient="records", lines=True))
+    [source] = discover([path.parent])
+    assert (
+        tracklace.read(source.detections)[["frame", *BOX]].values.tolist() == boxes_on(frames).values.tolist()
+    )

@@ -19,6 +19,9 @@ ORIGIN_COLUMN = "video_starts_at_frame"  # in our CSV export, where its frames d
 # On tracks whose frames only count the times of their detections: those times.
 UNFRAMED_COLUMN = "time_without_frame"
 UNFRAMED_ADVICE = "give the detections a frame column, or seconds from the video's start and its --fps"
+SPLIT_ADVICE = (
+    "a list may hold corners or sizes, so split it into columns x1, y1, x2, y2, or left, top, width, height"
+)
 # In order of preference, as `_plain` writes them.
 _SPELLINGS = {
     "frame": "frame frameid frameindex frameidx framenumber framenum frameno framenr",
@@ -45,7 +48,8 @@ _SPELLINGS = {
     "camera": "cameraid camera cameraname camid cam",
     "source": "source",
 }
-_KNOWN = frozenset(" ".join(_SPELLINGS.values()).split())
+_WHOLE_BOXES = ("bbox", "bboxes", "boundingbox", "xyxy", "xywh")
+_KNOWN = frozenset([*" ".join(_SPELLINGS.values()).split(), "box"])
 _IMAGE_SIDES = [f"(image|img|im|frame|video){side}" for side in ("w(idth)?", "h(eight)?")]
 _PIXEL_UNIT = re.compile(r"[\s_(\[]+(px|pixels?)[)\]]?\s*$")
 
@@ -58,8 +62,8 @@ _EXTENTS = {"width", "height", "right", "bottom"}
 
 
 def count_known(names: Iterable[object]) -> int:
-    """How many of the names are ones that a table of boxes uses."""
-    return sum(_plain(name) in _KNOWN for name in names)
+    """How many of the names are ones that a table of boxes uses. That of a whole box counts for two."""
+    return sum(2 if name in _WHOLE_BOXES else name in _KNOWN for name in map(_plain, names))
 
 
 def time_unit(name: object) -> float:
@@ -112,6 +116,8 @@ def find_columns(names: tuple[object, ...], table: str) -> dict[str, int]:
     if {"x0", "y0", "x1", "y1"} <= set(plain) and "right" not in found:
         found |= zip(CORNERS, map(plain.index, ("x0", "y0", "x1", "y1")), strict=True)
 
+    if not has_geometry(names) and (whole := [name for name in names if _plain(name) in _WHOLE_BOXES]):
+        raise InputError(f"{table}: has the whole box in {whole[0]}; {SPLIT_ADVICE}")
     listed = ", ".join(map(str, names)) or "none"
     if not found.keys() & {"frame", "time", "timestamp"}:
         if not has_geometry(names):

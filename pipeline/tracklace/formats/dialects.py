@@ -1,4 +1,4 @@
-"""The tables of Ultralytics, transformers and SLEAP, whose boxes and points are not in columns of their own."""
+"""Tables of Ultralytics, transformers and SLEAP, whose boxes and points have no columns of their own."""
 
 import json
 import warnings
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tracklace.arrays import Floats
-from tracklace.formats.columns import has_geometry
+from tracklace.formats.columns import SPLIT_ADVICE, has_geometry
 from tracklace.formats.extras import as_objects, from_sparse
 from tracklace.formats.records import Place
 
@@ -77,7 +77,7 @@ def _from_ultralytics(table: pd.DataFrame, place: Place) -> pd.DataFrame:
         try:
             corners[row], found = _shapes(dict(zip(nested, map(_parsed, cells), strict=True)))
         except (AttributeError, KeyError, TypeError, ValueError):
-            raise place.error(row, "box is not of the form {'x1': 1, 'y1': 2, 'x2': 3, 'y2': 4}") from None
+            raise place.error(row, f"box is not a dict of x1, y1, x2 and y2; {SPLIT_ADVICE}") from None
         shapes[row] = {name: points.astype(np.float32).ravel() for name, points in found.items()}
     box = dict(zip(_CORNERS, corners.T, strict=True))
     return table.drop(columns=nested).assign(**box, **from_sparse(shapes, len(table)))

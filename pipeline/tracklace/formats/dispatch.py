@@ -6,7 +6,7 @@ from tracklace.errors import InputError
 from tracklace.formats import coco, cvat, json_rows, kitti, mot, table, table_files, yolo
 from tracklace.formats.file_names import safe_name
 from tracklace.formats.files import PARQUET_SUFFIXES, unrecognised
-from tracklace.formats.kinds import sequence_name
+from tracklace.formats.kinds import JSON_SUFFIXES, WORKBOOK_SUFFIXES, sequence_name
 from tracklace.formats.parts import Part
 from tracklace.formats.records import Records, Request, no_records
 from tracklace.formats.sniffing import is_blank, sniff
@@ -56,6 +56,8 @@ def parts_of(path: Path) -> list[tuple[str, Part]] | None:
 def _typed_table(path: Path) -> table.Table | None:
     """The table in a Parquet file, or in a JSON file of rows."""
     suffix = path.suffix.lower()
+    if suffix in WORKBOOK_SUFFIXES:
+        raise InputError(f"{path}: is a workbook; save its sheet of boxes as CSV")
     if suffix in PARQUET_SUFFIXES:
         return table_files.open_parquet_table(path)
-    return table_files.open_json(path) if suffix == ".json" and json_rows.recognises(path) else None
+    return table_files.open_json(path) if suffix in JSON_SUFFIXES and json_rows.recognises(path) else None

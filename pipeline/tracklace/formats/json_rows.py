@@ -1,4 +1,4 @@
-"""JSON that lists one object for each box, as supervision and Ultralytics write it."""
+"""JSON that lists one object for each box, as supervision and Ultralytics write it; and JSON Lines."""
 
 import json
 import re
@@ -10,27 +10,35 @@ from tracklace.formats.extras import from_json
 from tracklace.formats.files import HEAD_BYTES, broken_json, read_text, unrecognised
 
 _LIST = re.compile(r"\s*\[[\s\[\],]*\{")
-_COCO_RESULT = re.compile(r'"bbox"\s*:')
+_LINES = re.compile(r"\s*[\[{].*[\]}]\s*\n\s*[\[{]")  # two values with no comma between
 
 
 def recognises(path: Path) -> bool:
     """Whether the file is a list of objects, and not COCO's list of results."""
     head = read_text(path, HEAD_BYTES)
-    return bool(_LIST.match(head) and not _COCO_RESULT.search(head))
+    return _is_lines(path, head) or (
+        bool(_LIST.match(head)) and not ('"bbox"' in head and '"image_id"' in head)
+    )
 
 
 def read_rows(path: Path) -> pd.DataFrame:
     """The objects as a table. In a list of lists, each inner list is a frame, from 0."""
+    text = read_text(path)
+    lines = text.split("\n") if _is_lines(path, text[:HEAD_BYTES]) else []
     try:
-        rows = json.loads(read_text(path))
+        rows = [json.loads(line) for line in lines if line.strip()] if lines else json.loads(text)
     except json.JSONDecodeError as error:
-        raise broken_json(path, error.lineno, error.msg) from None
+        raise broken_json(path, lines.index(error.doc) + 1 if lines else error.lineno, error.msg) from None
     except RecursionError:
         raise unrecognised(path) from None
     try:
-        if isinstance(rows[0], list):
+        if rows and isinstance(rows[0], list):
             rows = [{"frame": frame} | row for frame, listed in enumerate(rows) for row in listed]
         names = dict.fromkeys(name for row in rows for name in row)
         return pd.DataFrame({name: from_json([row.get(name) for row in rows]) for name in names})
     except (AttributeError, TypeError):
         raise unrecognised(path) from None
+
+
+def _is_lines(path: Path, head: str) -> bool:
+    return path.suffix.lower() == ".jsonl" or bool(_LINES.match(head))

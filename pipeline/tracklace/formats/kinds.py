@@ -16,12 +16,15 @@ VIDEO_SUFFIXES = (
     *(".3gp", ".asf", ".avi", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov"),
     *(".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv", ".y4m"),
 )
-BOX_SUFFIXES = (".txt", ".csv", ".tsv", *PARQUET_SUFFIXES, ".json", ".xml")
+JSON_SUFFIXES = (".json", ".jsonl")
+BOX_SUFFIXES = (".txt", ".csv", ".tsv", *PARQUET_SUFFIXES, *JSON_SUFFIXES, ".xml")
+WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 
 _ROLES = (".det", ".gt", ".gmc")
 _SYSTEM_PREFIXES = (".", "~$", "__MACOSX", "__pycache__", "@eaDir")
 _MARKS = {
     ".json": r'"(images|annotations|bbox|categories|licenses|videos|box|frame\w*)"\s*:',
+    ".jsonl": r'(?i)"(b?box|x_?(1|min)?|left|cx)"\s*:',
     ".xml": r"<annotations\b",
 }
 _YOLO_LINE = re.compile(r"\s*\d+(\.0+)?([ \t]+-?[01]([.,]\d+)?(e-\d+)?){4}(\s|$)", re.IGNORECASE)
@@ -113,6 +116,6 @@ def holds_boxes(path: Path) -> bool:
 def is_box_file(path: Path) -> bool:
     """Whether a file that the user named holds boxes. Any other is left to the video decoder."""
     suffix = path.suffix.lower()
-    if suffix in BOX_SUFFIXES or suffix in VIDEO_SUFFIXES:
-        return suffix in BOX_SUFFIXES
+    if suffix in (*BOX_SUFFIXES, *WORKBOOK_SUFFIXES, *VIDEO_SUFFIXES):
+        return suffix not in VIDEO_SUFFIXES
     return "\0" not in read_text(path, HEAD_BYTES)
