@@ -412,3 +412,11 @@ def test_json_lines_are_a_table(write, name, frames):
     assert (
         tracklace.read(source.detections)[["frame", *BOX]].values.tolist() == boxes_on(frames).values.tolist()
     )
+
+
+@pytest.mark.parametrize("sides", [{}, {"w": 0, "h": 0}])
+@pytest.mark.parametrize(("size", "is_noted"), [((640, 480), True), ((1, 1), False), (None, False)])
+def test_points_are_never_scaled_since_they_may_be_metres(caplog, sides, size, is_noted):
+    points = pd.DataFrame({"frame": [0, 1], "x": 0.25, "y": 0.5} | sides)
+    assert read(points, size)[1][["x", "y"]].values.tolist() == [[0.25, 0.5]] * 2
+    assert ("if they are fractions" in caplog.text) == is_noted

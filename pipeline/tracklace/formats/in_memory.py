@@ -50,7 +50,7 @@ def detections_from_table(
                 "give one item for each, with None for a frame that the detector skipped"
             )
     records.check_scale(video.size if video else None)
-    records.note_smaller_copy(settings.image_size, size)
+    records.note_doubtful_scale(settings.image_size, size)
     return frames_of(records, video, omit_empty=True), as_detections(records, settings.classes), len(records)
 
 

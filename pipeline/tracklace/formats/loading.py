@@ -127,5 +127,5 @@ def _read(
     records = read_records(path, request)
     records.check_scale(size, may_leave=role == "tracks" or not source.pixels)  # as a tracker's boxes do
     if source.pixels:
-        records.note_smaller_copy(source.size or settings.image_size, size)
+        records.note_doubtful_scale(source.size or settings.image_size, size)
     return replace(records, size=size or records.size or settings.image_size)

@@ -128,9 +128,17 @@ class Records:
             f"as {sign}; give boxes in the video's pixels, or the video that they were made on"
         )
 
-    def note_smaller_copy(self, stated: Size | None, video: Size | None) -> None:
-        """Warn if the boxes fit a size that is `stated` beside them, and is smaller than the video's."""
-        if stated and video and stated < video and len(self) and not start_past(self.box, stated).any():
+    def note_doubtful_scale(self, stated: Size | None, video: Size | None) -> None:
+        """Warn if the boxes fit a smaller size that is `stated` beside them, or points fit in one pixel."""
+        if not (video and len(self)):
+            return
+        if self.geometry == POINT and max(map(np.max, self.box)) <= LARGEST_FRACTION < min(video):
+            log.warning(
+                "%s: its points all lie in the corner of the %dx%d picture; "
+                "if they are fractions of it, multiply x and y by its size",
+                *(self.place.name, *video),
+            )
+        elif stated and stated < video and not start_past(self.box, stated).any():
             log.warning(
                 "%s: is stated to be of %dx%d images, but the video is %dx%d; "
                 "if the boxes were made on a smaller copy, scale them to the video",
@@ -160,8 +168,9 @@ def from_centres(x: Numbers, y: Numbers, width: Numbers, height: Numbers) -> tup
 
 
 def are_fractions(box: Sequence[Numbers]) -> bool:
-    """Whether these box columns are in fractions of the image, and not in pixels."""
-    return all(side.max(initial=0) <= LARGEST_FRACTION for side in box) and box[2].min(initial=1) < 1
+    """Whether these box columns are in fractions of the image. Points, which have no size, may be metres."""
+    is_small = all(side.max(initial=0) <= LARGEST_FRACTION for side in box)
+    return bool(is_small and len(box) > 2 and box[2].any() and box[2].min() < 1)
 
 
 def start_past(box: Sequence[Numbers], size: Size) -> Flags:
@@ -174,7 +183,7 @@ def as_pixels(
 ) -> tuple[tuple[Numbers, ...], Size | None]:
     """Box columns, and their image's size: as `stated`, but fractions fit one that is `known`."""
     size = known or stated
-    return (in_pixels(box, size), size) if size and len(box) > 2 and are_fractions(box) else (box, stated)
+    return (in_pixels(box, size), size) if size and are_fractions(box) else (box, stated)
 
 
 def in_pixels(box: tuple[Numbers, ...], size: Size) -> tuple[Numbers, ...]:
