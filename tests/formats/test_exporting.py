@@ -182,6 +182,13 @@ def test_the_written_rate_leaves_out_pauses(tmp_path, time, fps):
     assert json.loads(path.read_text())["videos"][0].get("fps") == fps
 
 
+def test_one_frame_has_no_rate(tmp_path):
+    tracks = pd.DataFrame({"frame": [0], "track_id": 1, "label": "car", "x": 1, "y": 2, "score": 1.0})
+    export(tracks, Frames.regular(1, 10), "clip", "coco", tmp_path)
+    [path] = tmp_path.rglob("*.json")
+    assert "fps" not in json.loads(path.read_text())["videos"][0]
+
+
 def test_a_csv_export_that_counts_from_one_is_written_on_the_same_frames(tmp_path):
     tracks = pd.DataFrame({"frame": [1, 2], "track_id": 1, "left": 0, "top": 0, "width": 9, "height": 9})
     tracklace.write(tracks, tmp_path / "a.csv", first_frame=1)

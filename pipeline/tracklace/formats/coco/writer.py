@@ -31,7 +31,7 @@ def write(tracks: pd.DataFrame, footage: Footage, path: Path) -> None:
     frames = footage.frames
     size = dict(zip(("width", "height"), frames.size or (), strict=False))
     codes, labels = label_codes(tracks)
-    rate = {"fps": round(frames.fps, 6)} if frames.is_timed else {}
+    rate = {"fps": round(frames.fps, 6)} if frames.is_timed and len(frames) > 1 else {}
     head = {
         "videos": [{"id": 1, "name": footage.name, **rate, "first_frame_id": 0, **size}],
         "categories": [{"id": number, "name": label} for number, label in enumerate(labels, start=1)],
