@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tracklace.errors import InputError
-from tracklace.formats.corrections import MAX_BYTES, check_sequences, corrections_text, read_rows
+from tracklace.formats.corrections import MAX_BYTES, check_sequences, corrections_text, history, read_rows
 from tracklace.solver.corrections import Corrections, listed_detections, track_corrections
 
 HEADER = "sequence,source_id,target_id,action\n"
@@ -130,3 +130,11 @@ def test_each_row_must_reach_one_sequence(tmp_path, sequence, message):
     (tmp_path / "fix.csv").write_text(f"{HEADER}walk,1,2,link\n{sequence},1,2,link")
     with pytest.raises(InputError, match=f"line 3: .*{message}"):
         check_sequences(tmp_path / "fix.csv", ["walk", "run"])
+
+
+def test_the_history_tells_a_stretch_from_a_track(tmp_path):
+    (path := tmp_path / "fix.csv").write_text(HEADER + ",3,3,delete\n,4,7,keep")
+    assert [entry.text for entry in history(read_rows(path))] == [
+        "Deleted the track of detection 3",
+        "Kept the boxes from detection 4 to 7",
+    ]

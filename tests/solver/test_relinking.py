@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tracklace.errors import InputError
+from tracklace.solver.corrections import UnmetRowError
 
 
 @pytest.mark.parametrize("link", ["link a9 b20", "link a2 b27", "link b27 a2"])
@@ -108,3 +109,19 @@ def test_random_corrections_hold_or_are_refused(random_sketch, head_count):
         for action, a, b in rows:
             assert any(a in track and b in track for track in tracks) == (action == "link"), seed
     assert obeyed > 60
+
+
+@pytest.mark.parametrize("row", ["delete a2 b8", "delete a2 b25", "delete b2 a8", "keep a2 b8"])
+def test_a_stretch_across_tracks_that_run_side_by_side_is_refused(sketch, row):
+    sketch.track("a", range(20), 0)
+    sketch.track("b", range(30), 100)
+    with pytest.raises(UnmetRowError, match=r"^\S+, line 3: detections \d+ and \d+ .* side by side"):
+        sketch.solve("forbid a0 b1", row)
+
+
+def test_a_stretch_may_cross_a_handover_or_an_earlier_deletion(sketch):
+    sketch.track("a", range(12), 0)
+    sketch.track("b", range(10, 20), 100)
+    assert sketch.solve("delete a5 b15") == [sketch.run("a", 0, 5), sketch.run("b", 16, 20)]
+    assert sketch.solve("delete a4 a8", "keep a2 a6")[0] == sketch.run("a", 0, 4) + sketch.run("a", 9, 12)
+    assert sketch.run("a", 4, 7) in sketch.solve("delete a4 a8", "keep a2 a6")

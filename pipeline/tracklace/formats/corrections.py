@@ -33,8 +33,8 @@ _ESCAPED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 _WORDS = {
     "link": "Detections {} and {} show one object",
     "forbid": "Detections {} and {} show different objects",
-    "delete": "Deleted the track of detection {}",
-    "keep": "Kept the track of detection {}",
+    "delete": "Deleted the {boxes}",
+    "keep": "Kept the {boxes}",
     "label": "The track of detection {} is of class {label}",
 }
 _UNSAVED = Place("corrections", lambda _: "a new row")
@@ -166,7 +166,9 @@ def check_sequences(path: Path, sequences: Collection[str]) -> None:
 def _in_words(row: Correction) -> str:
     if row.answer and row.note:
         return row.note
-    said = _WORDS[row.action].format(*row.ids, label=row.label)
+    first, last = row.ids
+    boxes = f"track of detection {first}" if first == last else f"boxes from detection {first} to {last}"
+    said = _WORDS[row.action].format(first, last, label=row.label, boxes=boxes)
     return f"{said}: {row.note}" if row.note else said
 
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracklace.arrays import Flags, Floats, Ints
+from tracklace.errors import InputError
 from tracklace.geometry.boxes import iou_matrix
 from tracklace.graph import Graph
 from tracklace.paths import Paths
@@ -110,7 +111,17 @@ class Relinker:
         if self.arena and (self.arena.outside[a] or draft.track[a] != draft.track[b]):
             earlier = Corrections(corrections.rows[:index], corrections.pairs[:index])
             draft = self.arena.unbounded().edited(earlier)
-        return draft.stretch(a, b)
+        if draft.track[a] == draft.track[b]:
+            return draft.stretch(a, b)
+        rows, (first, last) = np.union1d(draft.track_of(a), draft.track_of(b)), draft.frame[[a, b]]
+        frame = draft.frame[rows]
+        shared = frame[1:][np.diff(frame) == 0]
+        if ((shared <= first) | (shared >= last)).any():  # between the boxes, one may be taking over
+            raise InputError(  # which `Solution` makes an `UnmetRowError`
+                "detections {} and {} lie on two tracks that run side by side; "
+                "replace this row with one for each track".format(*row.ids)
+            )
+        return rows[(frame >= first) & (frame <= last)]
 
     def _apply(self, draft: Draft, corrections: Corrections, index: int) -> None:
         action, (a, b) = corrections.rows[index].action, corrections.pairs[index]
