@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -47,9 +48,17 @@ def test_a_command_starts_from_the_settings_of_the_run(cli, table, command):
 
 def test_track_states_the_settings_afresh_for_its_own_sequences(cli, table):
     cli(f"{TRACK} --set solve.head_count=2 --set", GATE, table("a.csv"), table("b.csv"))
-    cli(TRACK, table("c.csv"), "b.csv")
+    notice = cli(TRACK, table("c.csv"), "b.csv").errors[0]
+    assert "drops report.lines, solve.head_count=2;" in notice
     cli("solve --out o"), cli("report --out o")
     assert ([ids(name) for name in "abc"], crossings()) == ([2, 3, 3], {"a": 2})
+
+
+def test_track_names_only_the_settings_that_it_drops_unasked(cli, table, monkeypatch):
+    cli("detect --out o --fps 10 --detector background --set solve.head_count=2", table("a.csv"))
+    monkeypatch.setattr("tracklace_stages.stages.detect.run_stage", Mock(side_effect=KeyboardInterrupt))
+    notice, _ = cli(f"{TRACK} a.csv --set solve.head_count=null", status=130).errors
+    assert "drops detect.detector=background;" in notice
 
 
 def test_answers_outlast_the_video(cli, video, table):

@@ -29,7 +29,7 @@ from tracklace_stages.rerun.corrections import take_in
 from tracklace_stages.rerun.job import PAGE, STAGES, UNTRACKED, WORKBOOK, Job
 from tracklace_stages.rerun.machines import Machines
 from tracklace_stages.rerun.records import read_records
-from tracklace_stages.rerun.remembered import remembered
+from tracklace_stages.rerun.remembered import dropped, remembered
 from tracklace_stages.rerun.run import Run, open_run
 from tracklace_stages.rerun.sequences import entering
 from tracklace_stages.rerun.under_dvc import as_dvc_stage
@@ -47,6 +47,10 @@ def track(arguments: Namespace) -> None:
     sources = discover(_inputs(arguments))
     with _open(arguments, changes) as run, SNAPSHOTS.taking():
         with entering(run, sources, mirrored=[]):
+            if lost := ", ".join(dropped(run.jobs.values(), changes)):
+                logger.warning(
+                    "`track` starts from the defaults, so it drops %s; give them again to keep them", lost
+                )
             detect.run_stage(run, ahead=(camera.choose_step, embed.Embed))
         take_in(run, is_project=False)
         pixel_stages = (lambda job: camera.choose_step(job).followed_by(embed.Embed)), embed.Embed

@@ -1,6 +1,7 @@
 """The settings that each sequence of an output folder was made with."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY, Outputs
 from tracklace.storage.tables import read_notes, update_text
-from tracklace_stages.params import FILE_SETTINGS
+from tracklace_stages.params import FILE_SETTINGS, Changes
 from tracklace_stages.rerun.job import STATE, Job
 from tracklace_stages.rerun.records import located_from, seen_from
 
@@ -41,6 +42,20 @@ def remembered(outputs: Outputs) -> Values:
     for section, files in record["files"].items():
         values[section] |= {key: str(located_from(outputs.folder, text)) for key, text in files.items()}
     return values
+
+
+def dropped(jobs: Iterable[Job], changes: Changes) -> list[str]:
+    """The remembered settings that these jobs lose unasked: `section.key`, and the value if it is single."""
+    named, lost = dict((*changes.in_file, *changes.on_command_line)), set()
+    for job in jobs:
+        now = job.settings.model_dump(mode="json")
+        for section, values in remembered(job.outputs).items():
+            for key, value in values.items():
+                if (name := f"{section}.{key}") not in named and value != now.get(section, {}).get(
+                    key, value
+                ):
+                    lost.add(name if isinstance(value, dict | list) else f"{name}={value}")
+    return sorted(lost)
 
 
 def noted(outputs: Outputs, tables: list[str]) -> Values:
