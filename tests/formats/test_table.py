@@ -420,3 +420,8 @@ def test_points_are_never_scaled_since_they_may_be_metres(caplog, sides, size, i
     points = pd.DataFrame({"frame": [0, 1], "x": 0.25, "y": 0.5} | sides)
     assert read(points, size)[1][["x", "y"]].values.tolist() == [[0.25, 0.5]] * 2
     assert ("if they are fractions" in caplog.text) == is_noted
+
+
+def test_lists_of_labels_are_carried_and_are_no_class():
+    columns = detections_from_table(boxes_on([0, 1], labels=[["red", "hat"], []]), ReadSettings(fps=10))[1]
+    assert (set(columns["label"]), list(columns["labels"])) == ({"object"}, [["red", "hat"], []])

@@ -283,7 +283,9 @@ def _stated_size(table: Table, box: tuple[Numbers, ...]) -> Size | None:
 
 
 def _label(values: "pd.Series[Any]", frame: Ints) -> pd.Categorical | None:
-    """The classes; None if no value is on two frames, as with the names of images or of TrackMate's spots."""
+    """The classes; None for lists, or if no value is on two frames, as with the names of images or spots."""
+    if values.dtype == object and values.dropna().head(1).map(pd.api.types.is_list_like).any():
+        return None
     codes, distinct = pd.factorize(values)
     if len(distinct) >= _MIN_SERIAL_NAMES and frame.min() < frame.max():
         frame_of = np.zeros(len(distinct) + 1, np.int64)
