@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tracklace.analysis import metrics
+from tracklace.analysis.metrics.mix_ups import note_if_nothing_counts
 from tracklace.formats.in_memory import results_and_labels_from_tables
 from tracklace.settings import Settings
 from tracklace.settings.applying import refuse_unused
@@ -30,4 +31,6 @@ def evaluate(
     """
     settings = Settings.parse(settings)
     refuse_unused(settings, "tracklace.evaluate", ["evaluate"])
-    return metrics.evaluate(*results_and_labels_from_tables(tracks, labels), settings.evaluate).scores()
+    evaluation = metrics.evaluate(*results_and_labels_from_tables(tracks, labels), settings.evaluate)
+    note_if_nothing_counts(evaluation)
+    return evaluation.scores()

@@ -130,3 +130,14 @@ def test_an_output_folder_of_only_times_meets_numbered_labels_on_their_clock(cli
     boxes.assign(frame=frame, id=1).to_csv("a.gt.csv", index=False)
     cli("track a.csv --out o --matcher flow")
     assert json.loads(Path("o/metrics.json").read_text())["TP"] == 20
+
+
+@pytest.mark.parametrize(("wanted", "is_doubted"), [("pedestrian", False), ("pedestrain", True)])
+def test_one_sequence_may_lack_the_class_that_is_scored(score, caplog, wanted, is_doubted):
+    line = "0 1 {} 0 0 0 100 50 140 150 1 1 1 0 0 0 0\n".format
+    kinds = {"a.txt": line("Car"), "b.txt": line("Pedestrian")}
+    files = {f"{side}/{name}": text for name, text in kinds.items() for side in ("labels", "results")}
+    score(files, "--set", f"evaluate.classes={wanted}")
+    assert ["no label counts" in each.message for each in caplog.records if each.levelname == "WARNING"] == [
+        True
+    ] * is_doubted

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tracklace.analysis.metrics import Evaluation, evaluate, pool
+from tracklace.analysis.metrics.mix_ups import note_if_nothing_counts
 from tracklace.formats.coco import forget_document
 from tracklace.formats.columns import UNFRAMED_COLUMN
 from tracklace.formats.loading import load_labels, load_results_and_labels
@@ -41,7 +42,8 @@ def run_stage(run: Run) -> dict[str, Scores]:
 
 def score_table(evaluations: dict[str, Evaluation]) -> dict[str, Scores]:
     """Each sequence's scores, then those of all of them together."""
-    return {name: one.scores() for name, one in (evaluations | {POOLED: pool(evaluations.values())}).items()}
+    note_if_nothing_counts(pooled := pool(evaluations.values()))
+    return {name: one.scores() for name, one in (evaluations | {POOLED: pooled}).items()}
 
 
 def evaluate_outputs(

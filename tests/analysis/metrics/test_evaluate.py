@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tracklace
 from tracklace import formats
 from tracklace.analysis.metrics import evaluate, evaluate_classes, pool
 from tracklace.formats.discovery import discover
@@ -167,5 +168,13 @@ def test_a_mix_up_in_the_inputs_is_named(caplog, change, doubt):
     tracks = pd.DataFrame(rows, columns=["frame", "track_id", "label", "left"]).assign(
         top=0, width=9, height=9
     )
-    evaluate(tracks, change(tracks.assign(counts=True, distractor=False)))
+    tracklace.evaluate(tracks, change(tracks.assign(counts=True, distractor=False)))
     assert doubt in caplog.text if doubt else not caplog.text
+
+
+def test_a_track_that_starts_and_ends_late_is_not_a_frame_off(caplog):
+    walk = pd.DataFrame(
+        {"frame": range(21), "track_id": 1, "left": range(0, 63, 3), "top": 0, "width": 20, "height": 40}
+    )
+    tracklace.evaluate(walk[1:], walk[:-1])
+    assert not caplog.text

@@ -92,7 +92,7 @@ def of_scored_classes(
 
 
 def _strictly(predicted: _Classed, truth: _Classed, scored: set[str], benchmark: Benchmark) -> Groups:
-    _note_left_out(predicted.present() - {DEFAULT_LABEL}, scored)
+    _note_left_out(predicted.present() - {DEFAULT_LABEL}, scored, truth.present())
     for name in sorted(scored):
         lookalikes = [each for each, excused in benchmark.lookalikes.items() if excused == name]
         counts = truth.among(name) & (truth.flags("counts") | (name in benchmark.lookalikes))
@@ -119,14 +119,16 @@ def _by_shared_names(predicted: _Classed, truth: _Classed, chosen: set[str]) -> 
     if not (is_comparable or counted & tracked) or DEFAULT_LABEL in tracked - counted:
         yield next(iter(counted)) if len(counted) == 1 else _ALL, predicted.table, truth.table
         return
-    _note_left_out(tracked, counted)
+    _note_left_out(tracked, counted, truth.present())
     for name in sorted(counted):
         yield name, predicted.rows(predicted.among(name)), truth.rows(~truth.among(*counted - {name}))
 
 
-def _note_left_out(tracked: set[str], scored: set[str]) -> None:
-    left_out, missed = (", ".join(sorted(names)) for names in (tracked - scored, scored - tracked))
-    if left_out and missed:
+def _note_left_out(tracked: set[str], scored: set[str], labelled: set[str]) -> None:
+    left_out, missed = (
+        ", ".join(sorted(names)) for names in (tracked - scored, (scored & labelled) - tracked)
+    )
+    if missed and tracked - scored - labelled:
         log.warning(
             "no track is of %s, and those of %s are not scored; name like classes alike", missed, left_out
         )

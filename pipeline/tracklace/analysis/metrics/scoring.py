@@ -37,8 +37,12 @@ def evaluate(
     `tracks` needs frame, track_id and the box or point, and may have a label. Raises `InputError` if they
     lie outside the labels' sequence.
     """
-    evaluation = pool(evaluate_classes(tracks, labels, settings).values())
-    if doubt := mix_up(tracks, labels, evaluation):
+
+    def score(tracks: pd.DataFrame) -> Evaluation:
+        return pool(evaluate_classes(tracks, labels, settings).values())
+
+    evaluation = score(tracks)
+    if doubt := mix_up(tracks, labels, evaluation, score):
         log.warning("%s", doubt)
     return evaluation
 
