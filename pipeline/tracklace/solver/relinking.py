@@ -121,7 +121,7 @@ class Relinker:
                 "detections {} and {} lie on two tracks that run side by side; "
                 "replace this row with one for each track".format(*row.ids)
             )
-        return rows[(frame >= first) & (frame <= last)]
+        return np.extract((frame >= first) & (frame <= last), rows)
 
     def _apply(self, draft: Draft, corrections: Corrections, index: int) -> None:
         action, (a, b) = corrections.rows[index].action, corrections.pairs[index]
