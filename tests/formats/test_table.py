@@ -366,3 +366,62 @@ def test_times_mean_after_read_what_they_do_in_the_file(write, columns, fps, sec
 )
 def test_the_class_as_it_was_meant(write, detections_in, header, row, label):
     assert detections_in(write("a.csv", f"{header}\n{row}\n"))[1]["label"].tolist() == [label]
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "missed", "false"),
+    [
+        ("ignore", [False, True, True], 0, 0),
+        ("Ignore", [None, 1, 0], 1, 0),
+        ("is_crowd", [0, 1, 1], 0, 0),
+        ("lost", [0, 1, 1], 0, 1),
+        ("conf", [1, 0, 0], 0, 1),
+        ("conf", [0, 0, 0], 1, 0),
+        ("conf", [1, 0.5, 0], 1, 0),
+        ("lost", [0, 1, 2], 1, 0),
+    ],
+)
+def test_labels_that_are_marked_do_not_count(tmp_path, labels_in, column, values, missed, false):
+    labels = boxes_on([0] * 3, left=[0, 100, 200], id=[1, 2, 3], **{column: values})
+    labels.to_csv(path := tmp_path / "labels.csv", index=False)
+    for given in (labels, tracklace.read(path), labels_in(path)):
+        scores = tracklace.evaluate(labels[:2], given)
+        assert (scores["FN"], scores["FP"]) == (missed, false)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "problem"),
+    [
+        ("a.json", '[{"frame": 0, "bbox": [1, 2, 3, 4]}]', "whole box in bbox; .* corners or sizes"),
+        ("a.csv", 'frame,bbox\n0,"[1, 2, 3, 4]"', "whole box in bbox; .* corners or sizes"),
+        ("a.csv", 'frame,box,score\n0,"[1, 2, 3, 4]",1', "line 2: box is not .* corners or sizes"),
+        ("a.xlsx", "PK\3\4\0", "is a workbook; save .* as CSV"),
+        ("a.jsonl", '{"frame": 0, "x": 1, "y": 2}\n\n{"frame": 0', "line 3: the JSON is broken"),
+    ],
+)
+def test_a_refusal_names_the_real_cause(write, name, content, problem):
+    [source] = discover([write(name, content)])
+    with pytest.raises(InputError, match=problem):
+        formats.load_detections(source, ReadSettings())
+
+
+@pytest.mark.parametrize(("name", "frames"), [("a.jsonl", [4]), ("a.jsonl", [4, 5]), ("a.json", [4, 5])])
+def test_json_lines_are_a_table(write, name, frames):
+    path = write(name, boxes_on(frames).to_json(orient="records", lines=True))
+    [source] = discover([path.parent])
+    assert (
+        tracklace.read(source.detections)[["frame", *BOX]].values.tolist() == boxes_on(frames).values.tolist()
+    )
+
+
+@pytest.mark.parametrize("sides", [{}, {"w": 0, "h": 0}])
+@pytest.mark.parametrize(("size", "is_noted"), [((640, 480), True), ((1, 1), False), (None, False)])
+def test_points_are_never_scaled_since_they_may_be_metres(caplog, sides, size, is_noted):
+    points = pd.DataFrame({"frame": [0, 1], "x": 0.25, "y": 0.5} | sides)
+    assert read(points, size)[1][["x", "y"]].values.tolist() == [[0.25, 0.5]] * 2
+    assert ("if they are fractions" in caplog.text) == is_noted
+
+
+def test_lists_of_labels_are_carried_and_are_no_class():
+    columns = detections_from_table(boxes_on([0, 1], labels=[["red", "hat"], []]), ReadSettings(fps=10))[1]
+    assert (set(columns["label"]), list(columns["labels"])) == ({"object"}, [["red", "hat"], []])
