@@ -71,6 +71,12 @@ def start():
 
 
 @pytest.fixture
+def doubt_every_link(monkeypatch):
+    """The page leaves out certain links, and plain scenes have no others."""
+    monkeypatch.setattr("tracklace.analysis.report.pictures._CERTAIN", np.inf)
+
+
+@pytest.fixture
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

@@ -257,7 +257,7 @@ def test_a_run_and_its_page_count_the_sure_detections_in_no_track(cli, table):
     assert f"<dd>{untracked}</dd><dt>sure detections in no track" in Path("o/report/index.html").read_text()
 
 
-def test_without_a_frame_rate_there_are_counts_but_no_seconds(cli, table):
+def test_without_a_frame_rate_there_are_counts_but_no_seconds(cli, table, doubt_every_link):
     line = f"track {table('walk.csv')} --out o --matcher flow --set"
     cli(line, "report.lines={gate: [[120, 0], [120, 480]]}")
     assert pd.read_parquet("o/report/line_counts")["crossings"].sum() == 3

@@ -44,7 +44,7 @@ def test_tables_and_answers(points):
     assert pd.read_parquet("o/report/visits")["dwell_seconds"].tolist() == pytest.approx([1, 4 / 3, 2])
 
 
-def test_the_page_marks_the_points(points, page):
+def test_the_page_marks_the_points(doubt_every_link, points, page):
     page.goto(Path("o/report/index.html").resolve().as_uri())
     assert (page.locator("ellipse.own").count(), page.locator("rect").count()) == (24, 0)
 
