@@ -57,3 +57,8 @@ def test_in_a_time_lapse_an_absence_is_long_after_three_steps(tracks_along, miss
 def test_a_shuttle_run_is_not_cut_short_at_its_turns(ask, walk):
     shuttle = walk(*[(100, 100), (195, 100)] * 5, (100, 100))
     assert ask(shuttle)["summary"]["path_pixels"].item() == pytest.approx(10 * 95)
+
+
+def test_a_step_back_within_the_jitter_is_no_turn(ask, walk):
+    path = np.vstack([walk((100, 100), (600, 100)), [[608, 100], [592, 100]]])
+    assert ask(path)["summary"]["path_pixels"].item() <= 508

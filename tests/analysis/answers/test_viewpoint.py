@@ -76,6 +76,13 @@ def test_without_shapes_a_long_pan_is_compensated_and_travel_refused(ask):
     assert travelled[["path_pixels", "pixels_per_second"]].isna().all()
 
 
+def test_a_camera_that_rolls_while_an_object_rests_adds_no_turn(ask):
+    camera = moving(400, turn=0.01)
+    x = np.interp(np.arange(400), [0, 20, 380, 399], [100, 195, 195, 290])
+    summary = ask(seen_by(camera, np.stack([x, np.full(400, 200)], axis=1)), camera=camera)["summary"]
+    assert summary["path_pixels"].item() == pytest.approx(190, abs=1)
+
+
 @pytest.mark.parametrize(("guessed", "state"), [(True, "assumed_fixed"), (False, "fixed")])
 def test_a_camera_that_boxes_cannot_vouch_for_is_called_assumed(ask, walk, caplog, guessed, state):
     tables = ask(walk((402, 200), (602, 200)), guessed=guessed, lines=GATE)

@@ -1,5 +1,7 @@
 """One row for each track: when it was there, how far and fast it went, and its weakest link."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,7 @@ from tracklace.analysis.answers.viewpoint import MAX_ZOOM, log_zoom
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.frames import Camera
-from tracklace.geometry.warps import warp_box
+from tracklace.geometry.warps import Warp, apply_warp, compose_warps
 from tracklace.kernels.compiler import inlined, kernel
 
 
@@ -72,32 +74,43 @@ def _waypoints(
     """Thin each track to waypoints further apart than jitter: their indices, and the distance to each.
 
     Where the object turns back, the furthest that it got is a waypoint too, or each turn would be cut short.
-    The previous waypoint is warped with the camera, so only the object's own motion counts.
+    Earlier points are warped with the camera, so only the object's own motion counts.
     Distances are in square pixels, by `Frames.stretch`.
     """
-    is_waypoint, stride = np.ones(len(point), np.bool_), np.zeros(len(point), np.float32)
-    x = y = 0.0
-    last_step = to_furthest = 0j  # to the previous waypoint and from it, as x + iy
-    furthest = 0
-    mean_stretch = np.sqrt(stretch[0] * stretch[1])
+    is_waypoint, stride = np.ones(len(point), np.bool_), np.zeros(len(point))
+    before = latest = reached = 0j  # as x + iy: the last two waypoints, and the furthest point since
+    furthest = 0  # the vertex of `reached`
     for vertex in range(len(point)):
-        step = 0j
-        if continues[vertex]:
-            x, y, _, _ = warp_box((x, y, 0.0, 0.0), warp, frame[vertex - 1], frame[vertex])
-            step = complex((point[vertex, 0] - x) * stretch[0], (point[vertex, 1] - y) * stretch[1])
-            is_last = vertex + 1 == len(point) or not continues[vertex + 1]
-            is_waypoint[vertex] = is_last or _dot(step, step) > (mean_stretch * jitter[vertex]) ** 2
+        here = complex(point[vertex, 0], point[vertex, 1])
+        if not continues[vertex]:
+            before = latest = reached = here
+            continue
+        camera = compose_warps(warp, frame[vertex - 1], frame[vertex])
+        before, latest, reached = _warped(before, camera), _warped(latest, camera), _warped(reached, camera)
+        heading, noise = latest - before, jitter[vertex] * np.sqrt(stretch[0] * stretch[1])
+        is_last = vertex + 1 == len(point) or not continues[vertex + 1]
+        is_waypoint[vertex] = is_last or _length(here - latest, stretch) > noise
         if is_waypoint[vertex]:
-            if _dot(step, last_step) < 0:
-                is_waypoint[furthest], step = True, step - to_furthest
-            x, y = point[vertex, 0], point[vertex, 1]
-            last_step, furthest, to_furthest = step, vertex, 0j
-        elif _dot(step - to_furthest, last_step) > 0:
-            furthest, to_furthest = vertex, step
-        stride[vertex] = np.sqrt(_dot(step, step))
-    return np.flatnonzero(is_waypoint), stride[is_waypoint].astype(np.float64)
+            if _dot(here - latest, heading, stretch) < 0 and _length(here - reached, stretch) > noise:
+                is_waypoint[furthest], latest = True, reached
+            stride[vertex] = _length(here - latest, stretch)
+            before, latest, reached, furthest = latest, here, here, vertex
+        elif _dot(here - reached, heading, stretch) > 0:
+            reached, furthest, stride[vertex] = here, vertex, _length(here - latest, stretch)
+    return np.flatnonzero(is_waypoint), stride[is_waypoint]
 
 
 @inlined
-def _dot(a: complex, b: complex) -> float:
-    return a.real * b.real + a.imag * b.imag
+def _warped(point: complex, camera: Warp) -> complex:
+    x, y, _, _ = apply_warp((point.real, point.imag, 0.0, 0.0), camera)
+    return complex(x, y)
+
+
+@inlined
+def _dot(a: complex, b: complex, stretch: Floats) -> float:
+    return float(a.real * b.real * stretch[0] ** 2 + a.imag * b.imag * stretch[1] ** 2)
+
+
+@inlined
+def _length(step: complex, stretch: Floats) -> float:
+    return math.sqrt(_dot(step, step, stretch))
