@@ -66,12 +66,12 @@ def test_a_new_version_reruns_everything(tracked, cli, rewritten, monkeypatch):
     ],
 )
 def test_an_edit_reruns_only_the_stages_that_import_it(cli, table, rewritten, monkeypatch, edited, folders):
-    shutil.copytree(code.LIBRARY, "copy", ignore=shutil.ignore_patterns("__pycache__"))
-    monkeypatch.setattr(code, "LIBRARY", Path("copy").resolve())
+    shutil.copytree(code.LIBRARY, "tracklace", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(code, "LIBRARY", Path("tracklace").resolve())
     monkeypatch.setattr(step, "imports_digest", code.imports_digest.__wrapped__)
     table("data/a.csv")
     cli(TRACK)
-    for file in Path("copy").glob(edited):
+    for file in Path("tracklace").glob(edited):
         file.write_bytes(file.read_bytes() + b"# a comment")
 
     redone = rewritten("o", lambda: cli(TRACK))

@@ -1,6 +1,5 @@
 """Numba's disk cache, made to notice a change in the helpers and constants that a kernel imports."""
 
-import ast
 import functools
 import hashlib
 import logging
@@ -8,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+
+from tracklace.storage.imports import with_imports
 
 logger = logging.getLogger(__name__)
 
@@ -33,11 +35,14 @@ class _ImportAwareCache(FunctionCache):  # type: ignore[misc]
             source = Path(self._py_func.__code__.co_filename)
             self._cache_file._source_stamp = _stamp(source, self._py_func.__module__.partition(".")[0])
             self._stamped = True
+        # Numba would load its whole compiler first, for half a second. Machine code needs only its runtime.
+        rtsys.initialize(context)
+        compiled = None
         try:
-            compiled = super().load_overload(signature, context)
+            with self._guard_against_spurious_io_errors():
+                compiled = self._load_overload(signature, context)
         except (ImportError, AttributeError):  # Numba reads an outdated index, whose classes may have gone
             self.flush()
-            compiled = None
         if compiled is None:
             _say_once("Compiling kernels for their first use; later runs skip this")
         return compiled
@@ -53,31 +58,14 @@ class _ImportAwareCache(FunctionCache):  # type: ignore[misc]
 @functools.cache
 def _stamp(source: Path, package: str) -> list[str]:
     """Digests of a file and of all that it imports from `package`, directly or not."""
-    files = [source]
-    for file in files:
-        files += [imported for imported in _read(file, package)[1] if imported not in files]
-    return [_read(file, package)[0] for file in files]
+    folder = next((each for each in source.parents if each.name == package), source.parent / package)
+    # Kernels take settings as arguments, so a new setting need not recompile them.
+    return list(map(_digest, with_imports(source, folder, in_functions=False, but="settings")))
 
 
 @functools.cache
-def _read(file: Path, package: str) -> tuple[str, list[Path]]:
-    """A file's digest, and the files of `package` that it imports."""
-    text = file.read_bytes()
-    names = {
-        name
-        for node in ast.parse(text).body
-        if isinstance(node, ast.ImportFrom) and f"{node.module}.".startswith(f"{package}.")
-        for alias in node.names
-        for name in (node.module, f"{node.module}.{alias.name}")
-    }
-    root = next((folder.parent for folder in file.parents if folder.name == package), file.parent)
-    stems = [root.joinpath(*str(name).split(".")) for name in sorted(names, key=str)]
-    found = [path for stem in stems for path in (stem.with_suffix(".py"), stem / "__init__.py")]
-    # Kernels take settings as arguments, so a new setting need not recompile them.
-    imported = [
-        path for path in found if path.is_file() and not path.is_relative_to(root / package / "settings")
-    ]
-    return hashlib.sha256(text).hexdigest(), imported
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 @functools.cache

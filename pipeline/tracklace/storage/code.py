@@ -1,15 +1,12 @@
 """Digests of source code, so that a result is not reused after the code that made it has changed."""
 
 import functools
-import re
 from pathlib import Path
 
 from tracklace.storage.cache import digest, file_digest, files_in
+from tracklace.storage.imports import with_imports
 
 LIBRARY = Path(__file__).parents[1]
-
-# Parsing the library would add a tenth of a second to every command.
-_IMPORT = re.compile(r"^ *from tracklace\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def package_files(package: Path) -> list[Path]:
@@ -27,12 +24,6 @@ def package_digest(package: Path) -> str:
 @functools.cache
 def imports_digest(module: Path) -> str:
     """The digest of a module, the library's modules that it imports at any depth, and their data files."""
-    modules = [module]
-    for file in modules:
-        for parent, names in _IMPORT.findall(file.read_text("utf-8")):
-            stem = LIBRARY.joinpath(*parent.split("."))
-            stems = [stem, *(stem / name for name in re.findall(r"\w+", names))]
-            found = [path for stem in stems for path in (stem.with_suffix(".py"), stem / "__init__.py")]
-            modules += [path for path in found if path not in modules and path.is_file()]
+    modules = with_imports(module, LIBRARY)
     beside = [file for folder in sorted({path.parent for path in modules}) for file in files_in(folder)]
     return digest([file_digest(file) for file in modules + [f for f in beside if f.suffix != ".py"]])
