@@ -7,6 +7,7 @@ import ast
 import importlib.util
 import re
 import sys
+import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -56,7 +57,7 @@ class FunctionName:
     def source_files(self) -> dict[str, Path]:
         """The module and those beside it that it imports at any depth; libraries are left out."""
         root, modules, files = self.root(), list(_with_parents(self.module)), {}
-        is_installed = root.name.endswith("-packages")
+        is_installed = root.name.endswith("-packages") or root == Path(sysconfig.get_path("stdlib"))
         for module in modules:
             is_library = is_installed and module.partition(".")[0] != modules[0]
             if module not in files and not is_library and (file := _module_file(root, module)):
