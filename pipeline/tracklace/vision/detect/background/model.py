@@ -31,10 +31,10 @@ MAX_RESIDUAL = 5.0  # grey levels of median residual; a fixed view stays near 1,
 
 
 def _gain_fields() -> Floats:
-    """(thumbnail pixels, fields) polynomials over the image."""
+    """(fields, thumbnail pixels) polynomials over the image."""
     x, y = np.meshgrid(*(np.linspace(-1, 1, side) for side in THUMBNAIL))
     powers = [(i, j) for i in range(GAIN_DEGREE + 1) for j in range(GAIN_DEGREE + 1 - i)]
-    return np.stack([(x**i * y**j).ravel() for i, j in powers], axis=1)
+    return np.stack([(x**i * y**j).ravel() for i, j in powers])
 
 
 _FIELDS = _gain_fields()
@@ -43,7 +43,8 @@ _FIELDS = _gain_fields()
 def thumbnail(image: Image | Floats) -> Floats:
     """(3, pixels) colours at the size at which lighting is fitted."""
     coarse = cv2.resize(image, (8 * THUMBNAIL[0], 8 * THUMBNAIL[1]))  # averaging by a whole factor is faster
-    return np.asarray(cv2.resize(coarse, THUMBNAIL, interpolation=cv2.INTER_AREA), float).reshape(-1, 3).T
+    small = cv2.resize(coarse, THUMBNAIL, interpolation=cv2.INTER_AREA)
+    return np.ascontiguousarray(small.reshape(-1, 3).T, float)
 
 
 @dataclass(frozen=True)
@@ -58,20 +59,20 @@ class Lighting:
     @classmethod
     def between(cls, still: Floats, seen: Floats) -> Self:
         """Fit two thumbnails by iteratively reweighted least squares."""
-        basis = np.dstack([still[:, :, None] / 255 * _FIELDS, np.ones_like(still)])
+        basis = np.ones((3, len(_FIELDS) + 1, still.shape[1]))  # the last row is for the offset
+        np.multiply(still[:, None] / 255, _FIELDS, out=basis[:, :-1])
+        ridge = 1e-3 * np.eye(basis.shape[1])  # on a blank wall, gain and offset are the same thing
         change = seen - still
         # A pixel starts as an inlier if it follows the usual offset or the usual gain.
-        shifted = change - np.median(change, axis=1, keepdims=True)
-        scaled = seen - still * np.median((seen + 1) / (still.clip(min=0) + 1), axis=1, keepdims=True)
+        shifted = change - _median(change)
+        scaled = seen - still * _median((seen + 1) / (still.clip(min=0) + 1))
         distance = np.abs([shifted, scaled]).mean(axis=1).min(axis=0)
         for _ in range(REWEIGHTINGS):
-            weight = (1 + (distance / (3 * np.median(distance) + 1)) ** 2) ** -2  # Geman-McClure
-            weighted = basis.transpose(0, 2, 1) * weight
-            ridge = 1e-3 * np.eye(basis.shape[2])  # on a blank wall, gain and offset are the same thing
-            amounts = np.linalg.solve(weighted @ basis + ridge, weighted @ change[:, :, None])
-            distance = np.abs(change - (basis @ amounts)[:, :, 0]).mean(axis=0)
-        gain = 1 + _FIELDS @ amounts[:, :-1, 0].T / 255
-        median = float(np.median(distance))
+            weighted = basis * (1 / (1 + (distance / (3 * _median(distance) + 1)) ** 2) ** 2)  # Geman-McClure
+            amounts = np.linalg.solve(weighted @ basis.swapaxes(1, 2) + ridge, weighted @ change[:, :, None])
+            distance = np.abs(change - (amounts.swapaxes(1, 2) @ basis)[:, 0]).mean(axis=0)
+        gain = 1 + _FIELDS.T @ amounts[:, :-1, 0].T / 255
+        median = _median(distance).item()
         min_noise = MIN_NOISE * float(np.clip(seen.max() / DIM_LEVEL, DIM_NOISE_SHARE, 1))
         return cls(gain.reshape(*THUMBNAIL[::-1], 3).astype(np.float32), amounts[:, -1, 0], median, min_noise)
 
@@ -182,6 +183,12 @@ def _in_light_of(other: Floats, image: Image, seen: Floats) -> Image:
     if np.mean(np.abs(seen - other) > LIKE_LIGHT_LEVELS) < LIKE_LIGHT_SHARE:
         return image
     return Lighting.between(seen, other).apply(image.astype(np.float32))
+
+
+def _median(values: Floats) -> Floats:
+    """Along the last axis, which stays. A vectorised sort is several times faster than `np.median`."""
+    count = values.shape[-1]
+    return cast(Floats, np.sort(values)[..., [(count - 1) // 2, count // 2]].mean(axis=-1, keepdims=True))
 
 
 def _quantile(images: Sequence[Any], share: float) -> Image:
