@@ -20,14 +20,16 @@ def second_order(tracks: Floats, start: Ints, box: Ints, residuals: Floats) -> t
     `tracks` holds the tracks' centres, and `residuals` each vertex's box less its track, in box sizes.
     """
     _, nearest = KDTree(tracks).query(tracks, range(1, NEIGHBOURS + 2))  # each finds itself too
-    pairs = _pairs(np.ascontiguousarray(nearest[:, : len(tracks)]), start, box)
+    most = len(box) * (NEIGHBOURS + 1) * np.diff(start).max(initial=0)
+    pairs = _pairs(np.ascontiguousarray(nearest[:, : len(tracks)]), start, box, most)
     disagreement = np.hypot(*(residuals[pairs[0]] - residuals[pairs[1]]).T)
     return pairs, np.exp(-disagreement / OFFSET_SIGMA)
 
 
 def third_order(tracks: Floats, start: Ints, box: Ints, boxes: Floats) -> tuple[Ints, Floats]:
     """(3, triples) vertices that map a Delaunay triangle of tracks onto three boxes, and equation 12."""
-    return _triples(triangles(tracks), tracks, start, box, boxes)
+    corners = triangles(tracks)
+    return _triples(corners, tracks, start, box, boxes, len(corners) * np.diff(start).max(initial=0) ** 3)
 
 
 def triangles(points: Floats) -> Ints:
@@ -39,8 +41,7 @@ def triangles(points: Floats) -> Ints:
 
 
 @kernel
-def _pairs(nearest: Ints, start: Ints, box: Ints) -> Ints:
-    most = len(box) * nearest.shape[1] * np.diff(start).max() if len(box) else 0
+def _pairs(nearest: Ints, start: Ints, box: Ints, most: int) -> Ints:
     pairs, found = np.empty((2, most), np.int64), 0
     for track in range(len(nearest)):
         for other in nearest[track]:
@@ -53,8 +54,9 @@ def _pairs(nearest: Ints, start: Ints, box: Ints) -> Ints:
 
 
 @kernel
-def _triples(corners: Ints, tracks: Floats, start: Ints, box: Ints, boxes: Floats) -> tuple[Ints, Floats]:
-    most = len(corners) * np.diff(start).max() ** 3 if len(corners) else 0
+def _triples(
+    corners: Ints, tracks: Floats, start: Ints, box: Ints, boxes: Floats, most: int
+) -> tuple[Ints, Floats]:
     triples, affinity, found = np.empty((3, most), np.int64), np.empty(most, np.float32), 0
     for i, j, k in corners:
         before = _cosines(tracks, i, j, k)

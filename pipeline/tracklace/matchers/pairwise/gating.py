@@ -23,7 +23,7 @@ def gated_pairs(
     """
     observations = tracks.evidence.observations
     return listed_pairs(
-        *_search(tracks.states, observations, tails, heads, max_gap_seconds, per_tail, per_head)
+        *_search(tracks.states, observations, tails, heads, float(max_gap_seconds), per_tail, per_head)
     )
 
 

@@ -149,7 +149,8 @@ def update(states: Records, observations: Observations, rows: Ints, previous: In
         state = states[row]
         predict(state, observations, observations.frame[before], observations.frame[row])
         box, step = box_of(state), np.empty(4)
-        state.velocity[:2] *= state.scale / observations.scale[row]
+        for axis in range(2):
+            state.velocity[axis] *= state.scale / observations.scale[row]
         state.scale = observations.scale[row]
         for axis, residual in enumerate(change(box, box_at(observations.boxes, row), state.scale)):
             total = state.variance[axis] + measurement[axis] * observations.variance_scale[row]

@@ -64,5 +64,6 @@ def _steps(boxes: Floats, scale: Floats, frame: Ints, warp: Floats, successor: I
     for row, onward in enumerate(successor):
         if onward >= 0:
             still = warp_box(box_at(boxes, row), warp, frame[row], frame[onward])
-            steps[row] = change(still, box_at(boxes, onward), max(scale[row], scale[onward]))
+            for axis, step in enumerate(change(still, box_at(boxes, onward), max(scale[row], scale[onward]))):
+                steps[row, axis] = step
     return steps

@@ -77,8 +77,9 @@ class Lens:
 
     def project(self, bodies: Bodies, outline: Floats) -> tuple[Floats, Floats]:
         """The (n, 4) box and (n,) depth of each body. What is behind the camera gets an empty box."""
+        frame = np.ascontiguousarray(bodies.frame)  # one compiled signature
         boxes, depth = _project(
-            bodies.frame, bodies.position, bodies.heading, bodies.extent, outline, self.position, self.axes()
+            frame, bodies.position, bodies.heading, bodies.extent, outline, self.position, self.axes()
         )
         boxes *= self.focal[bodies.frame, None]
         boxes[:, :2] += np.array(self.size) / 2

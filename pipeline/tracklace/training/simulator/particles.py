@@ -134,7 +134,8 @@ def _run(rng: Generator, film: Any, drift: Drift, corner: complex, flow: Any) ->
                 sister.size, sister.full_size, sister.place = thing.size, thing.full_size, thing.place - apart
                 thing.place += apart
                 thing.track, sister.track, tracks = tracks, tracks + 1, tracks + 2
-        film[frame] = things
+        for slot, thing in enumerate(things):
+            film[frame, slot] = thing
 
 
 @kernel

@@ -30,6 +30,7 @@ def histograms(crops: Image) -> Floats:
     colour = (_COARSE_LUMA.take(luma) * chromas + _CHROMA.take(red)) * chromas + _CHROMA.take(blue)
     colours, lumas = (int(_COARSE_LUMA.max()) + 1) * chromas**2, int(_FINE_LUMA.max()) + 1
     weight = _foreground_weights(colour, colours, centre_weights(CROP_SIZE[0]))
+    weight *= 1 / weight.sum(axis=(1, 2), keepdims=True)
     return np.hstack(
         [
             _by_stripe(colour, colours, weight),
@@ -46,7 +47,7 @@ def centre_weights(width: int) -> Floats:
 
 @kernel
 def _foreground_weights(colour: Image, colours: int, centre: Floats) -> Floats:
-    """How much each pixel counts, summing to 1 in a crop: less for a colour common at the stripe's sides."""
+    """How much each pixel counts: less for a colour common at the stripe's sides."""
     count, height, width = colour.shape
     weight, rows = np.empty(colour.shape), height // STRIPES
     for crop in range(count):
@@ -59,7 +60,6 @@ def _foreground_weights(colour: Image, colours: int, centre: Floats) -> Floats:
             for y in range(top, top + rows):
                 for x in range(width):
                     weight[crop, y, x] = centre[x] * discount[colour[crop, y, x]]
-        weight[crop] *= 1 / weight[crop].sum()
     return weight
 
 
