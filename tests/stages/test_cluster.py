@@ -42,7 +42,7 @@ def cluster(start, free_port, tmp_path, wait_until):
 def test_local_workers_give_the_same_tracks_and_listen_only_on_loopback(
     cli, video, table, start, same_tracks, wait_until
 ):
-    video("data/long.mp4", frames=360), video("data/short.mp4", seed=1), table("data/walk.csv")
+    video("data/long.mp4", frames=240), video("data/short.mp4", seed=1), table("data/walk.csv")
     Path("data/bad.mp4").write_bytes(b"not a video")
     cli(f"track data --out one --fps 25 {PIXELS}", status=2)
 
@@ -64,7 +64,7 @@ def test_local_workers_give_the_same_tracks_and_listen_only_on_loopback(
 def test_a_worker_killed_mid_run_changes_nothing(cli, video, cluster, start, stamps, same_tracks, wait_until):
     address, add_workers = cluster
     doomed, _ = add_workers("", "")
-    video("data/long.mp4", frames=720)
+    video("data/long.mp4", frames=480)
     Path("fixes.csv").write_text("sequence,source_id,target_id,action\nlong,10,11,forbid\n")
     options = f"{PIXELS} --matcher flow --set solve.corrections=fixes.csv"
     cli(f"track data --out one {options}")

@@ -15,32 +15,38 @@ from tracklace_stages.stages import detect, solve
 
 PIXELS = "--detector background --matcher flow --export mot"
 
-# Dies by SIGKILL with half a file written, just before it would move that file into place.
+# For each line of its input, forks a run that dies by SIGKILL with half of that file written, just before it
+# would move the file into place. Forking spares each run its imports.
 KILLED_WRITING = """
 import os, signal, sys
-from contextlib import suppress
 from pathlib import Path
-from tracklace_stages.cli import main
+from tracklace_stages.cli import commands, main
 
 def replace(partial, path):
-    if sys.argv[1] in path.as_posix():
+    if target.strip() in path.as_posix():
         os.truncate(partial, partial.stat().st_size // 2)
         os.kill(os.getpid(), signal.SIGKILL)
     os.replace(partial, path)
 
 Path.replace = replace
-main(sys.argv[2:])
+for target in sys.stdin:
+    if not os.fork():
+        sys.stdout = sys.stderr
+        os._exit(main(sys.argv[1:]))
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
 
 
-def test_a_kill_at_any_stage_leaves_whole_files_and_repeats_no_chunk(cli, video, stamps, same_tracks):
+def test_a_kill_at_any_stage_leaves_whole_files_and_repeats_no_chunk(cli, video, start, stamps, same_tracks):
     video("pace.mp4", frames=240)
     cli(f"track pace.mp4 --out whole {PIXELS}")
+    line, pipe = f"track pace.mp4 --out o {PIXELS}".split(), subprocess.PIPE
+    runs = start(sys.executable, "-c", KILLED_WRITING, *line, stdin=pipe, stdout=pipe, text=True)
     chunks = {}
     targets = ["120-240.embeddings", "120-240.detections", "o/detections", "o/camera", "o/graph/edges"]
     for target in [*targets, "o/scored/edges", "o/tracks", "o/mot/pace", "o/report/index"]:
-        line = f"track pace.mp4 --out o {PIXELS}".split()
-        assert subprocess.call([sys.executable, "-c", KILLED_WRITING, target, *line]) == -signal.SIGKILL
+        print(target, file=runs.stdin, flush=True)
+        assert int(runs.stdout.readline()) == -signal.SIGKILL
 
         for name in stamps("o", "[!.]*/**/[!.]*"):
             assert Path("o", name).read_bytes() == Path("whole", name).read_bytes(), target
@@ -57,7 +63,7 @@ def test_a_kill_at_any_stage_leaves_whole_files_and_repeats_no_chunk(cli, video,
 def test_ctrl_c_gives_one_line_and_leaves_no_process(
     cli, video, start, stamps, same_tracks, wait_until, workers
 ):
-    line = f"track {video('pace.mp4', frames=600)} {PIXELS} --out"
+    line = f"track {video('pace.mp4', frames=360)} {PIXELS} --out"
     run = start(
         "tracklace",
         *line.split(),
