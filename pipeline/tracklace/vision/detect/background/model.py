@@ -187,8 +187,8 @@ def _in_light_of(other: Floats, image: Image, seen: Floats) -> Image:
 
 def _median(values: Floats) -> Floats:
     """Along the last axis, which stays. A vectorised sort is several times faster than `np.median`."""
-    count = values.shape[-1]
-    return cast(Floats, np.sort(values)[..., [(count - 1) // 2, count // 2]].mean(axis=-1, keepdims=True))
+    ordered, count = np.sort(values), values.shape[-1]
+    return cast(Floats, (ordered[..., (count - 1) // 2, None] + ordered[..., count // 2, None]) / 2)
 
 
 def _quantile(images: Sequence[Any], share: float) -> Image:
