@@ -1,5 +1,6 @@
 """All the answer tables of one sequence, and the checks that refuse a wrong count."""
 
+import functools
 import logging
 from dataclasses import dataclass
 from datetime import datetime
@@ -181,11 +182,16 @@ def _binned(found: Tables, bins: pd.DataFrame) -> Tables:
 def _in_schema(table: pd.DataFrame | None, key: str, sequence: str) -> pd.DataFrame:
     """The table with its `sequence` and its columns in order; an empty one where no shape asked for it."""
     if table is None:
-        empty: pd.DataFrame = SCHEMAS[key].empty_table().to_pandas()
-        return empty
+        return _empty(key).copy(deep=False)
     names = pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([sequence]))
     columns: list[str] = SCHEMAS[key].names
     return table.assign(sequence=names)[columns]
+
+
+@functools.cache
+def _empty(key: str) -> pd.DataFrame:
+    empty: pd.DataFrame = SCHEMAS[key].empty_table().to_pandas()
+    return empty
 
 
 def _span(name: str, frames: Frames, shapes: Shapes) -> range:

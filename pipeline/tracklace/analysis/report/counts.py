@@ -38,7 +38,7 @@ def count_figures(tables: Mapping[str, pd.DataFrame], sequences: int) -> dict[st
     """The argument of the macros in `counts.html`. `sequences` is how many share the page."""
     series, hidden_bins = _series(tables, max(_BIN_ROWS // sequences, _LEAST_BIN_ROWS))
     matrices = {kind: _matrix(trips) for kind, trips in tables["trip_counts"].groupby("between")}
-    speeds = tables["line_speeds"].query("measured > 0")
+    speeds = tables["line_speeds"][tables["line_speeds"]["measured"] > 0]
     if speeds["label"].nunique() == 1:
         speeds = speeds[speeds["label"].notna()]
     return {
@@ -75,6 +75,8 @@ def _series(tables: Mapping[str, pd.DataFrame], room: int) -> tuple[list[Series]
     """The series that fit in `room` rows, the last perhaps in part; and how many rows that leaves out."""
     series = []
     for key, count, title, columns in _SERIES:
+        if tables[key].empty:  # as in most runs, and grouping even no rows is slow
+            continue
         bins, counts = by_class(tables[key], count)
         bins["total"] = counts.sum(axis=1)
         for names, own in bins.groupby(columns, sort=False):  # leaves out trips without a destination
