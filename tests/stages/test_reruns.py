@@ -21,10 +21,20 @@ def tables(folders, *names):
     return {(folder, name) for folder in folders for name in names}
 
 
+@pytest.fixture(scope="session")
+def _first_run(tmp_path_factory):
+    return tmp_path_factory.mktemp("tracked") / "folder"
+
+
 @pytest.fixture
-def tracked(cli, table):
-    table("data/a.csv", seed=1), table("data/b.csv", seed=2)
-    cli(f"{TRACK} --export mot")
+def tracked(cli, table, _first_run):
+    """Two tracked sequences. Later tests get a copy of the first one's."""
+    if _first_run.exists():
+        shutil.copytree(_first_run, ".", dirs_exist_ok=True)
+    else:
+        table("data/a.csv", seed=1), table("data/b.csv", seed=2)
+        cli(f"{TRACK} --export mot")
+        shutil.copytree(".", _first_run)
 
 
 @pytest.mark.parametrize(
