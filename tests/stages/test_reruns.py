@@ -21,10 +21,20 @@ def tables(folders, *names):
     return {(folder, name) for folder in folders for name in names}
 
 
+@pytest.fixture(scope="session")
+def _first_run(tmp_path_factory):
+    return tmp_path_factory.mktemp("tracked") / "folder"
+
+
 @pytest.fixture
-def tracked(cli, table):
-    table("data/a.csv", seed=1), table("data/b.csv", seed=2)
-    cli(f"{TRACK} --export mot")
+def tracked(cli, table, _first_run):
+    """Two tracked sequences. Later tests get a copy of the first one's."""
+    if _first_run.exists():
+        shutil.copytree(_first_run, ".", dirs_exist_ok=True)
+    else:
+        table("data/a.csv", seed=1), table("data/b.csv", seed=2)
+        cli(f"{TRACK} --export mot")
+        shutil.copytree(".", _first_run)
 
 
 @pytest.mark.parametrize(
@@ -66,12 +76,12 @@ def test_a_new_version_reruns_everything(tracked, cli, rewritten, monkeypatch):
     ],
 )
 def test_an_edit_reruns_only_the_stages_that_import_it(cli, table, rewritten, monkeypatch, edited, folders):
-    shutil.copytree(code.LIBRARY, "copy", ignore=shutil.ignore_patterns("__pycache__"))
-    monkeypatch.setattr(code, "LIBRARY", Path("copy").resolve())
+    shutil.copytree(code.LIBRARY, "tracklace", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(code, "LIBRARY", Path("tracklace").resolve())
     monkeypatch.setattr(step, "imports_digest", code.imports_digest.__wrapped__)
     table("data/a.csv")
     cli(TRACK)
-    for file in Path("copy").glob(edited):
+    for file in Path("tracklace").glob(edited):
         file.write_bytes(file.read_bytes() + b"# a comment")
 
     redone = rewritten("o", lambda: cli(TRACK))
