@@ -12,11 +12,12 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that loops vectorise; NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
+_OPTIONS |= {"no_cfunc_wrapper": True}  # nothing calls them from C, and it takes time to compile
 
 
 def kernel(function: _Function) -> _Function:
     """Compile a function with Numba on its first call, and keep the machine code on disk."""
-    return cast(_Function, keep_on_disk(numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)))
+    return cast(_Function, keep_on_disk(numba.njit(**_OPTIONS)(function)))
 
 
 def inlined(function: _Function) -> _Function:

@@ -23,7 +23,7 @@ LANES = 16
 
 _ELEMENTS = {types.float32: ir.FloatType(), types.int32: ir.IntType(32), types.boolean: ir.IntType(1)}
 _FUSED = ["contract"]  # a product and a sum may become one instruction
-_INLINE = {"forceinline": True}
+_INLINE = {"forceinline": True, "no_cfunc_wrapper": True}
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 

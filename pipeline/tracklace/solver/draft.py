@@ -79,12 +79,8 @@ class Draft:
         return self.rows[self.track[box]]
 
     def stretch(self, first: int, last: int) -> Ints:
-        """A track from one of its boxes to a later one; all of it, if they are the same box.
-
-        Should it end too soon, it goes on along the later box's track.
-        """
-        ours, theirs = self.track_of(first), self.track_of(last)
-        rows = np.append(ours, theirs[self.frame[theirs] > self.frame[ours[-1]]])
+        """A track from one of its boxes to a later one; all of it, if they are the same box."""
+        rows = self.track_of(first)
         frame = self.frame[rows]
         return rows if first == last else rows[(frame >= self.frame[first]) & (frame <= self.frame[last])]
 
