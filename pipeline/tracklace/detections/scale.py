@@ -60,9 +60,8 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
         return replace(plain, held=Held(scaled(unheld(scene, is_held, original), may_hold=False), original))
     is_restless = (plain.scale > FAST_SCALE) | (successor < 0)
     is_searched = neighbours.spacing > 0
-    if (restless := np.count_nonzero(is_restless & is_searched)) <= RESTLESS_SHARE * np.count_nonzero(
-        is_searched
-    ):
+    restless = int(np.count_nonzero(is_restless & is_searched))
+    if restless <= RESTLESS_SHARE * np.count_nonzero(is_searched):
         return plain
     runs = links_of_runs(scene, neighbours, USUAL_STEP * np.sqrt(boxes[:, 2] * boxes[:, 3]))
     if steady := overruled(neighbours, runs, restless):

@@ -17,7 +17,7 @@ from tracklace.detections.neighbours import (
 )
 from tracklace.geometry.box_index import BoxIndex, strip_start
 from tracklace.geometry.boxes import box_at
-from tracklace.geometry.warps import shift, warp_box
+from tracklace.geometry.warps import as_float32, shift, warp_box
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.top_k import TopTwo, empty_top_two
 from tracklace.paths import predecessors
@@ -36,7 +36,7 @@ PATIENCE, SPARSE_SEEDS = 100, 7
 
 
 class _Search(NamedTuple):
-    index: BoxIndex
+    boxes: BoxIndex
     frame: Ints
     following: Ints
     warp: Floats
@@ -114,7 +114,7 @@ def _link_runs(search: _Search, spacing: Floats, short: Floats) -> tuple[Ints, F
         is_skipped = misses > PATIENCE and start % SPARSE_SEEDS != 0
         if is_skipped or search.free[start] < 0 or min(spacing[start], search.longest[start]) == 0:
             continue
-        row, label, misses = np.int64(start), search.free[start], min(misses + 1, 2 * PATIENCE)
+        row, label, misses = start, search.free[start], min(misses + 1, 2 * PATIENCE)
         after, x, y = _first_step(search, row, spacing[start], short[start])
         while after >= 0:
             successor[row], step[row, 0], step[row, 1], search.free[after] = after, x, y, -1
@@ -126,10 +126,10 @@ def _link_runs(search: _Search, spacing: Floats, short: Floats) -> tuple[Ints, F
 @inlined
 def _first_step(search: _Search, row: int, spacing: float, short: float) -> tuple[int, float, float]:
     """The box of the next sample from which the two likest steps lead on, or -1; and the step."""
-    index, frame, label = search.index, search.frame[row], search.free[row]
-    later, reach = search.following[frame], np.float32(LONGEST_SPACINGS * spacing)
+    index, frame, label = search.boxes, search.frame[row], search.free[row]
+    later, reach = search.following[frame], LONGEST_SPACINGS * spacing
     box = warp_box(box_at(index.boxes, row), search.warp, frame, later)
-    best, least, longest = (-1, reach, reach), np.inf, min(reach**2, search.longest[row])
+    best, least, longest = (-1, 0.0, 0.0), np.inf, min(reach**2, search.longest[row])
     for second in range(strip_start(index, later, box[0] - reach), index.start[later + 1]):
         other = box_at(index.boxes, second)
         if other[0] > box[0] + reach:
@@ -156,12 +156,12 @@ def _next_step(
     later = search.following[frame]
     if later < 0 or x * x + y * y > search.longest[row]:
         return -1, x, y
-    box = warp_box(box_at(search.index.boxes, row), search.warp, frame, later)
-    expected = np.float32(box[0] + x), np.float32(box[1] + y), box[2], box[3]
-    search_nearest(search.index, later, expected, search.free, row, label, search.ahead, search.behind)
+    box = warp_box(box_at(search.boxes.boxes, row), search.warp, frame, later)
+    expected = as_float32((box[0] + x, box[1] + y, box[2], box[3]))
+    search_nearest(search.boxes, later, expected, search.free, row, label, search.ahead, search.behind)
     tolerance = search.seed_residual[row] if is_seed else np.inf
     if search.ahead.score[row] * min(RESIDUAL_SHARE**2 * (x * x + y * y), tolerance**2) <= 1:
         return -1, x, y
-    after = np.int64(search.ahead.partner[row])
-    x, y = shift(box, box_at(search.index.boxes, after))
+    after = search.ahead.partner[row]
+    x, y = shift(box, box_at(search.boxes.boxes, after))
     return (after if x * x + y * y <= search.longest[after] else -1), x, y
