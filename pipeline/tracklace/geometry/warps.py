@@ -4,7 +4,7 @@ import numpy as np
 
 from tracklace.arrays import Floats
 from tracklace.geometry.boxes import Box
-from tracklace.kernels.compiler import inlined
+from tracklace.kernels.compiler import inlined, kernel
 
 Warp = tuple[float, float, float, float, float, float, float]  # a 2x3 warp row by row, and its zoom
 
@@ -28,6 +28,18 @@ def inverted(camera: Warp) -> Warp:
     area = xx * yy - xy * yx
     xx, xy, yx, yy = yy / area, -xy / area, -yx / area, xx / area
     return xx, xy, -xx * x - xy * y, yx, yy, -yx * x - yy * y, 1 / zoom
+
+
+@kernel
+def warps_to_first(warp: Floats) -> Floats:
+    """(n, 3, 3) the warp from each of n successive frames back to the first, given their (n, 2, 3) warps."""
+    onward, back = warp.astype(np.float64), np.zeros((len(warp), 3, 3))
+    for k in range(len(warp)):
+        camera = compose_warps(onward, max(k - 2, 0), k)  # row k - 1 holds all the steps up to it
+        for at in range(6):
+            onward[k, at // 3, at % 3], back[k, at // 3, at % 3] = camera[at], inverted(camera)[at]
+        back[k, 2, 2] = 1
+    return back
 
 
 @inlined

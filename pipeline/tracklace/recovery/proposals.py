@@ -9,6 +9,7 @@ import pandas as pd
 from tracklace.arrays import Floats, Ints
 from tracklace.frames import Frames
 from tracklace.geometry.boxes import centres
+from tracklace.geometry.warps import warps_to_first
 from tracklace.scene import Scene, boxes_of
 from tracklace.vision.detect.sampling import steady_samples
 
@@ -65,19 +66,14 @@ def _expected(scene: Scene, frame: Ints, boxes: Floats, span: Ints) -> Floats:
     expected = np.column_stack([np.interp(when, time, side) for side in boxes.T])
     if (beyond := (span < frame[0]) | (span > frame[-1])).any():
         near = np.abs(time) <= max(VELOCITY_SECONDS, 1.5 * abs(when[1]))
-        back = np.linalg.inv(_warps_from(scene.camera.warp, span[0], frame[near]))
-        steady = np.einsum("nij,nj->ni", back, np.c_[centres(boxes[near]), np.ones(len(back))])
+        first, last = np.sort(np.r_[span, frame[near]])[[0, -1]]
+        back = warps_to_first(scene.camera.warp[first : last + 1])
+        back = np.linalg.inv(back[span[0] - first]) @ back  # to the anchor's frame
+        points = np.c_[centres(boxes[near]), np.ones(near.sum())]
+        steady = np.einsum("nij,nj->ni", back[frame[near] - first], points)
         velocity = np.polyfit(time[near], steady, 1)[0] if len(steady) > 1 else np.zeros(3)
-        onward = _warps_from(scene.camera.warp, span[0], span[beyond])
+        onward = np.linalg.inv(back[span[beyond] - first])
         ahead = np.append(centres(expected[:1]), 1) + when[beyond, None] * velocity
         size = expected[0, 2:] * np.sqrt(np.linalg.det(onward))[:, None]
         expected[beyond] = np.c_[np.einsum("nij,nj->ni", onward[:, :2], ahead) - size / 2, size]
     return expected
-
-
-def _warps_from(warp: Floats, start: int, stops: Ints) -> Floats:
-    """(stops, 3, 3) the camera's warps from one frame to others, earlier or later."""
-    low, chain = stops.min(initial=start), [np.eye(3)]
-    for step in warp[low + 1 : stops.max(initial=start) + 1]:
-        chain.append(np.vstack([step @ chain[-1], [0, 0, 1]]))
-    return np.asarray(np.array(chain)[stops - low] @ np.linalg.inv(chain[start - low]))

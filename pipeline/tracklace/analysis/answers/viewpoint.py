@@ -9,7 +9,7 @@ import pandas as pd
 from tracklace.analysis.trajectories import Trajectories
 from tracklace.arrays import Floats
 from tracklace.frames import Camera
-from tracklace.kernels.compiler import kernel
+from tracklace.geometry.warps import warps_to_first
 
 MAX_ZOOM = 1.05  # a growing picture mostly means a travelling camera, and no 2-D warp undoes its parallax
 _MAX_SHIFT_DIAGONALS = 0.25  # an affine warp approximates a turning camera worse the further it turns
@@ -34,7 +34,7 @@ class Viewpoint:
         failures = {"the video cuts to another shot": camera.cut[later]}
         to_reference = None
         if camera.moved[later].any():
-            to_reference = _composed_inverses(camera.warp[later])
+            to_reference = warps_to_first(camera.warp[span.start : later.stop])[:, :2]
             left, top, width, height = paths.picture
             centre = np.array([left + width / 2, top + height / 2, 1])
             shift = np.linalg.norm(to_reference[1:] @ centre - centre[:2], axis=1) / np.hypot(width, height)
@@ -94,18 +94,3 @@ def log_zoom(warps: Floats) -> Floats:
     with np.errstate(all="ignore"):  # a long chain of warps may collapse or overflow
         area: Floats = warps[:, 0, 0] * warps[:, 1, 1] - warps[:, 0, 1] * warps[:, 1, 0]
         return np.log(area) / 2
-
-
-@kernel
-def _composed_inverses(warps: Floats) -> Floats:
-    """Row k undoes the first k warps."""
-    back = np.zeros((len(warps) + 1, 2, 3))
-    back[0, 0, 0] = back[0, 1, 1] = 1
-    for k in range(len(warps)):
-        a, b, c, d = warps[k, 0, 0], warps[k, 0, 1], warps[k, 1, 0], warps[k, 1, 1]
-        for axis in range(2):
-            along_x = (back[k, axis, 0] * d - back[k, axis, 1] * c) / (a * d - b * c)
-            along_y = (back[k, axis, 1] * a - back[k, axis, 0] * b) / (a * d - b * c)
-            back[k + 1, axis, 0], back[k + 1, axis, 1] = along_x, along_y
-            back[k + 1, axis, 2] = back[k, axis, 2] - along_x * warps[k, 0, 2] - along_y * warps[k, 1, 2]
-    return back
