@@ -1,10 +1,11 @@
 """One sequence's tables in an output folder, and the objects that they stand for."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,7 @@ _SCHEMAS = {"detections": DETECTIONS, "tracks": TRACKS}
 CORRECTIONS_FOLDER = "corrections"
 SCENE_TABLES = ("frames", "detections", "camera", "embeddings")
 
+_Read = TypeVar("_Read")
 _ESCAPE = "+"
 _HIDDEN = re.compile(r"\+*[_.]")  # Arrow skips such files in a folder, so their names take `_ESCAPE`
 _SIZE = ["width", "height"]
@@ -71,41 +73,47 @@ class Outputs:
             if (path := self.path(table)).stem == self.name:
                 path.rename(path.with_name(_ESCAPE + path.name))
 
-    def existing(self, table: str) -> Path:
-        """The path of a table that has been written."""
-        path = self.path(table)
-        if not path.is_file():
-            raise InputError(f"{path}: not there yet; run `tracklace {WRITTEN_BY[table]}` first")
-        return path
+    def read(self, table: str, reader: Callable[..., _Read], *arguments: object) -> _Read:
+        """`reader(path, *arguments)`, for a table that has been written."""
+        try:
+            return reader(path := self.path(table), *arguments)
+        except FileNotFoundError:
+            raise InputError(f"{path}: not there yet; run `tracklace {WRITTEN_BY[table]}` first") from None
 
-    def lineage(self, tables: Iterable[str], files: Mapping[str, tuple[Path, str]] = {}) -> dict[str, str]:
-        """Where these tables come from. Raises `InputError` if they disagree.
+    def lineage(self, tables: Iterable[str]) -> dict[str, str]:
+        """Where these tables come from. Raises `InputError` if they disagree."""
+        return dict(self.origins(tables)["lineage"])
+
+    def origins(self, tables: Iterable[str], files: Mapping[str, tuple[Path, str]] = {}) -> dict[str, Any]:
+        """The `settings` and the `lineage` of these tables together. Raises `InputError` if they disagree.
 
         They must also agree with `files`, which gives the path and the digest of any inputs.
         """
-        digests = dict(files)
-        for path in map(self.existing, tables):
-            for origin, key in read_notes(path)["lineage"].items():
+        digests, settings = dict(files), dict[str, Any]()
+        for table in tables:
+            path, notes = self.path(table), self.read(table, read_notes)
+            settings |= notes.get("settings", {})
+            for origin, key in notes["lineage"].items():
                 other, known = digests.setdefault(origin, (path, key))
                 if known != key:
                     raise InputError(
                         f"{path} and {other} come from different runs; "
                         "run the stages again in order, or `tracklace track`"
                     )
-        return {origin: key for origin, (_, key) in sorted(digests.items())}
+        return {"settings": settings, "lineage": {name: key for name, (_, key) in sorted(digests.items())}}
 
     def table(self, table: str, columns: list[str] | None = None) -> pd.DataFrame:
         """A table as it is stored."""
-        return read_table(self.existing(table), columns)
+        return self.read(table, read_table, columns)
 
     def columns(self, table: str) -> list[str]:
         """The names of a table's columns."""
-        with self.existing(table).open("rb") as file:
+        with self.read(table, lambda path: path.open("rb")) as file:
             return list(pyarrow.parquet.read_schema(file).names)
 
     def frames(self) -> Frames:
         """The inverse of `frames_table`."""
-        table = read_arrow(self.existing("frames"))
+        table = self.read("frames", read_arrow)
         [top] = table.slice(0, 1).to_pylist()
         size = (top["width"], top["height"]) if top["width"] else None
         first, origin, is_timed = top["frame"], top["frame"] - top["video_frame"], top["time"] is not None
@@ -117,19 +125,19 @@ class Outputs:
 
     def epoch(self) -> datetime | None:
         """The date and time at time 0, where the input records it."""
-        stored = read_arrow(self.existing("frames"), ["epoch"])  # absent in 0.1
+        stored = self.read("frames", read_arrow, ["epoch"])  # absent in 0.1
         text = stored["epoch"][0].as_py() if stored.num_columns else None
         return datetime.fromisoformat(text) if text else None
 
     def camera(self) -> Camera:
         """The inverse of `camera_table`."""
-        table = read_arrow(self.existing("camera"))
+        table = self.read("camera", read_arrow)
         warp = np.stack([table[entry].to_numpy() for entry in _WARP], axis=1).reshape(-1, 2, 3)
         return Camera(warp, table["cut"].to_numpy().copy())
 
     def embeddings(self) -> Embeddings:
         """The inverse of `embeddings_table`."""
-        table = read_arrow(self.existing("embeddings"))
+        table = self.read("embeddings", read_arrow)
         if not len(table):
             return Embeddings.none()
         vector = np.concatenate([part.flatten().to_numpy() for part in table["vector"].chunks])

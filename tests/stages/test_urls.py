@@ -4,10 +4,12 @@ import json
 import logging
 import os
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import s3fs
 from moto.server import ThreadedMotoServer
+from werkzeug.serving import WSGIRequestHandler
 
 SECRET = "not-a-real-secret"
 
@@ -39,13 +41,15 @@ def s3(monkeypatch, free_port):
     server.stop()
 
 
-def test_inputs_and_outputs_in_s3(cli, s3, video, sequence, same_tracks, stamps):
+def test_inputs_and_outputs_in_s3(cli, s3, video, sequence, same_tracks, stamps, monkeypatch):
     video("data/pace.mp4"), sequence("data/walk")
     options = "--detector background --matcher flow --export mot"
     cli(f"track data --out local {options}")
     s3.put("data", "bucket/data", recursive=True)
 
+    monkeypatch.setattr(WSGIRequestHandler, "log_request", requests := Mock())
     result = cli(f"track s3://bucket/data --out s3://bucket/o {options}")
+    assert 0 < requests.call_count < 800
     s3.get("bucket/o", "fetched", recursive=True)
     same_tracks("local", "fetched")
     assert Path("fetched/mot/walk.txt").read_bytes() == Path("local/mot/walk.txt").read_bytes()

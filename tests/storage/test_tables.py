@@ -7,6 +7,7 @@ import pytest
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.outputs import Outputs, camera_table, embeddings_table, frames_table
 from tracklace.storage import tables
+from tracklace.storage.locations import locate
 
 
 def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
@@ -51,3 +52,13 @@ def test_frames_camera_and_embeddings_come_back_exactly(tmp_path, size, embedded
         (outputs.embeddings(), vectors),
     ):
         np.testing.assert_equal(asdict(read), asdict(written))
+
+
+def test_a_footer_of_any_length_is_read_at_a_url(tmp_path):
+    path = locate(f"memory://{tmp_path.name}/a.parquet")
+    assert tables.stored_lineage(path) == {}
+    for lineage in ({"detect": "key"}, {"detect": "key" * 30_000}):
+        tables.write_table(pd.DataFrame({"frame": [0]}), path, notes={"lineage": lineage})
+        assert tables.stored_lineage(path) == lineage
+    path.write_bytes(b"")
+    assert tables.stored_lineage(path) == {}

@@ -9,6 +9,7 @@ from pydantic import Field
 from tracklace.errors import InputError
 from tracklace.settings.report import Line, ReferencePoints, ReportSettings, Shapes, Zone
 from tracklace.settings.section import Section
+from tracklace.storage.locations import stored_bytes
 
 
 class Drawing(Section):
@@ -23,7 +24,7 @@ class Drawing(Section):
     def read(cls, path: Path) -> Self:
         """An empty drawing if there is no file. Raises `InputError` for a malformed one."""
         try:
-            return cls.parse(json.loads(path.read_bytes())) if path.exists() else cls()
+            return cls() if (text := stored_bytes(path)) is None else cls.parse(json.loads(text))
         except (InputError, ValueError, RecursionError) as error:
             raise InputError(f"{path}: {error}; mend the file, or delete it and draw again") from None
 

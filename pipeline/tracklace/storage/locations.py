@@ -62,6 +62,14 @@ def file_system(url: Any) -> Any:
     return url.fs
 
 
+def stored_bytes(path: Path) -> bytes | None:
+    """What a file holds, or None if it is not there. For a URL this takes one request."""
+    try:
+        return path.read_bytes() if is_local(path) else bytes(file_system(path).cat_file(str(path)))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
 def relative_path(path: Path, start: Path) -> str:
     """A local path as seen from the folder `start`; absolute if it is on another Windows drive."""
     try:
@@ -79,7 +87,8 @@ def forget_listings(*paths: Path) -> None:
 
 def remote_versions(url: Any) -> tuple[tuple[str, str], ...]:
     """Each file at or under a URL: its name from the URL's parent on, and the store's own checksum."""
-    files = url.fs.find(url.path, detail=True) if url.is_dir() else {url.path: url.fs.info(url.path)}
+    own = url.fs.info(url.path)
+    files = url.fs.find(url.path, detail=True) if own["type"] == "directory" else {url.path: own}
     return tuple(
         (url.name + name.removeprefix(url.path.rstrip("/")), about.get("ETag") or url.fs.ukey(name))
         for name, about in sorted(files.items())

@@ -1,5 +1,6 @@
 """Files that are whole or absent, and Parquet tables that carry their format version."""
 
+import io
 import json
 import os
 import secrets
@@ -15,13 +16,14 @@ import pyarrow.parquet as pq
 
 from tracklace.errors import InputError
 from tracklace.schema import FORMAT_VERSION
-from tracklace.storage.locations import file_system, is_local
+from tracklace.storage.locations import file_system, is_local, stored_bytes
 
 Table: TypeAlias = pd.DataFrame | pa.Table
 
 PARTIAL_FILES = ".*.tracklace-partial"  # hidden and without a data suffix, so that no reader opens one
 
 _NOTES_KEY = b"tracklace"
+_TAIL_BYTES = 1 << 16  # they hold the footer of any table but a very long or wide one
 _ROWS_PER_GROUP = 1 << 20  # only this many rows are ever held twice while writing
 
 
@@ -36,8 +38,8 @@ def atomic_path(path: Path) -> Iterator[Path]:
     The yielded name has no usable suffix, so name the format to any writer that would guess it.
     `path` may be a `upath.UPath`. Missing folders are made.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
     folder = Path(path.parent if is_local(path) else tempfile.gettempdir())
+    folder.mkdir(parents=True, exist_ok=True)  # an upload makes its own
     partial = folder / PARTIAL_FILES.replace("*", secrets.token_hex(8))
     try:
         yield partial
@@ -63,7 +65,7 @@ def write_text(text: str, path: Path) -> None:
 
 def update_text(text: str, path: Path) -> None:
     """As `write_text`, unless the file holds this text already."""
-    if not path.exists() or path.read_bytes() != text.encode():
+    if stored_bytes(path) != text.encode():
         with atomic_path(path) as partial:
             partial.write_bytes(text.encode())
 
@@ -121,6 +123,12 @@ def read_arrow(path: Path, columns: list[str] | None = None) -> pa.Table:
 
 def read_notes(path: Path) -> dict[str, Any]:
     """The notes in a table's metadata. Raises `InputError` for a damaged, foreign or newer file."""
+    if not is_local(path):  # in one request, where opening it takes two or more
+        try:
+            return _footer(io.BytesIO(file_system(path).cat_file(str(path), start=-_TAIL_BYTES)), path)[1]
+        except (DamagedTableError, OSError) as error:  # as for a longer footer, or an empty file
+            if isinstance(error, FileNotFoundError):
+                raise
     with path.open("rb") as stream:
         return _footer(stream, path)[1]
 

@@ -11,6 +11,7 @@ from tracklace.errors import InputError
 from tracklace.formats.exporting import suffix_of, write_tracks
 from tracklace.formats.mot import write_submission
 from tracklace.formats.writing import Footage
+from tracklace.storage.locations import stored_bytes
 from tracklace.storage.tables import write_text
 from tracklace_stages.rerun.job import COUNTING, STATE, Job, cache_of
 from tracklace_stages.rerun.records import files_of, read_records
@@ -135,6 +136,5 @@ def _record_path(job: Job) -> Path:
 
 def _recorded(job: Job) -> dict[str, Entry]:
     """The recorded files that are still there, by folder."""
-    path = _record_path(job)
-    entries = json.loads(path.read_bytes()) if path.exists() else {}
+    entries = json.loads(stored_bytes(_record_path(job)) or "{}")
     return {folder: entry for folder, entry in entries.items() if (job.out / folder / entry["file"]).exists()}

@@ -103,13 +103,17 @@ class Job:
 
     def lineage(self, tables: Iterable[str], files: Iterable[str] = ()) -> Lineage:
         """Where these tables and fields of the source come from. Raises `InputError` if they disagree."""
+        return dict(self.origins(tables, files)["lineage"])
+
+    def origins(self, tables: Iterable[str], files: Iterable[str] = ()) -> dict[str, Any]:
+        """That `lineage`, and the `settings` that the tables record."""
         paths = {field: path for field in files if (path := getattr(self.source, field))}
         forget_listings(self.out, *paths.values())
         paths |= {
             f"{field}/{file.name}": file for field in paths for file in _name_files(field, paths[field])
         }
         digests = {origin: (path, self.cache.content_digest(path)) for origin, path in paths.items()}
-        return self.outputs.lineage(tables, digests)
+        return self.outputs.origins(tables, digests)
 
     @contextmanager
     def local_source(self, files: Iterable[str]) -> Iterator[Source]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY, Outputs
+from tracklace.storage.locations import stored_bytes
 from tracklace.storage.tables import read_notes, update_text
 from tracklace_stages.params import FILE_SETTINGS, Changes
 from tracklace_stages.rerun.job import STATE, Job
@@ -35,9 +36,9 @@ def forget(outputs: Outputs) -> None:
 
 def remembered(outputs: Outputs) -> Values:
     """What `remember` recorded; without a record, what the tables say."""
-    if not _path(outputs).exists():
+    if (text := stored_bytes(_path(outputs))) is None:
         return noted(outputs, list(WRITTEN_BY))
-    record = json.loads(_path(outputs).read_bytes())
+    record = json.loads(text)
     values: Values = record["values"]
     for section, files in record["files"].items():
         values[section] |= {key: str(located_from(outputs.folder, text)) for key, text in files.items()}

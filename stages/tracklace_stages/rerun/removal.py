@@ -9,6 +9,7 @@ from pathlib import Path
 from tracklace.analysis.tables import SCHEMAS
 from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY
+from tracklace.storage.locations import stored_bytes
 from tracklace.storage.tables import stored_lineage, update_text
 from tracklace_stages.rerun.job import STATE, SUMMARIES, Job, cache_of
 
@@ -71,6 +72,5 @@ def rewriting(out: Path, name: str) -> Iterator[Path]:
 
 def _set_aside_if_edited(out: Path, name: str) -> None:
     path, mark = out / name, out / STATE / "written" / name
-    written = mark.read_text() if mark.exists() else None
-    if path.exists() and cache_of(out).content_digest(path) != written:
+    if path.exists() and cache_of(out).content_digest(path).encode() != stored_bytes(mark):
         logger.warning("%s may hold your edits, so it is moved to %s", path, set_aside(out, [path]))

@@ -17,7 +17,6 @@ from tracklace.storage.code import imports_digest
 from tracklace.storage.tables import Table, stored_lineage
 from tracklace_stages.rerun.job import Job, Lineage
 from tracklace_stages.rerun.records import metadata_of
-from tracklace_stages.rerun.remembered import noted
 
 Tables = dict[str, Table]
 Follower = Callable[[Job, "Step"], "Step"]  # a later stage, given the step before it
@@ -99,11 +98,12 @@ class Step(ABC):
         recorded = [stored_lineage(self.outputs.path(table)) for table in self.writes]
         return all(lineage == self.notes["lineage"] for lineage in recorded)
 
-    def lineage_of(self, tables: Sequence[str], files: Sequence[str] = ()) -> Lineage:
-        """Where tables that it reads, and these fields of the source, come from."""
+    def origins(self, tables: Sequence[str], files: Sequence[str] = ()) -> dict[str, Any]:
+        """`Job.origins` of tables that it reads, even if they are yet to be written."""
         if self._coming is None:
-            return self.job.lineage(tables, files)
-        return dict(sorted((self._coming["lineage"] | self.job.lineage([], files)).items()))
+            return self.job.origins(tables, files)
+        lineage = self._coming["lineage"] | self.job.lineage([], files)
+        return self._coming | {"lineage": dict(sorted(lineage.items()))}
 
     def part(self, table: str, chunk: range) -> Path:
         """Where the cache holds a chunk's part of a table."""
@@ -128,10 +128,10 @@ class Step(ABC):
     def notes(self) -> dict[str, Any]:
         """What the tables record: the settings so far, and their lineage, which ends in this step's key."""
         settings = self.job.portable_settings([self.stage, *self.other_sections])
-        lineage = self.lineage_of(self.reads, self.opens()) | self.uses()
+        earlier = self.origins(self.reads, self.opens())
+        lineage = earlier["lineage"] | self.uses()
         own = self.key_of(lineage)
-        earlier = self._coming["settings"] if self._coming else noted(self.outputs, list(self.reads))
-        return {"settings": earlier | settings, "lineage": lineage | {self.stage: own}}
+        return {"settings": earlier["settings"] | settings, "lineage": lineage | {self.stage: own}}
 
     @property
     def key(self) -> str:

@@ -170,6 +170,6 @@ def version_of(job: Job) -> str:
 
 
 def _basis(job: Job) -> str:
-    scored = stored_lineage(job.outputs.existing("scored/edges"))
+    scored = job.outputs.lineage(["scored/edges"])
     settings = job.portable_settings(["solve", "classify"])
     return digest([job.source.name, scored, settings, job.drawing().arena, Solve(job).must_search])

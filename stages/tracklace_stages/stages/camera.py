@@ -29,7 +29,7 @@ def run_stage(run: Run) -> None:
 
 def is_from_boxes(outputs: Outputs) -> bool:
     """Whether the stored camera motion was estimated from the boxes."""
-    notes = read_notes(outputs.existing("camera"))
+    notes = outputs.read("camera", read_notes)
     settings, inputs = CameraSettings.parse(notes["settings"]["camera"]), notes["lineage"]
     return settings.source(has_pixels="pixels" in inputs, has_warps="warps" in inputs) == "boxes"
 

@@ -72,7 +72,7 @@ class Embed(WatchingStep):
 
     def _has_imported_boxes(self) -> bool:
         """The user's vectors describe the user's boxes, so they are no use once a detector has run."""
-        return "detections" in self.lineage_of(["detections"])
+        return "detections" in self.origins(["detections"])["lineage"]
 
     def _supplied(self, source: Source) -> Embeddings:
         if not self._has_imported_boxes():

@@ -53,7 +53,7 @@ def evaluate_outputs(
 
     These are read as the detections behind the outputs were, but for the `changed` settings of `detect`.
     """
-    stored = read_notes(outputs.existing("frames"))["settings"]["detect"]
+    stored = outputs.read("frames", read_notes)["settings"]["detect"]
     reading, columns = DetectSettings.parse({**stored, **changed}), outputs.columns("tracks")
     tracks = outputs.table("tracks", ["frame", "track_id", "label", *geometry(columns)])
     if UNFRAMED_COLUMN not in columns:

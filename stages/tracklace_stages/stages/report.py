@@ -73,9 +73,8 @@ def _report(job: Job, sequences: int) -> PageSection:
             scores=read_notes(outputs.path("switches"))["scores"] if scored else None,
             switches=outputs.table("switches") if scored else None,
         )
+    notes = {"lineage": lineage, COUNTING: job.counting}
     for name, table in tables.items():
-        write_table(
-            table, outputs.path(f"report/{name}"), SCHEMAS[name], {"lineage": lineage, COUNTING: job.counting}
-        )
+        write_table(table, outputs.path(f"report/{name}"), SCHEMAS[name], notes)
     remove_recounted_video(job)
     return section

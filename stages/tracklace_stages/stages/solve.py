@@ -68,7 +68,7 @@ class Solve(Step):
 
     @cached_property
     def chunks_key(self) -> str:
-        return self.key_of(self.lineage_of(self.reads))
+        return self.key_of(self.job.lineage(self.reads))
 
     def chunks(self, source: Source) -> list[range]:
         return video.chunks(self.outputs.frames()) if self._recovers else []
