@@ -36,6 +36,7 @@ WRITTEN_BY = {
 _SCHEMAS = {"detections": DETECTIONS, "tracks": TRACKS}
 CORRECTIONS_FOLDER = "corrections"
 SCENE_TABLES = ("frames", "detections", "camera", "embeddings")
+GRAPH_TABLES = (*SCENE_TABLES, "scored/nodes", "scored/edges")  # all that solving reads
 
 _Read = TypeVar("_Read")
 _ESCAPE = "+"

@@ -117,6 +117,9 @@ def test_corrections_that_cannot_hold_are_not_kept(cli, table):
     cli(f"{TRACK} {correct('3,9,forbid')}", table("a.csv"))
     [message] = cli(f"solve --out o {correct('3,6,link', '6,9,link')}", status=2).errors
     assert "a.csv, line 2" in message
+    for command in ("solve --out o", f"{TRACK} a.csv"):  # only solving shows that these lie side by side
+        [message] = cli(f"{command} {correct('2,,delete', '3,31,delete')}", status=2).errors
+        assert "fixes.csv, line 3" in message and "side by side" in message
     cli("solve --out o")
     assert ids() == 4
 

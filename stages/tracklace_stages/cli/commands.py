@@ -52,9 +52,12 @@ def track(arguments: Namespace) -> None:
                     "`track` starts from the defaults, so it drops %s; give them again to keep them", lost
                 )
             detect.run_stage(run, ahead=(camera.choose_step, embed.Embed))
-        take_in(run, is_project=False)
         pixel_stages = (lambda job: camera.choose_step(job).followed_by(embed.Embed)), embed.Embed
-        solve.run_stage(run, formats, after=(*pixel_stages, graph.BuildGraph, classify.Classify))
+        stages = (*pixel_stages, graph.BuildGraph, classify.Classify)
+        if changes.applied().solve.corrections or any(job.corrections.exists() for job in run.jobs.values()):
+            run.advance("track", *stages)
+            take_in(run, is_project=False)
+        solve.run_stage(run, formats, after=stages)
         if run.jobs:
             _print_tracks(run)
             _score_and_report(run)
@@ -234,9 +237,7 @@ def _reopen(arguments: Namespace) -> Iterator[Run]:
     stage = arguments.command if arguments.command in STAGES else STAGES[-1]
     with _open(arguments, changes) as run:
         run.add_recorded_jobs()
-        if STAGES.index(stage) >= STAGES.index("solve"):
-            take_in(run, _is_project(arguments))
-        catch_up(run, stage)
+        catch_up(run, stage, partial(take_in, is_project=_is_project(arguments)))
         yield run
 
 

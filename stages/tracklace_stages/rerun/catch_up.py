@@ -1,6 +1,7 @@
 """Before a stage runs: no table that it starts from may be of other settings, corrections or inputs."""
 
 import logging
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -15,13 +16,19 @@ from tracklace_stages.rerun.run import Run
 logger = logging.getLogger(__name__)
 
 
-def catch_up(run: Run, stage: str) -> None:
-    """Redo the stages before this one whose settings have changed. Fail a sequence whose input has."""
+def catch_up(run: Run, stage: str, take_in: Callable[[Run], Collection[str]] = lambda _: ()) -> None:
+    """Redo the stages before this one whose settings have changed. Fail a sequence whose input has.
+
+    `take_in` runs just before solving would, and gives the sequences whose corrections it has changed.
+    """
     earlier = STAGES[: min(STAGES.index(stage), STAGES.index("evaluate"))]
     tables = [table for table, writer in WRITTEN_BY.items() if writer in earlier]
     starts = run.map("check", partial(_first_outdated, tables), is_light=lambda _: True)
-    for index, name in enumerate(earlier):
-        if behind := {key: job for key, job in run.jobs.items() if starts[key] in earlier[: index + 1]}:
+    for index, name in enumerate(STAGES[: STAGES.index(stage) + 1]):
+        if name == "solve":
+            starts |= dict.fromkeys(take_in(run), name)
+        behind = {key: job for key, job in run.jobs.items() if starts[key] in earlier[: index + 1]}
+        if behind and name in earlier:
             import_module(f"tracklace_stages.stages.{name}").run_stage(replace(run, jobs=behind))
             run.jobs = {key: job for key, job in run.jobs.items() if key not in run.failures}
     run.map("check", partial(_check_inputs, tables[-1]), is_light=lambda _: True)

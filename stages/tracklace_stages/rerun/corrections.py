@@ -11,9 +11,12 @@ from pathlib import Path
 import pandas as pd
 
 from tracklace.formats.corrections import Correction, check_sequences, corrections_text, read_rows
+from tracklace.geometry.polygons import Polygon
+from tracklace.outputs import GRAPH_TABLES
 from tracklace.scene import Scene
 from tracklace.schema import geometry
 from tracklace.solver.corrections import Corrections, with_boxes
+from tracklace.solver.solution import Solution
 from tracklace.storage.locations import is_local, local_copy
 from tracklace.storage.tables import stored_lineage, update_text, write_text
 from tracklace_stages.params import CORRECTIONS
@@ -25,14 +28,18 @@ PARAMS = "params.yaml"  # the `origin` of a row that holds only while a DVC proj
 _OVERRULED_BY = {"delete": "keep", "keep": "delete", "label": "label"}  # through any box of the track
 
 
-def take_in(run: Run, is_project: bool) -> None:
-    """Add the rows of `solve.corrections` to the folder's. Each replaces any on the same two boxes."""
+def take_in(run: Run, is_project: bool) -> list[str]:
+    """Add the rows of `solve.corrections` to the folder's. Each replaces any on the same two boxes.
+
+    They are tried on the scored graph first, so that must be up to date. Gives the sequences that changed.
+    """
     given = run.changes.applied().solve.corrections
     if given:
         check_sequences(Path(given), {*read_records(run.out), *run.failures})
     is_standing = CORRECTIONS not in dict(run.changes.on_command_line)
     work = partial(_take_in, Path(given) if given else None, is_standing, is_project)
-    run.map("corrections", work, is_light=lambda _: not given)
+    changed = run.map("corrections", work, is_light=lambda _: not given)
+    return [name for name in changed if changed[name]]
 
 
 def stored_rows(job: Job) -> list[Correction]:
@@ -43,6 +50,14 @@ def stored_rows(job: Job) -> list[Correction]:
 def pinned_rows(job: Job, scene: Scene) -> list[Correction]:
     """The `stored_rows`, each with its boxes, even if it was added by hand."""
     return _pinned(job, lambda: scene, stored_rows(job), job.corrections, [])
+
+
+def check_rows(job: Job, rows: list[Correction], arena: Polygon | None) -> None:
+    """Raise `UnmetRowError` for a row that would fail the solve stage. Only solving shows some such rows."""
+    job.lineage(GRAPH_TABLES)
+    scene = job.outputs.scene()
+    solution = Solution(scene, job.outputs.graph(scene), job.settings.solve, arena)
+    solution.paths(Corrections.of(rows, solution.scene))
 
 
 def note_renumbering(job: Job, detections: pd.DataFrame) -> None:
@@ -66,7 +81,7 @@ def hand_over(former: Job, job: Job) -> None:
             path_of(former).rename(path_of(job))
 
 
-def _take_in(given: Path | None, is_standing: bool, is_project: bool, job: Job) -> None:
+def _take_in(given: Path | None, is_standing: bool, is_project: bool, job: Job) -> bool:
     """A standing file is one that a params file names, so that every command gives it again."""
     origin = PARAMS if is_standing and is_project else ""
     receipt = _receipt(job) if is_standing and not is_project else None
@@ -85,10 +100,11 @@ def _take_in(given: Path | None, is_standing: bool, is_project: bool, job: Job) 
         rows = [row for row in rows if not row.origin or row.subject in subjects]
     rows = _merged(rows, stated, taken)
     if rows != kept:
-        Corrections.of(rows, scene())  # so that rows which cannot hold are not stored
+        check_rows(job, rows, job.drawing().arena)
         update_text(corrections_text(rows), job.corrections)
     if given and receipt:
         update_text(corrections_text(stated), receipt)
+    return rows != kept
 
 
 def _merged(kept: list[Correction], stated: list[Correction], taken: list[Correction]) -> list[Correction]:

@@ -11,12 +11,12 @@ from filelock import Timeout
 from tracklace.errors import InputError
 from tracklace.formats.corrections import Correction, corrections_text
 from tracklace.formats.drawing import Drawing
-from tracklace.outputs import SCENE_TABLES
+from tracklace.outputs import GRAPH_TABLES
 from tracklace.solver.corrections import UnmetRowError
 from tracklace.storage.cache import digest
 from tracklace.storage.locations import is_local
 from tracklace.storage.tables import stored_lineage, update_text
-from tracklace_stages.rerun.corrections import pinned_rows
+from tracklace_stages.rerun.corrections import check_rows, pinned_rows
 from tracklace_stages.rerun.job import Job
 from tracklace_stages.rerun.records import read_records
 from tracklace_stages.review.edits import Edit, RefusedAnswerError, explained, with_answer, without_answer
@@ -25,8 +25,6 @@ from tracklace_stages.review.footage import Footage
 from tracklace_stages.review.questions import Question
 from tracklace_stages.review.session import Session, Tracks
 from tracklace_stages.stages.solve import Solve
-
-_GRAPH_TABLES = [*SCENE_TABLES, "scored/nodes", "scored/edges"]
 
 
 class OutdatedError(InputError):
@@ -85,7 +83,7 @@ class Folder:
             if opened and opened.basis == basis:
                 session, footage = opened.session, opened.footage
             else:
-                job.lineage(_GRAPH_TABLES)
+                job.lineage(GRAPH_TABLES)
                 scene = job.outputs.scene()
                 graph, recovered = job.outputs.graph(scene), Solve(job).recovered()
                 session = Session(scene, graph, job.settings, job.drawing().arena, recovered)
@@ -115,11 +113,7 @@ class Folder:
                     "Not applied: first undo what no longer holds.", sorted(opened.unmet)
                 )
             rows = with_answer(opened.tracks, edit)
-            try:
-                tracks = opened.session.solve(rows)
-            except UnmetRowError as error:
-                raise explained(error, opened.rows) from None
-            return self._stored(replace(opened, rows=rows, tracks=tracks))
+            return self._stored(replace(opened, rows=rows, tracks=opened.session.solve(rows)))
 
     def undo(self, name: str, version: str, entry: int) -> Opened:
         """Take back one entry of the history."""
@@ -129,8 +123,10 @@ class Folder:
             return self._stored(replace(opened, rows=rows, tracks=tracks, unmet=unmet))
 
     def draw(self, name: str, version: str, drawing: Drawing, check: Callable[[Opened], object]) -> Opened:
-        """Store a drawing, unless it has a new shape to count with and `check` raises."""
+        """Store a drawing, unless its arena rules out an answer, or `check` raises for a new shape."""
         with self._changing(name, version) as opened:
+            if drawing.arena != opened.job.drawing().arena and opened.rows and not opened.unmet:
+                check_rows(opened.job, opened.rows, drawing.arena)
             if drawing.adds_to(opened.job.drawing()):
                 check(opened)
             update_text(drawing.model_dump_json(exclude_defaults=True), opened.job.drawing_file)
@@ -149,7 +145,10 @@ class Folder:
                     raise OutdatedError(
                         "Not applied: the tracks had changed meanwhile. These are the new ones."
                     )
-                yield opened
+                try:
+                    yield opened
+                except UnmetRowError as error:
+                    raise explained(error, opened.rows) from None
                 self.follower.notify()
         except Timeout:
             raise InputError(

@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from tracklace.formats.extras import with_extras
-from tracklace.outputs import SCENE_TABLES, Outputs
+from tracklace.outputs import GRAPH_TABLES, Outputs
 from tracklace.recovery.merging import with_recovered
 from tracklace.refinement.heading import with_headings
 from tracklace.scene import Scene
@@ -47,7 +47,7 @@ class Solve(Step):
     """Its chunks are those of box recovery. That starts from the uncorrected tracks, so it is done once."""
 
     stage = "solve"
-    reads = (*SCENE_TABLES, "scored/nodes", "scored/edges")
+    reads = GRAPH_TABLES
     other_sections = ("classify",)  # the matcher's model refines the boxes too
 
     def opens(self) -> list[str]:

@@ -207,6 +207,16 @@ def test_deletions_and_classes_hold_when_an_arena_cuts_off_their_boxes(user, out
     assert set(pd.read_parquet(out / "tracks")["label"]) == {"bus"}
 
 
+def test_an_arena_that_rules_out_an_answer_is_not_stored(users, cli, table):
+    cli("track --out p --fps 25 --matcher flow --set solve.head_count=1", table("walk.csv"))
+    user = users(Path("p").resolve(), "walk")
+    for top in (0, 150):
+        user.post("drawing", {"arena": (arena := [[0, top], [640, top], [640, top + 150], [0, top + 150]])})
+        user.post("answer", {"kind": "same", "boxes": [user.box(1, 0), user.box(1, 30)]})
+    assert "head_count=1" in user.post("drawing", {}, status=422)["error"]
+    assert user.get("state").json["drawing"]["arena"] == arena
+
+
 def test_frames_are_exact_in_any_order(user):
     for index in (0, 1, 5, 131, 130, 117, 116, 159, 26):
         image = cv2.imdecode(np.frombuffer(user.get(f"frames/{index}").data, np.uint8), cv2.IMREAD_GRAYSCALE)
