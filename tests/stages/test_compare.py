@@ -141,3 +141,11 @@ def test_one_sequence_may_lack_the_class_that_is_scored(score, caplog, wanted, i
     assert ["no label counts" in each.message for each in caplog.records if each.levelname == "WARNING"] == [
         True
     ] * is_doubted
+
+
+def test_a_mix_up_is_told_with_its_sequence(cli, sequence):
+    labels = pd.read_csv(sequence("walk") / "gt/gt.txt", header=None)
+    labels[2] += 300
+    labels.iloc[:, :6].to_csv("results.txt", index=False, header=False)
+    [warning] = cli("evaluate results.txt walk").errors
+    assert "walk: hardly any track lies on a label" in warning

@@ -113,7 +113,8 @@ def _evaluate(result: Source, source: Source, settings: Settings, changed: dict[
     if result.detections and (outputs := _outputs(result.detections)):
         return evaluate_outputs(outputs, source, settings.evaluate, changed)
     video = _video(source.pixels or result.pixels) if not source.length else None
-    return evaluate(*load_results_and_labels(result, source, settings.detect, video), settings.evaluate)
+    tracks, labels = load_results_and_labels(result, source, settings.detect, video)
+    return evaluate(tracks, labels, settings.evaluate, source.name)
 
 
 def _video(pixels: Path | None) -> Frames | None:

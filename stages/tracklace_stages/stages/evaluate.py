@@ -57,10 +57,11 @@ def evaluate_outputs(
     reading, columns = DetectSettings.parse({**stored, **changed}), outputs.columns("tracks")
     tracks = outputs.table("tracks", ["frame", "track_id", "label", *geometry(columns)])
     if UNFRAMED_COLUMN not in columns:
-        return evaluate(tracks, load_labels(source, reading, outputs.frames(), outputs.epoch()), settings)
+        labels = load_labels(source, reading, outputs.frames(), outputs.epoch())
+        return evaluate(tracks, labels, settings, source.name)
     result = Source(outputs.name, detections=outputs.path("tracks"))
     timed, labels = load_results_and_labels(result, source, reading, None)
-    evaluation = evaluate(timed, labels, settings)
+    evaluation = evaluate(timed, labels, settings, source.name)
     own_frame = dict(zip(timed["frame"], tracks["frame"], strict=True))
     evaluation.switches["frame"] = evaluation.switches["frame"].map(own_frame).astype("int64")
     return evaluation

@@ -30,12 +30,12 @@ _DEFAULTS = EvaluateSettings()
 
 
 def evaluate(
-    tracks: pd.DataFrame, labels: pd.DataFrame, settings: EvaluateSettings = _DEFAULTS
+    tracks: pd.DataFrame, labels: pd.DataFrame, settings: EvaluateSettings = _DEFAULTS, name: str = ""
 ) -> Evaluation:
     """Score one sequence's tracks against its `schema.LABELS`, with the classes pooled.
 
     `tracks` needs frame, track_id and the box or point, and may have a label. Raises `InputError` if they
-    lie outside the labels' sequence.
+    lie outside the labels' sequence. A warning of a mix-up starts with the sequence's `name`.
     """
 
     def score(tracks: pd.DataFrame) -> Evaluation:
@@ -43,7 +43,7 @@ def evaluate(
 
     evaluation = score(tracks)
     if doubt := mix_up(tracks, labels, evaluation, score):
-        log.warning("%s", doubt)
+        log.warning("%s", f"{name}: {doubt}" if name else doubt)
     return evaluation
 
 
