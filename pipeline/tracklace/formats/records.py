@@ -124,8 +124,8 @@ class Records:
         else:
             return
         raise InputError(
-            f"{self.place.name}: seems to be of another resolution than the {size[0]}x{size[1]} video, "
-            f"as {sign}; give boxes in the video's pixels, or the video that they were made on"
+            f"{self.place.name}: seems to be of a crop or of another resolution than the {size[0]}x{size[1]} "
+            f"video, as {sign}; give boxes in the video's pixels, or the video that they were made on"
         )
 
     def note_doubtful_scale(self, stated: Size | None, video: Size | None) -> None:

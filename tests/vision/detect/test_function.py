@@ -233,7 +233,8 @@ def test_boxes_in_the_pixels_of_a_larger_input_are_refused(detect):
         detect(lambda image: 4 * red_boxes(image))
 
 
-def test_results_that_state_a_smaller_picture_are_refused(detect):
+@pytest.mark.parametrize("width", [48, 96])
+def test_results_of_a_crop_or_a_smaller_copy_are_refused(detect, width):
     boxes = SimpleNamespace(xyxy=np.array([[1, 2, 4, 6]]), conf=[1], cls=[0])
-    with pytest.raises(InputError, match="is of a 48x32 picture, but it was given one of 96x64"):
-        detect(lambda _: SimpleNamespace(boxes=boxes, names=["car"], orig_shape=(32, 48)))
+    with pytest.raises(InputError, match=f"of a {width}x32 picture, but .* 96x64, .* crop .* detect.arena"):
+        detect(lambda _: SimpleNamespace(boxes=boxes, names=["car"], orig_shape=(32, width)))
