@@ -19,6 +19,8 @@ SUPERVISION = dict(zip(("x_min", "y_min", "x_max", "y_max"), CORNERS.values(), s
     "tracker_id": "",
     "class_name": "car",
 }
+ROBOFLOW = {"x": 25, "y": 40, "width": 30, "height": 40, "confidence": 0.5, "class": "car"}
+ROBOFLOW_IDS = {"class_id": 2, "detection_id": "0b5e6a1c"}
 TURNED = {"x1": 25, "y1": 20, "x2": 40, "y2": 40, "x3": 25, "y3": 60, "x4": 10, "y4": 40}
 
 
@@ -41,10 +43,12 @@ def found_in(write, tmp_path):
         ("a.json", json.dumps([ULTRALYTICS | {"frame": 1, "box": TURNED}])),
         ("a.csv", pd.DataFrame([ULTRALYTICS | {"frame": 1}]).to_csv()),
         ("a.parquet", pd.DataFrame([ULTRALYTICS | {"frame": 1}]).to_parquet()),
+        ("a.json", json.dumps([[], [ROBOFLOW | ROBOFLOW_IDS]])),
+        ("a.csv", pd.DataFrame([ROBOFLOW | ROBOFLOW_IDS | {"frame": 1}]).to_csv()),
     ],
-    ids=["supervision", "ultralytics", "by frame", "oriented", "csv", "parquet"],
+    ids=["supervision", "ultralytics", "by frame", "oriented", "csv", "parquet", "roboflow", "roboflow csv"],
 )
-def test_supervision_and_ultralytics(found_in, name, content):
+def test_supervision_ultralytics_and_roboflow(found_in, name, content):
     assert found_in(name, content)[["frame", *BOX, "score", "label"]].to_numpy().tolist() == [
         [1, 10, 20, 30, 40, 0.5, "car"]
     ]
@@ -117,3 +121,8 @@ VIAME_HEADER = (
 def test_any_other_format_gets_the_list_of_those_that_are_read(write, detections_in, name, content):
     with pytest.raises(InputError, match=f"{name}: the format is not recognised.*reads MOTChallenge, "):
         detections_in(write(name, content))
+
+
+def test_roboflows_names_without_its_ids_may_mean_a_corner(found_in):
+    with pytest.raises(InputError, match=r"x, y may be a box's centre.*cx, cy, or left, top"):
+        found_in("a.json", json.dumps([ROBOFLOW | {"frame": 1}]))

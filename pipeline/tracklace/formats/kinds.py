@@ -23,7 +23,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 _ROLES = (".det", ".gt", ".gmc")
 _SYSTEM_PREFIXES = (".", "~$", "__MACOSX", "__pycache__", "@eaDir")
 _MARKS = {
-    ".json": r'"(images|annotations|bbox|categories|licenses|videos|box|frame\w*)"\s*:',
+    ".json": r'"(images|annotations|bbox|categories|licenses|videos|box|detection_id|frame\w*)"\s*:',
     ".jsonl": r'(?i)"(b?box|x_?(1|min)?|left|cx)"\s*:',
     ".xml": r"<annotations\b",
 }
