@@ -123,5 +123,11 @@ def test_a_stretch_may_cross_a_handover_or_an_earlier_deletion(sketch):
     sketch.track("a", range(12), 0)
     sketch.track("b", range(10, 20), 100)
     assert sketch.solve("delete a5 b15") == [sketch.run("a", 0, 5), sketch.run("b", 16, 20)]
-    assert sketch.solve("delete a4 a8", "keep a2 a6")[0] == sketch.run("a", 0, 4) + sketch.run("a", 9, 12)
-    assert sketch.run("a", 4, 7) in sketch.solve("delete a4 a8", "keep a2 a6")
+    assert sketch.solve("delete a4 a8", "keep a2 a6")[0] == sketch.run("a", 0, 7) + sketch.run("a", 9, 12)
+
+
+@pytest.mark.parametrize("ends", ["a4 a8", "a0 a3", "a8 a11"])
+def test_keep_undoes_the_deletion_of_a_stretch(sketch, ends):
+    sketch.track("a", range(12), 0)
+    assert sketch.solve(f"delete {ends}", f"keep {ends}") == [sketch.run("a", 0, 12)]
+    assert len(sketch.solve("forbid a3 a4", f"delete {ends}", f"keep {ends}")) == 2

@@ -90,13 +90,14 @@ class Draft:
         gaps = np.flatnonzero((self.track[earlier] == self.track[later]) & (self.before[later] != earlier))
         return np.unique(np.concatenate([boxes, *(self.stretch(earlier[k], later[k]) for k in gaps)]))
 
-    def set_kept(self, boxes: Ints, kept: bool) -> None:
-        """Keep or drop these boxes, apart from any others on their tracks."""
+    def set_kept(self, boxes: Ints, kept: bool) -> Ints:
+        """Keep or drop these boxes, apart from any others on their tracks. Gives those that came back."""
         changed = boxes[self.kept[boxes] != kept]
         for track in np.unique(self.track[changed]):
             self._take_out(self.rows[track], np.isin(self.rows[track], changed))
         self.kept[changed] = kept
         self.linked = self.linked[self.kept[self.linked].all(axis=1)]
+        return np.extract(self.kept[changed], changed)
 
     def bring_back(self, row: int, partner: int) -> None:
         """Keep a box that was dropped. It takes the place of any box of its partner's track in that frame."""

@@ -126,7 +126,11 @@ class Relinker:
     def _apply(self, draft: Draft, corrections: Corrections, index: int) -> None:
         action, (a, b) = corrections.rows[index].action, corrections.pairs[index]
         if action in ("delete", "keep"):
-            draft.set_kept(self._stretch(draft, corrections, index), action == "keep")
+            back = draft.set_kept(self._stretch(draft, corrections, index), action == "keep")
+            onward = self.start.successor  # a stretch that was deleted returns to its track
+            for source in np.setxor1d(back, np.flatnonzero(np.isin(onward, back))):
+                if onward[source] >= 0 and draft.kept[[source, onward[source]]].all():
+                    draft.join(source, onward[source], self.start.link_probability[onward[source]])
         elif action == "forbid":
             draft.forbidden = np.vstack([draft.forbidden, (a, b)])
             if draft.track[a] == draft.track[b]:
