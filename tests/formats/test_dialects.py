@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tracklace
 from tracklace import InputError, formats
 from tracklace.formats.discovery import discover
 from tracklace.schema import BOX
@@ -126,3 +127,10 @@ def test_any_other_format_gets_the_list_of_those_that_are_read(write, detections
 def test_roboflows_names_without_its_ids_may_mean_a_corner(found_in):
     with pytest.raises(InputError, match=r"x, y may be a box's centre.*cx, cy, or left, top"):
         found_in("a.json", json.dumps([ROBOFLOW | {"frame": 1}]))
+
+
+def test_roboflows_keypoints_are_not_exported_as_cocos(tmp_path):
+    row = ROBOFLOW | ROBOFLOW_IDS | {"frame": 0, "track_id": 1, "keypoints": [{"x": 25, "y": 40}]}
+    tracklace.write(pd.DataFrame([row]), tmp_path / "a.json")
+    [written] = json.loads((tmp_path / "a.json").read_text())["annotations"]
+    assert "keypoints" not in written and written["attributes"]["keypoints"] == row["keypoints"]

@@ -238,3 +238,10 @@ def test_results_of_a_crop_or_a_smaller_copy_are_refused(detect, width):
     boxes = SimpleNamespace(xyxy=np.array([[1, 2, 4, 6]]), conf=[1], cls=[0])
     with pytest.raises(InputError, match=f"of a {width}x32 picture, but .* 96x64, .* crop .* detect.arena"):
         detect(lambda _: SimpleNamespace(boxes=boxes, names=["car"], orig_shape=(32, width)))
+
+
+def test_roboflows_predictions_are_centred_and_keep_their_own_keypoints(detect):
+    box = {"x": 25, "y": 24, "width": 30, "height": 8, "confidence": 0.5, "class": "car", "class_id": 2}
+    more = {"detection_id": "0b5e6a1c", "keypoints": [{"x": 25, "y": 24, "class_name": "top"}]}
+    _, found = detect(lambda _: [box | more])
+    assert found[[*BOX, "keypoints"]].to_numpy().tolist() == [[10, 20, 30, 8, more["keypoints"]]]

@@ -81,7 +81,7 @@ def _extras(cells: Mapping[str, Any]) -> str:
             keys["segmentation"] = mask
         elif (value := json_value(cell)) is None:
             continue
-        elif name == "keypoints" and isinstance(value, list):
+        elif name == "keypoints" and isinstance(value, list) and dict not in map(type, value):
             keys[name] = value
         elif name == "polygon" and isinstance(value, list):
             if (points := outline(value)) is not None:

@@ -46,15 +46,15 @@ class Detected:
                 each if each is None else largest_contour(each) for each in extras.pop("mask")
             ]
 
-        def move(values: ArrayLike, stride: int) -> Floats:
+        def move(values: Any, stride: int) -> Any:
+            if np.asarray(values).dtype.kind not in "fiu":  # None, or a layout of the detector's own
+                return values
             points = np.array(values, np.float32).reshape(-1, stride)
             points[:, :2] = points[:, :2] * scale + shift  # type: ignore[operator]
             return points.reshape(np.shape(values))
 
         for name in extras.keys() & _POINT_STRIDES:
-            extras[name] = [
-                each if each is None else move(each, _POINT_STRIDES[name]) for each in extras[name]
-            ]
+            extras[name] = [move(each, _POINT_STRIDES[name]) for each in extras[name]]
         return replace(self, corners=move(self.corners, 2), extras=extras)
 
     def clipped(self, window: ArrayLike) -> Self:
