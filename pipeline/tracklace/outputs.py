@@ -86,10 +86,7 @@ class Outputs:
         return dict(self.origins(tables)["lineage"])
 
     def origins(self, tables: Iterable[str], files: Mapping[str, tuple[Path, str]] = {}) -> dict[str, Any]:
-        """The `settings` and the `lineage` of these tables together. Raises `InputError` if they disagree.
-
-        They must also agree with `files`, which gives the path and the digest of any inputs.
-        """
+        """That `lineage` and their `settings`. They must also agree with `files`: paths and digests."""
         digests, settings = dict(files), dict[str, Any]()
         for table in tables:
             path, notes = self.path(table), self.read(table, read_notes)

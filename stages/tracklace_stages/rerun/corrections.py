@@ -15,8 +15,8 @@ from tracklace.geometry.polygons import Polygon
 from tracklace.outputs import GRAPH_TABLES
 from tracklace.scene import Scene
 from tracklace.schema import geometry
-from tracklace.solver.corrections import Corrections, with_boxes
-from tracklace.solver.solution import Solution
+from tracklace.solver import solve
+from tracklace.solver.corrections import with_boxes
 from tracklace.storage.locations import is_local, local_copy
 from tracklace.storage.tables import stored_lineage, update_text, write_text
 from tracklace_stages.params import CORRECTIONS
@@ -56,8 +56,7 @@ def check_rows(job: Job, rows: list[Correction], arena: Polygon | None) -> None:
     """Raise `UnmetRowError` for a row that would fail the solve stage. Only solving shows some such rows."""
     job.lineage(GRAPH_TABLES)
     scene = job.outputs.scene()
-    solution = Solution(scene, job.outputs.graph(scene), job.settings.solve, arena)
-    solution.paths(Corrections.of(rows, solution.scene))
+    solve(scene, job.outputs.graph(scene), job.settings, rows, arena)
 
 
 def note_renumbering(job: Job, detections: pd.DataFrame) -> None:

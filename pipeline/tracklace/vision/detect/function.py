@@ -47,11 +47,9 @@ class FunctionDetector:
         size = image.shape[1::-1]
         if found.image_size and found.image_size != size:  # nothing says where in the picture a crop lay
             raise InputError(
-                "the detector's result: is of a {}x{} picture, but it was given one of {}x{}, "
-                "so its boxes are in the pixels of a crop or a scaled copy; pass the picture on as it is and "
-                "set detect.arena or detect.zoom, or return an array of boxes in the given picture's pixels".format(
-                    *found.image_size, *size
-                )
+                "the detector's result: is of a {}x{} picture, but it was given one of {}x{}, so its boxes "
+                "lie in a crop or a scaled copy; return an array of boxes in the given picture's pixels, or "
+                "pass that on as it is and set detect.arena or detect.zoom".format(*found.image_size, *size)
             )
         score = np.full(len(found), np.nan) if found.score is None else np.array(found.score, float)
         detected = Detected(found.corners, score, np.array(found.class_names, str), found.extras)
