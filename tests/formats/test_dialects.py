@@ -124,9 +124,9 @@ def test_any_other_format_gets_the_list_of_those_that_are_read(write, detections
         detections_in(write(name, content))
 
 
-def test_roboflows_names_without_its_ids_may_mean_a_corner(found_in):
-    with pytest.raises(InputError, match=r"x, y may be a box's centre.*cx, cy, or left, top"):
-        found_in("a.json", json.dumps([ROBOFLOW | {"frame": 1}]))
+def test_without_roboflows_ids_x_and_y_are_the_corner(found_in):
+    found = found_in("a.json", json.dumps([ROBOFLOW | {"frame": 1}]))
+    assert found[BOX].to_numpy().tolist() == [[25, 40, 30, 40]]
 
 
 def test_roboflows_keypoints_are_not_exported_as_cocos(tmp_path):

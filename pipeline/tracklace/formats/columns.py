@@ -51,7 +51,7 @@ _SPELLINGS = {
 _WHOLE_BOXES = ("bbox", "bboxes", "boundingbox", "xyxy", "xywh")
 _KNOWN = frozenset([*" ".join(_SPELLINGS.values()).split(), "box"])
 _IMAGE_SIDES = [f"(image|img|im|frame|video){side}" for side in ("w(idth)?", "h(eight)?")]
-_ROBOFLOW = [{"x", "y", "width", "height", "confidence", label} for label in ("class", "classname")]
+_ROBOFLOW = {"x", "y", "width", "height", "confidence", "classid", "detectionid"}  # whose x, y is the centre
 _PIXEL_UNIT = re.compile(r"[\s_(\[]+(px|pixels?)[)\]]?\s*$")
 
 # Corners come first: beside them, `width` and `height` are often the image's.
@@ -138,12 +138,7 @@ def find_columns(names: tuple[object, ...], table: str) -> dict[str, int]:
             f"{table}: no column for {missing} among {listed}; "
             "name the box left, top, width, height, or x1, y1, x2, y2, or cx, cy, w, h; or a point x, y"
         )
-    if box == SIZES and plain[found["left"]] == "x" and any(set(plain) >= each for each in _ROBOFLOW):
-        if not {"classid", "detectionid"} <= set(plain):
-            raise InputError(
-                f"{table}: x, y may be a box's centre, as Roboflow has it, or its top left corner; "
-                "name them cx, cy, or left, top"
-            )
+    if box == SIZES and plain[found["left"]] == "x" and set(plain) >= _ROBOFLOW:
         box, found = CENTRES, found | {"centre_x": found["left"], "centre_y": found["top"]}
     unused = {*CORNERS, *SIZES, *CENTRES, *POINT} - set(box)
     return {column: position for column, position in found.items() if column not in unused}
