@@ -81,6 +81,24 @@ def test_whitening_finds_identity_under_far_larger_changes_of_pose():
     assert np.quantile(same, 0.05) > np.quantile(other, 0.95)
 
 
+def test_two_objects_stay_distinct_though_their_tracklets_swapped_once():
+    visits = Visits(objects=4)
+    crossed = (visits.who < 2) & (visits.visit == 0) & (visits.scene.frame >= VISIT // 2)
+    looks = np.random.default_rng(0).standard_normal((4, 64))[np.where(crossed, 1 - visits.who, visits.who)]
+    appearance = visits.fit(looks + 0.3 * np.random.default_rng(1).standard_normal(looks.shape))
+    tails, heads, same = visits.returns()
+    later = visits.visit[tails] > 0
+    ratio = appearance.compare(visits.successor, tails, heads)[:, 0]
+    assert ratio[later & same].min() > 3 and ratio[later & ~same].max() < -2
+
+
+def test_a_sudden_change_of_light_is_whitened_away():
+    visits, light = Visits(), 2 * np.random.default_rng(1).standard_normal(64)
+    vectors = visits.vectors(noise=0.3) + light * (visits.scene.frame[:, None] >= VISIT // 2)
+    same, other = visits.ratios(visits.fit(vectors))
+    assert same.min() > 3 and other.max() < 0
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e6, 0), (1, 100)])
 def test_the_vectors_scale_and_origin_do_not_matter(scale, offset):
     visits = Visits()

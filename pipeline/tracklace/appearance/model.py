@@ -64,8 +64,9 @@ class Appearance:
         sampled = (sampled - centre) / scale
         clarity, time = _clarity(scene)[rows], scene.time[rows]
         axes = principal_axes(sampled)
-        projection, held_out = whitened_space(sampled @ axes, samples, clarity[samples.slot])
-        calibration = Calibration.fit(held_out, samples, clarity[samples.slot], time[samples.slot])
+        seen = samples, clarity[samples.slot], time[samples.slot]
+        projection, held_out = whitened_space(sampled @ axes, *seen)
+        calibration = Calibration.fit(held_out, *seen)
         if calibration is None:
             return None
         projection = axes @ projection / scale

@@ -9,6 +9,7 @@ PRINCIPAL_DIMENSIONS = 96  # kept before whitening; twice as many gain nothing
 DIMENSIONS = 32
 MIN_SHRINKAGE = 0.1
 FOLDS = 3
+JUMP = 3.0  # in squared distance: this many times the usual step between views is no longer noise
 
 
 def principal_axes(centred: Floats) -> Floats:
@@ -21,13 +22,14 @@ def principal_axes(centred: Floats) -> Floats:
     return np.linalg.qr(centred.T @ (centred @ axes)).Q
 
 
-def whitened_space(views: Floats, samples: Samples, clarity: Floats) -> tuple[Floats, Floats]:
+def whitened_space(views: Floats, samples: Samples, clarity: Floats, time: Floats) -> tuple[Floats, Floats]:
     """The projection fitted to all centred `views`, and each view under one that never saw its tracklet.
 
     Whitening draws a tracklet's own views together, even random ones, so only the second can be scored.
     """
+    pure = _cut_at_swaps(views, samples, time)
     views = views.astype(np.float64)
-    change = views - samples.means(views, np.ones(len(views)))[samples.tracklet]
+    change = views - pure.means(views, np.ones(len(views)))[pure.tracklet]
     spread = (views * clarity[:, None]).T @ views
     fold = samples.tracklet % FOLDS
     held_out = np.empty((FOLDS, len(views), min(DIMENSIONS, views.shape[1])), np.float32)
@@ -39,6 +41,22 @@ def whitened_space(views: Floats, samples: Samples, clarity: Floats) -> tuple[Fl
 def unit_length(vectors: Floats) -> Floats:
     """The same directions along the last axis; a zero vector stays zero."""
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-20))
+
+
+def _cut_at_swaps(views: Floats, samples: Samples, time: Floats) -> Samples:
+    """The tracklets, cut where they jump to a look that was seen before, as a change of light does not.
+
+    Whitening by a tracklet that has changed objects would erase just what tells those two apart.
+    """
+    begins = np.diff(samples.tracklet, prepend=-1) > 0
+    step = np.square(np.diff(views, axis=0, prepend=views[:1])).sum(axis=1)
+    jumps = np.flatnonzero(~begins & (step > JUMP * np.median(step[~begins])))
+    squares = np.square(views).sum(axis=1)
+    distance = views[jumps] @ (-2 * views.T) + squares
+    nearest = distance.min(axis=1, where=time <= time[jumps - 1, None], initial=np.inf) + squares[jumps]
+    begins[jumps] = step[jumps] > JUMP * nearest
+    start = np.flatnonzero(begins)
+    return Samples(samples.slot, np.cumsum(begins) - 1, start, np.diff(start, append=len(views)))
 
 
 def _projection(change: Floats, spread: Floats) -> Floats:
