@@ -1,0 +1,31 @@
+import numpy as np
+import pandas as pd
+
+import tracklace
+
+FPS, STAY, PERIOD = 5, 10, 70  # frames: seen for two seconds, then away for twelve
+
+
+def identities(objects, visits, kinds=None):
+    """The objects on each track, when all return together, each time in other places."""
+    rng = np.random.default_rng(0)
+    visit, step, place = np.indices((visits, STAY, objects)).reshape(3, -1)
+    who = (place + visit) % objects
+    table = pd.DataFrame(
+        {"frame": PERIOD * visit + step, "left": 100.0 * place, "top": 5.0 * step, "who": who}
+    )
+    table = table.assign(width=40, height=80, label="a" if kinds is None else np.array(kinds)[who])
+    looks = rng.normal(size=(objects, 32))[who if kinds is None else who // 2]
+    looks += rng.normal(0, 0.3, looks.shape)
+    settings = {"graph": {"reidentify_seconds": 86_400}}
+    tracks = tracklace.track(table, FPS, embeddings=looks, settings=settings).dropna(subset="detection_id")
+    assert len(tracks) == len(table)
+    return sorted(sorted(set(each)) for _, each in tracks.groupby("track_id")["who"])
+
+
+def test_an_object_keeps_its_id_however_often_it_returns():
+    assert identities(objects=4, visits=30) == [[0], [1], [2], [3]]
+
+
+def test_a_twin_of_another_class_is_not_taken_for_it():
+    assert identities(objects=6, visits=4, kinds=["cat", "dog"] * 3) == [[who] for who in range(6)]
