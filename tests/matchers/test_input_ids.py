@@ -28,7 +28,7 @@ def test_a_track_that_the_other_tracker_lost_says_nothing():
     assert odds([1, 2, 1, 3]) == [3, 0.5, 0.5, 1]
 
 
-@pytest.mark.parametrize("none", [-1, None])
+@pytest.mark.parametrize("none", [-1, None, ""])
 def test_a_box_without_an_id_says_nothing(none):
     assert odds([1, none, 1, none]) == [3, 1, 1, 1]
 

@@ -27,7 +27,9 @@ def with_input_ids(scene: Scene, graph: Graph, column: str) -> Graph:
             f"classify.id_column: the detections have no {column}; their other columns are: {others}"
         )
     given = pd.Series(scene.extras[name]).set_axis(scene.extras["detection_id"]).reindex(scene.detection_id)
-    ids = pd.factorize(given.mask(pd.to_numeric(given, errors="coerce").astype(float) < 0))[0]
+    ids = pd.factorize(
+        given.mask(given.isin([""]) | (pd.to_numeric(given, errors="coerce").astype(float) < 0))
+    )[0]
     following = successors(ids)
     is_continued = np.isin(np.arange(len(ids)), following)
     before, after = ids[graph.source], ids[graph.target]
