@@ -134,6 +134,14 @@ def test_vectors_that_never_change_within_an_object_work():
     assert same.min() > 3 and other.max() < -3
 
 
+@pytest.mark.parametrize("is_one_hot", [True, False], ids=["one-hot", "numbers"])
+def test_more_tags_than_dimensions_are_told_apart(is_one_hot):
+    visits = Visits(objects=60, visits=2)
+    tags = np.eye(60)[visits.who] if is_one_hot else visits.who[:, None] + 1
+    same, other = visits.ratios(visits.fit(tags))
+    assert same.min() > 4 and other.max() < 3.5 and np.median(other) < -1
+
+
 @pytest.mark.parametrize("missing", ["absent", 0, np.nan])
 def test_a_chain_without_vectors_gives_zeros(missing):
     visits = Visits()

@@ -61,6 +61,16 @@ def test_appearance_decides_who_is_who_after_a_cut(sketch):
     assert initials(sketch.solve(scene=scene, head_count=6)) == ["aA", "bB", "cC", "dD", "eE", "fF"]
 
 
+def test_appearance_decides_who_is_who_though_they_come_one_at_a_time(sketch):
+    rng, looks = np.random.default_rng(0), dict(zip("abcdefgh", [0, 1, 1, 0, 2, 0, 2, 1], strict=True))
+    for turn, name in enumerate(looks):
+        sketch.track(name, range(100 * turn, 100 * turn + 30), 0)
+    vectors = rng.normal(size=(3, 16))[[looks[box[0]] for box in sketch.boxes]]
+    vectors = np.float32(vectors + 0.2 * rng.normal(size=vectors.shape))
+    scene = sketch.scene(embeddings=Embeddings(np.arange(len(vectors)), vectors))
+    assert initials(sketch.solve(scene=scene, head_count=3)) == ["adf", "bch", "eg"]
+
+
 def test_only_the_boxes_of_an_overfull_frame_go_and_from_the_weaker_track(sketch):
     sketch.track("a", range(30), 0)
     sketch.track("b", range(10, 15), 50)

@@ -28,6 +28,7 @@ RETURN_SPREAD = 0.3
 MIN_SEPARATION = 0.7  # in spreads; below it appearance is noise
 MIN_STANDARD_ERRORS = 4.0
 PRIOR_SPREAD, PRIOR_PAIRS = 0.35, 8  # steadies the spread of a video with a handful of objects
+PLAINLY_ALIKE = 0.8  # a cosine; such a pair is no example of strangers, unless it is seen together
 FULL_WEIGHT_SECONDS = 2.0  # views further apart say more about re-appearances, up to this
 PRIOR_RETURNS = 3.0  # the weight of the belief that the lift lasts, in clear pairs with a lift of 1
 
@@ -39,13 +40,18 @@ class Calibration:
     stranger: float
     lift: float
     spread: float  # of the strangers' cosines
+    floor: float  # the lowest log ratio
     persistence: float = 1.0  # the share of the expected lift that this video's objects keep over seconds
 
     @classmethod
-    def fit(cls, held_out: Floats, samples: Samples, clarity: Floats, time: Floats) -> Self | None:
+    def fit(
+        cls, held_out: Floats, samples: Samples, clarity: Floats, time: Floats, expects_returns: bool
+    ) -> Self | None:
         """Compare each tracklet's start with its own end, and with the ends of tracklets seen beside it.
 
         `held_out` is (folds, views, d). None if the first are no more alike than the second.
+        Where objects come one at a time, all other tracklets stand in for those beside it, but only if the
+        user `expects_returns`: among passers-by, that would join look-alikes.
         """
         place = np.arange(len(time)) - samples.start[samples.tracklet]
         count = samples.length[samples.tracklet]
@@ -56,14 +62,16 @@ class Calibration:
             cosine[number::FOLDS] = starts[number::FOLDS] @ ends.T
 
         begins, finishes = time[samples.start], time[samples.start + samples.length - 1]
-        together = (begins[:, None] <= finishes) & (begins <= finishes[:, None])
-        np.fill_diagonal(together, False)
-        if not together.any():
-            return None  # for all we know, the video shows a single object
+        others = ~np.eye(len(cosine), dtype=bool)
+        pairs, floor = others & (begins[:, None] <= finishes) & (begins <= finishes[:, None]), -MAX_LOG_RATIO
+        if expects_returns and not pairs.any():  # it may be one object, so nothing speaks against a link
+            pairs, floor = others & (cosine < PLAINLY_ALIKE), 0
+        if not pairs.any():
+            return None
         clear = np.add.reduceat(clarity, samples.start) / samples.length
-        trust = np.outer(clear, clear)[together]
-        stranger = np.average(cosine[together], weights=trust)
-        squares = trust @ (cosine[together] - stranger) ** 2
+        trust = np.outer(clear, clear)[pairs]
+        stranger = np.average(cosine[pairs], weights=trust)
+        squares = trust @ (cosine[pairs] - stranger) ** 2
         spread = np.sqrt((squares + PRIOR_PAIRS * PRIOR_SPREAD**2) / (trust.sum() + PRIOR_PAIRS))
 
         gap = (samples.means(time[:, None], late) - samples.means(time[:, None], early))[:, 0]
@@ -73,7 +81,7 @@ class Calibration:
         standard_error = spread * np.linalg.norm(weight) / weight.sum()
         if not rise > max(MIN_SEPARATION * spread, MIN_STANDARD_ERRORS * standard_error):
             return None
-        return cls(float(stranger), float(rise / np.average(kept, weights=weight)), float(spread))
+        return cls(float(stranger), float(rise / np.average(kept, weights=weight)), float(spread), floor)
 
     def with_returns(
         self, cosine: Floats, evidence_a: Floats, evidence_b: Floats, gap_seconds: Floats
@@ -93,7 +101,7 @@ class Calibration:
         lift = self.persistence * self.lift * _kept_share(evidence_a, evidence_b, gap_seconds)
         variance = (self.spread**2 + RETURN_SPREAD**2) / 2
         ratio = lift * (cosine - self.stranger - lift / 2) / variance
-        return np.asarray(MAX_LOG_RATIO * np.tanh(ratio / MAX_LOG_RATIO), np.float32)
+        return np.asarray(np.maximum(MAX_LOG_RATIO * np.tanh(ratio / MAX_LOG_RATIO), self.floor), np.float32)
 
 
 def _kept_share(evidence_a: Floats, evidence_b: Floats, gap_seconds: Floats) -> Floats:

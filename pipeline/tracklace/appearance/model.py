@@ -12,7 +12,7 @@ from tracklace.appearance.calibration import Calibration
 from tracklace.appearance.pooling import NEAR, WHOLE, Views, cosines, pool_embeddings
 from tracklace.appearance.samples import sample_returns, sample_tracklets
 from tracklace.appearance.search import best_pairs
-from tracklace.appearance.space import principal_axes, unit_length, whitened_space
+from tracklace.appearance.space import DIMENSIONS, principal_axes, unit_length, whitened_space
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.overlaps import crowding
 from tracklace.paths import predecessors
@@ -48,12 +48,12 @@ class Appearance:
         return self.views.slot
 
     @classmethod
-    def fit(cls, scene: Scene, successor: Ints) -> Self | None:
+    def fit(cls, scene: Scene, successor: Ints, expects_returns: bool = False) -> Self | None:
         """Fit to safe tracklets, given as each box's next row or -1. None if appearance is uninformative."""
         if not scene.embeddings.vector.size or not len(scene):
             return None
-        raw = scene.embeddings.vector
         rows, source = _embedded_rows(scene)
+        raw, source = _tags_as_codes(scene.embeddings.vector, source)
         samples = sample_tracklets(successor, rows)
         if len(samples.start) < MIN_TRACKLETS:
             return None
@@ -66,7 +66,7 @@ class Appearance:
         axes = principal_axes(sampled)
         seen = samples, clarity[samples.slot], time[samples.slot]
         projection, held_out = whitened_space(sampled @ axes, *seen)
-        calibration = Calibration.fit(held_out, *seen)
+        calibration = Calibration.fit(held_out, *seen, expects_returns)
         if calibration is None:
             return None
         projection = axes @ projection / scale
@@ -147,6 +147,20 @@ def _embedded_rows(scene: Scene) -> tuple[Ints, Ints]:
     source = np.flatnonzero((rows >= 0) & np.isfinite(largest) & (largest > 0))
     source = source[np.argsort(rows[source])]
     return rows[source], source
+
+
+def _tags_as_codes(raw: Floats, source: Ints) -> tuple[Floats, Ints]:
+    """The vectors and `source` as they are; or for tags, one-hot or one number each, a random code for each.
+
+    Tags have no principal axes: reduced like other vectors, all but the commonest would look the same.
+    """
+    if np.count_nonzero(raw[source[:1]]) != 1 or np.count_nonzero(raw, axis=1).max() > 1:
+        return raw, source
+    tags, tag = np.unique(
+        raw[source, 0] if raw.shape[1] == 1 else (raw != 0).argmax(axis=1)[source], return_inverse=True
+    )
+    codes = np.random.default_rng(0).standard_normal((len(tags), DIMENSIONS), np.float32)
+    return np.linalg.qr(codes).Q, tag  # orthogonal, if there is room
 
 
 def _clarity(scene: Scene) -> Floats:

@@ -96,8 +96,9 @@ def _link_cost(scene: ScaledScene, successor: Ints, pieces: Pieces, is_leap: Lea
     """The price of following each earlier piece with a later one, by motion and by appearance."""
     motion = MotionCost.fit(scene, successor)
     appearance = None
-    if scene.embeddings.vector.size and (fitted := Appearance.fit(scene, safe := safe_links(scene))):
-        appearance = fitted.checked(safe, successor)
+    if scene.embeddings.vector.size:
+        fitted = Appearance.fit(scene, safe := safe_links(scene), expects_returns=True)
+        appearance = fitted and fitted.checked(safe, successor)
 
     def cost(earlier: Ints, later: Ints) -> Floats:
         tails, heads = pieces.last[earlier], pieces.first[later]
