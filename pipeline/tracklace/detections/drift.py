@@ -36,18 +36,17 @@ class Drift(NamedTuple):
 
 
 def find_drift(
-    scene: Scene, boxes: Floats, plain: Neighbours, runs: Neighbours, short_step: float
+    scene: Scene, boxes: Floats, plain: Neighbours, runs: Neighbours, short: Floats
 ) -> Drift | None:
-    """None unless most steps over `short_step` box sizes are in unison: of `plain` chains, or of `runs`.
+    """None unless most steps over `short` pixels are in unison: of `plain` chains, or of `runs`.
 
     Points need sizes in `boxes`.
     """
-    short = short_step * np.sqrt(boxes[:, 2] * boxes[:, 3])
     if not (found := _drift_along(scene, plain, short) or _drift_along(scene, runs, short)):
         return None
     drift, tolerance = found
     drifted, calm = _drifted(scene, drift), np.maximum(short, tolerance)
-    steadied = nearest_neighbours(drifted, short_step)
+    steadied = nearest_neighbours(drifted)
     rides = _riders(boxes, _calm_runs(steadied, calm) - _calm_runs(plain, calm))
     gain = np.count_nonzero(steadied.successor[rides] >= 0) - np.count_nonzero(plain.successor[rides] >= 0)
     return Drift(drifted, steadied, rides) if gain > GAIN * len(scene) else None

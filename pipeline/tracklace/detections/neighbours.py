@@ -13,10 +13,11 @@ from tracklace.kernels.lanes import LANES, counting, load, padded, where
 from tracklace.kernels.top_k import TopTwo, empty_top_two, keep_best, no_best, offer_to_block, update_best
 from tracklace.scene import Scene
 
+USUAL_STEP = 0.2  # box sizes: a step that leaves an IoU of about 0.65, which is enough for a safe link
 MIN_CONFIDENCE = 0.3  # weaker boxes are mostly clutter and duplicates, which would pass for rivals
 SIZE_RATIO = 1.5  # between the widths, and the heights, of boxes that may show one object
 RIVAL_RATIO = 2.5  # scattered clutter passes this ratio test at one end in 1 case of 2.5 squared
-STEADY_SHARE = 0.3  # of a step: the change from the step before under which the two vouch for each other
+STEP_CHANGE = 0.3  # of a step: with less change from the step before, the two vouch for each other
 SEARCHED_ROWS = 64  # to either side in order of left edge; in a crowd of n, 4 sqrt(n) if that is more
 LEAP = 5.0  # a step this many times the usual one may have changed to another object
 MISSED_SAMPLES = 6  # within which an object that did not leap, but was missed, is likely to be seen again
@@ -32,10 +33,10 @@ class Neighbours(NamedTuple):
     spacing: Floats  # pixels to the second nearest box; 0 if there was no search
 
 
-def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
+def nearest_neighbours(scene: Scene) -> Neighbours:
     """Link confident boxes of one label and like size, where chance is unlikely to have put them so near.
 
-    That is so if the step is under `short_step` box sizes, far shorter than the distance to any rival, or
+    That is so if the step is under `USUAL_STEP` box sizes, far shorter than the distance to any rival, or
     much like the step before or after. Boxes left over get a second search among themselves, so that a fast
     object is found among slow ones. Having no rival there proves nothing, as any two misses would link.
     """
@@ -44,8 +45,11 @@ def nearest_neighbours(scene: Scene, short_step: float) -> Neighbours:
     farthest = np.hypot(right - left, bottom - top) / 2 + _TINY  # stands in where there is no rival
     most = np.diff(scene.frame_start).max()
     found = _mutual_nearest(scene.index, scene.next_sampled, scene.camera.warp, label, farthest, most)
-    _add_later_rivals(found, scene.index, scene.frame, scene.next_sampled, scene.camera.warp, label)
-    _unlink_chance(found, scene.boxes, short_step)
+    if len(linked := np.flatnonzero(found.successor >= 0)):
+        steps = np.sort(np.hypot(*found.step[linked[:: 1 + len(linked) // 200]].T))
+        leap = LEAP * float(steps[len(steps) // 6])  # not the median, as most links may be leaps
+        _add_later_rivals(found, leap, scene.index, scene.frame, scene.next_sampled, scene.camera.warp, label)
+    _unlink_chance(found, scene.boxes)
     return found
 
 
@@ -66,7 +70,7 @@ def is_like_size(box: Box, other: Box) -> bool:
 def is_like_step(step: Floats, a: int, b: int) -> bool:
     """Whether the step from box `b` is much like that from `a`."""
     change = (step[b, 0] - step[a, 0]) ** 2 + (step[b, 1] - step[a, 1]) ** 2
-    return bool(change < STEADY_SHARE**2 * (step[a, 0] ** 2 + step[a, 1] ** 2))
+    return bool(change < STEP_CHANGE**2 * (step[a, 0] ** 2 + step[a, 1] ** 2))
 
 
 @kernel
@@ -130,19 +134,14 @@ def search_nearest(
 
 @kernel
 def _add_later_rivals(
-    found: Neighbours, index: BoxIndex, frame: Ints, following: Ints, warp: Floats, label: Ints
+    found: Neighbours, leap: float, index: BoxIndex, frame: Ints, following: Ints, warp: Floats, label: Ints
 ) -> None:
     """Look for a leap's rival in later frames too: an object that is missed would link to any lone other."""
-    square = found.step[:, 0] ** 2 + found.step[:, 1] ** 2
-    linked = square[found.successor >= 0]
-    if not len(linked):
-        return
-    sample = np.sort(linked[:: 1 + len(linked) // 200])
-    least = LEAP**2 * sample[len(sample) // 6]  # not the median, as most links may be of this kind
     ahead, behind = empty_top_two(len(frame)), empty_top_two(len(frame))
     for a in range(len(frame)):
         box, later = box_at(index.boxes, a), following[frame[a]]
-        if square[a] <= max(least, box[2] * box[3]):
+        square = found.step[a, 0] ** 2 + found.step[a, 1] ** 2
+        if square <= max(leap**2, box[2] * box[3]):
             continue
         for _ in range(MISSED_SAMPLES):
             later = following[later]
@@ -151,12 +150,12 @@ def _add_later_rivals(
             search_nearest(
                 index, later, warp_box(box, warp, frame[a], later), label, a, label[a], ahead, behind
             )
-            if ahead.score[a] * square[a] > RIVAL_RATIO**2:  # and so is not the successor, seen again
+            if ahead.score[a] * square > RIVAL_RATIO**2:  # and so is not the successor, seen again
                 found.rival[a] = 1 / np.sqrt(ahead.score[a])
 
 
 @kernel
-def _unlink_chance(found: Neighbours, boxes: Floats, short_step: float) -> None:
+def _unlink_chance(found: Neighbours, boxes: Floats) -> None:
     successor, step = found.successor, found.step
     steady = np.zeros(len(successor), np.bool_)
     for a, b in enumerate(successor):
@@ -164,6 +163,6 @@ def _unlink_chance(found: Neighbours, boxes: Floats, short_step: float) -> None:
             continue
         square = step[a, 0] ** 2 + step[a, 1] ** 2
         steady[b] = is_like_step(step, a, b)
-        short = square <= short_step**2 * boxes[a, 2] * boxes[a, 3]
+        short = square <= USUAL_STEP**2 * boxes[a, 2] * boxes[a, 3]
         if not (short | steady[a] | steady[b] | (RIVAL_RATIO**2 * square < found.rival[a] ** 2)):
             successor[a] = -1

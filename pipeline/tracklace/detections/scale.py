@@ -12,14 +12,13 @@ import numpy as np
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.drift import find_drift
 from tracklace.detections.held_frames import held_frames, originals, unheld
-from tracklace.detections.neighbours import LEAP, Neighbours, nearest_neighbours
+from tracklace.detections.neighbours import LEAP, USUAL_STEP, Neighbours, nearest_neighbours
 from tracklace.detections.steady_runs import links_of_runs, overruled, steady_runs
 from tracklace.frames import Frames
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.paths import predecessors
 from tracklace.scene import Bystanders, Held, ScaledScene, Scene
 
-USUAL_STEP = 0.2  # box sizes: a step that leaves an IoU of about 0.65, which is enough for a safe link
 REACH = 8  # links to either side, along its chain, whose steps give a box its scale
 MIN_STEPS = 3  # the scale is that of the third longest, since one or two may be chance
 CHAINED_SHARE = 0.25  # of the boxes of one size; fewer on chains may be chance, and say less of the rest
@@ -41,7 +40,7 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
     if not len(scene):
         none = np.ones(0, np.float32)
         return _with_rulers(scene, scene.boxes, none, none, np.ones(0, np.int32))
-    neighbours, boxes = nearest_neighbours(scene, USUAL_STEP), scene.boxes
+    neighbours, boxes = nearest_neighbours(scene), scene.boxes
     usual_spacing = (
         _quantile(neighbours.spacing, 0.5) or _UNKNOWN_SPACING * float(np.ptp(boxes[:, :2])) or 1.0
     )
@@ -63,10 +62,11 @@ def scaled(scene: Scene, *, may_hold: bool = True) -> ScaledScene:
     restless = int(np.count_nonzero(is_restless & is_searched))
     if restless <= RESTLESS_SHARE * np.count_nonzero(is_searched):
         return plain
-    runs = links_of_runs(scene, neighbours, USUAL_STEP * np.sqrt(boxes[:, 2] * boxes[:, 3]))
+    short = USUAL_STEP * np.sqrt(boxes[:, 2] * boxes[:, 3])
+    runs = links_of_runs(scene, neighbours, short)
     if steady := overruled(neighbours, runs, restless):
         plain = measured(scene, steady)
-    if drift := find_drift(scene, boxes, neighbours, runs, USUAL_STEP):
+    if drift := find_drift(scene, boxes, neighbours, runs, short):
         beside = None if drift.rides.all() else Bystanders(plain, ~drift.rides)
         return replace(measured(drift.scene, drift.neighbours), bystanders=beside)
     return plain

@@ -36,7 +36,7 @@ PATIENCE, SPARSE_SEEDS = 100, 7
 
 
 class _Search(NamedTuple):
-    boxes: BoxIndex
+    box_index: BoxIndex
     frame: Ints
     following: Ints
     warp: Floats
@@ -126,7 +126,7 @@ def _link_runs(search: _Search, spacing: Floats, short: Floats) -> tuple[Ints, F
 @inlined
 def _first_step(search: _Search, row: int, spacing: float, short: float) -> tuple[int, float, float]:
     """The box of the next sample from which the two likest steps lead on, or -1; and the step."""
-    index, frame, label = search.boxes, search.frame[row], search.free[row]
+    index, frame, label = search.box_index, search.frame[row], search.free[row]
     later, reach = search.following[frame], LONGEST_SPACINGS * spacing
     box = warp_box(box_at(index.boxes, row), search.warp, frame, later)
     best, least, longest = (-1, 0.0, 0.0), np.inf, min(reach**2, search.longest[row])
@@ -152,16 +152,16 @@ def _next_step(
     search: _Search, row: int, label: int, x: float, y: float, is_seed: bool
 ) -> tuple[int, float, float]:
     """The free box of the next sample to which a step of about (x, y) leads, or -1; and the step."""
-    frame = search.frame[row]
+    index, frame = search.box_index, search.frame[row]
     later = search.following[frame]
     if later < 0 or x * x + y * y > search.longest[row]:
         return -1, x, y
-    box = warp_box(box_at(search.boxes.boxes, row), search.warp, frame, later)
+    box = warp_box(box_at(index.boxes, row), search.warp, frame, later)
     expected = as_float32((box[0] + x, box[1] + y, box[2], box[3]))
-    search_nearest(search.boxes, later, expected, search.free, row, label, search.ahead, search.behind)
+    search_nearest(index, later, expected, search.free, row, label, search.ahead, search.behind)
     tolerance = search.seed_residual[row] if is_seed else np.inf
     if search.ahead.score[row] * min(RESIDUAL_SHARE**2 * (x * x + y * y), tolerance**2) <= 1:
         return -1, x, y
     after = search.ahead.partner[row]
-    x, y = shift(box, box_at(search.boxes.boxes, after))
+    x, y = shift(box, box_at(index.boxes, after))
     return (after if x * x + y * y <= search.longest[after] else -1), x, y

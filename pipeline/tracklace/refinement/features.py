@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracklace.arrays import Floats
+from tracklace.arrays import Floats, Ints
 from tracklace.geometry.boxes import box_at
 from tracklace.geometry.warps import shift
 from tracklace.kernels.compiler import kernel
@@ -69,7 +69,7 @@ def describe_entries(scene: ScaledScene, around: Surroundings, line: Timeline) -
     smooth_into(proposals[:, IN_IMAGE], _image_steps(line.boxes), seconds, line.opens, weight, scales[1])
     _place_in_track(around, line, seconds, entries)
     _place_in_video(around, line, interval, proposals, entries)
-    _place_beyond_ends(around, line, entries)
+    _place_beyond_ends(around, line, np.flatnonzero(np.append(line.opens, True)), entries)
     _describe_detector(around, line, interval, scene.is_scored, entries)
     limit_to_jitter(proposals[:, :WEAK_BOXES], line)
     return squashed(entries), proposals
@@ -192,9 +192,8 @@ def _describe_detector(
 
 
 @kernel
-def _place_beyond_ends(around: Surroundings, line: Timeline, entries: Records) -> None:
+def _place_beyond_ends(around: Surroundings, line: Timeline, opening: Ints, entries: Records) -> None:
     """Fill the features of extrapolated entries: how far out they lie, and how their track ended."""
-    opening = np.append(np.flatnonzero(line.opens), len(entries))
     for track in range(len(opening) - 1):
         start, stop = opening[track], opening[track + 1] - 1
         first, last = start - line.beyond[start], stop - line.beyond[stop]

@@ -147,8 +147,8 @@ def _shown(
 @kernel
 def _admit_filled(around: Surroundings, line: Timeline, overlap: Floats, source: Ints) -> None:
     """Give the filled entries that are worth showing their `source`, an index into `SOURCES`."""
-    for i in np.flatnonzero(line.filled):
-        if not line.beyond[i]:
+    for i in range(len(source)):
+        if line.filled[i] and not line.beyond[i]:
             start, stop = around.frame[line.row[i]], around.frame[around.successor[line.row[i]]]
             is_brief = around.frame_time[stop] - around.frame_time[start] <= ALWAYS_FILLED_SECONDS
             if around.sample_index[stop] - around.sample_index[start] <= 1:

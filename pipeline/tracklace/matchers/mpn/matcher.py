@@ -68,7 +68,7 @@ def first_graph(scene: ScaledScene, class_group: Ints, real: Floats, settings: G
 
 def predict(linkers: Linkers, tracklet_graph: TrackletGraph) -> tuple[Floats, Floats]:
     """The network's probabilities for one round's nodes and edges. Hopeless edges pass no messages."""
-    linker = linkers.near if tracklet_graph.plan.near else linkers.far
+    linker = linkers.chosen(tracklet_graph.plan.near)
     source, target = tracklet_graph.source, tracklet_graph.target
     nodes, edges = linker.encode(tracklet_graph.nodes, tracklet_graph.edges, source, target)
     log_odds = edges[:, 0].copy()

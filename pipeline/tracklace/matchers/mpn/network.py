@@ -70,4 +70,8 @@ class Linkers:
         self.far = Linker(algebra / "far", hidden=48, steps=2)
 
     def __call__(self, near: bool, nodes: Array, edges: Array, source: Array, target: Array) -> Logits:
-        return (self.near if near else self.far)(nodes, edges, source, target)
+        return self.chosen(near)(nodes, edges, source, target)
+
+    def chosen(self, near: bool) -> Linker:
+        """The network for a round; see `Round.near`."""
+        return self.near if near else self.far

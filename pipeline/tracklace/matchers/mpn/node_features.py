@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Ints
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.kernels.records import Record, Records, features, saturating
 from tracklace.matchers.mpn.census import SUMMARY, Census
@@ -81,31 +81,24 @@ def describe_nodes(
     return nodes
 
 
-@kernel
-def _describe_video(statistics: VideoStatistics) -> Floats:
+@inlined
+def _describe_video(statistics: VideoStatistics) -> tuple[float, ...]:
     """The video statistics, most as logarithms of their ratio to a usual value."""
-    rates = (
-        statistics.link_seconds * 15,
-        statistics.skip_share * 100,
-        statistics.jump_share * 50,
-        statistics.end_rate * 30,
-    )
-    ratios = np.concatenate(
-        (
-            np.array(rates),
-            8 * statistics.position_error,
-            8 * statistics.velocity_error,
-            8 * statistics.size_change[::2],
-        )
-    )
-    shares = (
+    position, velocity, size = statistics.position_error, statistics.velocity_error, statistics.size_change
+    return (
+        np.log(statistics.link_seconds * 15) / 2,
+        np.log(statistics.skip_share * 100) / 2,
+        np.log(statistics.jump_share * 50) / 2,
+        np.log(statistics.end_rate * 30) / 2,
+        *(np.log(8 * position[0]) / 2, np.log(8 * position[1]) / 2, np.log(8 * position[2]) / 2),
+        *(np.log(8 * velocity[0]) / 2, np.log(8 * velocity[1]) / 2, np.log(8 * velocity[2]) / 2),
+        *(np.log(8 * size[0]) / 2, np.log(8 * size[2]) / 2),
         2 * (1 - statistics.real),
-        2 * statistics.overlap,
+        2.0 * statistics.overlap,
         3 * statistics.sure_skip_share - 1,
         np.log(statistics.covered_share * 10) / 2,
         np.log(statistics.coincident_share * 40) / 2,
     )
-    return np.append(np.log(ratios) / 2, shares)
 
 
 @inlined
