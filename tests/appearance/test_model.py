@@ -199,16 +199,16 @@ def test_lookalikes_are_the_returns_within_the_window():
     visits = Visits()
     appearance = visits.fit(visits.vectors())
     tails, heads, same = visits.returns()
-    two_later = same & (visits.visit[heads] - visits.visit[tails] == 2)
-    found = appearance.lookalikes(visits.successor, visits.tails, visits.heads[::-1], 4, 10, 1)
-    assert sorted(zip(*found, strict=True)) == sorted(zip(tails[two_later], heads[two_later], strict=True))
+    is_next = same & (visits.visit[heads] - visits.visit[tails] == 1)
+    found = appearance.lookalikes(visits.successor, visits.tails, visits.heads[::-1], 4, 1)
+    assert sorted(zip(*found, strict=True)) == sorted(zip(tails[is_next], heads[is_next], strict=True))
 
 
 def test_nothing_to_compare():
     visits, none = Visits(), np.zeros(0, np.int32)
     appearance = visits.fit(visits.vectors())
     assert appearance.compare(visits.successor, none, none).shape == (0, len(FEATURES))
-    assert len(appearance.lookalikes(visits.successor, visits.tails, none, 0, 60, 3)[0]) == 0
+    assert len(appearance.lookalikes(visits.successor, visits.tails, none, 60, 3)[0]) == 0
 
 
 def test_a_long_video_is_fitted_from_a_sample():

@@ -105,25 +105,19 @@ class Appearance:
         return np.column_stack([ratio[:, WHOLE], ratio[:, NEAR], evidence])
 
     def lookalikes(
-        self,
-        successor: Ints,
-        tails: Ints,
-        heads: Ints,
-        min_gap_seconds: float,
-        max_gap_seconds: float,
-        count: int,
+        self, successor: Ints, tails: Ints, heads: Ints, max_gap_seconds: float, count: int
     ) -> tuple[Ints, Ints]:
         """Rows (tail, head) of chains that look more like one object than two, wherever they are.
 
         Each pair is among the `count` most alike of its tail or of its head, and comes once. The head is
-        over `min_gap_seconds` and at most `max_gap_seconds` later. Classes and cuts are not looked at.
+        later, by at most `max_gap_seconds`. Classes and cuts are not looked at.
         """
         heads = np.sort(heads)
         before = pool_embeddings(self.views, tails, predecessors(successor))
         after = pool_embeddings(self.views, heads, successor)
         first, last = (
             np.searchsorted(self.time[heads], self.time[tails] + gap, side="right")
-            for gap in (max(min_gap_seconds, 0), max_gap_seconds)
+            for gap in (0, max_gap_seconds)
         )
         a, b = best_pairs(before, after, first, last, self.calibration, count)
         return tails[a], heads[b]

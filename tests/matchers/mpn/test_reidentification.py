@@ -27,5 +27,15 @@ def test_an_object_keeps_its_id_however_often_it_returns():
     assert identities(objects=4, visits=30) == [[0], [1], [2], [3]]
 
 
+def test_visitors_that_take_turns_keep_their_ids():
+    visit, step = np.indices((20, STAY)).reshape(2, -1)
+    table = pd.DataFrame({"frame": PERIOD * visit + step, "left": 9.0 * step, "top": 0, "who": visit % 4})
+    rng = np.random.default_rng(0)
+    looks = rng.normal(size=(4, 32))[visit % 4] + rng.normal(0, 0.3, (len(table), 32))
+    settings = {"graph": {"reidentify_seconds": 3600}}
+    tracks = tracklace.track(table.assign(width=40, height=80), FPS, embeddings=looks, settings=settings)
+    assert tracks.groupby("track_id")["who"].nunique().tolist() == [1, 1, 1, 1]
+
+
 def test_a_twin_of_another_class_is_not_taken_for_it():
     assert identities(objects=6, visits=4, kinds=["cat", "dog"] * 3) == [[who] for who in range(6)]

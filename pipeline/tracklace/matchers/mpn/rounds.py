@@ -101,7 +101,7 @@ def _start(scene: ScaledScene, graph: Graph, settings: GraphSettings) -> tuple[L
     source, target, chains = node_row[graph.source], node_row[graph.target], unlinked(len(nodes))
     link(chains, nodes, source[safe], target[safe], graph.edge_probability[safe])
     clear = np.where(detections.overlap < SLIDING_IOU, chains.successor, np.int32(-1))
-    appearance = Appearance.fit(nodes, clear)
+    appearance = Appearance.fit(nodes, clear, expects_returns=settings.reidentify_seconds > 0)
     class_group = graph.node_features["family"][kept].astype(np.int32)
     state = LinkingState(nodes, class_group, detections, appearance, chains, settings)
     return state, clear, (source[candidate], target[candidate])

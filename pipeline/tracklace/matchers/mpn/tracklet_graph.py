@@ -95,7 +95,7 @@ def _ungated_pairs(state: LinkingState, tracklets: Tracklets) -> Pairs:
     if not appearance:
         return split, chains.successor[split]
     tails, heads = appearance.lookalikes(
-        chains.successor, tracklets.last, tracklets.first, 0, settings.lookalike_gap(scene.pace), LOOKALIKES
+        chains.successor, tracklets.last, tracklets.first, settings.lookalike_gap(scene.pace), LOOKALIKES
     )
     shot = scene.camera.shot
     allowed = (class_group[tails] == class_group[heads]) & (
