@@ -32,10 +32,10 @@ from tracklace.settings import Settings
 from tracklace.settings.classify import MatcherName
 from tracklace.solver import solve
 from tracklace.training.dataset import mix_scenes
-from tracklace.training.fit import with_appearance
 from tracklace.training.labelled import LabelledScene
 from tracklace.training.recipes.contract import RECIPES
 from tracklace.training.sets import load_sets
+from tracklace.training.simulated_appearance import with_appearance
 
 Classify = Callable[[Scene, Graph, Settings], Graph]
 

@@ -11,7 +11,7 @@ from tracklace.camera.from_boxes import camera_from_boxes
 from tracklace.frames import Camera, Embeddings, Frames
 from tracklace.geometry.boxes import centres
 from tracklace.scene import Scene
-from tracklace.training.labelled import FALSE_BOX, LabelledScene, label_scene
+from tracklace.training.labelled import FALSE_BOX, LabelledScene, label_scene, only
 from tracklace.training.simulator.chance import log_uniform, pick
 
 # Frames a second, and how often each is drawn.
@@ -223,14 +223,6 @@ def _renumbered(labelled: LabelledScene, kept: Ints, frames: Frames, camera: Cam
 
 def _keeping(scene: Scene, kept: Flags, labels: pd.DataFrame) -> LabelledScene:
     return label_scene(only(scene, kept).ordered(), labels)
-
-
-def only(scene: Scene, kept: Flags) -> Scene:
-    """The scene with these boxes and their vectors alone."""
-    scene = scene.select(np.flatnonzero(kept))
-    has_box = np.isin(scene.embeddings.detection_id, scene.detection_id)
-    embeddings = Embeddings(scene.embeddings.detection_id[has_box], scene.embeddings.vector[has_box])
-    return replace(scene, embeddings=embeddings)
 
 
 def _square(warp: Floats) -> Floats:

@@ -21,7 +21,7 @@ from tracklace.training.recipes.contract import recipe_named
 from tracklace.training.recipes.mpn import train_model
 from tracklace.training.sets import load_footage, load_sets
 from tracklace.training.shards import Shard
-from tracklace.training.simulated_appearance import with_simulated_embeddings
+from tracklace.training.simulated_appearance import with_appearance
 from tracklace.training.simulator.detection import detect_perfectly
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,6 @@ FINE_TUNING_REDETECTED_SHARE = 0.1
 SELF_TRAINING_BOXES = 300_000
 SELF_TRAINING_REDETECTED_SHARE = 0.8  # a simulated detector makes hard cases out of tracks that were easy
 SHARD_BOXES = 500_000  # in fewer, one crowded clip would upset the shares of the mix
-APPEARANCE_SHARE = 0.45  # of clips without embeddings, those that get simulated ones
 
 
 def train(
@@ -94,17 +93,6 @@ def mix_in_shards(sequences: list[LabelledScene], seed: int, boxes: int) -> list
 
 def _shard(sequences: list[LabelledScene], seed: int, boxes: int) -> list[LabelledScene]:
     return with_appearance(mix_scenes(sequences, seed, boxes=boxes), seed)
-
-
-def with_appearance(clips: list[LabelledScene], seed: int) -> list[LabelledScene]:
-    """Few labelled frames have pixels, so some of the other clips get simulated embeddings."""
-    rng = np.random.default_rng(seed)
-    return [
-        with_simulated_embeddings(clip, rng)
-        if not (clip.scene.embeddings.vector.size or clip.scene.is_points) and rng.random() < APPEARANCE_SHARE
-        else clip
-        for clip in clips
-    ]
 
 
 def _fine_tuning_clips(

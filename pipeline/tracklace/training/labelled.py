@@ -1,6 +1,6 @@
 """A scene together with the truth about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import hypot
 
@@ -12,6 +12,7 @@ from tracklace.analysis.metrics.overlaps import Boxes
 from tracklace.analysis.metrics.regions import mostly_in_one
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.formats.records import IGNORE_REGION
+from tracklace.frames import Embeddings
 from tracklace.geometry.boxes import Box, box_at, iou
 from tracklace.kernels.compiler import inlined, kernel
 from tracklace.paths import successors
@@ -43,6 +44,10 @@ class LabelledScene:
         """For each pair of rows, whether the second is the next detection of the first's object."""
         return np.asarray(successors(self.identity.clip(min=-1))[source] == target)
 
+    def only(self, kept: Flags) -> "LabelledScene":
+        """With these boxes alone, and all the labels."""
+        return LabelledScene(only(self.scene, kept), self.labels, self.identity[kept])
+
     @property
     def is_model_labelled(self) -> bool:
         """Whether the labels are a tracker's own tracks."""
@@ -55,6 +60,14 @@ class LabelledScene:
         ends = self.labels[self.labels[OPEN_ENDED]].groupby("track_id")["frame"].agg(["min", "max"])
         spans[:, ends.index] = ends.T
         return spans
+
+
+def only(scene: Scene, kept: Flags) -> Scene:
+    """The scene with these boxes and their vectors alone."""
+    scene = scene.select(np.flatnonzero(kept))
+    has_box = np.isin(scene.embeddings.detection_id, scene.detection_id)
+    embeddings = Embeddings(scene.embeddings.detection_id[has_box], scene.embeddings.vector[has_box])
+    return replace(scene, embeddings=embeddings)
 
 
 def label_scene(scene: Scene, labels: pd.DataFrame) -> LabelledScene:

@@ -1,6 +1,6 @@
 """What the usual mix lacks: darts, beating wings, lapses of the detector and lost frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from tracklace.arrays import Floats, Ints
 from tracklace.schema import BOX
-from tracklace.training.augment import closed_up, only
+from tracklace.training.augment import closed_up
 from tracklace.training.labelled import LabelledScene, label_boxes
 from tracklace.training.shards import Shard
 from tracklace.training.simulator.chance import log_uniform
@@ -73,13 +73,18 @@ def flapping(rng: Generator, labelled: LabelledScene) -> LabelledScene:
 
 def lapsing(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     """Now and then the detector loses an object in plain view for a while, however good it is otherwise."""
-    scene, identity = labelled.scene, labelled.identity
-    is_lost, objects = np.zeros(len(scene), bool), labelled.labels["track_id"].nunique()
-    for row in rng.integers(len(scene), size=1 + int(log_uniform(rng, 0.1, 2) * objects)):
-        since = scene.time - scene.time[row]
-        is_lost |= (identity == identity[row]) & (since >= 0) & (since < log_uniform(rng, *LAPSE_SECONDS))
-    is_lost &= identity >= 0
-    return LabelledScene(only(scene, ~is_lost), labelled.labels, identity[~is_lost])
+    count = 1 + int(log_uniform(rng, 0.1, 2) * labelled.labels["track_id"].nunique())
+    rows = rng.integers(len(labelled.scene), size=count)
+    return with_lapses(labelled, rows, [log_uniform(rng, *LAPSE_SECONDS) for _ in rows])
+
+
+def with_lapses(labelled: LabelledScene, rows: Ints, seconds: Iterable[float]) -> LabelledScene:
+    """The object of each of these boxes is lost from then on, for so many seconds."""
+    time, identity = labelled.scene.time, labelled.identity
+    is_lost = np.zeros(len(time), bool)
+    for row, lapse in zip(rows, seconds, strict=True):
+        is_lost |= (identity == identity[row]) & (time >= time[row]) & (time - time[row] < lapse)
+    return labelled.only(~is_lost | (identity < 0))
 
 
 def lossy(rng: Generator, labelled: LabelledScene) -> LabelledScene:

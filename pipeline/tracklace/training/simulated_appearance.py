@@ -4,6 +4,7 @@ A vector is the sum of who the object is, the kit it shares with others, a slow 
 place where it stands, and noise; then part of it is replaced by whatever covers the box.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -17,6 +18,7 @@ from tracklace.scene import Scene
 from tracklace.training.labelled import LabelledScene
 from tracklace.training.simulator.chance import log_uniform, remembered
 
+APPEARANCE_SHARE = 0.45  # of clips without embeddings, those that get simulated ones
 DIMENSIONS = 32
 SAME_OBJECT_OVERLAP = 0.3  # a false box that overlaps an object's this much mostly shows that object
 
@@ -55,6 +57,17 @@ class Embedder:
             per_second=np.inf if rng.random() < 0.25 else rng.uniform(5, 10),
             min_confidence=rng.choice([0, 0.2, 0.2, 0.5]),
         )
+
+
+def with_appearance(clips: list[LabelledScene], seed: int | Sequence[int]) -> list[LabelledScene]:
+    """Few labelled frames have pixels, so some of the other clips get simulated embeddings."""
+    rng = np.random.default_rng(seed)
+    return [
+        with_simulated_embeddings(clip, rng)
+        if not (clip.scene.embeddings.vector.size or clip.scene.is_points) and rng.random() < APPEARANCE_SHARE
+        else clip
+        for clip in clips
+    ]
 
 
 def with_simulated_embeddings(

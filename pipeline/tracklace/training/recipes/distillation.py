@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from tracklace.models.trainable import as_model
 from tracklace.training.mishaps import with_mishaps
 from tracklace.training.recipes.linker_samples import Piece
-from tracklace.training.recipes.mpn import Stage, stage_samples, stored, train_linkers
+from tracklace.training.recipes.mpn import Stage, learn_few_objects, stage_samples, stored, train_linkers
 from tracklace.training.recipes.mpn_losses import fit_rows, refiner_loss
 from tracklace.training.recipes.mpn_samples import tracking_samples, triage_samples
 from tracklace.training.shards import Shard, map_shards
@@ -28,9 +28,10 @@ STAGE = Stage(stride=1, near_epochs=2, far_epochs=4)
 def distil(teachers: Sequence[Path], shards: Sequence[Shard], *, seed: int) -> nn.Module:
     """The first of these models, once it has learned from them all."""
     student, models = stored(teachers[0]), [stored(path) for path in teachers]
-    shards = with_mishaps(shards, seed)
-    _teach_linker(student, models, shards, seed)
-    _teach_triage_and_refiner(student, models, shards[:ROW_SHARDS], seed)
+    eventful = with_mishaps(shards, seed)
+    _teach_linker(student, models, eventful, seed)
+    _teach_triage_and_refiner(student, models, eventful[:ROW_SHARDS], seed)
+    learn_few_objects(student, shards, seed)
     return student
 
 

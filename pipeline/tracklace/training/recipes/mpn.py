@@ -17,6 +17,7 @@ from tracklace.models import checkpoints
 from tracklace.models.files import read_model
 from tracklace.models.trainable import Trainable, as_model
 from tracklace.refinement.refiner import Refiner
+from tracklace.training.few_objects import has_many_objects, with_few_objects
 from tracklace.training.labelled import LabelledScene
 from tracklace.training.loop import WEIGHT_DECAY
 from tracklace.training.mishaps import with_mishaps
@@ -37,7 +38,7 @@ ROW_SHARDS = 16  # as much as triage and the refiner can use
 SECOND_PASS_SHARE = 0.4  # of the shards
 STRONG_DECAY = 0.08  # lest the linker overfit
 # The share of the way back that the linker goes at the end. It costs little gain, and other clips lose less.
-FINE_TUNING_RETREAT = 0.25
+FINE_TUNING_RETREAT, LAST_STAGE_RETREAT = 0.25, 0.5
 
 
 class Stage(NamedTuple):
@@ -48,6 +49,7 @@ class Stage(NamedTuple):
     far_epochs: int
     weight_decay: float = WEIGHT_DECAY
     follows_targets: bool = False  # the true links are made, as an untrained linker has no opinion
+    is_self_taught: Callable[[LabelledScene], bool] | None = None  # see `tracking_samples`
 
 
 class Pass(NamedTuple):
@@ -61,6 +63,7 @@ FIRST_PASS = Pass(
     5e-3, (Stage(32, 2, 3, follows_targets=True), Stage(12, 1, 2), Stage(1, 2, 5, STRONG_DECAY))
 )
 SECOND_PASS = Pass(8e-4, (Stage(1, 1, 1, STRONG_DECAY),))  # a second epoch would fit only the mix better
+LAST_STAGE, LAST_STAGE_SHARDS = Stage(1, 1, 2, is_self_taught=has_many_objects), 32
 FINE_TUNING = Pass(1.5e-3, (Stage(1, 4, 5),))
 SELF_TRAINING = FINE_TUNING._replace(learning_rate=1.5e-4)  # where all is model-labelled
 
@@ -76,11 +79,9 @@ class MpnRecipe:
             return train_model([lambda: scenes], seed=seed)
         torch.manual_seed(seed)
         model = stored(start)
-        initial = [weights.detach().clone() for weights in model["linker"].parameters()]
         is_judged = not all(labelled.is_model_labelled for labelled in scenes)
-        train_pass(model, [lambda: scenes], FINE_TUNING if is_judged else SELF_TRAINING, seed)
-        for weights, before in zip(model["linker"].parameters(), initial, strict=True):
-            weights.data.lerp_(before, FINE_TUNING_RETREAT)
+        with _retreating(model["linker"], FINE_TUNING_RETREAT):
+            train_pass(model, [lambda: scenes], FINE_TUNING if is_judged else SELF_TRAINING, seed)
         return model
 
 
@@ -97,7 +98,28 @@ def train_model(shards: Sequence[Shard], *, seed: int) -> nn.Module:
     train_pass(model := untrained(SHAPE), shards[:split], FIRST_PASS, seed)
     torch.manual_seed(seed)
     train_pass(model, with_mishaps(shards[split:], seed), SECOND_PASS, seed)
+    learn_few_objects(model, shards, seed)
     return model
+
+
+def learn_few_objects(model: nn.ModuleDict, shards: Sequence[Shard], seed: int) -> None:
+    """The last stage: the linker learns from clips with few objects, and keeps its opinion of the others."""
+    torch.manual_seed(seed)
+    shards = with_mishaps(with_few_objects(shards[:LAST_STAGE_SHARDS], seed), seed)
+    with (
+        stage_samples(model, shards, LAST_STAGE, np.random.default_rng(seed)) as samples,
+        _retreating(model["linker"], LAST_STAGE_RETREAT),
+    ):
+        train_linkers(model["linker"], samples, LAST_STAGE, SECOND_PASS.learning_rate)
+
+
+@contextmanager
+def _retreating(network: nn.Module, share: float) -> Iterator[None]:
+    """At the end, the weights go this share of the way back to where they began."""
+    initial = [weights.detach().clone() for weights in network.parameters()]
+    yield
+    for weights, before in zip(network.parameters(), initial, strict=True):
+        weights.data.lerp_(before, share)
 
 
 def train_pass(model: nn.ModuleDict, shards: Sequence[Shard], plan: Pass, seed: int) -> None:
@@ -149,6 +171,7 @@ def stage_samples(
         as_model(model),
         follows_targets=stage.follows_targets,
         refiner_stride=refiner_stride,
+        is_self_taught=stage.is_self_taught,
     )
     with TemporaryDirectory(prefix="tracklace-", ignore_cleanup_errors=True) as folder:
         yield (samples := _gathered(map_shards(work, shards[:: stage.stride], rng), Path(folder)))

@@ -1,5 +1,6 @@
 """What the default model learns from one shard: it tracks the clips, and notes each network's inputs."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -59,10 +60,12 @@ def tracking_samples(
     *,
     follows_targets: bool,
     refiner_stride: int | None,
+    is_self_taught: Callable[[LabelledScene], bool] | None = None,
 ) -> Samples:
     """The graphs of all rounds, whose links `model` chooses unless it `follows_targets`.
 
     The finished tracks of one clip in `refiner_stride` give rows for the refiner.
+    In a clip that `is_self_taught`, the targets are the model's own opinion, so that it keeps that.
     """
     algebra, settings, samples = CompiledAlgebra(model), Settings(), Samples([], [], [])
     triage, linker = triage_network(algebra / "triage"), Linkers(algebra / "linker")
@@ -74,6 +77,8 @@ def tracking_samples(
             wanted = model_labelled_targets(tracklet_graph, identity, labelled.open_spans, *opinion)
         else:
             wanted = targets(tracklet_graph, identity)
+        if keeps_opinion:
+            wanted = wanted._replace(real=opinion[0], link=opinion[1])
         kept = samples.near if tracklet_graph.plan.near else samples.far
         kept.extend(pieces(tracklet_graph, wanted, rng))
         if follows_targets:
@@ -86,6 +91,7 @@ def tracking_samples(
         if not graph.node_probability.any():
             continue
         identity = labelled.identity[graph.node_probability > 0]
+        keeps_opinion = is_self_taught is not None and is_self_taught(labelled)
         scored = link_in_rounds(scene, graph, settings.graph, predict)
         if refiner_stride and not (index % refiner_stride or scene.is_points or labelled.is_model_labelled):
             paths = cheapest_paths(scene, scored, settings.solve)
