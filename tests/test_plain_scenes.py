@@ -69,6 +69,16 @@ def sure(table):
     return table.assign(score=0.999 - 1e-4 * (table["frame"] % 5))
 
 
+@pytest.mark.parametrize(("seen", "lost", "speed"), [(6, 12, 6), (10, 20, 4)])
+def test_a_lone_fish_that_is_mostly_lost_keeps_its_id(seen, lost, speed):
+    t = np.arange(300)
+    for seed in range(12):
+        heading = np.exp(1j * np.random.default_rng(seed).normal(0, 0.5, len(t)).cumsum())
+        place = 640 + 360j + speed * heading.cumsum()
+        fish = boxes(0, place.real, place.imag, 40 + 100 * np.abs([heading.real, heading.imag]).T, 0.7)
+        assert tracked(fish[t % (seen + lost) < seen], fps=8)["track_id"].nunique() == 1, seed
+
+
 def test_a_sliver_that_its_own_track_steps_over_is_no_track():
     table = sure(together(*walkers()))
     sliver = (table["truth"] == 0) & (table["frame"] == 70)
