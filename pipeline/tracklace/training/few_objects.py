@@ -29,6 +29,7 @@ WITHOUT_FALSE_SHARE = 0.75  # of the faltering clips; false boxes would stand in
 
 def with_few_objects(shards: Sequence[Shard], seed: int) -> list[Shard]:
     """The same clips, and copies of each with a few of its objects."""
+    # The third number keeps these draws apart from those of the mishaps.
     return [partial(_shard, shard, (seed, number, COPIES)) for number, shard in enumerate(shards)]
 
 
