@@ -19,6 +19,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 PINS = "constraints.txt"
+INSTALLED = ROOT / ".venv" / "installed.txt"  # the `requirements` that were last installed in full
 PIP_INSTALL = ["python", "-m", "pip", "install", "--disable-pip-version-check", "--constraint", PINS]
 PYTEST = ["pytest", "--numprocesses=2", "--dist=worksteal"]
 RESOLUTIONS = {"newest": "highest", "oldest": "lowest-direct"}
@@ -33,10 +34,12 @@ def main() -> None:
         if not (ROOT / ".git").exists():  # a downloaded archive
             run(".venv", "dvc", "config", "--local", "core.no_scm", "true")
         run(".venv", "dvc", "repro", *arguments)
-    elif task in ("install", "test"):
+    elif task == "install":
         install_pins()
-        if task == "test":
-            run(".venv", *PYTEST, *arguments)
+    elif task == "test":
+        if not INSTALLED.exists() or INSTALLED.read_bytes() != requirements():
+            install_pins()
+        run(".venv", *PYTEST, *arguments)
     elif task in RESOLUTIONS:
         uv(f".venv-{task}", "install", "--upgrade", "--resolution", RESOLUTIONS[task], "--editable", ".")
         run(f".venv-{task}", *PYTEST, *arguments)
@@ -56,13 +59,19 @@ def install_pins() -> None:
     run(".venv", *pip, "--editable", ".")
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda part: run(".venv", *pip, *part), [heavy, sorted({*pins} - {*heavy})]))
+    INSTALLED.write_bytes(requirements())
+
+
+def requirements() -> bytes:
+    """All that decides what `install_pins` installs."""
+    return (ROOT / PINS).read_bytes() + (ROOT / "pyproject.toml").read_bytes()
 
 
 def uv(environment: str, command: str, *arguments: str) -> None:
     """Resolve pyproject.toml with uv, since pip can take neither lower bounds nor other platforms."""
     run(environment, "python", "-m", "pip", "install", "--disable-pip-version-check", "--quiet", "uv")
-    requirements = ["pyproject.toml"] if command == "compile" else ["--requirement", "pyproject.toml"]
-    run(environment, "uv", "pip", command, *requirements, "--all-extras", *arguments)
+    project = ["pyproject.toml"] if command == "compile" else ["--requirement", "pyproject.toml"]
+    run(environment, "uv", "pip", command, *project, "--all-extras", *arguments)
 
 
 def run(environment: str, program: str, *arguments: str) -> None:
