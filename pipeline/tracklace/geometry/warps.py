@@ -1,10 +1,12 @@
 """Moving boxes from frame to frame with the camera."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from tracklace.arrays import Floats
 from tracklace.geometry.boxes import Box
-from tracklace.kernels.compiler import inlined, kernel
+from tracklace.kernels.compiler import inlined
 
 Warp = tuple[float, float, float, float, float, float, float]  # a 2x3 warp row by row, and its zoom
 
@@ -30,16 +32,12 @@ def inverted(camera: Warp) -> Warp:
     return xx, xy, -xx * x - xy * y, yx, yy, -yx * x - yy * y, 1 / zoom
 
 
-@kernel
 def warps_to_first(warp: Floats) -> Floats:
     """(n, 3, 3) the warp from each of n successive frames back to the first, given their (n, 2, 3) warps."""
-    onward, back = warp.astype(np.float64), np.zeros((len(warp), 3, 3))
-    for k in range(len(warp)):
-        camera = compose_warps(onward, max(k - 2, 0), k)  # row k - 1 holds all the steps up to it
-        for at in range(6):
-            onward[k, at // 3, at % 3], back[k, at // 3, at % 3] = camera[at], inverted(camera)[at]
-        back[k, 2, 2] = 1
-    return back
+    steps = np.tile(np.eye(3), (len(warp), 1, 1))
+    steps[1:, :2] = warp[1:]
+    with np.errstate(over="ignore", invalid="ignore"):  # a long drive zooms without end
+        return np.array([*accumulate(np.linalg.inv(steps), np.matmul)])
 
 
 @inlined
