@@ -79,16 +79,16 @@ def insert(lists: TopK, owner: int, partner: int, score: float) -> None:
 
 
 @inlined
-def fill_from(lists: TopK, owner: int, scores: Floats, start: int, stop: int) -> None:
-    """Fill one owner's list with the places of the highest positive `scores[start:stop]`, and zero those."""
+def fill_from(lists: TopK, owner: int, partners: Ints, scores: Floats, count: int) -> None:
+    """Fill one owner's list with the best of the first `count` partners, and zero their scores."""
     for place in range(len(lists.partner)):
         best = no_best()
-        for block in range(start, stop, LANES):
+        for block in range(0, count, LANES):
             best = update_best(best, counting(block), load(scores, block))
-        partner, score = overall_best(best)
-        if partner < 0:
+        chosen, score = overall_best(best)
+        if chosen < 0:
             break
-        lists.partner[place, owner], lists.score[place, owner], scores[partner] = partner, score, 0
+        lists.partner[place, owner], lists.score[place, owner], scores[chosen] = partners[chosen], score, 0
 
 
 @inlined

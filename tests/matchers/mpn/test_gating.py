@@ -1,16 +1,18 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tracklace.detections.links import safe_links
 from tracklace.detections.scale import scaled
-from tracklace.frames import Camera
+from tracklace.frames import Camera, Frames
 from tracklace.geometry.boxes import centres, iou_matrix
 from tracklace.matchers.mpn import gating
 from tracklace.matchers.mpn.chains import link, tracklets_of, unlinked
 from tracklace.matchers.mpn.end_fits import END, MEDIUM
 from tracklace.matchers.mpn.gating import Gate, find_candidates
+from tracklace.scene import Scene
 from tracklace.training.simulator import simulate
 
 PAN = np.array([3.0, -1.0])  # pixels a frame
@@ -61,3 +63,19 @@ def test_the_sweep_finds_the_pairs_that_brute_force_does(objects, gate):
     expected = np.argwhere(listed & rival & (likelihood > 0)).tolist()
     found = np.column_stack(find_candidates(scene, class_group, tracklets, tails, heads, gate)).tolist()
     assert sorted(found) == expected != []
+
+
+def test_in_a_crowd_each_tail_keeps_its_likeliest_head():
+    rng, gate = np.random.default_rng(0), Gate(1.0, 3, 50.0, False)
+    frame = np.repeat(np.arange(3), 400)
+    corners = np.tile(rng.uniform(0, 600, (400, 2)), (3, 1)) + rng.normal(0, 4, (len(frame), 2))
+    table = pd.DataFrame(corners + PAN * frame[:, None], columns=["left", "top"])
+    table = table.assign(frame=frame, width=6, height=6, score=1, label="speck", detection_id=table.index)
+    scene = scaled(Scene.assemble("specks", Frames.regular(3, 10), table))
+    scene.camera.warp[:, :, 2] = PAN
+    tracklets, class_group = tracklets_of(unlinked(len(scene))), np.zeros(len(scene), np.int32)
+    ends = np.zeros(len(scene), END)
+
+    likelihood = likelihoods(scene, class_group, tracklets, ends, ends, gate)[:800]
+    found = zip(*find_candidates(scene, class_group, tracklets, ends, ends, gate), strict=True)
+    assert set(enumerate(likelihood.argmax(axis=1))) <= set(found)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracklace.arrays import Floats, Ints
+from tracklace.detections.neighbours import USUAL_STEP
 from tracklace.geometry.box_index import boxes_from, sides_of
 from tracklace.geometry.boxes import Box, box_at, iou
 from tracklace.geometry.warps import Warp, apply_warp, compose_warps, shift, warp_box
@@ -24,6 +25,8 @@ SPREAD_PER_SECOND = 0.8
 GATE_SIZES = 8.0  # box sizes beyond which nothing is a candidate; an animal may dart that far
 GATE_SIZES_PER_SECOND = 15.0
 SIZE_WEIGHT = 8.0  # of the squared relative change in height
+CROWD_TAILS = 2 * LANES  # where more end in one frame, the gate is only `GATE_SIZES` wide,
+CROWD_STEPS = 8  # and so many of the object's steps
 MERGE_SECONDS = 0.4  # how long two tracklets of one object may run side by side
 MERGE_LIKELIHOOD = 1 / 3  # at an IoU of one
 
@@ -97,7 +100,8 @@ def _sweep(
     """The top-k lists of the tails, in their order, and of the heads."""
     count = len(order)
     later, earlier = empty_top_k(gate.top_k, count, 0.0), empty_top_k(gate.top_k, count, 0.0)
-    likelihoods, ends_at = np.zeros(count + LANES, np.float32), places.time[tracklets.last[order]]
+    partners, likelihoods = np.zeros(count + LANES, np.int32), np.zeros(count + LANES, np.float32)
+    ends_at = places.time[tracklets.last[order]]
     # From `oldest` up to `ended` lie the tails in the gate; from there up to `ending`, those about to end.
     oldest = ended = ending = 0
     frame, now = -1, 0.0
@@ -116,7 +120,12 @@ def _sweep(
         while gate.merges and ending < count and ends_at[ending] - MERGE_SECONDS <= now:
             ending += 1
         box, last_frame, stop = box_at(places.boxes, row), places.frame[tracklets.last[j]], max(ended, ending)
-        for block in range(oldest - oldest % LANES, stop, LANES):
+        reach = max(box[2], box[3]) * (GATE_SIZES + CROWD_STEPS * USUAL_STEP * places.scale[row])
+        block, compared = oldest - oldest % LANES, 0
+        while block < stop:
+            if _is_crowd_aside(tails, block, box[0], reach):
+                block += CROWD_TAILS
+                continue
             place, before = counting(block), boxes_from(tails.sides, block)
             following = _link_likelihood(tails, block, before, box, heads[j], places.scale[row])
             merge = _merge_likelihood(tails, block, iou(before, box), frame, last_frame)
@@ -126,10 +135,24 @@ def _sweep(
                 & (load(tails.class_group, block) == places.class_group[row])
             )
             likelihood = where(allowed, where(place < ended, following, merge), 0)
-            store(likelihoods, block, likelihood)
             insert_for_block(later, block, j, likelihood)
-        fill_from(earlier, j, likelihoods, oldest - oldest % LANES, stop)
+            store(partners, compared, place)
+            store(likelihoods, compared, likelihood)
+            block, compared = block + LANES, compared + LANES
+        fill_from(earlier, j, partners, likelihoods, compared)
     return later, earlier
+
+
+@inlined
+def _is_crowd_aside(tails: _Tails, first: int, left: float, reach: float) -> bool:
+    """Whether the `CROWD_TAILS` from `first` on are of one frame, and all beyond `reach` to one side.
+
+    Passing them over keeps the time near linear where thousands of tracklets end in each frame.
+    """
+    last = first + CROWD_TAILS - 1
+    if last >= len(tails.frame) - LANES or tails.frame[last] != tails.frame[first]:
+        return False
+    return bool(tails.sides[0, first] > left + reach or tails.sides[0, last] < left - reach)
 
 
 @inlined
