@@ -15,8 +15,8 @@ from tracklace.geometry.polygons import Polygon
 from tracklace.outputs import GRAPH_TABLES
 from tracklace.scene import Scene
 from tracklace.schema import geometry
-from tracklace.solver import solve
-from tracklace.solver.corrections import with_boxes
+from tracklace.solver.corrections import Corrections, with_boxes
+from tracklace.solver.solution import Solution
 from tracklace.storage.locations import is_local, local_copy
 from tracklace.storage.tables import stored_lineage, update_text, write_text
 from tracklace_stages.params import CORRECTIONS
@@ -52,11 +52,11 @@ def pinned_rows(job: Job, scene: Scene) -> list[Correction]:
     return _pinned(job, lambda: scene, stored_rows(job), job.corrections, [])
 
 
-def check_rows(job: Job, rows: list[Correction], arena: Polygon | None) -> None:
+def check_rows(job: Job, scene: Scene, rows: list[Correction], arena: Polygon | None) -> None:
     """Raise `UnmetRowError` for a row that would fail the solve stage. Only solving shows some such rows."""
-    job.lineage(GRAPH_TABLES)
-    scene = job.outputs.scene()
-    solve(scene, job.outputs.graph(scene), job.settings, rows, arena)
+    solution = Solution(scene, job.outputs.graph(scene), job.settings.solve, arena)
+    solution.paths(corrections := Corrections.of(rows, solution.scene))
+    list(solution.relinker.classes(corrections))  # a label outside the arena solves the rows without it too
 
 
 def note_renumbering(job: Job, detections: pd.DataFrame) -> None:
@@ -84,10 +84,7 @@ def _take_in(given: Path | None, is_standing: bool, is_project: bool, job: Job) 
     """A standing file is one that a params file names, so that every command gives it again."""
     origin = PARAMS if is_standing and is_project else ""
     receipt = _receipt(job) if is_standing and not is_project else None
-    scene = cache(
-        lambda: Scene.assemble(job.source.name, job.outputs.frames(), job.outputs.table("detections"))
-    )
-    kept = stored_rows(job)
+    scene, kept = cache(job.outputs.scene), stored_rows(job)
     rows = _pinned(job, scene, kept, job.corrections, [])
     taken = [row for row in rows if origin and row.origin]
     if given and receipt and job.corrections.exists():
@@ -99,7 +96,8 @@ def _take_in(given: Path | None, is_standing: bool, is_project: bool, job: Job) 
         rows = [row for row in rows if not row.origin or row.subject in subjects]
     rows = _merged(rows, stated, taken)
     if rows != kept:
-        check_rows(job, rows, job.drawing().arena)
+        job.lineage(GRAPH_TABLES)
+        check_rows(job, scene(), rows, job.drawing().arena)
         update_text(corrections_text(rows), job.corrections)
     if given and receipt:
         update_text(corrections_text(stated), receipt)

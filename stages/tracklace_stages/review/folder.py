@@ -126,7 +126,7 @@ class Folder:
         """Store a drawing, unless its arena rules out an answer, or `check` raises for a new shape."""
         with self._changing(name, version) as opened:
             if drawing.arena != opened.job.drawing().arena and opened.rows and not opened.unmet:
-                check_rows(opened.job, opened.rows, drawing.arena)
+                check_rows(opened.job, opened.session.scene, opened.rows, drawing.arena)
             if drawing.adds_to(opened.job.drawing()):
                 check(opened)
             update_text(drawing.model_dump_json(exclude_defaults=True), opened.job.drawing_file)
