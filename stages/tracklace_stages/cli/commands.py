@@ -54,9 +54,7 @@ def track(arguments: Namespace) -> None:
             detect.run_stage(run, ahead=(camera.choose_step, embed.Embed))
         pixel_stages = (lambda job: camera.choose_step(job).followed_by(embed.Embed)), embed.Embed
         stages = (*pixel_stages, graph.BuildGraph, classify.Classify)
-        if changes.applied().solve.corrections or any(job.corrections.exists() for job in run.jobs.values()):
-            run.advance("track", *stages)
-            take_in(run, is_project=False)
+        take_in(run, is_project=False, after=stages)
         solve.run_stage(run, formats, after=stages)
         if run.jobs:
             _print_tracks(run)

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from operator import attrgetter
@@ -20,6 +20,7 @@ from tracklace.solver.solution import Solution
 from tracklace.storage.locations import is_local, local_copy
 from tracklace.storage.tables import stored_lineage, update_text, write_text
 from tracklace_stages.params import CORRECTIONS
+from tracklace_stages.rerun.advance import Stage
 from tracklace_stages.rerun.job import STATE, Job
 from tracklace_stages.rerun.records import read_records
 from tracklace_stages.rerun.run import Run
@@ -28,12 +29,14 @@ PARAMS = "params.yaml"  # the `origin` of a row that holds only while a DVC proj
 _OVERRULED_BY = {"delete": "keep", "keep": "delete", "label": "label"}  # through any box of the track
 
 
-def take_in(run: Run, is_project: bool) -> list[str]:
+def take_in(run: Run, is_project: bool, after: Sequence[Stage] = ()) -> list[str]:
     """Add the rows of `solve.corrections` to the folder's. Each replaces any on the same two boxes.
 
-    They are tried on the scored graph first, so that must be up to date. Gives the sequences that changed.
+    They are tried on the scored graph, `after` these stages have made it. Gives the sequences that changed.
     """
     given = run.changes.applied().solve.corrections
+    if after and (given or any(job.corrections.exists() for job in run.jobs.values())):
+        run.advance("track", *after)
     if given:
         check_sequences(Path(given), {*read_records(run.out), *run.failures})
     is_standing = CORRECTIONS not in dict(run.changes.on_command_line)
