@@ -9,7 +9,7 @@ from typing import Any
 from tracklace.errors import InputError
 from tracklace.outputs import WRITTEN_BY, Outputs
 from tracklace.storage.locations import stored_bytes
-from tracklace.storage.tables import read_notes, update_text
+from tracklace.storage.tables import update_text
 from tracklace_stages.params import FILE_SETTINGS, Changes
 from tracklace_stages.rerun.job import STATE, Job
 from tracklace_stages.rerun.records import located_from, seen_from
@@ -63,8 +63,8 @@ def noted(outputs: Outputs, tables: list[str]) -> Values:
     """The settings in these tables' metadata, as `Job.portable_settings` gave them. Later tables prevail."""
     values: Values = {}
     for table in tables:
-        with suppress(FileNotFoundError, InputError):
-            values |= read_notes(outputs.path(table)).get("settings", {})
+        with suppress(InputError):  # one at a time, since any may be missing, or of another run
+            values |= outputs.origins([table])["settings"]
     values.get("solve", {}).pop("corrections", None)  # they are an input, and have a file of their own
     return values
 
