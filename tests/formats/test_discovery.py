@@ -275,3 +275,10 @@ def test_a_files_only_video_does_not_pass_for_another(tmp_path, random_tracks, s
     assert len(tracklace.read(path, sequence=name))
     with pytest.raises(InputError, match=f"has no .* yard, only {name}"):
         tracklace.read(path, sequence="yard")
+
+
+def test_a_class_that_one_camera_lacks_is_said_of_that_camera(write, caplog):
+    path = write("hall.csv", "camera,frame,x,y,label\nnorth,0,1,2,car\nsouth,0,1,2,person\n")
+    for source in discover([path]):
+        formats.load_detections(source, ReadSettings(fps=25, classes=("car",)))
+    assert caplog.messages == [f"{path} (south): has no car, only person"]

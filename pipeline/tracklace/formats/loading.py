@@ -38,6 +38,8 @@ def load_dated_detections(
     stated = Frames.regular(source.length, fps) if source.length and not records.has_frames else None
     records = numbered(records, frames or stated)
     frames = frames_of(records, frames, omit_empty)
+    if source.part:  # what is said of its boxes need not hold for the file's other sequences
+        records = replace(records, place=replace(records.place, name=f"{records.place.name} ({source.part})"))
     return frames, pd.DataFrame(as_detections(records, settings.classes), copy=False), records.epoch
 
 

@@ -178,3 +178,21 @@ def test_a_track_that_starts_and_ends_late_is_not_a_frame_off(caplog):
     )
     tracklace.evaluate(walk[1:], walk[:-1])
     assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("tracked", "warning"),
+    [
+        (["car", "human"], "yard: no track is of person"),
+        (["0", "2"], "yard: the tracks' classes are numbers"),
+    ],
+)
+def test_a_warning_about_classes_names_the_sequence(caplog, tracked, warning):
+    tracks, labels = (
+        pd.concat([still(1, TEN, 0, first), still(2, TEN, 100, second)])
+        for first, second in (tracked, ["car", "person"])
+    )
+    evaluate(
+        tracks, labels, EvaluateSettings(classes=("car", "person") if tracked[0] == "0" else None), "yard"
+    )
+    assert warning in caplog.text

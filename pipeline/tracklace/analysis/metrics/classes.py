@@ -58,26 +58,29 @@ def by_class(
     wanted: tuple[str, ...] | None,
     benchmark: Benchmark,
     absent: tuple[str, ...] = (),
+    prefix: str = "",
 ) -> Groups:
     """Each class with its tracks and its labels; or everything as one, where the names cannot be compared.
 
     Tracks of a class that nobody labelled are left out, unless it is known to be `absent`.
+    Messages start with `prefix`.
     """
     predicted, truth = _Classed.of(tracks, benchmark), _Classed.of(labels, benchmark)
     chosen, tracked = set(map(benchmark.class_of, wanted or ())), predicted.present()
     if all(map(str.isdigit, tracked)) and not tracked & (chosen | truth.present()):  # numbers with no key
         if chosen and len(tracked) > 1:
-            log.warning(
-                "the tracks' classes are numbers, so all are taken for %s", " or ".join(sorted(chosen))
-            )
+            names = " or ".join(sorted(chosen))
+            log.warning("%sthe tracks' classes are numbers, so all are taken for %s", prefix, names)
         predicted = _Classed.of(tracks.drop(columns="label", errors="ignore"), benchmark)
     counted = truth.present(truth.flags("counts"))
     if not benchmark.is_strict or (DEFAULT_LABEL in predicted.present() - counted and len(chosen) != 1):
-        return _by_shared_names(predicted, truth, chosen)
+        return _by_shared_names(predicted, truth, chosen, prefix)
     scored = chosen or set(benchmark.classes) or counted
     if not benchmark.scores_absent_classes:
         scored &= counted
-    return _strictly(predicted, truth, scored if chosen else scored | set(map(canonical, absent)), benchmark)
+    scored = scored if chosen else scored | set(map(canonical, absent))
+    _note_left_out(predicted.present() - {DEFAULT_LABEL}, scored, truth.present(), prefix)
+    return _strictly(predicted, truth, scored, benchmark)
 
 
 def of_scored_classes(
@@ -92,7 +95,6 @@ def of_scored_classes(
 
 
 def _strictly(predicted: _Classed, truth: _Classed, scored: set[str], benchmark: Benchmark) -> Groups:
-    _note_left_out(predicted.present() - {DEFAULT_LABEL}, scored, truth.present())
     for name in sorted(scored):
         lookalikes = [each for each, excused in benchmark.lookalikes.items() if excused == name]
         counts = truth.among(name) & (truth.flags("counts") | (name in benchmark.lookalikes))
@@ -102,7 +104,7 @@ def _strictly(predicted: _Classed, truth: _Classed, scored: set[str], benchmark:
         yield name, predicted.rows(predicted.among(name, DEFAULT_LABEL)), labels
 
 
-def _by_shared_names(predicted: _Classed, truth: _Classed, chosen: set[str]) -> Groups:
+def _by_shared_names(predicted: _Classed, truth: _Classed, chosen: set[str], prefix: str) -> Groups:
     """Labels of a class that never counts, such as distractors, go with every class."""
     counts = truth.flags("counts")
     counted, is_comparable = truth.present(counts), False
@@ -119,18 +121,17 @@ def _by_shared_names(predicted: _Classed, truth: _Classed, chosen: set[str]) -> 
     if not (is_comparable or counted & tracked) or DEFAULT_LABEL in tracked - counted:
         yield next(iter(counted)) if len(counted) == 1 else _ALL, predicted.table, truth.table
         return
-    _note_left_out(tracked, counted, truth.present())
+    _note_left_out(tracked, counted, truth.present(), prefix)
     for name in sorted(counted):
         yield name, predicted.rows(predicted.among(name)), truth.rows(~truth.among(*counted - {name}))
 
 
-def _note_left_out(tracked: set[str], scored: set[str], labelled: set[str]) -> None:
+def _note_left_out(tracked: set[str], scored: set[str], labelled: set[str], prefix: str) -> None:
     left_out, missed = (
         ", ".join(sorted(names)) for names in (tracked - scored, (scored & labelled) - tracked)
     )
     if missed and tracked - scored - labelled:
-        log.warning(
-            "no track is of %s, and those of %s are not scored; name like classes alike", missed, left_out
-        )
+        problem = f"no track is of {missed}, and those of {left_out} are not scored"
+        log.warning("%s%s; name like classes alike", prefix, problem)
     elif left_out:
-        log.info("the labels do not count %s, so those tracks are not scored", left_out)
+        log.info("%sthe labels do not count %s, so those tracks are not scored", prefix, left_out)

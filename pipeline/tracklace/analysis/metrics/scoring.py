@@ -35,22 +35,23 @@ def evaluate(
     """Score one sequence's tracks against its `schema.LABELS`, with the classes pooled.
 
     `tracks` needs frame, track_id and the box or point, and may have a label. Raises `InputError` if they
-    lie outside the labels' sequence. A warning of a mix-up starts with the sequence's `name`.
+    lie outside the labels' sequence. Warnings start with the sequence's `name`.
     """
+    prefix = f"{name}: " if name else ""
 
     def score(tracks: pd.DataFrame) -> Evaluation:
-        return pool(evaluate_classes(tracks, labels, settings).values())
+        return pool(evaluate_classes(tracks, labels, settings, prefix).values())
 
     evaluation = score(tracks)
     if doubt := mix_up(tracks, labels, evaluation, score):
-        log.warning("%s", f"{name}: {doubt}" if name else doubt)
+        log.warning("%s%s", prefix, doubt)
     return evaluation
 
 
 def evaluate_classes(
-    tracks: pd.DataFrame, labels: pd.DataFrame, settings: EvaluateSettings = _DEFAULTS
+    tracks: pd.DataFrame, labels: pd.DataFrame, settings: EvaluateSettings = _DEFAULTS, prefix: str = ""
 ) -> dict[str, Evaluation]:
-    """Score each class apart."""
+    """Score each class apart. Messages start with `prefix`."""
     scope = Scope.of(labels)
     benchmark = BENCHMARKS[scope.benchmark]
     tracks, labels = _on_labelled_frames(tracks, labels, scope)
@@ -59,8 +60,8 @@ def evaluate_classes(
         tracks, labels = (_unmasked(table, regions) for table in (tracks, labels))
     if has_points(tracks) or has_points(labels):
         labels = labels.assign(**{MATCH_DISTANCE: match_distances(labels, settings.match_distance_pixels)})
-    evaluations = {}
-    for name, predicted, truth in by_class(tracks, labels, settings.classes, benchmark, scope.absent_classes):
+    evaluations, absent = {}, scope.absent_classes
+    for name, predicted, truth in by_class(tracks, labels, settings.classes, benchmark, absent, prefix):
         comparison = compare(predicted, truth, _excused(name, predicted, truth, scope, benchmark, settings))
         clear, switches = clear_counts(comparison)
         totals = {"labels": len(comparison.object), "boxes": len(comparison.track)}
