@@ -418,10 +418,24 @@ def test_the_points_of_one_frame_are_all_kept(unit):
     assert len(tracklace.track(table, 30)) == 30
 
 
-def test_map_coordinates_that_would_lose_their_digits_are_refused():
-    table = pd.DataFrame({"frame": range(50), "x": 431_000.0, "y": 5_411_000 + 0.3 * np.arange(50)})
+@pytest.mark.parametrize(
+    ("x", "y", "step", "size"),
+    [(431_000, 5_411_000, 0.3, {}), (-122.4, 37.8, 3e-6, {}), (431_000, 5_411_000, 0.3, {"w": 2, "h": 4})],
+    ids=["UTM", "degrees", "boxes"],
+)
+def test_map_coordinates_are_refused_until_an_origin_is_subtracted(x, y, step, size):
+    table = pd.DataFrame({"frame": range(50), "x": 0.0, "y": step * np.arange(50), **size})
+    on_map = table.assign(x=x, y=y + table["y"])
+    on_map.loc[0, ["x", "y"]] = 0  # no fix yet
     with pytest.raises(tracklace.InputError, match="subtract an origin"):
-        tracklace.track(table, 30)
+        tracklace.track(on_map, 30)
+    assert tracklace.track(table, 30)["track_id"].tolist() == [1] * 50
+
+
+@pytest.mark.parametrize(("x", "step"), [([48.1], 1e-3), ([1900.3], 0), ([1900.3, 1700.1], 1e-7)])
+def test_points_that_lose_nothing_of_note_are_tracked(x, step):
+    table = pd.DataFrame([{"frame": n, "x": each + step * n, "y": 11.6} for n in range(50) for each in x])
+    assert tracklace.track(table, 30)["track_id"].value_counts().tolist() == [50] * len(x)
 
 
 @pytest.mark.parametrize(("weak", "strong"), [(-9, 14), (2, 20), (10, 90)])

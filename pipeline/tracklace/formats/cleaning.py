@@ -22,8 +22,9 @@ _UNLABELLED = pd.CategoricalDtype(pd.Index([DEFAULT_LABEL], dtype="str"))
 _SPACING = re.compile(r"[\s\x00-\x1f]+")
 _NOT_UNICODE = re.compile("[\ufffd\ud800-\udfff]")
 _MAX_PIXELS = 1e8  # far past any image, and small enough for an area to fit in a float32
-_MAP_COORDINATE = 1e5  # points beyond this may be on a map, where a float32 is coarser than their steps
-_ROUNDING_SHARE = 1e-5  # of their extent, that they may lose
+_EXTENT_SHARE = 1e-6  # rounding takes less than this of coordinates whose origin is nearby
+_STEP_SHARE = 0.02  # of a point's step or a box's side, that rounding may take; at 0.06, tracks break
+_SAMPLES = 50  # for a steady median
 _MIN_PIXELS = 1e-9  # a smaller side is a zero with a rounding error, and its area would underflow
 _HASH_FACTOR = np.int64(0x2545F4914F6CDD1D)  # any large odd number mixes the bits
 
@@ -150,12 +151,32 @@ def _box(records: Records) -> Floats:
             if abs(side[row]) > _MAX_PIXELS:
                 problem = f"{name} is {side[row]:g}, far outside any image; correct or remove it"
                 raise records.place.error(row, problem)
-    if len(box) == 2 and np.abs(box).max(initial=0) > _MAP_COORDINATE:
-        given = np.array(records.box, float)
-        if np.abs(box - given).max() > _ROUNDING_SHARE * np.ptp(given, axis=1).max():
-            problem = "the points lie too far from 0 to keep their digits; subtract an origin from x and y"
-            raise records.place.error(int(np.abs(given).max(axis=0).argmax()), problem)
+    if len(records) and _is_too_coarse(records):
+        raise InputError(
+            f"{records.place.name}: the coordinates lie too far from 0 to keep their digits, as on a map; "
+            "subtract an origin from them"
+        )
     return box
+
+
+def _is_too_coarse(records: Records) -> bool:
+    """Whether a float32 blurs a box's sides or a point's steps, and a nearer origin would not."""
+    rows = np.arange(0, len(records), 1 + len(records) // _SAMPLES)
+    given = np.array([side[rows] for side in records.box], float)
+    loss, ordered = np.abs(given.astype(np.float32) - given).max(), np.sort(given[:2])
+    strays = len(rows) // 10  # such as a receiver's (0, 0) when it has no fix
+    if loss <= _EXTENT_SHARE * (ordered[:, -1 - strays] - ordered[:, strays]).max():
+        return False
+    lengths = given[2:].max(axis=0) if len(given) > 2 else np.array([_step(records, row) for row in rows])
+    return bool(lengths.any() and loss > _STEP_SHARE * np.median(lengths[lengths > 0]))
+
+
+def _step(records: Records, row: int) -> float:
+    """From a point to the nearest one in the next frame that has any; 0 in the last."""
+    later = records.frame > records.frame[row]
+    following = later & (records.frame == records.frame[later].min(initial=np.iinfo(np.int64).max))
+    distances = np.hypot(*(side[following] - float(side[row]) for side in records.box))
+    return float(distances.min()) if len(distances) else 0.0
 
 
 def _score(records: Records) -> Floats:
