@@ -9,6 +9,7 @@ import pytest
 import tracklace
 from tracklace import InputError, formats
 from tracklace.formats.discovery import discover
+from tracklace.formats.in_memory import detections_from_table
 from tracklace.schema import BOX
 from tracklace.settings.reading import ReadSettings
 
@@ -22,6 +23,8 @@ SUPERVISION = dict(zip(("x_min", "y_min", "x_max", "y_max"), CORNERS.values(), s
 }
 ROBOFLOW = {"x": 25, "y": 40, "width": 30, "height": 40, "confidence": 0.5, "class": "car"}
 ROBOFLOW_IDS = {"class_id": 2, "detection_id": "0b5e6a1c"}
+RESPONSE = {"time": 0.03, "image": {"width": 64, "height": 96}, "predictions": [ROBOFLOW]}
+NO_PREDICTIONS = RESPONSE | {"predictions": []}
 TURNED = {"x1": 25, "y1": 20, "x2": 40, "y2": 40, "x3": 25, "y3": 60, "x4": 10, "y4": 40}
 
 
@@ -127,6 +130,26 @@ def test_any_other_format_gets_the_list_of_those_that_are_read(write, detections
 def test_without_roboflows_ids_x_and_y_are_the_corner(found_in):
     found = found_in("a.json", json.dumps([ROBOFLOW | {"frame": 1}]))
     assert found[BOX].to_numpy().tolist() == [[25, 40, 30, 40]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", json.dumps([NO_PREDICTIONS, RESPONSE | {"frame_id": None}])),
+        ("a.jsonl", f"{json.dumps(NO_PREDICTIONS)}\n{json.dumps(RESPONSE)}\n"),
+        ("a.jsonl", json.dumps(RESPONSE | {"frame_id": 1})),
+    ],
+)
+def test_whole_roboflow_responses_in_a_file(found_in, name, content):
+    assert found_in(name, content)[["frame", *BOX]].to_numpy().tolist() == [[1, 10, 20, 30, 40]]
+
+
+def test_whole_roboflow_responses_in_memory():
+    frames, found, _ = detections_from_table([NO_PREDICTIONS, RESPONSE, [RESPONSE]], ReadSettings(fps=25))
+    assert frames.size == (64, 96)
+    assert np.transpose([found[name] for name in ("frame", *BOX)]).tolist() == [
+        [n, 10, 20, 30, 40] for n in (1, 2)
+    ]
 
 
 def test_roboflows_keypoints_are_not_exported_as_cocos(tmp_path):

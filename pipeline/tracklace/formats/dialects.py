@@ -1,8 +1,8 @@
-"""Tables of Ultralytics, transformers and SLEAP, whose boxes and points have no columns of their own."""
+"""Tables of Ultralytics, transformers, Roboflow and SLEAP, whose boxes and points are not plain columns."""
 
 import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from tracklace.formats.records import Place
 _NESTED = ("box", "segments", "keypoints")
 _CORNERS = ("x1", "y1", "x2", "y2")
 _RENAMED = dict(zip(("xmin", "ymin", "xmax", "ymax"), _CORNERS, strict=True))  # as transformers has them
+_CENTRE = {"x": "cx", "y": "cy"}
 
 
 def is_dialect(names: Sequence[Any]) -> bool:
@@ -27,6 +28,14 @@ def as_plain_table(table: pd.DataFrame, place: Place) -> pd.DataFrame:
     """The same rows, with the columns of a box or a point."""
     table = table.reset_index(drop=True)
     return _from_ultralytics(table, place) if "box" in table else _from_sleap(table)
+
+
+def predictions_of(response: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The `predictions` as rows. Roboflow's have an `image` beside them, and their `x, y` is the centre."""
+    if not isinstance(image := response.get("image"), Mapping):
+        return list(response["predictions"])
+    size = {f"image_{side}": image.get(side) for side in ("width", "height")}
+    return [{_CENTRE.get(key, key): row[key] for key in row} | size for row in response["predictions"]]
 
 
 def as_arrays(values: "pd.Series[Any]") -> "pd.Series[Any]":

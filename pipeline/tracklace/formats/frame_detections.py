@@ -19,6 +19,7 @@ from tracklace.arrays import Floats
 from tracklace.errors import InputError
 from tracklace.formats import table
 from tracklace.formats.columns import count_known, has_frame
+from tracklace.formats.dialects import predictions_of
 from tracklace.formats.records import Place, Request
 from tracklace.schema import DEFAULT_LABEL
 from tracklace.settings.reading import ReadSettings
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 _ARRAY_COLUMNS = ("x1", "y1", "x2", "y2", "score", "label")
 _EXPECTED = (
     "an (n, 4 to 6) array of x1, y1, x2, y2, score, class; a DataFrame; supervision Detections; "
-    "Ultralytics Results; or a dict of boxes, scores and labels"
+    "Ultralytics Results; a Roboflow response; or a dict of boxes, scores and labels"
 )
 _DICT_KEYS = ("boxes", "scores", "labels", "text_labels", "masks", "keypoints")
 _ONE_FRAME = Request("detections", ReadSettings(), numbers_frames=False)
@@ -75,6 +76,8 @@ def _view(found: Any, where: str) -> FrameDetections:
             found = only
         case ({"boxes": _, "scores": _} as only) | [{"boxes": _, "scores": _} as only]:
             return _from_dict(only, where)
+        case ({"predictions": [{}, *_] | []} as only) | [{"predictions": [{}, *_] | []} as only]:
+            return _view(predictions_of(only), where)
         case [{}, *_] if all(isinstance(row, Mapping) and "boxes" not in row for row in found):
             return _from_table(pd.DataFrame(found), where)  # as from a transformers pipeline
     if hasattr(found, "orig_shape") and hasattr(found, "boxes"):
@@ -117,7 +120,7 @@ def stack_frames(per_frame: Iterable[Any]) -> tuple[dict[str, Any], int, tuple[i
     else:
         read = _view if isinstance(per_frame, list) else frame_detections  # masks may fill the memory
         frames = [read(found, f"detections, frame {at}") for at, found in enumerate(per_frame)]
-        counts, size = list(map(len, frames)), frames[0].image_size if frames else None
+        counts, size = list(map(len, frames)), next(filter(None, (each.image_size for each in frames)), None)
         columns = _joined([each for each in frames if len(each)] or [frame_detections(None, "")])
     return {"frame": np.repeat(np.arange(len(counts)), counts)} | columns, len(counts), size
 
@@ -152,7 +155,8 @@ def _from_table(found: pd.DataFrame, where: str) -> FrameDetections:
     carried = [] if (times := records.time_column) is None else [(str(times.name), times)]
     extras = {name: values.to_numpy() for name, values in (*carried, *records.extras.items())}
     label = None if records.label is None else np.asarray(records.label)
-    return FrameDetections(np.c_[left, top, left + width, top + height], records.score, label, extras)
+    corners = np.c_[left, top, left + width, top + height]
+    return FrameDetections(corners, records.score, label, extras, records.size)
 
 
 def _from_dict(found: Mapping[str, Any], where: str) -> FrameDetections:

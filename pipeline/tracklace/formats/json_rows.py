@@ -3,9 +3,12 @@
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from tracklace.formats.columns import has_frame
+from tracklace.formats.dialects import predictions_of
 from tracklace.formats.extras import from_json
 from tracklace.formats.files import HEAD_BYTES, broken_json, read_text, unrecognised
 
@@ -22,7 +25,7 @@ def recognises(path: Path) -> bool:
 
 
 def read_rows(path: Path) -> pd.DataFrame:
-    """The objects as a table. In a list of lists, each inner list is a frame, from 0."""
+    """The objects as a table. Where the items are lists, or hold `predictions`, each is a frame, from 0."""
     text = read_text(path)
     lines = text.split("\n") if _is_lines(path, text[:HEAD_BYTES]) else []
     try:
@@ -32,12 +35,19 @@ def read_rows(path: Path) -> pd.DataFrame:
     except RecursionError:
         raise unrecognised(path) from None
     try:
-        if rows and isinstance(rows[0], list):
-            rows = [{"frame": frame} | row for frame, listed in enumerate(rows) for row in listed]
+        if rows and (isinstance(rows[0], list) or isinstance(rows[0].get("predictions"), list)):
+            rows = [row for frame, item in enumerate(rows) for row in _rows_of_frame(frame, item)]
         names = dict.fromkeys(name for row in rows for name in row)
         return pd.DataFrame({name: from_json([row.get(name) for row in rows]) for name in names})
-    except (AttributeError, TypeError):
+    except (AttributeError, KeyError, TypeError):
         raise unrecognised(path) from None
+
+
+def _rows_of_frame(place: int, item: Any) -> list[dict[str, Any]]:
+    if isinstance(item, list):
+        return [{"frame": place} | row for row in item]
+    stated = {key: value for key, value in item.items() if value is not None and has_frame((key,))}
+    return [(stated or {"frame": place}) | row for row in predictions_of(item)]
 
 
 def _is_lines(path: Path, head: str) -> bool:
