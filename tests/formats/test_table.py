@@ -270,6 +270,12 @@ def test_milliseconds_are_not_taken_for_seconds(step, fps, doubt):
     assert read(table.rename(columns={"time": "time_s"}), fps=fps)[0].fps == 1 / step
 
 
+def test_a_spreadsheets_days_are_not_taken_for_seconds():
+    with pytest.raises(InputError, match=r"as a spreadsheet's days do.*ISO 8601"):
+        read(boxes_on([0, 1, 2], time=45720.4 + np.arange(3) / 86_400))
+    assert read(boxes_on([0, 1, 2], time=45720.4 + np.arange(3) / 240))[0].fps == pytest.approx(240)
+
+
 def test_frames_before_the_first_are_refused_since_no_export_can_number_them():
     with pytest.raises(InputError, match="row 1: frame 0 comes before --first-frame 1"):
         read(boxes_on([1, 0]), first_frame=1)

@@ -14,6 +14,8 @@ from tracklace.formats.records import Place
 UNIX_EPOCH = datetime.fromtimestamp(0, UTC)
 
 _UNIX_SECONDS = (1e9, 4e9)  # the years 2001 to 2096
+_SERIAL_DAYS = (36_526, 73_050)  # a spreadsheet's dates from 2000 to 2099
+_SHORTEST_PERIOD = 1e-3  # in seconds, of any usual camera; in days, it is over a minute
 _VIDEO_RATES = np.array([12, 15, 24, 25, 30, 60, 120, 240])
 _RATE_SLACK = 0.02  # 29.97 is called 30
 _WRONG_UNIT_RATIO = 200  # to the stated period: far above any frame skipping, and below milliseconds' 1,000
@@ -61,20 +63,21 @@ def on_stated_clock(seconds: "pd.Series[Any]", stated: "pd.Series[Any]", place: 
     return known._replace(seconds=own - own[row] + known.seconds[0])
 
 
-def refuse_milliseconds(seconds: Floats, frame: Ints, fps: float | None, table: str) -> None:
-    """Raise `InputError` if times without a unit could be milliseconds, at `fps` or else at a usual rate."""
+def refuse_other_units(seconds: Floats, frame: Ints, fps: float | None, table: str) -> None:
+    """Raise `InputError` if times without a unit look like days, or milliseconds at `fps` or a usual rate."""
     if not len(frame) or frame.min() == frame.max():
         return
     period = np.ptp(seconds) / np.ptp(frame)
-    if fps and period * fps > _WRONG_UNIT_RATIO:
+    if _SERIAL_DAYS[0] < seconds[0] < _SERIAL_DAYS[1] and 0 < period < _SHORTEST_PERIOD:
+        doubt = "as a spreadsheet's days do"
+    elif fps and period * fps > _WRONG_UNIT_RATIO:
         doubt = f"which is not seconds at {fps:g} fps"
     elif not fps and np.isclose(period * _VIDEO_RATES, 1000, rtol=_RATE_SLACK).any():
         doubt = f"as milliseconds do at {1000 / period:.0f} fps"
     else:
         return
-    raise InputError(
-        f"{table}: time grows by {period:g} a frame, {doubt}; name the column time_ms or time_s, or remove it"
-    )
+    advice = "name the column time_ms or time_s, write ISO 8601 dates, or remove it"
+    raise InputError(f"{table}: time grows by {period:g} a frame, {doubt}; {advice}")
 
 
 def frames_of_times(seconds: Floats) -> Ints:

@@ -13,7 +13,7 @@ import pandas as pd
 from tracklace.arrays import Flags, Ints
 from tracklace.errors import InputError
 from tracklace.formats import dialects
-from tracklace.formats.clock import Times, frames_of_times, on_stated_clock, read_times, refuse_milliseconds
+from tracklace.formats.clock import Times, frames_of_times, on_stated_clock, read_times, refuse_other_units
 from tracklace.formats.columns import (
     CENTRES,
     CORNERS,
@@ -240,7 +240,7 @@ def _frame_and_time(
         settings.first_frame + frames_of_times(seconds) if numbers is None else place.whole(numbers, "frame")
     )
     if not has_unit and request.role == "detections":
-        refuse_milliseconds(seconds, frame, settings.fps, place.name)
+        refuse_other_units(seconds, frame, settings.fps, place.name)
     return frame, stated
 
 
