@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tracklace import InputError
+from tracklace.formats.corrections import read_rows
 
 TABLE = (
     "frame,left,top,width,height,score,label\n1,1210.5,20,30,40.25,0.5,vélo\n2,1212,20,30,40.25,0.75,car\n"
@@ -109,3 +110,8 @@ def test_damage_gives_a_valid_table_or_one_line(
     except InputError as error:
         assert str(error).startswith(str(path))
         assert "\n" not in str(error)
+
+
+def test_a_corrected_class_is_spelt_as_a_detected_one_would_be(write):
+    [row] = read_rows(write("fix.csv", "source_id,target_id,action,label\n0,,label,ve\u0301lo\xa0 cargo\n"))
+    assert row.label == "vélo cargo"

@@ -6,6 +6,11 @@ import unicodedata
 _SYNONYMS = {"pedestrian": "person", "people": "person", "motorbike": "motorcycle", "bike": "bicycle"}
 
 
+def tidied(name: str) -> str:
+    """The name as it is stored: in one Unicode form, with single spaces and no control characters."""
+    return unicodedata.normalize("NFC", re.sub(r"[\s\x00-\x1f]+", " ", name).strip())
+
+
 def folded(name: str) -> str:
     """The name without differences of case or Unicode form."""
     return unicodedata.normalize("NFKC", name).casefold()

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import unicodedata
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,7 @@ import pandas as pd
 
 from tracklace.arrays import Flags, Floats, Ints
 from tracklace.errors import InputError
-from tracklace.formats.class_names import canonical, folded
+from tracklace.formats.class_names import canonical, folded, tidied
 from tracklace.formats.extras import without_clashes
 from tracklace.formats.records import IGNORE_REGION, Place, Records, categorical
 from tracklace.schema import DEFAULT_LABEL
@@ -19,7 +18,6 @@ from tracklace.schema import DEFAULT_LABEL
 log = logging.getLogger(__name__)
 
 _UNLABELLED = pd.CategoricalDtype(pd.Index([DEFAULT_LABEL], dtype="str"))
-_SPACING = re.compile(r"[\s\x00-\x1f]+")
 _NOT_UNICODE = re.compile("[\ufffd\ud800-\udfff]")
 _MAX_PIXELS = 1e8  # far past any image, and small enough for an area to fit in a float32
 _EXTENT_SHARE = 1e-6  # rounding takes less than this of coordinates whose origin is nearby
@@ -194,7 +192,7 @@ def _label(records: Records) -> pd.Categorical:
         if _NOT_UNICODE.search(name):
             row = int(np.argmax(codes == code))
             raise records.place.error(row, f"the label {name!r} is not UTF-8; save the file as UTF-8")
-    names = [unicodedata.normalize("NFC", _SPACING.sub(" ", name).strip()) or DEFAULT_LABEL for name in given]
+    names = [tidied(name) or DEFAULT_LABEL for name in given]
     if len(set(map(folded, names))) < len(names):
         rarest_first = np.argsort(np.bincount(codes[codes >= 0], minlength=len(names)), kind="stable")
         spelling = {folded(names[code]): names[code] for code in rarest_first}

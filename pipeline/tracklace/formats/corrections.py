@@ -14,6 +14,7 @@ import pandas as pd
 
 from tracklace.arrays import Floats
 from tracklace.errors import InputError
+from tracklace.formats.class_names import tidied
 from tracklace.formats.delimited import TEXT, read_columns
 from tracklace.formats.numerals import NUMBER
 from tracklace.formats.records import Place
@@ -173,7 +174,7 @@ def _in_words(row: Correction) -> str:
 
 
 def _correction(fields: dict[str, str], place: Place, position: int) -> Correction:
-    action, label = fields["action"].lower(), _ESCAPED_FORMULA.sub("", fields["label"])
+    action, label = fields["action"].lower(), tidied(_ESCAPED_FORMULA.sub("", fields["label"]))
     if action not in ACTIONS:
         raise ValueError(f"action is {fields['action']!r}; write one of {', '.join(ACTIONS)}")
     if action == "label" and not label:
