@@ -144,6 +144,11 @@ def test_whole_roboflow_responses_in_a_file(found_in, name, content):
     assert found_in(name, content)[["frame", *BOX]].to_numpy().tolist() == [[1, 10, 20, 30, 40]]
 
 
+def test_a_timestamp_beside_the_predictions_gives_the_time(write, detections_in):
+    path = write("a.json", json.dumps([RESPONSE | {"timestamp": n / 4} for n in range(3)]))
+    assert detections_in(path)[0].time.tolist() == [0, 0.25, 0.5]
+
+
 def test_whole_roboflow_responses_in_memory():
     frames, found, _ = detections_from_table([NO_PREDICTIONS, RESPONSE, [RESPONSE]], ReadSettings(fps=25))
     assert frames.size == (64, 96)

@@ -76,8 +76,9 @@ def _view(found: Any, where: str) -> FrameDetections:
             found = only
         case ({"boxes": _, "scores": _} as only) | [{"boxes": _, "scores": _} as only]:
             return _from_dict(only, where)
-        case ({"predictions": [{}, *_] | []} as only) | [{"predictions": [{}, *_] | []} as only]:
-            return _view(predictions_of(only), where)
+        case ({"predictions": list()} as only) | [{"predictions": list()} as only]:
+            if all(isinstance(row, Mapping) for row in only["predictions"]):
+                return _view(predictions_of(only), where)
         case [{}, *_] if all(isinstance(row, Mapping) and "boxes" not in row for row in found):
             return _from_table(pd.DataFrame(found), where)  # as from a transformers pipeline
     if hasattr(found, "orig_shape") and hasattr(found, "boxes"):

@@ -14,6 +14,7 @@ from tracklace.formats.files import HEAD_BYTES, broken_json, read_text, unrecogn
 
 _LIST = re.compile(r"\s*\[[\s\[\],]*\{")
 _LINES = re.compile(r"\s*[\[{].*[\]}]\s*\n\s*[\[{]")  # two values with no comma between
+_NOT_SHARED = ("predictions", "image", "visualization", "time")  # Roboflow's `time` is how long it took
 
 
 def recognises(path: Path) -> bool:
@@ -46,8 +47,9 @@ def read_rows(path: Path) -> pd.DataFrame:
 def _rows_of_frame(place: int, item: Any) -> list[dict[str, Any]]:
     if isinstance(item, list):
         return [{"frame": place} | row for row in item]
-    stated = {key: value for key, value in item.items() if value is not None and has_frame((key,))}
-    return [(stated or {"frame": place}) | row for row in predictions_of(item)]
+    shared = {key: value for key, value in item.items() if value is not None and key not in _NOT_SHARED}
+    numbered = shared if has_frame(tuple(shared)) else {"frame": place} | shared
+    return [numbered | row for row in predictions_of(item)]
 
 
 def _is_lines(path: Path, head: str) -> bool:
