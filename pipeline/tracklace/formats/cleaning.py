@@ -159,7 +159,7 @@ def _box(records: Records) -> Floats:
 
 def _is_too_coarse(records: Records) -> bool:
     """Whether a float32 blurs a box's sides or a point's steps, and a nearer origin would not."""
-    rows = np.arange(0, len(records), 1 + len(records) // _SAMPLES)
+    rows = list(range(0, len(records), 1 + len(records) // _SAMPLES))
     given = np.array([side[rows] for side in records.box], float)
     loss, ordered = np.abs(given.astype(np.float32) - given).max(), np.sort(given[:2])
     strays = len(rows) // 10  # such as a receiver's (0, 0) when it has no fix
