@@ -9,9 +9,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from tracklace.appearance.calibration import Calibration
-from tracklace.appearance.pooling import NEAR, WHOLE, Views, cosines, pool_embeddings
+from tracklace.appearance.pooling import NEAR, WHOLE, PooledEmbeddings, Views, cosines, pool_embeddings
 from tracklace.appearance.samples import sample_returns, sample_tracklets
-from tracklace.appearance.search import best_pairs
+from tracklace.appearance.search import best_pairs, gallery_matches
 from tracklace.appearance.space import DIMENSIONS, principal_axes, unit_length, whitened_space
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.overlaps import crowding
@@ -113,22 +113,38 @@ class Appearance:
         later, by at most `max_gap_seconds`. Classes and cuts are not looked at.
         """
         heads = np.sort(heads)
-        before = pool_embeddings(self.views, tails, predecessors(successor))
-        after = pool_embeddings(self.views, heads, successor)
         first, last = (
             np.searchsorted(self.time[heads], self.time[tails] + gap, side="right")
             for gap in (0, max_gap_seconds)
         )
-        a, b = best_pairs(before, after, first, last, self.calibration, count)
+        a, b = best_pairs(*self._pooled(successor, tails, heads), first, last, self.calibration, count)
         return tails[a], heads[b]
+
+    def returns(
+        self, successor: Ints, tails: Ints, heads: Ints, group: Ints, max_gap_seconds: float
+    ) -> tuple[Ints, Ints, Floats]:
+        """Rows (tail, head) of tracks that may be one object, with its probability from appearance alone.
+
+        `tails[k]` and `heads[k]` are the ends of one finished track. `group` is each row's class group.
+        """
+        tails, heads = tails[np.argsort(tails)], heads[np.argsort(tails)]
+        pooled, span = self._pooled(successor, tails, heads), self.time[np.stack([heads, tails])]
+        a, b, probability = gallery_matches(
+            *pooled, span, np.argsort(heads), group[tails], self.calibration, max_gap_seconds
+        )
+        return tails[a], heads[b], probability
+
+    def _pooled(self, successor: Ints, tails: Ints, heads: Ints) -> tuple[PooledEmbeddings, PooledEmbeddings]:
+        """The chains up to the tails, and those from the heads."""
+        before = pool_embeddings(self.views, tails, predecessors(successor))
+        return before, pool_embeddings(self.views, heads, successor)
 
     def _pooled_pairs(
         self, successor: Ints, tails: Ints, heads: Ints
     ) -> tuple[Floats, Floats, Floats, Floats]:
         """The (pairs, 2) cosines of both pools and the evidence on either side, and the seconds between."""
         (tail_rows, a), (head_rows, b) = (np.unique(rows, return_inverse=True) for rows in (tails, heads))
-        before = pool_embeddings(self.views, tail_rows, predecessors(successor))
-        after = pool_embeddings(self.views, head_rows, successor)
+        before, after = self._pooled(successor, tail_rows, head_rows)
         cosine = cosines(before.direction, after.direction, a, b)
         gap = (after.time[b] - before.time[a]).astype(np.float32)
         return cosine, before.evidence.take(a, axis=0), after.evidence.take(b, axis=0), gap

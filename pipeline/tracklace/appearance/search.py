@@ -1,4 +1,4 @@
-"""The search for chains that look alike, among all that lie within a window of time."""
+"""Searches for chains that look alike: within a window of time, or in a gallery of those that have left."""
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from tracklace.kernels.top_k import TopK, empty_top_k, insert, listed_pairs
 
 MIN_EVIDENCE = 1.0  # less than one clear view cannot vouch for a link that motion does not support
 MAX_COMPARISONS = 20_000  # per tail, the soonest heads; keeps the time linear whatever the gap
+OFFERS = 3  # for each arrival
+STRANGERS = 2  # even if just one object is away, an arrival may be new
+MAX_GALLERY = 1000  # the latest to leave; among more, not even a perfect match would be likely
 
 
 def best_pairs(
@@ -31,10 +34,51 @@ def best_pairs(
     _search(tails.direction[a, WHOLE], heads.direction[b, WHOLE], first, last, of_tail, of_head)
     tail, head = listed_pairs(of_tail, of_head)
     a, b = a[tail], b[head]
-    cosine = np.einsum("pd,pd->p", tails.direction[a, WHOLE], heads.direction[b, WHOLE])
-    gap = heads.time[b] - tails.time[a]
-    alike = calibration.log_ratio(cosine, tails.evidence[a, WHOLE], heads.evidence[b, WHOLE], gap) > 0
+    alike = _log_ratio(tails, heads, a, b, calibration) > 0
     return a[alike], b[alike]
+
+
+def gallery_matches(
+    tails: PooledEmbeddings,
+    heads: PooledEmbeddings,
+    span: Floats,
+    order: Ints,
+    group: Ints,
+    calibration: Calibration,
+    max_gap_seconds: float,
+) -> tuple[Ints, Ints, Floats]:
+    """Indices of a track and of a later one in its `group`, with the probability that they are one object.
+
+    Tracks are numbered as they leave, and arrive in `order`; `span` is (2, tracks), the times of both.
+    An arrival is beforehand as likely to be any one track in the gallery as any other. Its best match stays
+    there until the arrival leaves and takes its place, so a frequent visitor is there just once.
+    """
+    arrived, left = span
+    expiry, is_back = left + max_gap_seconds, np.zeros(len(left), bool)
+    offer, offered_odds = np.zeros((len(left), OFFERS), int), np.zeros((len(left), OFFERS))
+    gallery, departures = np.zeros(0, int), np.split(np.arange(len(left)), left.searchsorted(arrived[order]))
+    for new, leavers in zip(order, departures, strict=False):
+        gallery = np.append(gallery, leavers)
+        gallery = gallery[expiry[gallery] >= arrived[new]][-MAX_GALLERY:]
+        old = gallery[group[gallery] == group[new]]
+        ratio = _log_ratio(tails, heads, old, new, calibration)
+        odds = (ratio > 0) * np.exp(ratio) / (np.count_nonzero(~is_back[old]) + STRANGERS)
+        best = np.argsort(-odds)[:OFFERS]
+        offer[new, : len(best)], offered_odds[new, : len(best)] = old[best], odds[best]
+        for match in old[best][(odds[best] > 1) & ~is_back[old[best]]][:1]:
+            is_back[match], expiry[match] = True, min(expiry[match], left[new])
+    head, rank = offered_odds.nonzero()
+    return offer[head, rank], head, (offered_odds / (1 + offered_odds))[head, rank].astype(np.float32)
+
+
+def _log_ratio(
+    tails: PooledEmbeddings, heads: PooledEmbeddings, a: Ints, b: Ints, calibration: Calibration
+) -> Floats:
+    """Between the whole chains `a` and `b`; 0 where either has less than `MIN_EVIDENCE`."""
+    cosine = np.einsum("...d,...d->...", tails.direction[a, WHOLE], heads.direction[b, WHOLE])
+    evidence = tails.evidence[a, WHOLE], heads.evidence[b, WHOLE]
+    ratio = calibration.log_ratio(cosine, *evidence, heads.time[b] - tails.time[a])
+    return np.where(np.minimum(*evidence) >= MIN_EVIDENCE, ratio, 0)
 
 
 @kernel

@@ -21,7 +21,6 @@ from tracklace.matchers.mpn.chains import (
 )
 from tracklace.matchers.mpn.detection_features import detection_features
 from tracklace.matchers.mpn.occlusions import stepped_over
-from tracklace.matchers.mpn.reidentification import reidentified
 from tracklace.matchers.mpn.schedule import ROUNDS
 from tracklace.matchers.mpn.splitting import links_to_split
 from tracklace.matchers.mpn.tracklet_graph import LinkingState, Pairs, TrackletGraph, build_tracklet_graph
@@ -80,9 +79,9 @@ def link_in_rounds(scene: ScaledScene, graph: Graph, settings: GraphSettings, pr
     if (is_lone := (tracks.length == 1) & (real > 0)).any():
         real[is_lone & stepped_over(state.detections, chains, state.class_group)[tracks.first]] = 0
     if state.appearance and settings.reidentify_seconds:
-        runners_up = _with_returns(
-            runners_up, Edges(*reidentified(state, tracks.last[real > 0], tracks.first[real > 0]))
-        )
+        ends, gap = (tracks.last[real > 0], tracks.first[real > 0]), settings.reidentify_seconds * scene.pace
+        returns = state.appearance.returns(chains.successor, *ends, state.class_group, gap)
+        runners_up = _with_returns(runners_up, Edges(*returns))
     tails = np.flatnonzero(chains.settled)
     edges = Edges(tails, chains.successor[tails], chains.probability[tails]).plus(runners_up)
     rows = np.flatnonzero(graph.node_probability > 0).astype(np.int32)
