@@ -204,6 +204,13 @@ def test_lookalikes_are_the_returns_within_the_window():
     assert sorted(zip(*found, strict=True)) == sorted(zip(tails[is_next], heads[is_next], strict=True))
 
 
+def test_a_return_is_offered_only_if_it_is_likelier_than_not():
+    visits = Visits()
+    appearance, group = visits.fit(visits.vectors(noise=3)), np.zeros(len(visits.scene), int)
+    probability = appearance.returns(visits.successor, visits.tails, visits.heads, group, 60)[2]
+    assert 0.5 < probability.min() < 0.7
+
+
 def test_nothing_to_compare():
     visits, none = Visits(), np.zeros(0, np.int32)
     appearance = visits.fit(visits.vectors())

@@ -1,12 +1,13 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 import tracklace
 
 FPS, STAY, PERIOD = 5, 10, 70  # frames: seen for two seconds, then away for twelve
 
 
-def identities(objects, visits, kinds=None):
+def identities(objects, visits, kinds=None, drift=0):
     """The objects on each track, when all return together, each time in other places."""
     rng = np.random.default_rng(0)
     visit, step, place = np.indices((visits, STAY, objects)).reshape(3, -1)
@@ -16,7 +17,7 @@ def identities(objects, visits, kinds=None):
     )
     table = table.assign(width=40, height=80, label="a" if kinds is None else np.array(kinds)[who])
     looks = rng.normal(size=(objects, 32))[who if kinds is None else who // 2]
-    looks += rng.normal(0, 0.3, looks.shape)
+    looks += rng.normal(0, 0.3, looks.shape) + np.outer(drift * table["frame"] / PERIOD, rng.normal(size=32))
     settings = {"graph": {"reidentify_seconds": 86_400}}
     tracks = tracklace.track(table, FPS, embeddings=looks, settings=settings).dropna(subset="detection_id")
     assert len(tracks) == len(table)
@@ -27,14 +28,26 @@ def test_an_object_keeps_its_id_however_often_it_returns():
     assert identities(objects=4, visits=30) == [[0], [1], [2], [3]]
 
 
-def test_visitors_that_take_turns_keep_their_ids():
-    visit, step = np.indices((20, STAY)).reshape(2, -1)
-    table = pd.DataFrame({"frame": PERIOD * visit + step, "left": 9.0 * step, "top": 0, "who": visit % 4})
+@pytest.mark.parametrize("visits", [2, 10])
+def test_a_lone_object_keeps_its_id(visits):
+    assert identities(objects=1, visits=visits) == [[0]]
+
+
+@pytest.mark.parametrize("visits", [2, 8])
+def test_objects_keep_their_ids_while_the_light_drifts(visits):
+    assert identities(objects=4, visits=visits, drift=5) == [[0], [1], [2], [3]]
+
+
+@pytest.mark.parametrize("turns", [[0, 1, 2, 3] * 5, [0, 1], [0, 0, 0, 0, 1, 0, 0], [0, 0, 0, 1, 1, 1]])
+def test_visitors_that_take_turns_keep_their_ids(turns):
+    visit, step = np.indices((len(turns), STAY)).reshape(2, -1)
+    who = np.take(turns, visit)
+    table = pd.DataFrame({"frame": PERIOD * visit + step, "left": 9.0 * step, "top": 0, "who": who})
     rng = np.random.default_rng(0)
-    looks = rng.normal(size=(4, 32))[visit % 4] + rng.normal(0, 0.3, (len(table), 32))
+    looks = rng.normal(size=(4, 32))[who] + rng.normal(0, 0.3, (len(table), 32))
     settings = {"graph": {"reidentify_seconds": 3600}}
     tracks = tracklace.track(table.assign(width=40, height=80), FPS, embeddings=looks, settings=settings)
-    assert tracks.groupby("track_id")["who"].nunique().tolist() == [1, 1, 1, 1]
+    assert tracks.groupby("track_id")["who"].nunique().tolist() == [1] * len(set(turns))
 
 
 def test_a_twin_of_another_class_is_not_taken_for_it():

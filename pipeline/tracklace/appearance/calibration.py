@@ -44,14 +44,11 @@ class Calibration:
     persistence: float = 1.0  # the share of the expected lift that this video's objects keep over seconds
 
     @classmethod
-    def fit(
-        cls, held_out: Floats, samples: Samples, clarity: Floats, time: Floats, expects_returns: bool
-    ) -> Self | None:
+    def fit(cls, held_out: Floats, samples: Samples, clarity: Floats, time: Floats) -> Self | None:
         """Compare each tracklet's start with its own end, and with the ends of tracklets seen beside it.
 
         `held_out` is (folds, views, d). None if the first are no more alike than the second.
-        Where objects come one at a time, all other tracklets stand in for those beside it, but only if the
-        user `expects_returns`: among passers-by, that would join look-alikes.
+        Where objects come one at a time, all that look different stand in for those beside it.
         """
         place = np.arange(len(time)) - samples.start[samples.tracklet]
         count = samples.length[samples.tracklet]
@@ -61,13 +58,11 @@ class Calibration:
             starts, ends = (unit_length(samples.means(views, weight)) for weight in (early, late))
             cosine[number::FOLDS] = starts[number::FOLDS] @ ends.T
 
-        begins, finishes = time[samples.start], time[samples.start + samples.length - 1]
-        others = ~np.eye(len(cosine), dtype=bool)
-        pairs, floor = others & (begins[:, None] <= finishes) & (begins <= finishes[:, None]), -MAX_LOG_RATIO
-        if expects_returns and not pairs.any():  # it may be one object, so nothing speaks against a link
-            pairs, floor = others & (cosine < PLAINLY_ALIKE), 0
-        if not pairs.any():
-            return None
+        pairs, floor = samples.together(time), -MAX_LOG_RATIO
+        if not pairs.any():  # it may be one object, so nothing speaks against a link
+            pairs, floor = ~np.eye(len(cosine), dtype=bool) & (cosine < PLAINLY_ALIKE), 0
+        if not pairs.any():  # all look the same
+            return cls(stranger=0, lift=1, spread=PRIOR_SPREAD, floor=floor)
         clear = np.add.reduceat(clarity, samples.start) / samples.length
         trust = np.outer(clear, clear)[pairs]
         stranger = np.average(cosine[pairs], weights=trust)

@@ -12,7 +12,14 @@ from tracklace.appearance.calibration import Calibration
 from tracklace.appearance.pooling import NEAR, WHOLE, PooledEmbeddings, Views, cosines, pool_embeddings
 from tracklace.appearance.samples import sample_returns, sample_tracklets
 from tracklace.appearance.search import best_pairs, gallery_matches
-from tracklace.appearance.space import DIMENSIONS, principal_axes, unit_length, whitened_space
+from tracklace.appearance.space import (
+    DIMENSIONS,
+    anchored,
+    principal_axes,
+    unit_length,
+    whitened_space,
+    without_drift,
+)
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.overlaps import crowding
 from tracklace.paths import predecessors
@@ -49,24 +56,32 @@ class Appearance:
 
     @classmethod
     def fit(cls, scene: Scene, successor: Ints, expects_returns: bool = False) -> Self | None:
-        """Fit to safe tracklets, given as each box's next row or -1. None if appearance is uninformative."""
+        """Fit to safe tracklets, given as each box's next row or -1. None if appearance is uninformative.
+
+        Objects that come one at a time are compared only if the user `expects_returns`: among passers-by,
+        that would join look-alikes. Only then, too, are gaps so long that the light's drift is taken out.
+        """
         if not scene.embeddings.vector.size or not len(scene):
             return None
         rows, source = _embedded_rows(scene)
         raw, source = _tags_as_codes(scene.embeddings.vector, source)
         samples = sample_tracklets(successor, rows)
-        if len(samples.start) < MIN_TRACKLETS:
+        time = scene.time[rows]
+        one_by_one = not samples.together(time[samples.slot]).any()
+        if (one_by_one and not expects_returns) or len(samples.start) < (2 if one_by_one else MIN_TRACKLETS):
             return None
         sampled = raw[source[samples.slot]]
         centre, scale = sampled.mean(axis=0), np.ptp(sampled, axis=0).max()
         if scale == 0:
             return None
-        sampled = (sampled - centre) / scale
-        clarity, time = _clarity(scene)[rows], scene.time[rows]
+        centre = anchored(centre, sampled, samples) if one_by_one else centre
+        sampled, clarity = (sampled - centre) / scale, _clarity(scene)[rows]
         axes = principal_axes(sampled)
+        if expects_returns and not one_by_one:
+            axes = without_drift(axes, sampled, samples, time[samples.slot])
         seen = samples, clarity[samples.slot], time[samples.slot]
         projection, held_out = whitened_space(sampled @ axes, *seen)
-        calibration = Calibration.fit(held_out, *seen, expects_returns)
+        calibration = Calibration.fit(held_out, *seen)
         if calibration is None:
             return None
         projection = axes @ projection / scale
@@ -123,7 +138,7 @@ class Appearance:
     def returns(
         self, successor: Ints, tails: Ints, heads: Ints, group: Ints, max_gap_seconds: float
     ) -> tuple[Ints, Ints, Floats]:
-        """Rows (tail, head) of tracks that may be one object, with its probability from appearance alone.
+        """Rows (tail, head) of tracks that are probably one object by appearance alone, and how probably.
 
         `tails[k]` and `heads[k]` are the ends of one finished track. `group` is each row's class group.
         """

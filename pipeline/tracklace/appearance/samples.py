@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracklace.arrays import Floats, Ints
+from tracklace.arrays import Flags, Floats, Ints
 from tracklace.kernels.compiler import kernel
 from tracklace.kernels.top_k import distinct_pairs
 from tracklace.paths import predecessors
@@ -28,6 +28,13 @@ class Samples(NamedTuple):
         """Each tracklet's weighted mean of (views, d) values."""
         totals = np.add.reduceat(values * weight[:, None], self.start)
         return np.asarray(totals / np.add.reduceat(weight, self.start)[:, None])
+
+    def together(self, time: Floats) -> Flags:
+        """(tracklets, tracklets) which two are seen at once, and so are different objects."""
+        begins, finishes = time[self.start], time[self.start + self.length - 1]
+        return np.asarray(
+            (begins[:, None] <= finishes) & (begins <= finishes[:, None]) & ~np.eye(len(begins), dtype=bool)
+        )
 
 
 def sample_tracklets(successor: Ints, rows: Ints) -> Samples:

@@ -47,7 +47,7 @@ def gallery_matches(
     calibration: Calibration,
     max_gap_seconds: float,
 ) -> tuple[Ints, Ints, Floats]:
-    """Indices of a track and of a later one in its `group`, with the probability that they are one object.
+    """Indices of a track and of a later one in its `group` that are probably one object, and how probably.
 
     Tracks are numbered as they leave, and arrive in `order`; `span` is (2, tracks), the times of both.
     An arrival is beforehand as likely to be any one track in the gallery as any other. Its best match stays
@@ -61,11 +61,11 @@ def gallery_matches(
         gallery = np.append(gallery, leavers)
         gallery = gallery[expiry[gallery] >= arrived[new]][-MAX_GALLERY:]
         old = gallery[group[gallery] == group[new]]
-        ratio = _log_ratio(tails, heads, old, new, calibration)
-        odds = (ratio > 0) * np.exp(ratio) / (np.count_nonzero(~is_back[old]) + STRANGERS)
-        best = np.argsort(-odds)[:OFFERS]
+        candidates = np.count_nonzero(~is_back[old]) + STRANGERS
+        odds = np.exp(_log_ratio(tails, heads, old, new, calibration)) / candidates
+        best = np.argsort(-odds)[: min(OFFERS, np.count_nonzero(odds > 1))]
         offer[new, : len(best)], offered_odds[new, : len(best)] = old[best], odds[best]
-        for match in old[best][(odds[best] > 1) & ~is_back[old[best]]][:1]:
+        for match in old[best][~is_back[old[best]]][:1]:
             is_back[match], expiry[match] = True, min(expiry[match], left[new])
     head, rank = offered_odds.nonzero()
     return offer[head, rank], head, (offered_odds / (1 + offered_odds))[head, rank].astype(np.float32)

@@ -10,6 +10,8 @@ DIMENSIONS = 32
 MIN_SHRINKAGE = 0.1
 FOLDS = 3
 JUMP = 3.0  # in squared distance: this many times the usual step between views is no longer noise
+ANCHOR = 1.5  # times a view's usual distance from its tracklet's mean; farther, strangers would look alike
+DRIFTING = 0.75  # of the variance along a direction; about half can come of who happens to be in view
 
 
 def principal_axes(centred: Floats) -> Floats:
@@ -20,6 +22,30 @@ def principal_axes(centred: Floats) -> Floats:
     mixture = np.random.default_rng(0).standard_normal((len(centred), PRINCIPAL_DIMENSIONS), np.float32)
     axes = np.linalg.qr(centred.T @ mixture).Q
     return np.linalg.qr(centred.T @ (centred @ axes)).Q
+
+
+def anchored(centre: Floats, views: Floats, samples: Samples) -> Floats:
+    """The `centre` of the views, moved toward the origin by a little more than one object's views vary.
+
+    Objects that come one at a time may all be one. Centred on its own mean, it would have no look left.
+    """
+    change = views - samples.means(views, np.ones(len(views), np.float32))[samples.tracklet]
+    reach = ANCHOR * np.sqrt(np.square(change).sum(axis=1).mean())
+    return np.asarray(centre * (1 - reach / max(np.linalg.norm(centre), reach, 1e-20)))
+
+
+def without_drift(axes: Floats, centred: Floats, samples: Samples, time: Floats) -> Floats:
+    """The axes, less the directions in which all objects change slowly and alike, as they do with the light.
+
+    A cubic in time explains most of the variance along those, and objects seen together hardly differ.
+    """
+    views, cubic = centred @ axes, np.linalg.qr(np.vander((time - time.mean()) / np.ptp(time), 4)).Q
+    _, trend, directions = np.linalg.svd(cubic.T @ views, full_matrices=False)
+    along = views @ directions.T
+    means, (a, b) = samples.means(along, np.ones(len(time))), samples.together(time).nonzero()
+    unexplained = np.maximum(along.var(axis=0) - trend**2 / len(time), (means[a] - means[b]).var(axis=0) / 2)
+    drift = directions[unexplained < (1 - DRIFTING) * along.var(axis=0)].astype(np.float32)
+    return np.asarray(axes - axes @ drift.T @ drift)
 
 
 def whitened_space(views: Floats, samples: Samples, clarity: Floats, time: Floats) -> tuple[Floats, Floats]:
