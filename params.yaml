@@ -67,9 +67,11 @@ classify:
   matcher: mpn
   # The matcher's weights: `default`, `simulated`, or a file from `tracklace train`.
   model: default
-  # A column of the detections, such as `track_id`, whose ids from another tracker count as
-  # evidence.
+  # A column of the detections with tags, plates or another tracker's ids. Equal ids join tracks.
   id_column: null
+  # Whether those ids are always right, so that they also split tracks. Unset: judged for each
+  # sequence.
+  ids_are_tags: null
   # How `mpn-dense` settles rival edges: `greedy`, by linear programme (`lp`), or by min-cost
   # `flow`. (`greedy`, `lp`, `flow`)
   rounding: flow

@@ -3,41 +3,99 @@ import pandas as pd
 import pytest
 
 import tracklace
-from tracklace.frames import Frames
-from tracklace.graph import Graph
-from tracklace.matchers.input_ids import with_input_ids
-from tracklace.scene import Scene
 
-BOXES = pd.DataFrame({"frame": [0, 0, 1, 1], "left": [0, 30, 10, 20], "top": 0, "width": 40, "height": 90})
+FPS = 10
 
 
-def odds(ids):
-    """Of the edges from each box of one frame to each of the next, which were all even."""
-    table = BOXES.assign(score=0.9, label="a", detection_id=[7, 5, 3, 1], tracker_id=ids)
-    scene = Scene.assemble("s", Frames.regular(2, 25), table[::-1])
-    graph = Graph.scored(np.ones(4), np.array([0, 0, 1, 1]), np.array([2, 3, 2, 3]), np.full(4, 0.5))
-    probability = with_input_ids(scene, graph, "tracker_id").edge_probability
-    return pytest.approx(probability / (1 - probability), rel=1e-5)
+def walk(who, frames, left, top=0, speed=4):
+    frames = np.array(frames)
+    left = left + speed * (frames - frames[0])
+    return pd.DataFrame({"frame": frames, "left": left, "top": top, "width": 40, "height": 90, "who": who})
 
 
-def test_equal_ids_speak_for_an_edge_and_others_against():
-    assert odds(["a", "b", "b", "a"]) == [0.5, 3, 3, 0.5]
+def table(*walks):
+    return pd.concat(walks, ignore_index=True)
 
 
-def test_a_track_that_the_other_tracker_lost_says_nothing():
-    assert odds([1, 2, 1, 3]) == [3, 0.5, 0.5, 1]
+def tracked(boxes, ids, are_tags=None):
+    """The objects on each track, none of whose boxes may be lost."""
+    settings = {"classify": {"id_column": "tag", "ids_are_tags": are_tags}, "camera": {"motion": "fixed"}}
+    tracks = tracklace.track(boxes.assign(tag=ids), FPS, settings=settings).dropna(subset="detection_id")
+    assert len(tracks) == len(boxes)
+    return sorted("".join(sorted(set(each))) for _, each in tracks.groupby("track_id")["who"])
 
 
-@pytest.mark.parametrize("none", [-1, None, ""])
-def test_a_box_without_an_id_says_nothing(none):
-    assert odds([1, none, 1, none]) == [3, 1, 1, 1]
+RETURNS = table(
+    walk("a", range(40), 0),
+    walk("b", range(40), 0, top=200),
+    walk("a", range(600, 640), 500, top=200),
+    walk("b", range(600, 640), 500),
+)
+# They meet and turn back, which looks just as if they had passed each other.
+BOUNCE = table(
+    walk("a", range(20), 0, speed=10),
+    walk("b", range(20), 410, speed=-10),
+    walk("a", range(22, 42), 190, speed=-10),
+    walk("b", range(22, 42), 220, speed=10),
+)
 
 
-def test_the_ids_reach_the_tracks_and_a_missing_column_is_refused():
-    settings = {"classify": {"id_column": "track_id"}}
-    walk = pd.DataFrame({"frame": range(20), "left": range(20), "top": 0, "width": 40, "height": 90})
-    plain = tracklace.track(walk.assign(track_id=4), 25)["link_probability"]
-    informed = tracklace.track(walk.assign(track_id=4), 25, settings=settings)["link_probability"]
-    assert (informed > plain)[1:].all()
+@pytest.mark.parametrize("every", [1, 37])
+@pytest.mark.parametrize("are_tags", [None, False])
+def test_an_id_joins_tracks_across_any_gap(every, are_tags):
+    assert tracked(RETURNS, RETURNS["who"].where(RETURNS.index % every == 0), are_tags) == ["a", "b"]
+
+
+def test_a_tag_in_a_held_frame_counts():
+    boxes = table(*(RETURNS.assign(frame=3 * RETURNS["frame"] + copy) for copy in range(3)))
+    assert tracked(boxes, boxes["who"].where(boxes["frame"] % 3 == 1)) == ["a", "b"]
+
+
+def test_a_tag_joins_tracks_across_a_leap():
+    boxes = table(walk("a", range(20), 0), walk("a", range(20, 40), 900))
+    assert tracked(boxes, 7) == ["a"]
+
+
+@pytest.mark.parametrize("every", [1, 15])
+def test_tags_undo_a_swap(every):
+    ids = BOUNCE["who"].where(BOUNCE["frame"] % every == 0)
+    assert tracked(BOUNCE, None) == ["ab", "ab"]
+    assert tracked(BOUNCE, ids, are_tags=True) == ["a", "b"]
+
+
+@pytest.mark.parametrize("later", [{"a": "b", "b": "a"}, {"a": "c", "b": "b"}], ids=["swap", "new id"])
+def test_a_trackers_switch_in_plain_view_is_not_followed(later, caplog):
+    ids = RETURNS["who"].where(RETURNS["frame"] < 5, RETURNS["who"].map(later))
+    assert tracked(RETURNS, ids) == ["a", "b"]
+    assert "set classify.ids_are_tags=true" in caplog.text
+
+
+def test_misread_tags_are_outvoted():
+    assert tracked(RETURNS, RETURNS["who"].mask(RETURNS.index % 13 == 5, "b")) == ["a", "b"]
+
+
+@pytest.mark.parametrize("ids", [-1, None, "", 7], ids=["negative", "missing", "empty", "on two at once"])
+def test_ids_that_name_no_one_object_say_nothing(ids):
+    assert tracked(RETURNS, ids) == ["a", "a", "b", "b"]
+
+
+def test_classes_have_their_own_ids():
+    boxes = RETURNS.assign(label=RETURNS["who"].map({"a": "cat", "b": "dog"}))
+    assert tracked(boxes, 7) == ["a", "b"]
+
+
+def test_a_weak_box_with_a_tag_is_kept():
+    boxes = table(walk("a", range(40), 0).assign(score=0.9), walk("a", [90], 600).assign(score=0.1))
+    assert tracked(boxes, 7) == ["a"]
+
+
+@pytest.mark.parametrize("are_tags", [None, False])
+def test_boxes_that_make_no_track_need_no_ids(are_tags):
+    boxes = table(walk("a", [0], 0).assign(score=0.1), walk("b", [90], 600).assign(score=0.2))
+    settings = {"classify": {"id_column": "tag", "ids_are_tags": are_tags}}
+    assert tracklace.track(boxes.assign(tag=-1), FPS, settings=settings).empty
+
+
+def test_a_missing_column_is_refused():
     with pytest.raises(tracklace.InputError, match="have no track_id; their other columns are: who"):
-        tracklace.track(walk.assign(who=4), 25, settings=settings)
+        tracklace.track(RETURNS, FPS, settings={"classify": {"id_column": "track_id"}})

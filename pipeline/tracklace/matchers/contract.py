@@ -71,14 +71,18 @@ def build_graph(scene: Scene, settings: Settings) -> Graph:
 
 def classify(scene: Scene, graph: Graph, settings: Settings) -> Graph:
     """The classify stage."""
-    matcher, scene = matcher_named(settings.classify.matcher), scaled(scene)
+    scene = scaled(scene)
+    return with_input_ids(scene, _scored(scene, graph, settings), settings)
+
+
+def _scored(scene: ScaledScene, graph: Graph, settings: Settings) -> Graph:
+    matcher = matcher_named(settings.classify.matcher)
     if held := scene.held:
-        graph = classify(held.scene, of_originals(graph, held.original), settings)
+        graph = _scored(held.scene, of_originals(graph, held.original), settings)
         return through_copies(of_all_boxes(graph, held.original), held.original)
     graph = in_windows(scene, graph, partial(matcher.classify, settings=settings), settings.graph)
-    graph, column = with_rests(scene, graph, settings.graph), settings.classify.id_column
-    graph = with_input_ids(scene, graph, column) if column and len(scene) else graph
+    graph = with_rests(scene, graph, settings.graph)
     if beside := scene.bystanders:
-        as_seen = classify(beside.scene, build_graph(beside.scene, settings), settings)
+        as_seen = _scored(beside.scene, build_graph(beside.scene, settings), settings)
         return graph.overruled(as_seen, beside.stands)
     return graph

@@ -20,7 +20,9 @@ class ClassifySettings(Section):
     model: str = "default"
     """The matcher's weights: `default`, `simulated`, or a file from `tracklace train`."""
     id_column: str | None = None
-    """A column of the detections, such as `track_id`, whose ids from another tracker count as evidence."""
+    """A column of the detections with tags, plates or another tracker's ids. Equal ids join tracks."""
+    ids_are_tags: bool | None = None
+    """Whether those ids are always right, so that they also split tracks. Unset: judged for each sequence."""
     rounding: Rounding = "flow"
     """How `mpn-dense` settles rival edges: `greedy`, by linear programme (`lp`), or by min-cost `flow`."""
 
