@@ -56,5 +56,5 @@ def test_a_lapse_takes_a_run_of_boxes_and_no_label():
 @pytest.mark.parametrize(("new_id_every", "darts"), [(200, True), (50, False)])
 def test_objects_dart_only_where_none_comes_or_goes(new_id_every, darts, monkeypatch):
     monkeypatch.setattr(mishaps, "FLAPPING_SHARE", 0)
-    clips = mishaps.with_mishaps([lambda: [swimmers(new_id_every)] * 30], 0)[0]()
+    clips = mishaps.with_mishaps([swimmers(new_id_every)] * 30, [0])
     assert any(steps(clip)[:, 1].any() for clip in clips) == darts

@@ -5,7 +5,6 @@ The mix is weighed by its boxes, so it has next to none of these.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,6 @@ from numpy.random import Generator
 from tracklace.training.augment import as_points, degraded
 from tracklace.training.labelled import LabelledScene
 from tracklace.training.mishaps import with_lapses
-from tracklace.training.shards import Shard
 from tracklace.training.simulated_appearance import with_appearance
 from tracklace.training.simulator import redetect
 from tracklace.training.simulator.chance import log_uniform
@@ -27,14 +25,9 @@ LOST_SHARE, USUAL_LAPSE_SECONDS = (0.05, 0.9), (0.04, 2.0)  # of the time; less 
 WITHOUT_FALSE_SHARE = 0.75  # of the faltering clips; false boxes would stand in for the lost object
 
 
-def with_few_objects(shards: Sequence[Shard], seed: int) -> list[Shard]:
+def with_few_objects(clips: list[LabelledScene], seed: Sequence[int]) -> list[LabelledScene]:
     """The same clips, and copies of each with a few of its objects."""
-    # The third number keeps these draws apart from those of the mishaps.
-    return [partial(_shard, shard, (seed, number, COPIES)) for number, shard in enumerate(shards)]
-
-
-def _shard(shard: Shard, seed: Sequence[int]) -> list[LabelledScene]:
-    rng, clips = np.random.default_rng(seed), shard()
+    rng = np.random.default_rng(seed)
     copies = [few_of(rng, clip) for clip in clips * COPIES if clip.labels["counts"].any()]
     return clips + with_appearance([clip for clip in copies if len(clip.scene)], seed)
 

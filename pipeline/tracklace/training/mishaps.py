@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
 from tracklace.arrays import Floats, Ints
 from tracklace.schema import BOX
-from tracklace.training.augment import closed_up
+from tracklace.training.augment import closed_up, with_boxes
 from tracklace.training.labelled import LabelledScene, label_boxes
-from tracklace.training.shards import Shard
 from tracklace.training.simulator.chance import log_uniform
 
 DARTING_SHARE = 0.3  # of the closed scenes; in others, one that darts cannot be told from a newcomer
@@ -24,13 +22,9 @@ LOSSY_SHARE = 0.04
 LONGEST_LOSS_SECONDS = 0.3
 
 
-def with_mishaps(shards: Sequence[Shard], seed: int) -> list[Shard]:
+def with_mishaps(clips: list[LabelledScene], seed: Sequence[int]) -> list[LabelledScene]:
     """The same clips, some of them with mishaps."""
-    return [partial(_shard, shard, (seed, number)) for number, shard in enumerate(shards)]
-
-
-def _shard(shard: Shard, seed: Sequence[int]) -> list[LabelledScene]:
-    rng, clips = np.random.default_rng(seed), shard()
+    rng = np.random.default_rng(seed)
     for mishap, share, suits in (
         (darting, DARTING_SHARE, _is_closed),
         (flapping, FLAPPING_SHARE, _has_boxes),
@@ -51,7 +45,7 @@ def darting(rng: Generator, labelled: LabelledScene) -> LabelledScene:
         leap = log_uniform(rng, *DART_SIZES) * size * np.array([np.cos(angle), np.sin(angle)])
         truth[(track == track[label]) & (frame >= frame[label]), :2] += leap
         boxes[(labelled.identity == track[label]) & (scene.frame >= frame[label]), :2] += leap
-    return _with_boxes(labelled, boxes, truth)
+    return _moved(labelled, boxes, truth)
 
 
 def flapping(rng: Generator, labelled: LabelledScene) -> LabelledScene:
@@ -68,7 +62,7 @@ def flapping(rng: Generator, labelled: LabelledScene) -> LabelledScene:
         return np.asarray(boxes + np.hstack([-growth / 2, growth]), np.float32)
 
     found = beating(scene.boxes, labelled.identity, scene.frame)
-    return _with_boxes(labelled, found, beating(label_boxes(labels), track, frame))
+    return _moved(labelled, found, beating(label_boxes(labels), track, frame))
 
 
 def lapsing(rng: Generator, labelled: LabelledScene) -> LabelledScene:
@@ -98,10 +92,9 @@ def lossy(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     return closed_up(labelled, is_lost)
 
 
-def _with_boxes(labelled: LabelledScene, boxes: Floats, truth: Floats) -> LabelledScene:
-    moved = replace(labelled.scene, boxes=boxes).ordered()
+def _moved(labelled: LabelledScene, boxes: Floats, truth: Floats) -> LabelledScene:
     labels = labelled.labels.assign(**dict(zip(BOX, truth.T, strict=True)))
-    return LabelledScene(moved, labels, labelled.identity[labelled.scene.rows_of(moved.detection_id)])
+    return replace(with_boxes(labelled, boxes), labels=labels)
 
 
 def _has_boxes(labelled: LabelledScene) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -12,8 +13,18 @@ from tqdm import tqdm
 from tracklace.training.labelled import LabelledScene
 
 Shard = Callable[[], list[LabelledScene]]  # gives the same clips each time
+Alteration = Callable[[list[LabelledScene], Sequence[int]], list[LabelledScene]]  # of clips, given a seed
 _Result = TypeVar("_Result")
 Work = Callable[[list[LabelledScene], np.random.Generator], _Result]
+
+
+def altered(shards: Sequence[Shard], alter: Alteration, seed: int, stream: int = 0) -> list[Shard]:
+    """The shards, with their clips passed through `alter`. Each `stream` has random draws of its own."""
+    return [partial(_altered, shard, alter, (seed, number, stream)) for number, shard in enumerate(shards)]
+
+
+def _altered(shard: Shard, alter: Alteration, seed: Sequence[int]) -> list[LabelledScene]:
+    return alter(shard(), seed)
 
 
 def map_shards(work: Work[_Result], shards: Sequence[Shard], rng: np.random.Generator) -> Iterator[_Result]:
