@@ -71,6 +71,38 @@ def test_objects_are_found_as_the_light_changes(detect, light):
     assert_found(table)
 
 
+def soft(x, y, radius):
+    """A disc with a wide penumbra."""
+    rows, columns = np.indices((HEIGHT, WIDTH, 1))[:2]
+    return 1 / (1 + np.exp((np.hypot(columns - x, rows - y) - radius) / 3))
+
+
+def relit_window(row, image):
+    image[50:72, 20:150] *= 1.3 if row > 30 else 0.7
+    return image
+
+
+LOCAL_LIGHTS = {
+    "a lamp": lambda row, image: image * (1 + 0.5 * soft(110, 30, 25) * (row >= 25)),
+    "a shadow": lambda row, image: image * (1 - 0.5 * soft(5 * row - 30, 60, 45)),
+    "a window": relit_window,
+}
+
+
+@pytest.mark.parametrize("light", LOCAL_LIGHTS)
+def test_light_on_a_part_of_the_picture_neither_hides_nor_makes_objects(detect, light):
+    assert_found(
+        detect(film(lambda _: scenery(0), light_at=LOCAL_LIGHTS[light], greys=(15, 15)))[1], overlap=0.65
+    )
+
+
+def test_a_large_plain_object_is_not_taken_for_light():
+    background = Background.fit([np.full((HEIGHT, WIDTH, 3), 150, np.uint8)])
+    image = np.uint8(background.still * (1 - 0.4 * soft(30, 30, 25)))
+    image[50:110, 90:170] = 100
+    assert background.blobs(image).corners().tolist() == [[90, 50, 170, 110]]
+
+
 def walled(_):
     view = np.full((HEIGHT, WIDTH, 3), 70.0)
     view[8:120, 2:190], view[55:65, 20:170] = 140, 90

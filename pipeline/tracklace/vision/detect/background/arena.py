@@ -15,6 +15,7 @@ MIN_PICTURE_SHARE = 0.2  # an arena is what the camera was aimed at; a pond or a
 MIN_AREA_SHARE = 0.5  # of the largest enclosed region, from which another is an arena of the same kind
 MAX_OUTSIDE_SHARE = 0.25  # of the samples, in which something moves outside
 LIKE_AREA_RATIO = 2.0
+LIKE_CLEAR_SHARE = 0.85  # of an animal's; a fold in a curtain, or the core of a shadow, fades at its edge
 SKEW = 0.25  # by which perspective slides a reflection along the wall, over its distance from it
 WALL_PIXELS = 5  # a blob this near the edge of an arena is cut off by it
 
@@ -42,8 +43,9 @@ class Arena:
 
     def passers_by(self, outside: Blobs, animals: Blobs, typical_area: float) -> Blobs:
         """Of the blobs outside, those that are whole, like the `animals` inside, and no reflection of one."""
+        is_as_clear = outside.clear_share > LIKE_CLEAR_SHARE * min(animals.clear_share, default=0)
         outside = outside.select(
-            _is_like(outside, typical_area) & (outside.share_in(self._clear_outside) == 1)
+            _is_like(outside, typical_area) & is_as_clear & (outside.share_in(self._clear_outside) == 1)
         )
         distance, nearest = self._edge.query(outside.centroid)
         foot, place, animal = (

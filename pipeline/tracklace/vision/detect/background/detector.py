@@ -14,8 +14,9 @@ from tracklace.frames import Frames
 from tracklace.schema import DEFAULT_LABEL
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect.background.blobs import Blobs
+from tracklace.vision.detect.background.lighting import Lighting, Thumbnail
 from tracklace.vision.detect.background.measures import measures
-from tracklace.vision.detect.background.model import MAX_RESIDUAL, Lighting, contrast, group_views, thumbnail
+from tracklace.vision.detect.background.model import MAX_RESIDUAL, group_views
 from tracklace.vision.detect.background.nudges import MOVED_SHARE
 from tracklace.vision.detect.background.view import View
 from tracklace.vision.detect.detected import Detected
@@ -90,13 +91,13 @@ def _contrasts(
     """
     chosen: View | None = None
     view: View | None = None  # the chosen one, after any nudge
-    fitted: Floats = np.zeros(0)  # the thumbnail when the light was last fitted
+    fitted: Thumbnail | None = None  # when the light was last fitted
     placed: Floats = np.zeros(0)  # the edges' patches when the view was last placed
     for picture in pictures:
         image = resized(picture.image, size)
-        seen, edges = thumbnail(image), view and view.background.edges
+        seen, edges = Thumbnail(image), view and view.background.edges
         has_moved = not edges or edges.changed_share(edges.patches(image), placed) >= MOVED_SHARE
-        if has_moved or np.mean(np.abs(seen - fitted) > RELIGHT_LEVELS) > RELIGHT_SHARE:
+        if has_moved or not (fitted and seen.is_like(fitted, RELIGHT_LEVELS, RELIGHT_SHARE)):
             fits = [(Lighting.between(each.background.small, seen), each) for each in views]
             if not (fits := [fit for fit in fits if fit[0].residual <= MAX_RESIDUAL]):
                 continue
@@ -104,10 +105,10 @@ def _contrasts(
             if view is None or has_moved or best is not chosen:
                 chosen, view = best, best.following(image)
                 placed = view.background.edges.patches(image)
-            lit, noise = view.background.under(lighting if view is best else view.background.lighting(image))
+            lit = view.background.under(lighting if view is best else view.background.lighting(image))
             fitted = seen
         assert view is not None
-        yield picture, contrast(image, lit), noise, view
+        yield picture, lit.contrast(image), lit.noise, view
 
 
 def _samples(

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from tracklace.arrays import Flags, Floats, Image
-from tracklace.vision.detect.background.blobs import FRAGMENT_SHARE, Blobs, find_blobs, median_area, square
-from tracklace.vision.detect.background.model import Background, contrast
+from tracklace.vision.detect.background.blobs import FRAGMENT_SHARE, Blobs, median_area, square
+from tracklace.vision.detect.background.model import Background
 
 EDGE_RATIO = 2.0  # by which a ghost's outline is sharper in the background than in the frame
 MAX_AREA_SHARE = 3.0  # of the typical object's; a ghost may be just part of one, but a larger is a shadow
@@ -24,9 +24,9 @@ def remove_ghosts(background: Background, images: Sequence[Image], bounds: Flags
     """The background with each object that rests within `bounds` replaced by what `images` show beneath."""
     lit, found = [], []
     for image in images:
-        expected, noise = background.under(background.lighting(image))
-        lit.append(expected)
-        found.append(find_blobs(contrast(image, expected), noise).lying_in(bounds))
+        relit = background.under(background.lighting(image))
+        lit.append(relit.extremes[0])
+        found.append(relit.blobs(image).lying_in(bounds))
     typical = median_area(found, background.noise.shape)
     total, count = np.zeros_like(background.still), np.zeros(background.noise.shape, np.float32)
     for image, expected, blobs in zip(images, lit, found, strict=True):
@@ -34,7 +34,7 @@ def remove_ghosts(background: Background, images: Sequence[Image], bounds: Flags
         ghosts = blobs.select(_are_ghosts(blobs, image, expected))
         if len(ghosts.blob):
             mask = cv2.dilate(_mask(ghosts, count.shape), square(BLUR_PIXELS)) > 0
-            gain = (expected.mean() + 1) / (background.small.mean() + 1)
+            gain = (expected.mean() + 1) / (background.small.colours.mean() + 1)
             total[mask] += (image[mask].astype(np.float32) - expected[mask]) / gain
             count += mask
     still = background.still + total / np.where(count >= MIN_SAMPLES, count, np.inf)[..., None]

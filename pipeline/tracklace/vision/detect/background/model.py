@@ -1,8 +1,4 @@
-"""The background model of a fixed camera, under changing light.
-
-The backgrounds of one view span a space of low rank: a still image times a few smooth gain fields, plus an
-offset. Each frame's place in that space is found by robust regression, to which objects are outliers.
-"""
+"""The background model of a fixed camera: a still image, relit for each frame, and its noise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,15 +10,11 @@ import numpy as np
 
 from tracklace.arrays import Floats, Image
 from tracklace.vision.detect.background.blobs import Blobs, find_blobs
+from tracklace.vision.detect.background.lighting import MIN_NOISE, Lighting, Thumbnail
 from tracklace.vision.detect.background.nudges import MENDED_SHARE, Edges, align, moved
 
-THUMBNAIL = (48, 36)  # lighting is fitted at this size, where sensor noise has averaged out
-GAIN_DEGREE = 3  # follows a cloud or a lamp, and is too stiff to follow an object
-REWEIGHTINGS = 4
-MIN_NOISE = 3.0  # grey levels; compression alone moves a still pixel by this much
-DIM_LEVEL = 100  # where the picture's brightest level is lower, `MIN_NOISE` falls with it,
-DIM_NOISE_SHARE = 0.5  # down to this share
 BRIGHT_SHARE = 0.9  # the quantile of the samples' light in which a background is kept; more may be a flash
+UNSHADED_SHARE = 0.75  # the quantile of each pixel at that exposure, which leaves out passing shadows
 LIKE_LIGHT_LEVELS, LIKE_LIGHT_SHARE = 12, 0.25  # light is alike unless this share differs by so much
 QUIET_SHARE = 0.3  # noise is read from a pixel's quietest frames, since objects fill many of the others
 QUIET_TO_SIGMA = 1.5  # from that quantile of the largest of three channels' differences
@@ -30,61 +22,20 @@ UNCHANGED = 128  # the zero of a signed difference kept in 8 bits
 MAX_RESIDUAL = 5.0  # grey levels of median residual; a fixed view stays near 1, and a walking camera above 9
 
 
-def _gain_fields() -> Floats:
-    """(fields, thumbnail pixels) polynomials over the image."""
-    x, y = np.meshgrid(*(np.linspace(-1, 1, side) for side in THUMBNAIL))
-    powers = [(i, j) for i in range(GAIN_DEGREE + 1) for j in range(GAIN_DEGREE + 1 - i)]
-    return np.stack([(x**i * y**j).ravel() for i, j in powers])
-
-
-_FIELDS = _gain_fields()
-
-
-def thumbnail(image: Image | Floats) -> Floats:
-    """(3, pixels) colours at the size at which lighting is fitted."""
-    coarse = cv2.resize(image, (8 * THUMBNAIL[0], 8 * THUMBNAIL[1]))  # averaging by a whole factor is faster
-    small = cv2.resize(coarse, THUMBNAIL, interpolation=cv2.INTER_AREA)
-    return np.ascontiguousarray(small.reshape(-1, 3).T, float)
-
-
 @dataclass(frozen=True)
-class Lighting:
-    """The gain field and offset that map one image's colours to another's."""
+class Lit:
+    """A background in one light."""
 
-    gain: Floats  # (thumbnail height, thumbnail width, 3)
-    offset: Floats  # (3,)
-    residual: float  # the median difference that remains, in grey levels
-    min_noise: float  # grey levels, in the image that is mapped to
+    extremes: list[Image]  # as `Lighting.extremes`
+    noise: Floats
 
-    @classmethod
-    def between(cls, still: Floats, seen: Floats) -> Self:
-        """Fit two thumbnails by iteratively reweighted least squares."""
-        basis = np.ones((3, len(_FIELDS) + 1, still.shape[1]))  # the last row is for the offset
-        np.multiply(still[:, None] / 255, _FIELDS, out=basis[:, :-1])
-        ridge = 1e-3 * np.eye(basis.shape[1])  # on a blank wall, gain and offset are the same thing
-        change = seen - still
-        # A pixel starts as an inlier if it follows the usual offset or the usual gain.
-        shifted = change - _median(change)
-        scaled = seen - still * _median((seen + 1) / (still.clip(min=0) + 1))
-        distance = np.abs([shifted, scaled]).mean(axis=1).min(axis=0)
-        for _ in range(REWEIGHTINGS):
-            weighted = basis * (1 / (1 + (distance / (3 * _median(distance) + 1)) ** 2) ** 2)  # Geman-McClure
-            amounts = np.linalg.solve(weighted @ basis.swapaxes(1, 2) + ridge, weighted @ change[:, :, None])
-            distance = np.abs(change - (amounts.swapaxes(1, 2) @ basis)[:, 0]).mean(axis=0)
-        gain = 1 + _FIELDS.T @ amounts[:, :-1, 0].T / 255
-        median = _median(distance).item()
-        min_noise = MIN_NOISE * float(np.clip(seen.max() / DIM_LEVEL, DIM_NOISE_SHARE, 1))
-        return cls(gain.reshape(*THUMBNAIL[::-1], 3).astype(np.float32), amounts[:, -1, 0], median, min_noise)
+    def contrast(self, image: Image) -> Image:
+        """Each pixel's difference from the background, in grey levels."""
+        return contrast(image, _nearest(image, self.extremes))
 
-    def apply(self, still: Floats) -> Image:
-        """The full-size image under this lighting."""
-        gain = cv2.resize(np.ascontiguousarray(self.gain), (still.shape[1], still.shape[0]))
-        return cast(Image, cv2.add(cv2.multiply(still, gain), (*self.offset, 0), dtype=cv2.CV_8U))
-
-    def at(self, still: Floats, edges: Edges) -> Floats:
-        """The patches of the image under this lighting, for far less than `apply` costs."""
-        row, column = edges.y * THUMBNAIL[1] // still.shape[0], edges.x * THUMBNAIL[0] // still.shape[1]
-        return np.asarray(edges.patches(still) * self.gain[row, column] + self.offset).clip(0, 255)
+    def blobs(self, image: Image) -> Blobs:
+        """What differs from the background in an image."""
+        return find_blobs(self.contrast(image), self.noise)
 
 
 @dataclass(frozen=True)
@@ -97,25 +48,34 @@ class Background:
     @classmethod
     def fit(cls, images: list[Image]) -> Self:
         """From frames of one view, in most of which any given pixel is free of objects."""
-        seen = list(map(thumbnail, images))
-        bright = sorted(seen, key=np.mean)[int(BRIGHT_SHARE * (len(seen) - 1))]
+        seen = list(map(Thumbnail, images))
+        levels = np.array([each.colours.mean() + 1 for each in seen])
+        gains = np.quantile(levels, BRIGHT_SHARE, method="lower") / levels
+        exposed = [cv2.convertScaleAbs(image, alpha=gain) for image, gain in zip(images, gains, strict=True)]
+        bright = _quantile(exposed, UNSHADED_SHARE)
+        light = Thumbnail(bright)
         # In one light, or the median of bright and dark frames would be a patchwork of both.
-        relit = [_in_light_of(bright, *pair) for pair in zip(images, seen, strict=True)]
+        relit = [
+            image
+            if each.is_like(light, LIKE_LIGHT_LEVELS, LIKE_LIGHT_SHARE)
+            else _nearest(bright, Lighting.between(each, light).extremes(image))
+            for image, each in zip(images, seen, strict=True)
+        ]
         rough = _quantile(relit, 0.5).astype(np.float32)
-        small = thumbnail(rough)
-        lit = (Lighting.between(small, each).apply(rough) for each in seen)
+        small = Thumbnail(rough)
+        lit = map(_nearest, images, (Lighting.between(small, each).extremes(rough) for each in seen))
         changes = [cv2.addWeighted(a, 1, b, -1, UNCHANGED) for a, b in zip(images, lit, strict=True)]
         usual = _quantile(changes, 0.5)
         # Where an object rests for half of the time, the median may be neither it nor the floor.
-        levels = usual, _quantile(changes, 0.25), _quantile(changes, 0.75)
-        quiet = [_quantile([contrast(change, level) for change in changes], QUIET_SHARE) for level in levels]
+        centres = usual, _quantile(changes, 0.25), _quantile(changes, 0.75)
+        quiet = [_quantile([contrast(change, each) for change in changes], QUIET_SHARE) for each in centres]
         noise = cv2.GaussianBlur(np.min(quiet, axis=0).astype(np.float32), (0, 0), 1.5) * QUIET_TO_SIGMA
         return cls(rough + usual - UNCHANGED, noise)
 
     @cached_property
-    def small(self) -> Floats:
+    def small(self) -> Thumbnail:
         """The thumbnail."""
-        return thumbnail(self.still)
+        return Thumbnail(self.still)
 
     @cached_property
     def edges(self) -> Edges:
@@ -124,16 +84,15 @@ class Background:
 
     def lighting(self, image: Image) -> Lighting:
         """The lighting under which the background looks most like the image."""
-        return Lighting.between(self.small, thumbnail(image))
+        return Lighting.between(self.small, Thumbnail(image))
 
-    def under(self, lighting: Lighting) -> tuple[Image, Floats]:
-        """The background's image and its noise, in that light."""
-        return lighting.apply(self.still), np.maximum(self.noise, lighting.min_noise)
+    def under(self, lighting: Lighting) -> Lit:
+        """The background in that light."""
+        return Lit(lighting.extremes(self.still), np.maximum(self.noise, lighting.min_noise))
 
     def blobs(self, image: Image) -> Blobs:
         """What differs from the background in an image, under its lighting."""
-        lit, noise = self.under(self.lighting(image))
-        return find_blobs(contrast(image, lit), noise)
+        return self.under(self.lighting(image)).blobs(image)
 
     def nudge(self, image: Image) -> Floats | None:
         """The warp from the image to the background, if the camera has moved and that explains its edges."""
@@ -165,9 +124,9 @@ class Background:
 def group_views(images: list[Image]) -> list[list[Image]]:
     """Frames grouped by what they show, so that a cut or a camera that was turned starts a new background."""
     views: list[list[Image]] = []
-    latest: list[Floats] = []
+    latest: list[Thumbnail] = []
     for image in images:
-        seen = thumbnail(image)
+        seen = Thumbnail(image)
         residuals = [Lighting.between(earlier, seen).residual for earlier in latest]
         if min(residuals, default=np.inf) > MAX_RESIDUAL:
             views.append([image])
@@ -178,17 +137,10 @@ def group_views(images: list[Image]) -> list[list[Image]]:
     return views
 
 
-def _in_light_of(other: Floats, image: Image, seen: Floats) -> Image:
-    """The image, whose thumbnail is `seen`, in about the light of the `other` thumbnail."""
-    if np.mean(np.abs(seen - other) > LIKE_LIGHT_LEVELS) < LIKE_LIGHT_SHARE:
-        return image
-    return Lighting.between(seen, other).apply(image.astype(np.float32))
-
-
-def _median(values: Floats) -> Floats:
-    """Along the last axis, which stays. A vectorised sort is several times faster than `np.median`."""
-    ordered, count = np.sort(values), values.shape[-1]
-    return cast(Floats, (ordered[..., (count - 1) // 2, None] + ordered[..., count // 2, None]) / 2)
+def _nearest(image: Image, extremes: list[Image]) -> Image:
+    """Each pixel's nearest colour between the `Lighting.extremes`."""
+    darkest, *lightest = extremes
+    return cast(Image, cv2.min(cv2.max(image, darkest), *lightest)) if lightest else darkest
 
 
 def _quantile(images: Sequence[Any], share: float) -> Image:
