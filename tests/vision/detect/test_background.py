@@ -154,6 +154,13 @@ def test_flickering_leaves_are_not_objects(detect):
     assert_found(detect(film(windy))[1])
 
 
+def test_a_burnt_in_clock_is_no_object(detect):
+    images = film(lambda _: scenery(0))
+    for row, image in enumerate(images):
+        cv2.putText(image, f"12:00:{7 + row // 4:02d}", (60, 125), 0, 0.5, (255, 255, 255), 2)
+    assert_found(detect(images)[1])
+
+
 def test_someone_who_leans_in_does_not_hide_a_small_animal(detect):
     def animal(row):
         return np.float32([[5 + 3 * row, 15, 6, 6]])

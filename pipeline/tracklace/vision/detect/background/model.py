@@ -52,7 +52,7 @@ class Background:
         levels = np.array([each.colours.mean() + 1 for each in seen])
         gains = np.quantile(levels, BRIGHT_SHARE, method="lower") / levels
         exposed = [cv2.convertScaleAbs(image, alpha=gain) for image, gain in zip(images, gains, strict=True)]
-        bright = _quantile(exposed, UNSHADED_SHARE)
+        bright = quantile(exposed, UNSHADED_SHARE)
         light = Thumbnail(bright)
         # In one light, or the median of bright and dark frames would be a patchwork of both.
         relit = [
@@ -61,14 +61,14 @@ class Background:
             else _nearest(bright, Lighting.between(each, light).extremes(image))
             for image, each in zip(images, seen, strict=True)
         ]
-        rough = _quantile(relit, 0.5).astype(np.float32)
+        rough = quantile(relit, 0.5).astype(np.float32)
         small = Thumbnail(rough)
         lit = map(_nearest, images, (Lighting.between(small, each).extremes(rough) for each in seen))
         changes = [cv2.addWeighted(a, 1, b, -1, UNCHANGED) for a, b in zip(images, lit, strict=True)]
-        usual = _quantile(changes, 0.5)
+        usual = quantile(changes, 0.5)
         # Where an object rests for half of the time, the median may be neither it nor the floor.
-        centres = usual, _quantile(changes, 0.25), _quantile(changes, 0.75)
-        quiet = [_quantile([contrast(change, each) for change in changes], QUIET_SHARE) for each in centres]
+        centres = usual, quantile(changes, 0.25), quantile(changes, 0.75)
+        quiet = [quantile([contrast(change, each) for change in changes], QUIET_SHARE) for each in centres]
         noise = cv2.GaussianBlur(np.min(quiet, axis=0).astype(np.float32), (0, 0), 1.5) * QUIET_TO_SIGMA
         return cls(rough + usual - UNCHANGED, noise)
 
@@ -143,7 +143,7 @@ def _nearest(image: Image, extremes: list[Image]) -> Image:
     return cast(Image, cv2.min(cv2.max(image, darkest), *lightest)) if lightest else darkest
 
 
-def _quantile(images: Sequence[Any], share: float) -> Image:
+def quantile(images: Sequence[Any], share: float) -> Image:
     """Each pixel's quantile over 8-bit images, found bit by bit, which is many times faster than sorting."""
     value = np.zeros_like(images[0])
     for bit in np.uint8(128) >> np.arange(8, dtype=np.uint8):

@@ -8,6 +8,7 @@ import numpy as np
 from tracklace.arrays import Flags, Floats, Image
 from tracklace.vision.detect.background.arena import LIKE_AREA_RATIO, Arena, find_arena
 from tracklace.vision.detect.background.blobs import CLEAR_SIGMAS, AreaRange, Blobs, find_blobs, median_area
+from tracklace.vision.detect.background.clocks import find_clocks
 from tracklace.vision.detect.background.ghosts import remove_ghosts
 from tracklace.vision.detect.background.model import MAX_RESIDUAL, Background
 from tracklace.vision.detect.background.nudges import moved
@@ -22,13 +23,14 @@ class View:
     background: Background
     population: Population
     arena: Arena | None = None  # that was found
-    bounds: Flags | None = None  # (height, width) the arena that was stated; nothing outside it counts
+    bounds: Flags | None = None  # (height, width) where objects count: the stated arena, or all but a clock
 
     @classmethod
     def fit(
-        cls, images: list[Image], distant: list[Image], bounds: Flags | None, area_range: AreaRange | None
+        cls, images: list[Image], distant: list[Image], stated: Flags | None, area_range: AreaRange | None
     ) -> Self:
-        """From frames of the view, and `distant` ones that may show another."""
+        """From frames of the view, and `distant` ones that may show another. An arena may be `stated`."""
+        bounds = ~clocks if stated is None and (clocks := find_clocks(images)).any() else stated
         background = Background.fit(images)
         steady = list(map(background.steadied, images))
         if any(a is not b for a, b in zip(steady, images, strict=True)):
@@ -36,9 +38,9 @@ class View:
         distant = list(map(background.steadied, distant))
         alike = [image for image in distant if background.lighting(image).residual <= MAX_RESIDUAL]
         background, shape = remove_ghosts(background, images + alike, bounds), background.noise.shape
-        samples = [background.blobs(image) for image in images]
-        arena = find_arena(background.still, samples, median_area(samples, shape)) if bounds is None else None
-        samples = [blobs.lying_in(arena.inside if arena else bounds) for blobs in samples]
+        samples = [background.blobs(image).lying_in(bounds) for image in images]
+        arena = find_arena(background.still, samples, median_area(samples, shape)) if stated is None else None
+        samples = [blobs.lying_in(arena and arena.inside) for blobs in samples]
         return cls(background, Population.fit(samples, shape, area_range), arena, bounds)
 
     def following(self, image: Image) -> Self:
@@ -61,7 +63,7 @@ class View:
         contrast = contrast * ~self.arena.inside
         if np.count_nonzero(contrast > int(CLEAR_SIGMAS * noise.min())) < area / LIKE_AREA_RATIO**2:
             return nothing  # as in most frames, which saves the search
-        outside = find_blobs(contrast, noise).confident(area)
+        outside = find_blobs(contrast, noise).lying_in(self.bounds).confident(area)
         if outside.area.max(initial=0) > LIKE_AREA_RATIO * area:
             return None
         return self.arena.passers_by(outside, inside, area)
