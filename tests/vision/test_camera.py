@@ -179,6 +179,16 @@ def test_a_change_of_light_is_no_cut_where_there_are_no_corners_to_follow(measur
     assert is_still(measure([(arena * lights[step >= 10]).astype(np.uint8) for step in range(COUNT)]))
 
 
+@pytest.mark.parametrize(
+    "gain", [np.linspace(1.5, 0.1, WIDTH), np.repeat([0.3, 1], WIDTH // 2)], ids=["infrared", "lamp"]
+)
+def test_uneven_light_on_the_same_edges_is_no_cut(measure, gain):
+    tiles = np.random.default_rng(0).integers(150, 170, (12, 20, 1)).repeat(16, 0).repeat(16, 1).repeat(3, 2)
+    assert is_still(
+        measure([np.uint8(tiles)] * 5 + [np.uint8((1.5 * tiles[..., ::-1] - 90) * gain[:, None])] * 5)
+    )
+
+
 def test_a_cut_to_a_dark_shot_is_found(measure):
     images = shot([0] * 10) + [image // 8 for image in shot([0] * 14, seed=1)]
     assert np.flatnonzero(measure(images).cut).tolist() == [10]

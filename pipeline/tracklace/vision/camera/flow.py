@@ -5,6 +5,7 @@ import numpy as np
 
 from tracklace.arrays import Flags, Floats, Image
 from tracklace.camera.steps import STILL
+from tracklace.vision.edges import strongest_in_cells
 
 Motion = tuple[complex, complex]  # one of `camera.steps.Steps`
 
@@ -86,12 +87,8 @@ def _corners(image: Image, boxes: Floats, moving: Flags | None) -> Floats:
     for left, top, right, bottom in corners.clip(0, max(image.shape)).astype(int):
         strength[top:bottom, left:right] = 0
     cell = max(2, min(CELL, min(image.shape) // 8))
-    rows, columns = image.shape[0] // cell, image.shape[1] // cell
-    cells = strength[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell).swapaxes(1, 2)
-    cells = cells.reshape(rows, columns, cell * cell)
-    row, column = np.nonzero(cells.max(axis=2) > MIN_CORNER_STRENGTH)
-    y, x = np.divmod(cells.argmax(axis=2)[row, column], cell)
-    return np.stack([column * cell + x, row * cell + y], axis=1).astype(np.float32)
+    y, x = strongest_in_cells(strength, cell, cell, MIN_CORNER_STRENGTH)
+    return np.column_stack([x, y]).astype(np.float32)
 
 
 def _flow(first: Image, second: Image, points: Floats, jump: Floats) -> tuple[Floats, Floats]:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from tracklace.arrays import Floats, Image, Ints
+from tracklace.vision.edges import strongest_in_cells
 
 GRID = 16  # cells along each side, each with one edge, so that a single object holds few
 MIN_EDGE = 24  # grey levels; a fainter edge makes no blob when it moves
@@ -31,16 +32,10 @@ class Edges:
     def of(cls, still: Floats, noise: Floats) -> Self:
         """There are none unless they are spread over the picture."""
         strength = cv2.morphologyEx(_grey(still), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))[1:-1, 1:-1]
-        y = x = np.zeros(0, np.int64)
-        height, width = np.array(strength.shape) // GRID
-        if height and width:
-            cells = (
-                strength[: GRID * height, : GRID * width].reshape(GRID, height, GRID, width).swapaxes(1, 2)
-            )
-            cells = cells.reshape(GRID, GRID, -1)
-            row, column = np.nonzero(cells.max(axis=2) > MIN_EDGE)
-            y, x = np.divmod(cells.argmax(axis=2)[row, column], width)
-            y, x = 1 + row * height + y, 1 + column * width + x
+        height, width = np.maximum(np.array(strength.shape) // GRID, 1)
+        y, x = np.add(
+            strongest_in_cells(strength[: GRID * height, : GRID * width], height, width, MIN_EDGE), 1
+        )
         if len(y) < MIN_EDGES or np.hypot(y.std(), x.std()) < MIN_EXTENT * np.hypot(*noise.shape):
             y, x = y[:0], x[:0]
         down, across = np.divmod(np.arange(9), 3)
