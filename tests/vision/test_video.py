@@ -439,6 +439,16 @@ def test_the_users_rate_overrules_the_timestamps(tmp_path, encode):
     assert probe(encode(tmp_path / "clip.mp4", numbered(12), 30), 0.5).time[-1] == 22
 
 
+@pytest.mark.parametrize(
+    ("names", "is_named"), [([*range(6), 9, 10], True), (range(8), False), (range(0, 40, 5), False)]
+)
+def test_a_gap_in_the_numbers_of_images_is_named(tmp_path, caplog, names, is_named):
+    for name, image in zip(names, numbered(8), strict=True):
+        cv2.imwrite(tmp_path / f"{name}.png", image)
+    assert len(probe(tmp_path, 25)) == 8
+    assert ("5.png: by their numbers, images are missing after this one, and 3 in" in caplog.text) == is_named
+
+
 def test_a_tiff_stack_is_not_read_as_its_first_page(tmp_path):
     cv2.imwritemulti(str(stack := tmp_path / "cells1.tif"), list(numbered(5)))
     for path in (stack, tmp_path):

@@ -16,7 +16,7 @@ from tracklace.formats.files import system_errors
 from tracklace.formats.kinds import IMAGE_SUFFIXES, image_files
 from tracklace.frames import Frames
 from tracklace.vision.video.depth import black_and_white, in_eight_bits, sample_indices
-from tracklace.vision.video.stacks import refuse_interleaved, refuse_stack
+from tracklace.vision.video.stacks import check_numbering, refuse_stack
 
 
 def probe_images(folder: Path, fps: float | None) -> Frames:
@@ -61,7 +61,7 @@ def _frame_files(folder: Path) -> list[Path]:
 def _sorted_frames(folder: Path, _listing: tuple[str, ...]) -> list[Path]:
     if not (files := image_files(folder)):
         raise InputError(f"{folder}: holds no images; frames must be one of {', '.join(IMAGE_SUFFIXES)}")
-    refuse_interleaved(files)
+    check_numbering(files)
     return files
 
 
