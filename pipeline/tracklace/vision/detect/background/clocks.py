@@ -21,16 +21,16 @@ def find_clocks(images: Sequence[Image]) -> Flags:
     """(height, width) the lines of white text, near the top or the bottom, in which some strokes change."""
     clocks = np.zeros(images[0].shape[:2], bool)
     margin, stroke, gap = (
-        max(5, round(share * len(clocks))) for share in (MARGIN_SHARE, STROKE_SHARE, GAP_SHARE)
+        max(6, round(share * len(clocks))) for share in (MARGIN_SHARE, STROKE_SHARE, GAP_SHARE)
     )
     for rows in (np.s_[:margin], np.s_[-margin:]):
         greys = [cv2.cvtColor(image[rows], cv2.COLOR_RGB2GRAY) for image in images]
         dim, bright = quantile(greys, SELDOM), quantile(greys, 1 - SELDOM)
-        lasting, ink = (
-            (grey > INK_LEVEL) & (cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, square(stroke)[:1]) > INK_CONTRAST)
-            for grey in (dim, bright)
+        lasting = (dim > INK_LEVEL) & (
+            cv2.morphologyEx(dim, cv2.MORPH_TOPHAT, square(stroke)[:1]) > INK_CONTRAST
         )
-        ticking = ink & (bright - dim > INK_CONTRAST)
+        ticking = (bright > INK_LEVEL) & (bright - dim > INK_CONTRAST)
+        ink = lasting | ticking
         lines = cv2.dilate(ink.view(np.uint8), square(gap)[:5])
         for left, top, width, height, _ in cv2.connectedComponentsWithStats(lines)[2][1:]:
             line = np.s_[top : top + height, left : left + width]
