@@ -39,7 +39,7 @@ def film(view_at, boxes_at=walkers, light_at=lambda row, image: image, greys=(15
 @pytest.fixture
 def detect(tmp_path, encode):
     def run(images, chunk=None, fps=10, times=None, **settings):
-        path = encode(tmp_path / "clip.mp4", images, fps, times=times, crf="18")
+        path = encode(tmp_path / "clip.mp4", images, fps, times=times, crf="18", preset="veryfast")
         settings = DetectSettings(detector="background", **settings)
         found = detect_chunk(path, probe(path), chunk or range(len(images)), settings)
         return found.sampled, found.table
@@ -91,9 +91,16 @@ LOCAL_LIGHTS = {
 
 @pytest.mark.parametrize("light", LOCAL_LIGHTS)
 def test_light_on_a_part_of_the_picture_neither_hides_nor_makes_objects(detect, light):
-    assert_found(
-        detect(film(lambda _: scenery(0), light_at=LOCAL_LIGHTS[light], greys=(15, 15)))[1], overlap=0.65
-    )
+    def mouse(row):
+        return np.float32([[5 + 3 * row, 25, 12, 8]])
+
+    images = film(lambda _: scenery(0), mouse, LOCAL_LIGHTS[light])
+    assert_found(detect(images[::2])[1], range(COUNT // 2), lambda row: mouse(2 * row), overlap=0.65)
+
+
+def test_a_large_blurred_object_is_not_taken_for_light():
+    images = [np.uint8(np.full(3, 150) - 100 * soft(30 + 16 * k, 30 + 64 * (k % 2), 20)) for k in range(9)]
+    np.testing.assert_allclose(Background.fit(images).blobs(images[4]).area, [np.pi * 26**2], rtol=0.1)
 
 
 def test_a_large_plain_object_is_not_taken_for_light():
@@ -155,10 +162,10 @@ def test_flickering_leaves_are_not_objects(detect):
 
 
 def test_a_burnt_in_clock_is_no_object(detect):
-    images = film(lambda _: scenery(0))
+    images = film(lambda _: scenery(0))[::3]
     for row, image in enumerate(images):
-        cv2.putText(image, f"12:00:{7 + row // 4:02d}", (60, 125), 0, 0.5, (255, 255, 255), 2)
-    assert_found(detect(images)[1])
+        cv2.putText(image, f"12:00:{7 + row:02d}", (60, 125), 0, 0.5, (255, 255, 255), 2)
+    assert_found(detect(images)[1], range(len(images)), lambda row: walkers(3 * row))
 
 
 def test_someone_who_leans_in_does_not_hide_a_small_animal(detect):

@@ -98,7 +98,10 @@ def _contrasts(
         seen, edges = Thumbnail(image), view and view.background.edges
         has_moved = not edges or edges.changed_share(edges.patches(image), placed) >= MOVED_SHARE
         if has_moved or not (fitted and seen.is_like(fitted, RELIGHT_LEVELS, RELIGHT_SHARE)):
-            fits = [(Lighting.between(each.background.small, seen), each) for each in views]
+            fits = [
+                (Lighting.between(each.background.small, seen, each.background.window), each)
+                for each in views
+            ]
             if not (fits := [fit for fit in fits if fit[0].residual <= MAX_RESIDUAL]):
                 continue
             lighting, best = min(fits, key=lambda fit: fit[0].residual)

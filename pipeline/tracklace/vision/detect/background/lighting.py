@@ -17,6 +17,7 @@ from scipy.ndimage import distance_transform_edt
 from tracklace.arrays import Flags, Floats, Image
 from tracklace.vision.detect.background.blobs import square
 from tracklace.vision.detect.background.nudges import Edges
+from tracklace.vision.edges import correlation, detail
 
 THUMBNAIL = (48, 36)  # lighting is fitted at this size, where sensor noise has averaged out
 GAIN_DEGREE = 3  # follows dusk or a wide cloud, and is too stiff to follow an object
@@ -24,8 +25,10 @@ REWEIGHTINGS = 4
 MIN_NOISE = 3.0  # grey levels; compression alone moves a still pixel by this much
 DIM_LEVEL = 100  # where the picture's brightest level is lower, `MIN_NOISE` falls with it,
 DIM_NOISE_SHARE = 0.5  # down to this share
-PATCH_LEVELS, PATCH_CELLS = 12, 3  # a patch differs by enough for a blob, all over a square of the thumbnail
-MEDIAN_CELLS = 5  # of the thumbnail; what fills under half of such a square is never light
+PATCH_LEVELS = 12  # by which a patch differs all over; less makes no blob
+# The side of the square, in a thumbnail's cells, of which light fills over half and an object does not.
+MIN_WINDOW, MAX_WINDOW, WINDOW_RATIO = 5, 97, 1.75  # the last is to the root of an object's area
+GAIN_STEPS = 50  # to a factor of e, for a median in 8 bits
 LOCAL_PENALTY = 3.0  # on the residual of so free a fit, which would else explain away a slow pan
 BLACK_LEVELS = 8  # added before taking a ratio, which would else be noise in the dark
 SHARP_STEP = 0.025  # the change in `Thumbnail.detail` beside a sharp step of 15%; a penumbra gives less
@@ -58,9 +61,8 @@ class Thumbnail:
 
     @cached_property
     def detail(self) -> Floats:
-        """The log of `grey`, less its local mean."""
-        level = np.log(self.grey)
-        return np.asarray(level - cv2.blur(level, (3, 3)))
+        """That of the logarithm of `grey`, which no gain changes."""
+        return detail(np.log(self.grey))
 
     def is_like(self, other: Self, levels: float, share: float) -> bool:
         """Whether under this share differs by so many `levels`, and no patch is in another light."""
@@ -81,16 +83,17 @@ class Lighting:
     is_local: bool = False  # if so, the gain may have steps, whose place is known only to a cell or two
 
     @classmethod
-    def between(cls, still: Thumbnail, seen: Thumbnail) -> Self:
+    def between(cls, still: Thumbnail, seen: Thumbnail, window: int = MIN_WINDOW) -> Self:
         """The smooth fit; or a local one, if that leaves a patch which is no object."""
         gain, offset, distance = _smooth_fit(still.colours, seen.colours)
         min_noise = MIN_NOISE * float(np.clip(seen.colours.max() / DIM_LEVEL, DIM_NOISE_SHARE, 1))
         smooth = cls(_as_picture(gain), offset, _median(distance).item(), min_noise)
-        if not _has_light_patch(distance, still, seen):
+        if not _has_light_patch(distance, still, seen, window):
             return smooth
-        ratio = _as_picture((seen.colours + 1) / (still.colours.clip(min=0) + 1))
-        nearest = distance_transform_edt(_objects(still, seen), return_distances=False, return_indices=True)
-        gain = cv2.medianBlur(ratio[tuple(nearest)], MEDIAN_CELLS)
+        ratio = _as_picture(np.log((seen.colours + 1) / (still.colours.clip(min=0) + 1)))
+        nearest = distance_transform_edt(objects(still, seen), return_distances=False, return_indices=True)
+        steps = np.rint(GAIN_STEPS * ratio[tuple(nearest)] + 128).clip(0, 255).astype(np.uint8)
+        gain = np.exp((cv2.medianBlur(steps, window).astype(np.float32) - 128) / GAIN_STEPS)
         distance = np.abs(seen.colours - still.colours * gain.reshape(-1, 3).T).mean(axis=0)
         residual = min(smooth.residual, LOCAL_PENALTY * _median(distance).item())
         return cls(gain, np.zeros(3), residual, min_noise, is_local=True)
@@ -106,13 +109,18 @@ class Lighting:
         """The image at its darkest and its lightest under this lighting; just one where that is certain."""
         if not self.is_local:
             return [self.apply(still)]
-        gains = (extreme(self.gain, square(MEDIAN_CELLS)) for extreme in (cv2.erode, cv2.dilate))
+        gains = (extreme(self.gain, square(MIN_WINDOW - 1)) for extreme in (cv2.erode, cv2.dilate))
         return [replace(self, gain=gain).apply(still) for gain in gains]
 
     def at(self, still: Floats, edges: Edges) -> Floats:
         """The patches of the image under this lighting, for far less than `apply` costs."""
         row, column = edges.y * THUMBNAIL[1] // still.shape[0], edges.x * THUMBNAIL[0] // still.shape[1]
         return np.asarray(edges.patches(still) * self.gain[row, column] + self.offset).clip(0, 255)
+
+
+def light_window(area_share: float) -> int:
+    """The `window` that spares objects with this share of the picture, however blurred they are."""
+    return int(np.clip(WINDOW_RATIO * np.sqrt(area_share * np.prod(THUMBNAIL)), MIN_WINDOW, MAX_WINDOW)) | 1
 
 
 def _smooth_fit(still: Floats, seen: Floats) -> tuple[Floats, Floats, Floats]:
@@ -132,26 +140,25 @@ def _smooth_fit(still: Floats, seen: Floats) -> tuple[Floats, Floats, Floats]:
     return 1 + amounts[:, :-1, 0] @ _FIELDS / 255, amounts[:, -1, 0], distance
 
 
-def _objects(still: Thumbnail, seen: Thumbnail) -> Flags:
+def objects(still: Thumbnail, seen: Thumbnail) -> Flags:
     """The thumbnail's cells within the convex hull of a sharp edge that only one of the images has."""
     old, new = still.detail, seen.detail
     step = np.abs(new - old)
     levels = step * np.minimum(still.grey, seen.grey)
     noise = _median(levels[::5, ::5].ravel()).item()
     is_sharp = (step > SHARP_STEP) & (levels > max(MIN_NOISE, SHARP_FACTOR * noise))
-    shared, first, second = (cv2.blur(each, (5, 5)) for each in (old * new, old * old, new * new))
-    edges = is_sharp & (shared**2 < OLD_EDGE_CORRELATION**2 * first * second + 1e-12)
+    edges = is_sharp & (correlation(old, new) < OLD_EDGE_CORRELATION)
     hulls = cv2.dilate(edges.view(np.uint8), square(2))
     for outline in cv2.findContours(hulls, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         cv2.fillConvexPoly(hulls, cv2.convexHull(outline), 1)
     return np.asarray(_shrunk(255 * hulls, 4) > 0)
 
 
-def _has_light_patch(distance: Floats, still: Thumbnail, seen: Thumbnail) -> bool:
+def _has_light_patch(distance: Floats, still: Thumbnail, seen: Thumbnail, window: int = MIN_WINDOW) -> bool:
     """Whether the images' `distance`, in grey levels at each pixel, has a patch that is no object."""
     differs = (distance > PATCH_LEVELS).view(np.uint8).reshape(THUMBNAIL[::-1])
-    patches = cv2.erode(differs, square(PATCH_CELLS - 1)) > 0
-    return bool(patches.any() and (patches & ~_objects(still, seen)).any())
+    patches = cv2.erode(differs, square(window // 2)) > 0
+    return bool(patches.any() and (patches & ~objects(still, seen)).any())
 
 
 def _shrunk(image: Image | Floats, factor: int) -> Floats:

@@ -1,7 +1,7 @@
 """The background model of a fixed camera: a still image, relit for each frame, and its noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any, Self, cast
 
@@ -9,8 +9,16 @@ import cv2
 import numpy as np
 
 from tracklace.arrays import Floats, Image
-from tracklace.vision.detect.background.blobs import Blobs, find_blobs
-from tracklace.vision.detect.background.lighting import MIN_NOISE, Lighting, Thumbnail
+from tracklace.vision.detect.background.blobs import Blobs, find_blobs, median_area
+from tracklace.vision.detect.background.lighting import (
+    MAX_WINDOW,
+    MIN_NOISE,
+    MIN_WINDOW,
+    Lighting,
+    Thumbnail,
+    light_window,
+    objects,
+)
 from tracklace.vision.detect.background.nudges import MENDED_SHARE, Edges, align, moved
 
 BRIGHT_SHARE = 0.9  # the quantile of the samples' light in which a background is kept; more may be a flash
@@ -18,6 +26,7 @@ UNSHADED_SHARE = 0.75  # the quantile of each pixel at that exposure, which leav
 LIKE_LIGHT_LEVELS, LIKE_LIGHT_SHARE = 12, 0.25  # light is alike unless this share differs by so much
 QUIET_SHARE = 0.3  # noise is read from a pixel's quietest frames, since objects fill many of the others
 QUIET_TO_SIGMA = 1.5  # from that quantile of the largest of three channels' differences
+SIZING_STRIDE = 5  # among the samples, for a rough size of the objects
 UNCHANGED = 128  # the zero of a signed difference kept in 8 bits
 MAX_RESIDUAL = 5.0  # grey levels of median residual; a fixed view stays near 1, and a walking camera above 9
 
@@ -44,6 +53,7 @@ class Background:
 
     still: Floats  # (height, width, 3) float32
     noise: Floats  # (height, width) float32 grey levels; high on leaves, water and screens
+    window: int = MIN_WINDOW  # as for `Lighting.between`
 
     @classmethod
     def fit(cls, images: list[Image]) -> Self:
@@ -70,7 +80,17 @@ class Background:
         centres = usual, quantile(changes, 0.25), quantile(changes, 0.75)
         quiet = [quantile([contrast(change, each) for change in changes], QUIET_SHARE) for each in centres]
         noise = cv2.GaussianBlur(np.min(quiet, axis=0).astype(np.float32), (0, 0), 1.5) * QUIET_TO_SIGMA
-        return cls(rough + usual - UNCHANGED, noise)
+        background = cls(rough + usual - UNCHANGED, noise)
+        area = median_area([background._surest(image) for image in images[::SIZING_STRIDE]], noise.shape)
+        return replace(background, window=light_window(area / noise.size))
+
+    def _surest(self, image: Image) -> Blobs:
+        """The blobs with a sharp outline; if there are none, also those that may be light."""
+        is_sharp = (
+            cv2.resize(objects(self.small, Thumbnail(image)).view(np.uint8), self.noise.shape[::-1]) > 0
+        )
+        sharp = self.blobs(image).lying_in(is_sharp)
+        return sharp if len(sharp.area) else replace(self, window=MAX_WINDOW).blobs(image)
 
     @cached_property
     def small(self) -> Thumbnail:
@@ -84,7 +104,7 @@ class Background:
 
     def lighting(self, image: Image) -> Lighting:
         """The lighting under which the background looks most like the image."""
-        return Lighting.between(self.small, Thumbnail(image))
+        return Lighting.between(self.small, Thumbnail(image), self.window)
 
     def under(self, lighting: Lighting) -> Lit:
         """The background in that light."""
@@ -111,7 +131,7 @@ class Background:
         """As the camera sees it after a `nudge`. Nothing is found in the strip that has come into view."""
         size, flags = self.noise.shape[::-1], cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
         still = cv2.warpAffine(self.still, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        return type(self)(still, moved(self.noise, warp, np.inf))
+        return replace(self, still=still, noise=moved(self.noise, warp, np.inf))
 
     def steadied(self, image: Image) -> Image:
         """The image with any `nudge` undone, and the background where it then has no pixels."""

@@ -40,7 +40,7 @@ class View:
         background, shape = remove_ghosts(background, images + alike, bounds), background.noise.shape
         samples = [background.blobs(image).lying_in(bounds) for image in images]
         arena = find_arena(background.still, samples, median_area(samples, shape)) if stated is None else None
-        samples = [blobs.lying_in(arena and arena.inside) for blobs in samples]
+        samples = [blobs.lying_in(arena.inside if arena else None) for blobs in samples]
         return cls(background, Population.fit(samples, shape, area_range), arena, bounds)
 
     def following(self, image: Image) -> Self:
@@ -88,7 +88,5 @@ class View:
         is_large = blobs.area > self.population.area_range[1]
         if self.population.is_range_stated or self.arena is not None or not is_large.any():
             return is_large
-        height, width = self.background.noise.shape
-        return is_large & (
-            blobs.mean(((blobs.xy == 0) | (blobs.xy == (width - 1, height - 1))).any(axis=1)) > 0
-        )
+        last = np.subtract(self.background.noise.shape[::-1], 1)
+        return is_large & (blobs.mean(((blobs.xy == 0) | (blobs.xy == last)).any(axis=1)) > 0)

@@ -55,9 +55,7 @@ def network_inputs(
     images: Sequence[Image], processor: Any, layout: Layout, device: torch.device
 ) -> dict[str, Tensor]:
     """The keyword arguments of the model, from images of size `layout.picture`."""
-    pixels = normalised(
-        torch.from_numpy(np.stack(images)).to(device), processor
-    )  # bytes cross to a GPU faster
+    pixels = normalised(torch.from_numpy(np.stack(images)).to(device), processor)  # bytes cross faster
     inputs = {"pixel_values": pixels}
     if layout.canvas == layout.picture:
         return inputs
