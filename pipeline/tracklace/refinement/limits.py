@@ -42,7 +42,7 @@ def _jitter(line: Timeline) -> float:
 
 @kernel
 def keep_smoother(boxes: Floats, line: Timeline) -> None:
-    """Take the centres of each track's `boxes` back toward the line's, until they accelerate no more.
+    """Take each track's `boxes` back toward the line's, just so far that its centre accelerates no more.
 
     With a share s of the shifts, the summed squared acceleration changes by 2 s cross + s^2 own.
     """
@@ -54,10 +54,11 @@ def keep_smoother(boxes: Floats, line: Timeline) -> None:
             cross, own = cross + added * (line.step[i, axis] - line.step[i - 1, axis]), own + added**2
         if i + 1 == len(boxes) or line.opens[i + 1]:
             if 2 * cross + own > 0:
-                excess = np.float32(min(1 + 2 * cross / own, 1))
+                share = np.float32(max(-2 * cross / own, 0))
                 for entry in range(start, i + 1):
-                    for axis in range(2):
-                        boxes[entry, axis] -= excess * _moved(boxes, line, entry, axis)
+                    for side in range(4):
+                        plain = line.boxes[entry, side]
+                        boxes[entry, side] = plain + share * (boxes[entry, side] - plain)
             start, cross, own = i + 1, 0.0, 0.0
 
 
