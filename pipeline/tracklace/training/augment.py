@@ -41,7 +41,7 @@ def degraded(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     if scene.is_scored:
         labelled = _rescored(rng, labelled)
     elif rng.random() < 0.3:  # or having scores would mean having errors
-        labelled = with_idle_scores(rng, labelled)
+        labelled = _with(labelled, score=_idle_scores(rng, labelled.identity))
     elif rng.random() < 0.3:
         labelled = _with(labelled, score=np.full_like(labelled.scene.score, np.nan))
     if rng.random() < 0.12:
@@ -68,37 +68,16 @@ def littered(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     error = rng.normal(0, log_uniform(rng, 0.05, 0.5), boxes.shape)
     boxes[:, :2] += error[:, :2] * boxes[:, 2:]
     boxes[:, 2:] *= np.exp(error[:, 2:] / 2)
-    faint = np.minimum(rng.exponential(log_uniform(rng, 0.003, 0.06), len(like)), 0.4)
-    return with_false_boxes(labelled, like, boxes, faint)
-
-
-def with_false_boxes(labelled: LabelledScene, like: Ints, boxes: Floats, score: Floats) -> LabelledScene:
-    """With these boxes too, each in the frame of a row `like`, and with no embeddings."""
-    scene = labelled.scene
+    faint = np.minimum(rng.exponential(log_uniform(rng, 0.003, 0.06), len(like)), 0.4).astype(np.float32)
     both = replace(
         scene.select(np.append(np.arange(len(scene)), like)),
         detection_id=np.arange(len(scene) + len(like)),
-        boxes=np.concatenate([scene.boxes, boxes], dtype=np.float32),
-        score=np.concatenate([scene.confidence, score], dtype=np.float32),
+        boxes=np.concatenate([scene.boxes, boxes]),
+        score=np.append(scene.confidence, faint),
         embeddings=Embeddings.none(),
     ).ordered()
     identity = np.append(labelled.identity, np.full(len(like), FALSE_BOX))[both.detection_id]
     return replace(labelled, scene=both, identity=identity)
-
-
-def with_boxes(labelled: LabelledScene, boxes: Floats) -> LabelledScene:
-    """With each box moved to its row of `boxes`. It still shows the same object."""
-    moved = replace(labelled.scene, boxes=boxes.astype(np.float32)).ordered()
-    identity = labelled.identity[labelled.scene.rows_of(moved.detection_id)]
-    return replace(labelled, scene=moved, identity=identity)
-
-
-def with_idle_scores(rng: Generator, labelled: LabelledScene) -> LabelledScene:
-    """With scores that say nothing of a box's quality. They differ by object, and from frame to frame."""
-    objects, which = np.unique(labelled.identity, return_inverse=True)
-    steady = rng.random()
-    doubt = steady * rng.random(len(objects))[which] + (1 - steady) * rng.random(len(which))
-    return _with(labelled, score=np.asarray(1 - log_uniform(rng, 0.05, 0.7) * doubt, np.float32))
 
 
 def shrunk(rng: Generator, labels: pd.DataFrame) -> pd.DataFrame:
@@ -198,6 +177,14 @@ def _rescored(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     if style == "dropped":
         return _with(labelled, score=np.full_like(sure, rng.choice([1, np.nan])))
     return labelled
+
+
+def _idle_scores(rng: Generator, identity: Ints) -> Floats:
+    """Scores that say nothing of a box's quality. They differ by object, and from frame to frame."""
+    objects, which = np.unique(identity, return_inverse=True)
+    steady = rng.random()
+    doubt = steady * rng.random(len(objects))[which] + (1 - steady) * rng.random(len(which))
+    return np.asarray(1 - log_uniform(rng, 0.05, 0.7) * doubt, np.float32)
 
 
 def _sampled_frames(rng: Generator, count: int, stride: int) -> Flags:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from tracklace.arrays import Floats, Ints
 from tracklace.schema import BOX
-from tracklace.training.augment import closed_up, with_boxes
+from tracklace.training.augment import closed_up
 from tracklace.training.labelled import LabelledScene, label_boxes
 from tracklace.training.simulator.chance import log_uniform
 
@@ -45,7 +45,7 @@ def darting(rng: Generator, labelled: LabelledScene) -> LabelledScene:
         leap = log_uniform(rng, *DART_SIZES) * size * np.array([np.cos(angle), np.sin(angle)])
         truth[(track == track[label]) & (frame >= frame[label]), :2] += leap
         boxes[(labelled.identity == track[label]) & (scene.frame >= frame[label]), :2] += leap
-    return _moved(labelled, boxes, truth)
+    return _with_boxes(labelled, boxes, truth)
 
 
 def flapping(rng: Generator, labelled: LabelledScene) -> LabelledScene:
@@ -62,7 +62,7 @@ def flapping(rng: Generator, labelled: LabelledScene) -> LabelledScene:
         return np.asarray(boxes + np.hstack([-growth / 2, growth]), np.float32)
 
     found = beating(scene.boxes, labelled.identity, scene.frame)
-    return _moved(labelled, found, beating(label_boxes(labels), track, frame))
+    return _with_boxes(labelled, found, beating(label_boxes(labels), track, frame))
 
 
 def lapsing(rng: Generator, labelled: LabelledScene) -> LabelledScene:
@@ -92,9 +92,10 @@ def lossy(rng: Generator, labelled: LabelledScene) -> LabelledScene:
     return closed_up(labelled, is_lost)
 
 
-def _moved(labelled: LabelledScene, boxes: Floats, truth: Floats) -> LabelledScene:
+def _with_boxes(labelled: LabelledScene, boxes: Floats, truth: Floats) -> LabelledScene:
+    moved = replace(labelled.scene, boxes=boxes).ordered()
     labels = labelled.labels.assign(**dict(zip(BOX, truth.T, strict=True)))
-    return replace(with_boxes(labelled, boxes), labels=labels)
+    return LabelledScene(moved, labels, labelled.identity[labelled.scene.rows_of(moved.detection_id)])
 
 
 def _has_boxes(labelled: LabelledScene) -> bool:

@@ -9,19 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
+from tracklace.models.trainable import as_model
 from tracklace.training.mishaps import with_mishaps
 from tracklace.training.recipes.linker_samples import Piece
-from tracklace.training.recipes.mpn import (
-    Stage,
-    learn_rare_inputs,
-    refiner_rows,
-    stage_samples,
-    stored,
-    train_linkers,
-    triage_rows,
-)
+from tracklace.training.recipes.mpn import Stage, learn_few_objects, stage_samples, stored, train_linkers
 from tracklace.training.recipes.mpn_losses import fit_rows, refiner_loss
-from tracklace.training.shards import Shard, altered
+from tracklace.training.recipes.mpn_samples import tracking_samples, triage_samples
+from tracklace.training.shards import Shard, altered, map_shards
 
 BOXES = 48_000_000
 LEARNING_RATE = 2e-3
@@ -37,7 +31,7 @@ def distil(teachers: Sequence[Path], shards: Sequence[Shard], *, seed: int) -> n
     eventful = altered(shards, with_mishaps, seed)
     _teach_linker(student, models, eventful, seed)
     _teach_triage_and_refiner(student, models, eventful[:ROW_SHARDS], seed)
-    learn_rare_inputs(student, shards, seed)
+    learn_few_objects(student, shards, seed)
     return student
 
 
@@ -64,9 +58,11 @@ def _teach_triage_and_refiner(
         own = refiner_loss(student["refiner"], features, *targets)
         return own + REFINER_SHARE * imitation_loss("refiner", features)
 
-    boxes = [rows[:1] for rows in triage_rows(shards, rng)]
+    boxes = [rows[:1] for found in map_shards(triage_samples, shards, rng) for rows in found]
     fit_rows(student["triage"], boxes, partial(imitation_loss, "triage"), LEARNING_RATE, "triage")
-    fit_rows(student["refiner"], refiner_rows(student, shards, rng), loss, LEARNING_RATE, "refiner")
+    work = partial(tracking_samples, as_model(student), follows_targets=False, refiner_stride=1)
+    entries = [rows for found in map_shards(work, shards, rng) for rows in found.refiner]
+    fit_rows(student["refiner"], entries, loss, LEARNING_RATE, "refiner")
 
 
 def _imitation_loss(

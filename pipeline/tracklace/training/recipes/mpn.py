@@ -21,10 +21,9 @@ from tracklace.training.few_objects import has_many_objects, with_few_objects
 from tracklace.training.labelled import LabelledScene
 from tracklace.training.loop import WEIGHT_DECAY
 from tracklace.training.mishaps import with_mishaps
-from tracklace.training.quirks import with_quirks
 from tracklace.training.recipes.linker_samples import Piece
 from tracklace.training.recipes.mpn_losses import fit_linker, fit_rows, refiner_loss, triage_loss
-from tracklace.training.recipes.mpn_samples import Rows, Samples, tracking_samples, triage_samples
+from tracklace.training.recipes.mpn_samples import Samples, tracking_samples, triage_samples
 from tracklace.training.shards import Shard, altered, map_shards
 
 # Wider than the networks' usual sizes, which serve the files that state none.
@@ -65,7 +64,6 @@ FIRST_PASS = Pass(
 )
 SECOND_PASS = Pass(8e-4, (Stage(1, 1, 1, STRONG_DECAY),))  # a second epoch would fit only the mix better
 LAST_STAGE, LAST_STAGE_SHARDS = Stage(1, 1, 2, is_self_taught=has_many_objects), 32
-QUIRKS_LEARNING_RATE = 2e-3  # of the refiner
 FINE_TUNING = Pass(1.5e-3, (Stage(1, 4, 5),))
 SELF_TRAINING = FINE_TUNING._replace(learning_rate=1.5e-4)  # where all is model-labelled
 
@@ -100,48 +98,20 @@ def train_model(shards: Sequence[Shard], *, seed: int) -> nn.Module:
     train_pass(model := untrained(SHAPE), shards[:split], FIRST_PASS, seed)
     torch.manual_seed(seed)
     train_pass(model, altered(shards[split:], with_mishaps, seed), SECOND_PASS, seed)
-    learn_rare_inputs(model, shards, seed)
+    learn_few_objects(model, shards, seed)
     return model
 
 
-def learn_rare_inputs(model: nn.ModuleDict, shards: Sequence[Shard], seed: int) -> None:
-    """The last stage, in which each network learns from the inputs that the mix lacks."""
-    _learn_few_objects(model, shards[:LAST_STAGE_SHARDS], seed)
-    _learn_quirks(model, shards[:ROW_SHARDS], seed)
-
-
-def _learn_few_objects(model: nn.ModuleDict, shards: Sequence[Shard], seed: int) -> None:
-    """The linker learns from clips with few objects, and keeps its opinion of the others."""
+def learn_few_objects(model: nn.ModuleDict, shards: Sequence[Shard], seed: int) -> None:
+    """The last stage: the linker learns from clips with few objects, and keeps its opinion of the others."""
     torch.manual_seed(seed)
-    shards = altered(altered(shards, with_few_objects, seed, stream=3), with_mishaps, seed)
+    shards = altered(shards[:LAST_STAGE_SHARDS], with_few_objects, seed, stream=3)
+    shards = altered(shards, with_mishaps, seed)
     with (
         stage_samples(model, shards, LAST_STAGE, np.random.default_rng(seed)) as samples,
         _retreating(model["linker"], LAST_STAGE_RETREAT),
     ):
         train_linkers(model["linker"], samples, LAST_STAGE, SECOND_PASS.learning_rate)
-
-
-def _learn_quirks(model: nn.ModuleDict, shards: Sequence[Shard], seed: int) -> None:
-    """Triage and the refiner learn from detectors with quirks. The linker gains nothing from those."""
-    torch.manual_seed(seed)
-    rng, (triage, _, refiner) = np.random.default_rng(seed), model.children()
-    shards = altered(altered(shards, with_mishaps, seed), with_quirks, seed, stream=1)
-    with _retreating(triage, LAST_STAGE_RETREAT):
-        rows = triage_rows(shards, rng)
-        fit_rows(triage, rows, partial(triage_loss, triage), SECOND_PASS.learning_rate, "triage")
-    rows = refiner_rows(model, shards, rng)
-    fit_rows(refiner, rows, partial(refiner_loss, refiner), QUIRKS_LEARNING_RATE, "refiner")
-
-
-def triage_rows(shards: Sequence[Shard], rng: np.random.Generator) -> list[Rows]:
-    """Some of the shards' boxes."""
-    return [rows for found in map_shards(triage_samples, shards, rng) for rows in found]
-
-
-def refiner_rows(model: nn.Module, shards: Sequence[Shard], rng: np.random.Generator) -> list[Rows]:
-    """Some entries of the tracks that the model makes of the shards."""
-    work = partial(tracking_samples, as_model(model), follows_targets=False, refiner_stride=1)
-    return [rows for found in map_shards(work, shards, rng) for rows in found.refiner]
 
 
 @contextmanager
@@ -158,7 +128,8 @@ def train_pass(model: nn.ModuleDict, shards: Sequence[Shard], plan: Pass, seed: 
     rng, (rate, stages) = np.random.default_rng(seed), plan
     triage, linker, refiner = model.children()
     row_stride = max(len(shards) // ROW_SHARDS, 1)
-    fit_rows(triage, triage_rows(shards[::row_stride], rng), partial(triage_loss, triage), rate, "triage")
+    rows = [each for found in map_shards(triage_samples, shards[::row_stride], rng) for each in found]
+    fit_rows(triage, rows, partial(triage_loss, triage), rate, "triage")
     for stage in stages:
         with stage_samples(model, shards, stage, rng, row_stride if stage is stages[-1] else None) as samples:
             train_linkers(linker, samples, stage, rate)
