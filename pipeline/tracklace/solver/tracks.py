@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tracklace.formats.class_names import folded
 from tracklace.formats.corrections import Correction
 from tracklace.geometry.polygons import Polygon
 from tracklace.graph import Graph
@@ -50,7 +51,8 @@ def corrected_table(
     if not (given := list(solution.relinker.classes(corrections))):
         return tracks
     track_id = paths.identities() + 1
-    classes = {track_id[box]: name for box, name in given}
+    spelling = {folded(name): name for name in [*(name for _, name in given), *solution.scene.label_names]}
+    classes = {track_id[box]: spelling[folded(name)] for box, name in given}
     label = tracks["label"].cat.set_categories(sorted({*solution.scene.label_names, *classes.values()}))
     chosen = tracks["track_id"].map(pd.Series(classes, dtype=label.dtype))
     return tracks.assign(label=chosen.astype(label.dtype).fillna(label))
