@@ -8,10 +8,11 @@ from tracklace.kernels.records import columns
 from tracklace.models.algebra import Algebra, Array
 from tracklace.models.inference import batches, sigmoid
 from tracklace.models.layers import MLP
-from tracklace.refinement.features import ENTRY, PROPOSALS, describe_entries
+from tracklace.refinement.features import ENTRY, PROPOSALS, SMOOTHING, describe_entries
 from tracklace.refinement.interpolation import Timeline
 from tracklace.refinement.limits import keep_smoother
 from tracklace.refinement.surroundings import Surroundings
+from tracklace.refinement.white_noise import shed_white_noise
 from tracklace.scene import ScaledScene
 
 
@@ -35,23 +36,34 @@ def refine(
 ) -> tuple[Floats, Floats]:
     """The corrected boxes, and the overlap with its object that each can expect."""
     entries, proposals = describe_entries(scene, around, line)
-    boxes, log_odds = line.boxes.copy(), np.empty(len(entries), np.float32)
+    shifts, log_odds = np.empty_like(line.boxes), np.empty(len(entries), np.float32)
     for batch in batches(len(entries)):
         output = np.ascontiguousarray(network(entries[batch]))
-        _shift(boxes[batch], proposals[batch], output)
+        _weigh(proposals[batch], output, shifts[batch])
         log_odds[batch] = output[:, -1]
-    keep_smoother(boxes, line)
-    return boxes, sigmoid(log_odds)
+    shed_white_noise(shifts, proposals[:, : len(SMOOTHING)], line)
+    keep_smoother(shifts, line)
+    return _shifted(line.boxes, shifts), sigmoid(log_odds)
 
 
 @kernel
-def _shift(boxes: Floats, proposals: Floats, weights: Floats) -> None:
-    """Move and resize each box by the weighted sum of its proposals."""
+def _weigh(proposals: Floats, weights: Floats, shifts: Floats) -> None:
+    """Fill `shifts` with the weighted sums of the proposals."""
+    for i in range(len(shifts)):
+        for k in range(4):
+            total = np.float32(0)
+            for proposal in range(PROPOSALS):
+                total += weights[i, 4 * proposal + k] * proposals[i, proposal, k]
+            shifts[i, k] = total
+
+
+@kernel
+def _shifted(boxes: Floats, shifts: Floats) -> Floats:
+    """The boxes, moved and resized about their centres."""
+    moved = np.empty_like(boxes)
     for i in range(len(boxes)):
         for axis in range(2):
-            size, move, growth = boxes[i, axis + 2], np.float32(0), np.float32(0)
-            for proposal in range(PROPOSALS):
-                move += weights[i, 4 * proposal + axis] * proposals[i, proposal, axis]
-                growth += weights[i, 4 * proposal + axis + 2] * proposals[i, proposal, axis + 2]
-            growth = min(max(growth, -size / 2), 2 * size)
-            boxes[i, axis], boxes[i, axis + 2] = boxes[i, axis] + move - growth / 2, size + growth
+            size = boxes[i, axis + 2]
+            growth = min(max(shifts[i, axis + 2], -size / 2), 2 * size)
+            moved[i, axis], moved[i, axis + 2] = boxes[i, axis] + shifts[i, axis] - growth / 2, size + growth
+    return moved
