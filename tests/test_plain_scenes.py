@@ -362,6 +362,34 @@ def test_smoothing_never_roughens_and_does_smooth():
     assert mean_square(tracked(flickering), "track_id", 2) == pytest.approx(0, abs=1e-6)
 
 
+@pytest.mark.parametrize(("centres", "sides"), [(0.08, 0), (0.03, 0.03), (0.1, 0.1)])
+def test_jitter_is_smoothed_even_where_the_detector_misses_nothing(centres, sides):
+    t, rng = np.arange(150), np.random.default_rng(0)
+    exact = together(*(boxes(k, 150 + 250 * k + 0.8 * t, 300, (50, 120), jitter=0) for k in range(4)))
+    moved, grown = (rng.normal(0, share, (len(exact), 2)) * (50, 120) for share in (centres, sides))
+    errors = np.hstack([moved - grown / 2, grown])
+    table = exact.assign(**dict(zip(BOX, (exact[BOX].to_numpy() + errors).T, strict=True)))
+    tracks = tracked(table).dropna(subset="detection_id")
+    left = tracks[BOX].to_numpy() - exact[BOX].to_numpy()[tracks["detection_id"].to_numpy(int)]
+    assert left.std() < 0.6 * errors.std()
+
+
+def test_boxes_that_nobody_suppressed_make_no_tracks_of_their_own():
+    table, rng = together(*walkers()), np.random.default_rng(0)
+    repeats = table.assign(left=table["left"] + rng.normal(7, 2, len(table)), score=0.85 * table["score"])
+    assert tracked(together(table, repeats))["track_id"].nunique() == 4
+
+
+@pytest.mark.parametrize("others", [0, 2])
+def test_two_that_walk_close_together_are_no_repeat(others):
+    t = np.arange(300)
+    pair = [
+        boxes(k, 100 + 2 * t + k * (7 + 1.4 * np.sin(t / 20)), 600, (40, 100), 0.9 - k / 10) for k in (0, 1)
+    ]
+    table = together(*pair, *walkers(others, 300, first=2))
+    assert_right(table, tracked(table), 0.95)
+
+
 @pytest.mark.parametrize("shares", [[0.6], [0.8, 0.6, 0.4]])
 def test_a_parked_car_keeps_its_id_when_a_bus_covers_it_bit_by_bit(shares):
     car = boxes(0, np.full(120, 300), 400, (150, 90), frame=np.r_[0:60, 140:200])
@@ -535,3 +563,10 @@ def test_points_in_wells_outlast_a_lapse(model):
         )
     table, settings = as_points(together(*wells)), {"classify": {"model": model}}
     assert_right(table, tracklace.track(table.drop(columns="truth"), 25, size=(1280, 720), settings=settings))
+
+
+def test_a_corrected_class_takes_the_detectors_spelling(tmp_path):
+    table = together(*walkers(3)).assign(label=lambda rows: rows["truth"].map({0: "car", 1: "dog", 2: "dog"}))
+    (fixes := tmp_path / "fixes.csv").write_text("source_id,target_id,action,label\n150,,label,CAR\n")
+    labels = tracked(table, solve={"corrections": str(fixes)}).groupby("track_id")["label"].first()
+    assert sorted(labels) == ["car", "car", "dog"]

@@ -23,6 +23,9 @@ CLEAR_IOU = 0.1
 BIRTH_PROBABILITY = 0.8  # P(real) from which an unmatched box starts a track in the online methods
 DOUBT_FACTOR = 20.0  # a box is taken to be false at most this many times as often as its confidence says
 USUAL_SUPPRESSION = 0.6  # `SAME_BOX`, for a sequence so brief that only scores can tell
+STRICT_SUPPRESSION = 0.5  # and for one that nobody has suppressed
+UNSUPPRESSED_SHARE = 0.25  # of all confidence, on boxes above the usual IoU; crowds stay under 0.2
+UNSUPPRESSED_BOXES = 1.25  # of those, in a frame
 
 BEHIND, AHEAD = 0, 1
 _EACH_WAY = ("partner_overlap", "partner_confidence", "chain_confidence", "chain_duplicate", "chain_length")
@@ -48,14 +51,13 @@ def real_probability(scene: ScaledScene, model: str = "default", class_group: In
 def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     """`real_probability`, under a given network."""
     described = box_features(scene, class_group)
-    confidence, brief = scene.confidence, scene.frames.is_brief
-    overlap = described["iou_above"] / 2
-    distinct = overlap < (USUAL_SUPPRESSION if brief else SAME_BOX)
+    confidence, overlap = scene.confidence, described["iou_above"] / 2
+    distinct = overlap < _repeat_iou(scene, overlap)
     distinct |= scene.is_points and not scene.is_scored  # two particles may well be in one place
     alone = np.maximum(*described["partner_overlap"].T) < CORROBORATING
     # The network doubts an odd one out, such as a ball among players. Its track can tell better.
     plain = (~alone & (confidence >= SURE_CONFIDENCE) & (overlap < CLEAR_IOU)) * np.float32(BIRTH_PROBABILITY)
-    if brief:
+    if scene.frames.is_brief:
         return np.where(distinct, np.maximum(confidence, plain), 0)
     if not distinct.all():  # repeats would cast doubt on the boxes that they repeat
         real = np.zeros(len(scene), np.float32)
@@ -66,6 +68,18 @@ def rate_boxes(network: MLP, scene: ScaledScene, class_group: Ints) -> Floats:
     # The network judges scores against the video's own, so in a video of nothing but litter some would pass.
     real = np.where(alone, np.minimum(real, confidence), real)
     return np.asarray(np.maximum(real, np.maximum(plain, least_real(confidence, overlap))))
+
+
+def _repeat_iou(scene: ScaledScene, overlap: Floats) -> float:
+    """The `overlap` with a stronger box from which a box is a repeat.
+
+    Where most objects have several boxes, nobody has suppressed them. A single pair may be two objects.
+    """
+    close = scene.confidence[overlap > USUAL_SUPPRESSION]
+    are_many = len(close) > UNSUPPRESSED_BOXES * np.count_nonzero(np.diff(scene.frame_start))
+    if are_many and close.sum() > UNSUPPRESSED_SHARE * scene.confidence.sum():
+        return STRICT_SUPPRESSION
+    return USUAL_SUPPRESSION if scene.frames.is_brief else SAME_BOX
 
 
 def least_real(confidence: Floats, overlap: Floats) -> Floats:
