@@ -4,12 +4,12 @@ import numpy as np
 
 from tracklace.arrays import Floats, Ints
 from tracklace.geometry.boxes import Box
+from tracklace.refinement.white_noise import STANDARD_ERRORS, white_excess
 from tracklace.settings.report import Anchor
 
 JITTER_BOX_SIZES = 0.5  # a standing object's box wanders within a band about this wide
 JITTER_DEVIATIONS = 6.0  # and a point within three standard deviations to either side
 _BORDER_SHARE = 0.01  # of the picture; a clipped side, once smoothed, lies this near the border
-_STANDARD_ERRORS = 3.0  # by which a point's noise must stand out, or a random walk would pass for noise
 
 
 def box_anchors(sides: list[Floats], track: Ints, picture: Box, anchor: Anchor) -> tuple[Floats, Floats]:
@@ -21,16 +21,12 @@ def box_anchors(sides: list[Floats], track: Ints, picture: Box, anchor: Anchor) 
 
 
 def point_jitter(point: Floats, track: Ints, run: Ints, tracks: int) -> Floats:
-    """(tracks,) jitter from the localisation noise of points, which are in order of unbroken `run`.
-
-    With steps d, noise of variance v on each axis gives E[d(t) . d(t+2) - d(t) . d(t+1)] = 2 v. Steady motion
-    and diffusion add nothing to that.
-    """
+    """(tracks,) jitter from the localisation noise of points, which are in order of unbroken `run`."""
     step = np.diff(point, axis=0).astype(np.float64)
     usable = run[:-3] == run[3:]
-    terms = (step[:-2] * (step[2:] - step[1:-1])).sum(axis=1)[usable] / 2
+    terms = white_excess(step[:-2], step[1:-1], step[2:]).mean(axis=1)[usable]
     count, total, squares = (np.bincount(track[3:][usable], terms**power, tracks) for power in range(3))
-    is_noisy = total > _STANDARD_ERRORS * np.sqrt(squares)
+    is_noisy = total > STANDARD_ERRORS * np.sqrt(squares)
     variance = np.where(is_noisy, total, 0) / np.maximum(count, 1)
     jitter: Floats = (JITTER_DEVIATIONS * np.sqrt(variance)).astype(np.float32)
     return jitter
