@@ -55,6 +55,25 @@ def litter(scene):
     ).ordered()
 
 
+def jitter(scene):
+    """Each box is moved by a normal error with a tenth of its size."""
+    corner, size = np.split(scene.boxes, 2, axis=1)
+    moved = np.random.default_rng(0).normal(corner, 0.1 * size)
+    return replace(scene, boxes=np.hstack([moved, size], dtype=np.float32)).ordered()
+
+
+def repeats(scene):
+    """Each box comes twice, as from a second detector that is a little off and a little less sure."""
+    rng, (corner, size) = np.random.default_rng(0), np.split(scene.boxes, 2, axis=1)
+    moved = rng.normal(corner + 0.06 * size, 0.02 * size)
+    return replace(
+        scene.select(np.tile(np.arange(len(scene)), 2)),
+        detection_id=np.append(scene.detection_id, scene.detection_id + scene.detection_id.max() + 1),
+        boxes=np.vstack([scene.boxes, np.hstack([moved, size])], dtype=np.float32),
+        score=np.append(scene.confidence, scene.confidence * np.float32(0.9)),
+    ).ordered()
+
+
 def before_a_rush(scene):
     """After a pause, the scene's four quarters all at once. That part is not scored."""
     frames, count, quarter = scene.frames, len(scene.frames), len(scene.frames) // 4
@@ -74,7 +93,16 @@ def before_a_rush(scene):
 
 VARIANTS = {
     change.__name__.replace("_", "-"): change
-    for change in (without_camera, without_appearance, random_appearance, low_scores, litter, before_a_rush)
+    for change in (
+        without_camera,
+        without_appearance,
+        random_appearance,
+        low_scores,
+        litter,
+        jitter,
+        repeats,
+        before_a_rush,
+    )
 }
 
 
