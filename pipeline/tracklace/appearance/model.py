@@ -9,10 +9,17 @@ from typing import ClassVar, Self
 import numpy as np
 
 from tracklace.appearance.calibration import Calibration
-from tracklace.appearance.pooling import NEAR, WHOLE, Views, cosines, pool_embeddings
+from tracklace.appearance.pooling import NEAR, WHOLE, PooledEmbeddings, Views, cosines, pool_embeddings
 from tracklace.appearance.samples import sample_returns, sample_tracklets
-from tracklace.appearance.search import best_pairs
-from tracklace.appearance.space import DIMENSIONS, principal_axes, unit_length, whitened_space
+from tracklace.appearance.search import best_pairs, gallery_matches
+from tracklace.appearance.space import (
+    DIMENSIONS,
+    anchored,
+    principal_axes,
+    unit_length,
+    whitened_space,
+    without_drift,
+)
 from tracklace.arrays import Floats, Ints
 from tracklace.detections.overlaps import crowding
 from tracklace.paths import predecessors
@@ -49,24 +56,32 @@ class Appearance:
 
     @classmethod
     def fit(cls, scene: Scene, successor: Ints, expects_returns: bool = False) -> Self | None:
-        """Fit to safe tracklets, given as each box's next row or -1. None if appearance is uninformative."""
+        """Fit to safe tracklets, given as each box's next row or -1. None if appearance is uninformative.
+
+        Objects that come one at a time are compared only if the user `expects_returns`: among passers-by,
+        that would join look-alikes. Only then, too, are gaps so long that the light's drift is taken out.
+        """
         if not scene.embeddings.vector.size or not len(scene):
             return None
         rows, source = _embedded_rows(scene)
         raw, source = _tags_as_codes(scene.embeddings.vector, source)
         samples = sample_tracklets(successor, rows)
-        if len(samples.start) < MIN_TRACKLETS:
+        time = scene.time[rows]
+        one_by_one = not samples.together(time[samples.slot]).any()
+        if (one_by_one and not expects_returns) or len(samples.start) < (2 if one_by_one else MIN_TRACKLETS):
             return None
         sampled = raw[source[samples.slot]]
         centre, scale = sampled.mean(axis=0), np.ptp(sampled, axis=0).max()
         if scale == 0:
             return None
-        sampled = (sampled - centre) / scale
-        clarity, time = _clarity(scene)[rows], scene.time[rows]
+        centre = anchored(centre, sampled, samples) if one_by_one else centre
+        sampled, clarity = (sampled - centre) / scale, _clarity(scene)[rows]
         axes = principal_axes(sampled)
+        if expects_returns and not one_by_one:
+            axes = without_drift(axes, sampled, samples, time[samples.slot])
         seen = samples, clarity[samples.slot], time[samples.slot]
         projection, held_out = whitened_space(sampled @ axes, *seen)
-        calibration = Calibration.fit(held_out, *seen, expects_returns)
+        calibration = Calibration.fit(held_out, *seen)
         if calibration is None:
             return None
         projection = axes @ projection / scale
@@ -113,22 +128,38 @@ class Appearance:
         later, by at most `max_gap_seconds`. Classes and cuts are not looked at.
         """
         heads = np.sort(heads)
-        before = pool_embeddings(self.views, tails, predecessors(successor))
-        after = pool_embeddings(self.views, heads, successor)
         first, last = (
             np.searchsorted(self.time[heads], self.time[tails] + gap, side="right")
             for gap in (0, max_gap_seconds)
         )
-        a, b = best_pairs(before, after, first, last, self.calibration, count)
+        a, b = best_pairs(*self._pooled(successor, tails, heads), first, last, self.calibration, count)
         return tails[a], heads[b]
+
+    def returns(
+        self, successor: Ints, tails: Ints, heads: Ints, group: Ints, max_gap_seconds: float
+    ) -> tuple[Ints, Ints, Floats]:
+        """Rows (tail, head) of tracks that are probably one object by appearance alone, and how probably.
+
+        `tails[k]` and `heads[k]` are the ends of one finished track. `group` is each row's class group.
+        """
+        tails, heads = tails[np.argsort(tails)], heads[np.argsort(tails)]
+        pooled, span = self._pooled(successor, tails, heads), self.time[np.stack([heads, tails])]
+        a, b, probability = gallery_matches(
+            *pooled, span, np.argsort(heads), group[tails], self.calibration, max_gap_seconds
+        )
+        return tails[a], heads[b], probability
+
+    def _pooled(self, successor: Ints, tails: Ints, heads: Ints) -> tuple[PooledEmbeddings, PooledEmbeddings]:
+        """The chains up to the tails, and those from the heads."""
+        before = pool_embeddings(self.views, tails, predecessors(successor))
+        return before, pool_embeddings(self.views, heads, successor)
 
     def _pooled_pairs(
         self, successor: Ints, tails: Ints, heads: Ints
     ) -> tuple[Floats, Floats, Floats, Floats]:
         """The (pairs, 2) cosines of both pools and the evidence on either side, and the seconds between."""
         (tail_rows, a), (head_rows, b) = (np.unique(rows, return_inverse=True) for rows in (tails, heads))
-        before = pool_embeddings(self.views, tail_rows, predecessors(successor))
-        after = pool_embeddings(self.views, head_rows, successor)
+        before, after = self._pooled(successor, tail_rows, head_rows)
         cosine = cosines(before.direction, after.direction, a, b)
         gap = (after.time[b] - before.time[a]).astype(np.float32)
         return cosine, before.evidence.take(a, axis=0), after.evidence.take(b, axis=0), gap
