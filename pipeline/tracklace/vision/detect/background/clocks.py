@@ -13,6 +13,7 @@ MARGIN_SHARE = 0.15  # of the picture's height, at its top and its bottom
 STROKE_SHARE, GAP_SHARE = 0.015, 0.05  # of the same: wider than a stroke, and than the space between two
 INK_LEVEL, INK_CONTRAST = 200, 50  # grey levels of a white stroke, and over what is on both sides of it
 SELDOM = 0.2  # of the samples; each stroke of a ticking digit is shown, and is not, in more than these
+TICKS = 3  # times that such a stroke comes or goes; a thin animal that rests there makes two
 MIN_ASPECT = 2.5  # a line's width over its height
 MIN_STROKES, MIN_TICKING_SHARE = 6, 0.02  # that never change, across a line; and of its ink, that which does
 
@@ -25,11 +26,12 @@ def find_clocks(images: Sequence[Image]) -> Flags:
     )
     for rows in (np.s_[:margin], np.s_[-margin:]):
         greys = [cv2.cvtColor(image[rows], cv2.COLOR_RGB2GRAY) for image in images]
-        dim, bright = quantile(greys, SELDOM), quantile(greys, 1 - SELDOM)
-        lasting = (dim > INK_LEVEL) & (
-            cv2.morphologyEx(dim, cv2.MORPH_TOPHAT, square(stroke)[:1]) > INK_CONTRAST
-        )
-        ticking = (bright > INK_LEVEL) & (bright - dim > INK_CONTRAST)
+        shown = np.array([_strokes(grey, square(stroke)) for grey in greys])
+        lasting = _strokes(quantile(greys, SELDOM), square(stroke)[:1])
+        # Bars that an animal hides come and go too, but are there for most of the time.
+        is_passing = quantile(greys, 1 - SELDOM) - quantile(greys, 0.5) > INK_CONTRAST
+        ticks = (shown[1:] != shown[:-1]).sum(axis=0)
+        ticking = is_passing & (shown.mean(axis=0) > SELDOM) & (ticks >= TICKS)
         ink = lasting | ticking
         lines = cv2.dilate(ink.view(np.uint8), square(gap)[:5])
         for left, top, width, height, _ in cv2.connectedComponentsWithStats(lines)[2][1:]:
@@ -38,3 +40,8 @@ def find_clocks(images: Sequence[Image]) -> Flags:
             is_text = width >= MIN_ASPECT * height and strokes >= MIN_STROKES
             clocks[rows][line] |= is_text and ticking[line].sum() >= MIN_TICKING_SHARE * ink[line].sum()
     return clocks
+
+
+def _strokes(grey: Image, wider: Image) -> Flags:
+    """The white lines into which that structuring element does not fit."""
+    return np.asarray((grey > INK_LEVEL) & (cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, wider) > INK_CONTRAST))
