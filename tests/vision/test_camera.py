@@ -189,6 +189,12 @@ def test_uneven_light_on_the_same_edges_is_no_cut(measure, gain):
     )
 
 
+def test_the_edges_of_bars_do_not_hide_a_cut_between_plain_shots(measure):
+    images = np.array(plain(90, 5) + plain(170, 5))
+    images[:, :24] = images[:, -24:] = 0
+    assert np.flatnonzero(measure(list(images)).cut).tolist() == [5]
+
+
 def test_a_cut_to_a_dark_shot_is_found(measure):
     images = shot([0] * 10) + [image // 8 for image in shot([0] * 14, seed=1)]
     assert np.flatnonzero(measure(images).cut).tolist() == [10]

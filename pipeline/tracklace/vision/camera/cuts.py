@@ -13,7 +13,7 @@ CONTEXT_SECONDS, CONTEXT_STEPS = 0.3, 3  # a flash is over within the longer of 
 MIN_BACKGROUND_CHANGE = 3.0  # grey levels; noise and compression stay near 1
 MAX_EXPOSURE_STEP = 1.4  # the factor by which a camera may answer a bright or dark object within a step
 MIN_RELIT_CORRELATION = 0.7  # from which two pictures may be one scene, under any change of light
-MIN_EDGE_CORRELATION, AGREEING_SHARE = 0.6, 0.7  # at this share of their edges, from which they surely are
+MIN_EDGE_CORRELATION, AGREEING_SHARE = 0.6, 0.7  # over this share of them, from which they surely are
 BLACK = 20  # grey level, under which a pixel may be a bar beside the picture
 # A cut changes the picture this much more than the steps beside it do; a fast pan changes it all along.
 SUDDENNESS_BESIDE_TRACKED, SUDDENNESS_BESIDE_LOST = 1.25, 2.0
@@ -58,17 +58,19 @@ def outside_blackouts(thumbnails: Floats) -> Flags:
     return shown
 
 
-def _share_edges(*thumbnails: Floats) -> bool:
-    """Whether they have the same edges, as under a lamp or infrared, though with other contrasts."""
-    old, new = (detail(each.reshape(THUMBNAIL_SIZE[::-1])) for each in thumbnails)
-    agree = correlation(old, new)[np.maximum(old**2, new**2) > 1] > MIN_EDGE_CORRELATION
-    return bool(agree.sum() > AGREEING_SHARE * len(agree))
+def _share_edges(before: Floats, after: Floats, lit: Flags) -> bool:
+    """Whether they have the same edges, as under a lamp or infrared, though with other contrasts.
+
+    That must hold over most of the `lit` picture, since bars and captions outlast a cut.
+    """
+    old, new = (detail(each.reshape(THUMBNAIL_SIZE[::-1])) for each in (before, after))
+    return bool(np.mean(correlation(old, new).ravel()[lit] > MIN_EDGE_CORRELATION) > AGREEING_SHARE)
 
 
 def _changes_background(before: Floats, after: Floats) -> bool:
     """Whether most of the picture changes, beyond its light. Moving objects change only a part."""
     lit = np.maximum(before, after) > BLACK
-    if not lit.any() or _share_edges(before, after):
+    if not lit.any() or _share_edges(before, after, lit):
         return False
     before, after = before[lit], after[lit]
     gain = np.median((after + 1) / (before + 1))
