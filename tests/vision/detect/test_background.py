@@ -10,6 +10,7 @@ from tracklace.schema import BOX
 from tracklace.settings.detect import DetectSettings
 from tracklace.vision.detect import detect_chunk
 from tracklace.vision.detect.background.blobs import find_blobs, median_area
+from tracklace.vision.detect.background.clocks import find_clocks
 from tracklace.vision.detect.background.ghosts import remove_ghosts
 from tracklace.vision.detect.background.model import Background
 from tracklace.vision.video import probe
@@ -103,6 +104,22 @@ def test_a_large_blurred_object_is_not_taken_for_light():
     np.testing.assert_allclose(Background.fit(images).blobs(images[4]).area, [np.pi * 26**2], rtol=0.1)
 
 
+@pytest.mark.parametrize("speck", [(0, 0), (-60, 0)], ids=["on it", "beside it"])
+def test_a_blurred_object_is_not_taken_for_light_because_something_sharp_moves_too(speck):
+    places = [(36 + 15 * k, 34 + 60 * (k % 2)) for k in range(9)]
+    images = [np.uint8(np.full(3, 150) - 80 * soft(*place, 20)) for place in places]
+    for image, place in zip(images, places, strict=True):
+        cv2.circle(image, np.add(place, speck) % WIDTH, 3, (0, 0, 0), -1)
+    assert Background.fit(images).blobs(images[4]).area.sum() > np.pi * 20**2
+
+
+def test_a_small_blurred_spot_keeps_its_whole_size():
+    rows, columns = np.indices((240, 320, 1))[:2]
+    squares = [(columns - 40 - 30 * k) ** 2 + (rows - 120) ** 2 for k in range(9)]
+    images = [np.uint8(np.full(3, 40) + 90 * np.exp(-each / 2 / 7**2)) for each in squares]
+    np.testing.assert_allclose(Background.fit(images).blobs(images[4]).area, [np.pi * 13**2], rtol=0.15)
+
+
 def test_a_large_plain_object_is_not_taken_for_light():
     background = Background.fit([np.full((HEIGHT, WIDTH, 3), 150, np.uint8)])
     image = np.uint8(background.still * (1 - 0.4 * soft(30, 30, 25)))
@@ -166,6 +183,14 @@ def test_a_burnt_in_clock_is_no_object(detect):
     for row, image in enumerate(images):
         cv2.putText(image, f"12:00:{7 + row:02d}", (60, 125), 0, 0.5, (255, 255, 255), 2)
     assert_found(detect(images)[1], range(len(images)), lambda row: walkers(3 * row))
+
+
+@pytest.mark.parametrize("grey", [245, 10])
+def test_an_animal_that_rests_on_white_bars_is_no_clock(grey):
+    images = np.full((20, HEIGHT, WIDTH, 3), 70, np.uint8)
+    images[:, 2:16, ::6] = 240
+    images[5:11, 4:14, 80:100] = grey
+    assert not find_clocks(list(images)).any()
 
 
 def test_someone_who_leans_in_does_not_hide_a_small_animal(detect):

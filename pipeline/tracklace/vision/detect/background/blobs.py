@@ -76,6 +76,10 @@ class Blobs:
         """(blobs,) the share of the area that lies in a (height, width) region."""
         return self.mean(region[self.xy[:, 1], self.xy[:, 0]])
 
+    def on_border(self, shape: tuple[int, ...]) -> Flags:
+        """(blobs,) which touch the border of a picture of this height and width."""
+        return self.mean(((self.xy == 0) | (self.xy == np.subtract(shape[::-1], 1))).any(axis=1)) > 0
+
     def members(self, typical_area: float) -> Ints:
         """(blobs,) how many typical objects each one's area makes."""
         return np.rint(self.area / typical_area).astype(int)

@@ -91,7 +91,7 @@ class Lighting:
         if not _has_light_patch(distance, still, seen, window):
             return smooth
         ratio = _as_picture(np.log((seen.colours + 1) / (still.colours.clip(min=0) + 1)))
-        nearest = distance_transform_edt(objects(still, seen), return_distances=False, return_indices=True)
+        nearest = distance_transform_edt(_objects(still, seen), return_distances=False, return_indices=True)
         steps = np.rint(GAIN_STEPS * ratio[tuple(nearest)] + 128).clip(0, 255).astype(np.uint8)
         gain = np.exp((cv2.medianBlur(steps, window).astype(np.float32) - 128) / GAIN_STEPS)
         distance = np.abs(seen.colours - still.colours * gain.reshape(-1, 3).T).mean(axis=0)
@@ -120,7 +120,8 @@ class Lighting:
 
 def light_window(area_share: float) -> int:
     """The `window` that spares objects with this share of the picture, however blurred they are."""
-    return int(np.clip(WINDOW_RATIO * np.sqrt(area_share * np.prod(THUMBNAIL)), MIN_WINDOW, MAX_WINDOW)) | 1
+    side = np.ceil(WINDOW_RATIO * np.sqrt(area_share * np.prod(THUMBNAIL)))
+    return int(np.clip(side, MIN_WINDOW, MAX_WINDOW)) | 1
 
 
 def _smooth_fit(still: Floats, seen: Floats) -> tuple[Floats, Floats, Floats]:
@@ -140,7 +141,7 @@ def _smooth_fit(still: Floats, seen: Floats) -> tuple[Floats, Floats, Floats]:
     return 1 + amounts[:, :-1, 0] @ _FIELDS / 255, amounts[:, -1, 0], distance
 
 
-def objects(still: Thumbnail, seen: Thumbnail) -> Flags:
+def _objects(still: Thumbnail, seen: Thumbnail) -> Flags:
     """The thumbnail's cells within the convex hull of a sharp edge that only one of the images has."""
     old, new = still.detail, seen.detail
     step = np.abs(new - old)
@@ -157,8 +158,8 @@ def objects(still: Thumbnail, seen: Thumbnail) -> Flags:
 def _has_light_patch(distance: Floats, still: Thumbnail, seen: Thumbnail, window: int = MIN_WINDOW) -> bool:
     """Whether the images' `distance`, in grey levels at each pixel, has a patch that is no object."""
     differs = (distance > PATCH_LEVELS).view(np.uint8).reshape(THUMBNAIL[::-1])
-    patches = cv2.erode(differs, square(window // 2)) > 0
-    return bool(patches.any() and (patches & ~objects(still, seen)).any())
+    patches = cv2.erode(differs, square(window // 2), borderValue=(0,)) > 0
+    return bool(patches.any() and (patches & ~_objects(still, seen)).any())
 
 
 def _shrunk(image: Image | Floats, factor: int) -> Floats:

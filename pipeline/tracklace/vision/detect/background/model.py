@@ -17,7 +17,6 @@ from tracklace.vision.detect.background.lighting import (
     Lighting,
     Thumbnail,
     light_window,
-    objects,
 )
 from tracklace.vision.detect.background.nudges import MENDED_SHARE, Edges, align, moved
 
@@ -26,7 +25,8 @@ UNSHADED_SHARE = 0.75  # the quantile of each pixel at that exposure, which leav
 LIKE_LIGHT_LEVELS, LIKE_LIGHT_SHARE = 12, 0.25  # light is alike unless this share differs by so much
 QUIET_SHARE = 0.3  # noise is read from a pixel's quietest frames, since objects fill many of the others
 QUIET_TO_SIGMA = 1.5  # from that quantile of the largest of three channels' differences
-SIZING_STRIDE = 5  # among the samples, for a rough size of the objects
+SIZING_SAMPLES = 8  # the fewest from which the objects' size is taken
+VAST_SHARE = 0.2  # of the picture; a larger blob with a smaller one inside is a shadow over an object
 UNCHANGED = 128  # the zero of a signed difference kept in 8 bits
 MAX_RESIDUAL = 5.0  # grey levels of median residual; a fixed view stays near 1, and a walking camera above 9
 
@@ -81,16 +81,24 @@ class Background:
         quiet = [quantile([contrast(change, each) for change in changes], QUIET_SHARE) for each in centres]
         noise = cv2.GaussianBlur(np.min(quiet, axis=0).astype(np.float32), (0, 0), 1.5) * QUIET_TO_SIGMA
         background = cls(rough + usual - UNCHANGED, noise)
-        area = median_area([background._surest(image) for image in images[::SIZING_STRIDE]], noise.shape)
+        area = background._object_area(images[:: max(1, len(images) // SIZING_SAMPLES)])
         return replace(background, window=light_window(area / noise.size))
 
-    def _surest(self, image: Image) -> Blobs:
-        """The blobs with a sharp outline; if there are none, also those that may be light."""
-        is_sharp = (
-            cv2.resize(objects(self.small, Thumbnail(image)).view(np.uint8), self.noise.shape[::-1]) > 0
-        )
-        sharp = self.blobs(image).lying_in(is_sharp)
-        return sharp if len(sharp.area) else replace(self, window=MAX_WINDOW).blobs(image)
+    def _object_area(self, images: list[Image]) -> float:
+        """The usual area of the largest moving blob, however blurred.
+
+        One that is vast, or on the border, may be a passing shadow, and counts only for want of another.
+        """
+        shape, largest = self.noise.shape, []
+        samples = list(map(replace(self, window=MAX_WINDOW).blobs, images))
+        covered = np.zeros(shape, int)
+        np.add.at(covered.T, tuple(Blobs.concatenate(samples).xy.T), 1)
+        for image, every in zip(images, samples, strict=True):
+            modest = every.lying_in(covered <= len(images) / 2).within((0, VAST_SHARE * covered.size))
+            choices = modest.select(~modest.on_border(shape)), modest, self.blobs(image)
+            blobs = next((each for each in choices if len(each.area)), every)
+            largest.append(blobs.select(blobs.area == blobs.area.max(initial=0)))
+        return median_area(largest, shape)
 
     @cached_property
     def small(self) -> Thumbnail:

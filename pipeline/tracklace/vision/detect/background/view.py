@@ -88,5 +88,4 @@ class View:
         is_large = blobs.area > self.population.area_range[1]
         if self.population.is_range_stated or self.arena is not None or not is_large.any():
             return is_large
-        last = np.subtract(self.background.noise.shape[::-1], 1)
-        return is_large & (blobs.mean(((blobs.xy == 0) | (blobs.xy == last)).any(axis=1)) > 0)
+        return is_large & blobs.on_border(self.background.noise.shape)
