@@ -63,6 +63,16 @@ def test_tags_undo_a_swap(every):
     assert tracked(BOUNCE, ids, are_tags=True) == ["a", "b"]
 
 
+def test_ids_on_every_box_settle_a_meeting_that_leaves_the_matcher_unsure():
+    boxes = table(
+        walk("a", range(20), 10, speed=10),
+        walk("b", range(20), 400, speed=-10),
+        walk("a", range(25, 45), 200, speed=-2),
+        walk("b", range(25, 45), 210, speed=2),
+    )
+    assert tracked(boxes, boxes["who"]) == ["a", "b"]
+
+
 @pytest.mark.parametrize("later", [{"a": "b", "b": "a"}, {"a": "c", "b": "b"}], ids=["swap", "new id"])
 def test_a_trackers_switch_in_plain_view_is_not_followed(later, caplog):
     ids = RETURNS["who"].where(RETURNS["frame"] < 5, RETURNS["who"].map(later))

@@ -20,6 +20,7 @@ from tracklace.solver.motion_cost import longest_step, step_pixels
 log = logging.getLogger(__name__)
 
 TAG_PROBABILITY = 0.99  # of a box that has a tag, and of a link that tags vouch for
+SURE = 0.1  # the doubt between two readings, under which a change of id contradicts the matcher
 # For each id, the most that the matcher's own mistakes were found to give:
 LOOSE_ENDS = 0.15  # first or last readings in mid-track, as when a tracker loses an object
 LEAPS = 0.05  # moves into another track that no object is fast enough for
@@ -67,10 +68,11 @@ def _ids(scene: ScaledScene, column: str) -> Floats:
 
 
 def _are_tags(scene: ScaledScene, paths: Paths, boxes: pd.DataFrame) -> bool:
-    """Whether the matcher's own mistakes can account for the changes of id along its tracks."""
+    """Whether the matcher's own mistakes can account for the changes of id across links it is sure of."""
     read = boxes.assign(doubt=boxes.groupby("track")["doubt"].cumsum())[paths.kept].dropna(subset="id")
     ahead, behind = (read.groupby("track")[["id", "doubt"]].diff(step) for step in (-1, 1))
-    entering, leaving = (read.index[side["id"].abs() > 0].to_numpy() for side in (behind, ahead))
+    changes = ((side["id"].abs() > 0) & (side["doubt"].abs() < SURE) for side in (behind, ahead))
+    entering, leaving = (read.index[each].to_numpy() for each in changes)
     following = successors(read["id"].reindex(boxes.index, fill_value=-1).to_numpy(np.int32))
     came_from, count = predecessors(following)[entering], read["id"].nunique()
     loose = np.count_nonzero(came_from < 0) + np.count_nonzero(following[leaving] < 0)
