@@ -50,5 +50,15 @@ def test_visitors_that_take_turns_keep_their_ids(turns):
     assert tracks.groupby("track_id")["who"].nunique().tolist() == [1] * len(set(turns))
 
 
+def test_visitors_that_take_turns_are_known_by_noisy_looks():
+    visit, step = np.indices((12, 4 * STAY)).reshape(2, -1)
+    table = pd.DataFrame({"frame": 3 * PERIOD * visit + step, "left": 4.0 * step, "top": 0, "who": visit % 3})
+    rng = np.random.default_rng(0)
+    looks = rng.normal(5, 1, (3, 64))[visit % 3] + rng.normal(0, 1.3, (len(table), 64))
+    settings = {"graph": {"reidentify_seconds": 3600}}
+    tracks = tracklace.track(table.assign(width=40, height=80), FPS, embeddings=looks, settings=settings)
+    assert tracks.groupby("track_id")["who"].nunique().tolist() == [1, 1, 1]
+
+
 def test_a_twin_of_another_class_is_not_taken_for_it():
     assert identities(objects=6, visits=4, kinds=["cat", "dog"] * 3) == [[who] for who in range(6)]

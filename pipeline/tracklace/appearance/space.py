@@ -11,6 +11,7 @@ MIN_SHRINKAGE = 0.1
 FOLDS = 3
 JUMP = 3.0  # in squared distance: this many times the usual step between views is no longer noise
 ANCHOR = 1.5  # times a view's usual distance from its tracklet's mean; farther, strangers would look alike
+TWINS = 0.8  # the cosine between centred tracklets, which chance does not reach
 DRIFTING = 0.75  # of the variance along a direction; about half can come of who happens to be in view
 
 
@@ -28,8 +29,13 @@ def anchored(centre: Floats, views: Floats, samples: Samples) -> Floats:
     """The `centre` of the views, moved toward the origin by a little more than one object's views vary.
 
     Objects that come one at a time may all be one. Centred on its own mean, it would have no look left.
+    Where the tracklets fall into groups of twins, none a majority, the move would only blur those.
     """
-    change = views - samples.means(views, np.ones(len(views), np.float32))[samples.tracklet]
+    means = samples.means(views, np.ones(len(views), np.float32))
+    looks, change = unit_length(means - centre), views - means[samples.tracklet]
+    cosine = looks @ looks.T - np.eye(len(looks))
+    if np.median(cosine.max(axis=1)) > TWINS and np.median(cosine) <= 0:
+        return centre
     reach = ANCHOR * np.sqrt(np.square(change).sum(axis=1).mean())
     return np.asarray(centre * (1 - reach / max(np.linalg.norm(centre), reach, 1e-20)))
 
