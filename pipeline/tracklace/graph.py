@@ -115,8 +115,3 @@ class Graph:
             others(edges, _EDGE_COLUMNS),
             others(nodes, ["detection_id", "probability"]),
         )
-
-
-def with_odds_times(probability: Floats, ratio: Floats | float) -> Floats:
-    """The probabilities, with their odds multiplied by a positive likelihood `ratio`."""
-    return np.asarray(probability / (probability + (1 - probability) / ratio), np.float32)
